@@ -1,0 +1,40 @@
+package v1alpha1
+
+// KeyPrefix starts every label and annotation that KubeStow owns.
+const KeyPrefix = "kubestow.io/"
+
+// Labels.
+const (
+	// LabelProfile opts a namespace in, and names its Profile.
+	LabelProfile = KeyPrefix + "profile"
+	// LabelReplicaGroup marks the pods of a namespace that are replicas of one thing.
+	LabelReplicaGroup = KeyPrefix + "replica-group"
+)
+
+// Pod annotations.
+const (
+	// AnnotationSpread is Required (the default) or Preferred.
+	AnnotationSpread = KeyPrefix + "spread"
+	// AnnotationSpreadBy is the node label whose values are the domains to
+	// spread over. By default each node is a domain.
+	AnnotationSpreadBy = KeyPrefix + "spread-by"
+	// AnnotationMaxPerDomain is how many replicas may share a domain, by default 1.
+	AnnotationMaxPerDomain = KeyPrefix + "max-per-domain"
+	// AnnotationDisk is what the pod will write: "200Gi" or "data=200Gi,fast=10Gi".
+	AnnotationDisk = KeyPrefix + "disk"
+	// AnnotationApplied lists what the webhook changed on the pod.
+	AnnotationApplied = KeyPrefix + "applied"
+)
+
+// Well-known names.
+const (
+	// DefaultSchedulerName is the scheduler profile that every installation has.
+	DefaultSchedulerName = "kubestow"
+	// DefaultProfileName is the Profile that works without an object.
+	DefaultProfileName = "default"
+	// NodePool is the pool at kubelet's root, which holds ephemeral storage.
+	NodePool = "node"
+	// SurveyLeaseName is the Lease, in KubeStow's namespace, that a starting
+	// scheduler writes to ask every agent for a fresh report.
+	SurveyLeaseName = "kubestow-survey"
+)

@@ -1,0 +1,190 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// NodeDisk is one agent's latest measurement of its node's disks. It has the
+// node's name and is owned by the Node. Only that node's agent writes it.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster,categories=kubestow
+// +kubebuilder:printcolumn:name="Pools",type=string,JSONPath=`.status.summary`
+// +kubebuilder:printcolumn:name="Sequence",type=integer,JSONPath=`.status.sequence`,priority=1
+// +kubebuilder:printcolumn:name="Measured",type=date,JSONPath=`.status.measuredAt`
+type NodeDisk struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// +optional
+	Status NodeDiskStatus `json:"status,omitzero"`
+}
+
+// NodeDiskList is a list of NodeDisks.
+//
+// +kubebuilder:object:root=true
+type NodeDiskList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []NodeDisk `json:"items"`
+}
+
+// NodeDiskStatus is one report. Bytes written by pods and volumes are measured
+// no later than free space, so the free space already lacks them.
+type NodeDiskStatus struct {
+	// Sequence grows with every report, heartbeats included.
+	// +kubebuilder:validation:Minimum=0
+	Sequence int64 `json:"sequence"`
+
+	// MeasuredAt is the node's own clock, for people. No decision reads it.
+	// +optional
+	MeasuredAt metav1.Time `json:"measuredAt,omitzero"`
+
+	// Summary gives the free space of each pool, for people.
+	// +optional
+	Summary string `json:"summary,omitempty"`
+
+	// After dates the measurement without a clock.
+	// +optional
+	After Watermark `json:"after,omitzero"`
+
+	// Filesystems are those that hold at least one pool.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	Filesystems []Filesystem `json:"filesystems,omitempty"`
+
+	// Pods gives the bytes written so far by pods that have a disk need, one
+	// entry for each pod and pool. What is not listed counts as nothing written.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=2048
+	Pods []PodUsage `json:"pods,omitempty"`
+
+	// Volumes gives the bytes written so far to persistent volumes in pools.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=2048
+	Volumes []VolumeUsage `json:"volumes,omitempty"`
+
+	// Problems lists the pools that could not be measured. They take no pods.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	Problems []PoolProblem `json:"problems,omitempty"`
+}
+
+// Watermark holds resource versions that the agent had seen before it began to
+// measure free space. Whatever happened up to them is in the measurement.
+type Watermark struct {
+	// Pods is a resource version of pods. The report includes every byte of a pod that had ended by then.
+	// +optional
+	// +kubebuilder:validation:Pattern=`^[1-9][0-9]*$`
+	// +kubebuilder:validation:MaxLength=64
+	Pods string `json:"pods,omitempty"`
+
+	// Survey is a resource version of leases. It answers every survey written by then.
+	// +optional
+	// +kubebuilder:validation:Pattern=`^[1-9][0-9]*$`
+	// +kubebuilder:validation:MaxLength=64
+	Survey string `json:"survey,omitempty"`
+}
+
+// Space is the size of a filesystem or capped pool, and how much of it is left.
+type Space struct {
+	// CapacityBytes is the whole size.
+	// +kubebuilder:validation:Minimum=0
+	CapacityBytes int64 `json:"capacityBytes"`
+
+	// FreeBytes is what an unprivileged process can still write.
+	// +kubebuilder:validation:Minimum=0
+	FreeBytes int64 `json:"freeBytes"`
+
+	// MarginBytes is how much must stay free.
+	// +kubebuilder:validation:Minimum=0
+	MarginBytes int64 `json:"marginBytes"`
+}
+
+// Filesystem is one budget, shared by all its pools.
+type Filesystem struct {
+	// Device identifies the filesystem within the node.
+	Device string `json:"device"`
+
+	Space `json:",inline"`
+
+	// Inodes is absent on filesystems that have no fixed number of them.
+	// +optional
+	Inodes *Inodes `json:"inodes,omitempty"`
+
+	// Pools are the pools whose paths are on this filesystem.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	Pools []Pool `json:"pools"`
+}
+
+// Inodes counts a filesystem's inodes.
+type Inodes struct {
+	// Total is how many the filesystem has.
+	// +kubebuilder:validation:Minimum=0
+	Total int64 `json:"total"`
+
+	// Free is how many are unused.
+	// +kubebuilder:validation:Minimum=0
+	Free int64 `json:"free"`
+
+	// Margin is how many must stay unused.
+	// +kubebuilder:validation:Minimum=0
+	Margin int64 `json:"margin"`
+}
+
+// Pool is a named path on a node.
+type Pool struct {
+	// Name is what pods call the pool.
+	Name string `json:"name"`
+
+	// Path is where it is on the node.
+	Path string `json:"path"`
+
+	// Cap is present when the pool may use only a part of its filesystem. A pod
+	// must then fit both.
+	// +optional
+	Cap *Space `json:"cap,omitempty"`
+
+	// StorageClasses provision their volumes from this pool.
+	// +optional
+	// +listType=atomic
+	StorageClasses []string `json:"storageClasses,omitempty"`
+}
+
+// PodUsage is what one pod has written to one pool.
+type PodUsage struct {
+	// UID is the pod's.
+	UID string `json:"uid"`
+
+	// Pool is where the bytes are. Those in the pool "node" go away with the pod.
+	Pool string `json:"pool"`
+
+	// WrittenBytes is the space they take.
+	// +kubebuilder:validation:Minimum=0
+	WrittenBytes int64 `json:"writtenBytes"`
+}
+
+// VolumeUsage is what one persistent volume holds.
+type VolumeUsage struct {
+	// Name is the PersistentVolume's.
+	Name string `json:"name"`
+
+	// WrittenBytes is the space its files take.
+	// +kubebuilder:validation:Minimum=0
+	WrittenBytes int64 `json:"writtenBytes"`
+}
+
+// PoolProblem says why a pool is missing from a report.
+type PoolProblem struct {
+	// Pool is the pool's name.
+	Pool string `json:"pool"`
+
+	// Message gives the cause.
+	Message string `json:"message"`
+}

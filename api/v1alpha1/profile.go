@@ -1,0 +1,84 @@
+package v1alpha1
+
+import (
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Profile holds the settings for every namespace that names it in the label
+// kubestow.io/profile.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster,categories=kubestow
+// +kubebuilder:printcolumn:name="Mode",type=string,JSONPath=`.spec.mode`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type Profile struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// +optional
+	// +kubebuilder:default={}
+	Spec ProfileSpec `json:"spec,omitempty"`
+}
+
+// ProfileList is a list of Profiles.
+//
+// +kubebuilder:object:root=true
+type ProfileList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []Profile `json:"items"`
+}
+
+// Mode says what happens to a pod that breaks one of a Profile's limits.
+//
+// +kubebuilder:validation:Enum=Enforce;Warn
+type Mode string
+
+// The modes.
+const (
+	ModeEnforce Mode = "Enforce"
+	ModeWarn    Mode = "Warn"
+)
+
+// ProfileSpec is what a Profile asks for.
+type ProfileSpec struct {
+	// Mode is Enforce, which refuses violations, or Warn, which admits them with a warning.
+	// +optional
+	// +kubebuilder:default=Enforce
+	Mode Mode `json:"mode,omitempty"`
+
+	// Scheduling says which pods go to KubeStow's scheduler.
+	// +optional
+	Scheduling Scheduling `json:"scheduling,omitzero"`
+}
+
+// PodSelection names a set of pods to route to KubeStow's scheduler.
+//
+// +kubebuilder:validation:Enum=Storage;All;None
+type PodSelection string
+
+// The selections.
+const (
+	PodsStorage PodSelection = "Storage"
+	PodsAll     PodSelection = "All"
+	PodsNone    PodSelection = "None"
+)
+
+// Scheduling routes pods and limits what they may promise.
+type Scheduling struct {
+	// SchedulerName is the scheduler profile to route pods to. The default is kubestow.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
+	SchedulerName string `json:"schedulerName,omitempty"`
+
+	// Pods is Storage (the default: pods with a replica group, a disk need or a role), All or None.
+	// +optional
+	Pods PodSelection `json:"pods,omitempty"`
+
+	// MaxDiskPerPod limits the sum of the sizes in a pod's kubestow.io/disk annotation.
+	// +optional
+	MaxDiskPerPod *resource.Quantity `json:"maxDiskPerPod,omitempty"`
+}
