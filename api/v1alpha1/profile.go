@@ -74,11 +74,15 @@ type Scheduling struct {
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
 	SchedulerName string `json:"schedulerName,omitempty"`
 
-	// Pods is Storage (the default: pods with a replica group, a disk need or a role), All or None.
+	// Pods is Storage (the default: pods with a replica group or a disk need), All or None.
 	// +optional
 	Pods PodSelection `json:"pods,omitempty"`
 
 	// MaxDiskPerPod limits the sum of the sizes in a pod's kubestow.io/disk annotation.
+	// It is a size such as 500Gi or 1.5Ti, or a number of bytes.
 	// +optional
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 : self.matches('^([0-9]{1,18}|[0-9]{1,15}([.][0-9]{1,9})?([KMGTP]i|[kMGTP]))$')",message="must be a size such as 500Gi or 1.5Ti, with no sign and no B"
 	MaxDiskPerPod *resource.Quantity `json:"maxDiskPerPod,omitempty"`
 }

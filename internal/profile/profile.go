@@ -1,0 +1,23 @@
+// Package profile decides what a Profile means: the built-in values behind the
+// fields that it leaves out.
+package profile
+
+import (
+	"cmp"
+
+	"kubestow.io/kubestow/api/v1alpha1"
+)
+
+// Effective returns a Profile's settings with the built-in values filled in. A
+// nil Profile gives the built-in default. The result shares no memory with p,
+// which may come from a cache.
+func Effective(p *v1alpha1.Profile) v1alpha1.ProfileSpec {
+	var spec v1alpha1.ProfileSpec
+	if p != nil {
+		p.Spec.DeepCopyInto(&spec)
+	}
+	spec.Mode = cmp.Or(spec.Mode, v1alpha1.ModeEnforce)
+	spec.Scheduling.SchedulerName = cmp.Or(spec.Scheduling.SchedulerName, v1alpha1.DefaultSchedulerName)
+	spec.Scheduling.Pods = cmp.Or(spec.Scheduling.Pods, v1alpha1.PodsStorage)
+	return spec
+}
