@@ -1,0 +1,127 @@
+package headroom
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+
+	"kubestow.io/kubestow/api/v1alpha1"
+)
+
+// An account is everything known about one node.
+type account struct {
+	report     *v1alpha1.NodeDiskStatus
+	receivedAt time.Time
+	surveyed   bool
+	// classes maps storage classes to pools. It outlives a report in which the
+	// pool could not be measured.
+	classes map[string]string
+
+	pods   map[types.UID]*podPromise
+	claims map[types.UID]*claimPromise
+	budget *Budget
+}
+
+func (a *account) empty() bool {
+	return a.report == nil && len(a.pods) == 0 && len(a.claims) == 0
+}
+
+func (a *account) setReport(report *v1alpha1.NodeDiskStatus, receivedAt time.Time) {
+	a.report, a.receivedAt = report, receivedAt
+	classes := map[string]string{}
+	for class, pool := range a.classes {
+		if slices.ContainsFunc(report.Problems, func(p v1alpha1.PoolProblem) bool { return p.Pool == pool }) {
+			classes[class] = pool
+		}
+	}
+	for _, fs := range report.Filesystems {
+		for _, pool := range fs.Pools {
+			for _, class := range pool.StorageClasses {
+				classes[class] = pool.Name
+			}
+		}
+	}
+	a.classes = classes
+}
+
+func (a *account) writtenByPod(uid types.UID, pool string) int64 {
+	if a.report != nil {
+		for _, u := range a.report.Pods {
+			if u.UID == string(uid) && u.Pool == pool {
+				return bounded(u.WrittenBytes)
+			}
+		}
+	}
+	return 0
+}
+
+func (a *account) writtenToVolume(name string) int64 {
+	for _, u := range a.report.Volumes {
+		if u.Name == name {
+			return bounded(u.WrittenBytes)
+		}
+	}
+	return 0
+}
+
+// balance builds the node's budget from its report and promises.
+func (a *account) balance() *Budget {
+	if a.report == nil {
+		return nil
+	}
+	b := &Budget{Problems: a.report.Problems, receivedAt: a.receivedAt, surveyed: a.surveyed}
+	for _, fs := range a.report.Filesystems {
+		shared := Limit{Space: boundedSpace(fs.Space), Inodes: fs.Inodes}
+		for _, pool := range fs.Pools {
+			shared.Pools = append(shared.Pools, pool.Name)
+			if pool.Cap != nil {
+				b.Limits = append(b.Limits, Limit{Space: boundedSpace(*pool.Cap), Pools: []string{pool.Name}})
+			}
+		}
+		b.Limits = append(b.Limits, shared)
+	}
+	for uid, pod := range a.pods {
+		for _, p := range pod.pools {
+			b.charge(p.Pool, p.Bytes-a.writtenByPod(uid, p.Pool))
+		}
+	}
+	for _, c := range a.claims {
+		if pool, ok := a.classes[c.class()]; ok {
+			b.charge(pool, c.bytes()-a.writtenToVolume(c.volume.Name))
+		}
+	}
+	return b
+}
+
+func (b *Budget) charge(pool string, unwritten int64) {
+	if unwritten <= 0 {
+		return
+	}
+	// A pool that could not be measured may be on any of the filesystems.
+	_, anywhere := b.Problem(pool)
+	for i := range b.Limits {
+		if l := &b.Limits[i]; anywhere || slices.Contains(l.Pools, pool) {
+			l.PromisedBytes = add(l.PromisedBytes, unwritten)
+		}
+	}
+}
+
+func boundedSpace(s v1alpha1.Space) v1alpha1.Space {
+	return v1alpha1.Space{CapacityBytes: bounded(s.CapacityBytes), FreeBytes: bounded(s.FreeBytes), MarginBytes: bounded(s.MarginBytes)}
+}
+
+// includes reports whether the node's report was measured after the moment.
+func (a *account) includes(moment v1alpha1.Watermark) bool {
+	return a.report != nil && (reached(a.report.After.Pods, moment.Pods) || reached(a.report.After.Survey, moment.Survey))
+}
+
+// reached is false when either version is missing or malformed.
+func reached(seen, wanted string) bool {
+	if seen == "" || wanted == "" {
+		return false
+	}
+	order, err := resourceversion.CompareResourceVersion(seen, wanted)
+	return err == nil && order >= 0
+}
