@@ -1,0 +1,250 @@
+// Package cluster runs KubeStow on this machine: a real control plane, the Helm
+// chart's objects, and our real binaries as processes with the chart's
+// arguments and rights. Only kubelet and the storage driver are stood in for.
+//
+// A Cluster is safe for concurrent use, and any number can run at once.
+package cluster
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/test/cluster/controlplane"
+	"kubestow.io/kubestow/test/cluster/kubelet"
+	"kubestow.io/kubestow/test/cluster/process"
+)
+
+// Namespace is where the chart is installed.
+const Namespace = "kubestow-system"
+
+// Options configure a cluster.
+type Options struct {
+	// Dir takes the file kubeconfig and the directories logs, nodes and state.
+	// Whatever had those names is removed; the rest of Dir is left alone.
+	Dir string
+	// Nodes are there from the start: DefaultNodes(), some others, or none.
+	Nodes []NodeSpec
+	// Values are chart values in YAML, which override those in values.yaml here.
+	Values string
+}
+
+// Cluster is a running local cluster.
+type Cluster struct {
+	// Config, Client, Clientset and the file Kubeconfig may do anything. Client
+	// has no cache, and knows KubeStow's kinds.
+	Config     *rest.Config
+	Client     client.WithWatch
+	Clientset  kubernetes.Interface
+	Kubeconfig string
+	// Dir is Options.Dir made absolute, and Root is the repository.
+	Dir, Root string
+
+	Scheduler, Manager *Component
+
+	controlPlane *controlplane.ControlPlane
+	kubelet      *kubelet.Kubelet
+	chart        *chart
+	ports        process.Ports
+	stopStandIns func()
+
+	mu    sync.Mutex
+	nodes map[string]*Node
+}
+
+// Start returns once pods can be admitted and scheduled, and every agent has
+// reported. The context bounds only the start. After an error nothing is left
+// running. The working directory must be within the repository.
+func Start(ctx context.Context, opts Options) (*Cluster, error) {
+	if opts.Dir == "" {
+		return nil, errors.New("a cluster needs a directory")
+	}
+	dir, err := filepath.Abs(opts.Dir)
+	if err != nil {
+		return nil, err
+	}
+	root, err := repositoryRoot()
+	if err != nil {
+		return nil, err
+	}
+	c := &Cluster{Dir: dir, Root: root, Kubeconfig: filepath.Join(dir, "kubeconfig"), nodes: map[string]*Node{}}
+	ours := []string{"kubectl", "helm", "kubectl-stow", schedulerBinary, managerBinary, agentBinary}
+	if err := process.RequireBinaries(c.bin(""), slices.Concat(controlplane.Binaries, ours)...); err != nil {
+		return nil, err
+	}
+	if err := errors.Join(RemoveData(dir), os.RemoveAll(filepath.Join(dir, "logs"))); err != nil {
+		return nil, err
+	}
+	if err := c.start(ctx, opts); err != nil {
+		c.Stop()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Cluster) start(ctx context.Context, opts Options) (err error) {
+	c.controlPlane, err = controlplane.Start(ctx, controlplane.Options{
+		BinDir: c.bin(""), StateDir: c.state("control-plane"), LogDir: filepath.Join(c.Dir, "logs"),
+	})
+	if err != nil {
+		return err
+	}
+	if err := c.connect(); err != nil {
+		return err
+	}
+	if err := c.startStandIns(ctx); err != nil {
+		return err
+	}
+	if c.chart, err = c.renderChart(ctx, opts.Values); err != nil {
+		return err
+	}
+	if c.Scheduler, err = c.newScheduler(); err != nil {
+		return err
+	}
+	if c.Manager, err = c.newManager(); err != nil {
+		return err
+	}
+	if err := c.install(ctx); err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return c.Scheduler.Start(ctx) })
+	group.Go(func() error { return c.Manager.Start(ctx) })
+	for _, spec := range opts.Nodes {
+		group.Go(func() error {
+			_, err := c.AddNode(ctx, spec)
+			return err
+		})
+	}
+	return group.Wait()
+}
+
+func (c *Cluster) connect() (err error) {
+	c.Config = c.controlPlane.Admin
+	scheme := runtime.NewScheme()
+	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+		return err
+	}
+	if c.Client, err = client.NewWithWatch(c.Config, client.Options{Scheme: scheme}); err != nil {
+		return err
+	}
+	if c.Clientset, err = kubernetes.NewForConfig(c.Config); err != nil {
+		return err
+	}
+	return controlplane.WriteKubeconfig(c.Kubeconfig, c.Config)
+}
+
+// Stop ends every process and waits until they are gone. Files stay.
+func (c *Cluster) Stop() {
+	for _, component := range c.Components() {
+		component.Kill()
+	}
+	if c.stopStandIns != nil {
+		c.stopStandIns()
+	}
+	if c.controlPlane != nil {
+		c.controlPlane.Stop()
+	}
+	c.ports.Release()
+}
+
+// RemoveData deletes all that a stopped cluster has left in dir, but for its logs.
+func RemoveData(dir string) error {
+	var errs []error
+	for _, name := range []string{"kubeconfig", "nodes", "state"} {
+		errs = append(errs, os.RemoveAll(filepath.Join(dir, name)))
+	}
+	return errors.Join(errs...)
+}
+
+// Err reports the processes that have ended by themselves and are still down.
+func (c *Cluster) Err() error {
+	errs := []error{c.controlPlane.Err()}
+	for _, component := range c.Components() {
+		errs = append(errs, component.Err())
+	}
+	return errors.Join(errs...)
+}
+
+// Components lists the scheduler, the manager and the agents.
+func (c *Cluster) Components() []*Component {
+	all := []*Component{c.Scheduler, c.Manager}
+	for _, node := range c.Nodes() {
+		all = append(all, node.Agent)
+	}
+	return slices.DeleteFunc(all, func(component *Component) bool { return component == nil })
+}
+
+// Nodes lists the nodes by name.
+func (c *Cluster) Nodes() []*Node {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.SortedFunc(maps.Values(c.nodes), func(a, b *Node) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// Node returns the named node, or nil.
+func (c *Cluster) Node(name string) *Node {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.nodes[name]
+}
+
+// Command prepares a short run of a program in bin/, such as kubectl, in the
+// repository's root. It can reach this cluster and no other.
+func (c *Cluster) Command(ctx context.Context, program string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, c.bin(program), args...) //nolint:gosec // One of our own programs.
+	cmd.Dir = c.Root
+	cmd.Env = []string{"KUBECONFIG=" + c.Kubeconfig, "HOME=" + c.state("home"), "PATH=" + c.bin("")}
+	return cmd
+}
+
+// Kubectl runs kubectl, which finds `kubectl stow`, and returns its standard
+// output. An error includes its standard error.
+func (c *Cluster) Kubectl(ctx context.Context, args ...string) (string, error) {
+	return output(c.Command(ctx, "kubectl", args...))
+}
+
+func output(cmd *exec.Cmd) (string, error) {
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		err = fmt.Errorf("%s %s: %w\n%s", filepath.Base(cmd.Path), strings.Join(cmd.Args[1:], " "), err, bytes.TrimSpace(stderr.Bytes()))
+	}
+	return string(out), err
+}
+
+func (c *Cluster) bin(name string) string   { return filepath.Join(c.Root, "bin", name) }
+func (c *Cluster) state(name string) string { return filepath.Join(c.Dir, "state", name) }
+func (c *Cluster) log(name string) string   { return filepath.Join(c.Dir, "logs", name+".log") }
+
+func repositoryRoot() (string, error) {
+	start, err := os.Getwd()
+	if err != nil {
+		return "", err
+	}
+	for dir := start; ; dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, chartDir)); err == nil {
+			return dir, nil
+		}
+		if dir == filepath.Dir(dir) {
+			return "", fmt.Errorf("found no %s in or above %s; run this within the KubeStow repository", chartDir, start)
+		}
+	}
+}

@@ -1,0 +1,241 @@
+// Package controlplane runs a real Kubernetes control plane as local processes:
+// etcd, kube-apiserver, kube-controller-manager and the stock scheduler. It
+// knows nothing of KubeStow, nor of what plays the nodes.
+package controlplane
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"kubestow.io/kubestow/test/cluster/process"
+)
+
+// Loopback is the address that everything listens on by default.
+const Loopback = "127.0.0.1"
+
+// Binaries are the programs that Options.BinDir must hold.
+var Binaries = []string{"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"}
+
+// Options configure a control plane.
+type Options struct {
+	BinDir string
+	// StateDir takes keys and etcd's data, and LogDir one log for each program.
+	StateDir, LogDir string
+	// BindAddress is the API server's IP address, by default Loopback. The other
+	// programs never listen beyond loopback.
+	BindAddress string
+	// ServiceCIDR is the range of cluster IPs, by default 10.96.0.0/16.
+	ServiceCIDR string
+	// Extra flags come last, and so override ours.
+	APIServerFlags, ControllerManagerFlags, SchedulerFlags []string
+}
+
+// ControlPlane is a running control plane.
+type ControlPlane struct {
+	// Admin may do anything.
+	Admin *rest.Config
+
+	opts      Options
+	url       string
+	serviceIP string
+	ca        *authority
+	ports     process.Ports
+	processes []*process.Process
+}
+
+// Start returns once the API server is ready and the controllers are at work.
+// The context bounds only the start. After an error nothing is left running.
+func Start(ctx context.Context, opts Options) (*ControlPlane, error) {
+	opts.BindAddress = cmp.Or(opts.BindAddress, Loopback)
+	opts.ServiceCIDR = cmp.Or(opts.ServiceCIDR, "10.96.0.0/16")
+	services, err := netip.ParsePrefix(opts.ServiceCIDR)
+	if err != nil {
+		return nil, fmt.Errorf("service CIDR: %w", err)
+	}
+	if err := process.RequireBinaries(opts.BinDir, Binaries...); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(opts.StateDir, 0o700); err != nil {
+		return nil, err
+	}
+	cp := &ControlPlane{opts: opts, serviceIP: services.Masked().Addr().Next().String()}
+	if err := cp.start(ctx); err != nil {
+		cp.Stop()
+		return nil, err
+	}
+	return cp, nil
+}
+
+func (cp *ControlPlane) start(ctx context.Context) error {
+	if err := cp.writePKI(); err != nil {
+		return err
+	}
+	etcdURL, err := cp.startEtcd(ctx)
+	if err != nil {
+		return err
+	}
+	client, err := cp.startAPIServer(ctx, etcdURL)
+	if err != nil {
+		return err
+	}
+	return cp.startControllers(ctx, client)
+}
+
+// Stop ends every program. They are killed, as their state is of no further use.
+func (cp *ControlPlane) Stop() {
+	for _, p := range slices.Backward(cp.processes) {
+		p.Kill()
+	}
+	cp.ports.Release()
+}
+
+// Err reports the programs that have ended by themselves.
+func (cp *ControlPlane) Err() error {
+	var errs []error
+	for _, p := range cp.processes {
+		errs = append(errs, p.Err())
+	}
+	return errors.Join(errs...)
+}
+
+func (cp *ControlPlane) path(name string) string {
+	return filepath.Join(cp.opts.StateDir, name)
+}
+
+func (cp *ControlPlane) run(name string, flags ...[]string) (*process.Process, error) {
+	p, err := process.Start(process.Spec{
+		Path:    filepath.Join(cp.opts.BinDir, name),
+		Args:    slices.Concat(flags...),
+		LogPath: filepath.Join(cp.opts.LogDir, name+".log"),
+	})
+	if err == nil {
+		cp.processes = append(cp.processes, p)
+	}
+	return p, err
+}
+
+func (cp *ControlPlane) startEtcd(ctx context.Context) (string, error) {
+	clientPort, err := cp.ports.Reserve(Loopback)
+	if err != nil {
+		return "", err
+	}
+	peerPort, err := cp.ports.Reserve(Loopback)
+	if err != nil {
+		return "", err
+	}
+	url, peerURL := "https://"+process.Address(Loopback, clientPort), "https://"+process.Address(Loopback, peerPort)
+	ca, cert, key := cp.path("etcd-ca.crt"), cp.path("etcd.crt"), cp.path("etcd.key")
+	p, err := cp.run("etcd", []string{
+		"--data-dir=" + cp.path("etcd-data"), "--unsafe-no-fsync", "--log-level=warn",
+		"--listen-client-urls=" + url, "--advertise-client-urls=" + url,
+		"--listen-peer-urls=" + peerURL, "--initial-advertise-peer-urls=" + peerURL, "--initial-cluster=default=" + peerURL,
+		"--client-cert-auth", "--trusted-ca-file=" + ca, "--cert-file=" + cert, "--key-file=" + key,
+		"--peer-client-cert-auth", "--peer-trusted-ca-file=" + ca, "--peer-cert-file=" + cert, "--peer-key-file=" + key,
+	})
+	if err != nil {
+		return "", err
+	}
+	client, err := kubernetes.NewForConfig(&rest.Config{
+		Host: url, QPS: -1, TLSClientConfig: rest.TLSClientConfig{CAFile: ca, CertFile: cert, KeyFile: key, NextProtos: []string{"http/1.1"}},
+	})
+	if err != nil {
+		return "", err
+	}
+	return url, p.WaitReady(ctx, answers(client, "/readyz"))
+}
+
+func (cp *ControlPlane) startAPIServer(ctx context.Context, etcdURL string) (kubernetes.Interface, error) {
+	port, err := cp.ports.Reserve(cp.opts.BindAddress)
+	if err != nil {
+		return nil, err
+	}
+	cp.url = "https://" + process.Address(cp.opts.BindAddress, port)
+	flags := []string{
+		"--bind-address=" + cp.opts.BindAddress, "--advertise-address=" + cp.opts.BindAddress, "--secure-port=" + strconv.Itoa(port),
+		"--tls-cert-file=" + cp.path("apiserver.crt"), "--tls-private-key-file=" + cp.path("apiserver.key"),
+		"--client-ca-file=" + cp.path("apiserver-ca.crt"),
+		"--etcd-servers=" + etcdURL, "--etcd-cafile=" + cp.path("etcd-ca.crt"),
+		"--etcd-certfile=" + cp.path("etcd.crt"), "--etcd-keyfile=" + cp.path("etcd.key"),
+		"--requestheader-client-ca-file=" + cp.path("front-proxy-ca.crt"), "--requestheader-allowed-names=front-proxy",
+		"--requestheader-username-headers=X-Remote-User", "--requestheader-group-headers=X-Remote-Group",
+		"--requestheader-extra-headers-prefix=X-Remote-Extra-",
+		"--proxy-client-cert-file=" + cp.path("front-proxy.crt"), "--proxy-client-key-file=" + cp.path("front-proxy.key"),
+		"--service-account-issuer=https://kubernetes.default.svc.cluster.local",
+		"--service-account-key-file=" + cp.path("service-account.key"),
+		"--service-account-signing-key-file=" + cp.path("service-account.key"),
+		"--service-cluster-ip-range=" + cp.opts.ServiceCIDR,
+		"--authorization-mode=Node,RBAC", "--allow-privileged",
+		// The second is on in some distributions, and asks more of our RBAC.
+		"--enable-admission-plugins=NodeRestriction,OwnerReferencesPermissionEnforcement",
+	}
+	if address, err := netip.ParseAddr(cp.opts.BindAddress); err == nil && address.IsLoopback() {
+		// An endpoint may not be a loopback address.
+		flags = append(flags, "--endpoint-reconciler-type=none")
+	}
+	p, err := cp.run("kube-apiserver", flags, cp.opts.APIServerFlags)
+	if err != nil {
+		return nil, err
+	}
+	if cp.Admin, err = cp.UserConfig("admin", "system:masters"); err != nil {
+		return nil, err
+	}
+	client, err := kubernetes.NewForConfig(cp.Admin)
+	if err != nil {
+		return nil, err
+	}
+	return client, p.WaitReady(ctx, answers(client, "/readyz"))
+}
+
+func (cp *ControlPlane) startControllers(ctx context.Context, client kubernetes.Interface) error {
+	manager, err := cp.runController("kube-controller-manager", []string{
+		"--use-service-account-credentials", "--root-ca-file=" + cp.path("apiserver-ca.crt"),
+		"--service-account-private-key-file=" + cp.path("service-account.key"),
+		"--kube-api-qps=200", "--kube-api-burst=400",
+		// By default it makes this directory under /usr.
+		"--flex-volume-plugin-dir=" + cp.path("flex-volume"),
+	}, cp.opts.ControllerManagerFlags)
+	if err != nil {
+		return err
+	}
+	scheduler, err := cp.runController("kube-scheduler", nil, cp.opts.SchedulerFlags)
+	if err != nil {
+		return err
+	}
+	if err := scheduler.WaitReady(ctx, answers(client, "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kube-scheduler")); err != nil {
+		return err
+	}
+	return manager.WaitReady(ctx, answers(client, "/api/v1/namespaces/default/serviceaccounts/default"))
+}
+
+func (cp *ControlPlane) runController(name string, flags, extra []string) (*process.Process, error) {
+	config, err := cp.UserConfig("system:" + name)
+	if err != nil {
+		return nil, err
+	}
+	kubeconfig := cp.path(name + ".kubeconfig")
+	if err := WriteKubeconfig(kubeconfig, config); err != nil {
+		return nil, err
+	}
+	// They hold their leases as in any cluster, but do not lose them to a stalled machine.
+	return cp.run(name, []string{
+		"--kubeconfig=" + kubeconfig, "--secure-port=0",
+		"--leader-elect-lease-duration=2h", "--leader-elect-renew-deadline=1h", "--leader-elect-retry-period=10s",
+	}, flags, extra)
+}
+
+// answers checks that a GET of the path succeeds.
+func answers(client kubernetes.Interface, path string) func(context.Context) error {
+	return func(ctx context.Context) error {
+		return client.Discovery().RESTClient().Get().AbsPath(path).Do(ctx).Error()
+	}
+}
