@@ -1,0 +1,148 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+)
+
+const (
+	summaryInterval = 15 * time.Second
+	maxSummaryBytes = 8 << 20
+)
+
+// kubelet reads the summary of the node's own kubelet. Going through the API
+// server would need nodes/proxy, which also allows running commands in any pod.
+type kubelet struct {
+	http    *http.Client
+	getNode func(context.Context) (*corev1.Node, error)
+	address string
+}
+
+func newKubelet(base *rest.Config, insecure bool, getNode func(context.Context) (*corev1.Node, error)) (*kubelet, error) {
+	cfg := rest.CopyConfig(base)
+	cfg.ServerName = ""
+	cfg.Proxy = func(*http.Request) (*url.URL, error) { return nil, nil }
+	if insecure {
+		cfg.Insecure, cfg.CAFile, cfg.CAData = true, "", nil
+	}
+	transport, err := rest.TransportFor(cfg)
+	if err != nil {
+		return nil, err
+	}
+	return &kubelet{getNode: getNode, http: &http.Client{
+		Transport: transport,
+		Timeout:   requestTimeout,
+		// The transport adds the token to every request, so none may lead elsewhere.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}}, nil
+}
+
+// written returns each pod's bytes on kubelet's filesystem.
+func (k *kubelet) written(ctx context.Context) (map[types.UID]int64, error) {
+	if k.address == "" {
+		node, err := k.getNode(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if k.address, err = kubeletAddress(node); err != nil {
+			return nil, err
+		}
+	}
+	written, err := k.fetch(ctx)
+	if err != nil {
+		k.address = ""
+	}
+	return written, err
+}
+
+func (k *kubelet) fetch(ctx context.Context) (map[types.UID]int64, error) {
+	where := url.URL{Scheme: "https", Host: k.address, Path: "/stats/summary"}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, where.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+	response, err := k.http.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("%s answered %s", where.String(), response.Status)
+	}
+	var s summary
+	if err := json.NewDecoder(io.LimitReader(response.Body, maxSummaryBytes)).Decode(&s); err != nil {
+		return nil, fmt.Errorf("read up to 8Mi of %s: %w", where.String(), err)
+	}
+	return s.written(), nil
+}
+
+func kubeletAddress(node *corev1.Node) (string, error) {
+	port := int(node.Status.DaemonEndpoints.KubeletEndpoint.Port)
+	for _, kind := range []corev1.NodeAddressType{corev1.NodeInternalIP, corev1.NodeInternalDNS, corev1.NodeHostName} {
+		for _, address := range node.Status.Addresses {
+			if address.Type == kind && port > 0 {
+				return net.JoinHostPort(address.Address, strconv.Itoa(port)), nil
+			}
+		}
+	}
+	return "", errors.New("the Node's status has no internal address and port for its kubelet")
+}
+
+// summary is the part of kubelet's stats.v1alpha1 Summary that concerns disks.
+type summary struct {
+	Node struct {
+		Fs      fsStats `json:"fs"`
+		Runtime struct {
+			ImageFs     fsStats  `json:"imageFs"`
+			ContainerFs *fsStats `json:"containerFs"`
+		} `json:"runtime"`
+	} `json:"node"`
+	Pods []struct {
+		PodRef struct {
+			UID types.UID `json:"uid"`
+		} `json:"podRef"`
+		Containers []struct {
+			Rootfs fsStats `json:"rootfs"`
+		} `json:"containers"`
+		EphemeralStorage fsStats `json:"ephemeral-storage"`
+	} `json:"pods"`
+}
+
+type fsStats struct {
+	CapacityBytes int64 `json:"capacityBytes"`
+	UsedBytes     int64 `json:"usedBytes"`
+}
+
+// written leaves out writable layers that are on a disk of their own. The
+// summary names no devices, so disks are told apart by their size.
+func (s *summary) written() map[types.UID]int64 {
+	layers := s.Node.Runtime.ImageFs
+	if s.Node.Runtime.ContainerFs != nil {
+		layers = *s.Node.Runtime.ContainerFs
+	}
+	written := map[types.UID]int64{}
+	for _, pod := range s.Pods {
+		bytes := pod.EphemeralStorage.UsedBytes
+		if layers.CapacityBytes != s.Node.Fs.CapacityBytes {
+			for _, container := range pod.Containers {
+				bytes -= container.Rootfs.UsedBytes
+			}
+		}
+		if bytes > 0 {
+			written[pod.PodRef.UID] = bytes
+		}
+	}
+	return written
+}

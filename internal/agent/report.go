@@ -1,0 +1,150 @@
+package agent
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/agent/config"
+	"kubestow.io/kubestow/internal/agent/disk"
+	"kubestow.io/kubestow/internal/podintent"
+)
+
+const (
+	// These are the most that a NodeDisk holds, and a bound on text that holds tenants' file names.
+	maxUsageEntries = 2048
+	maxProblemBytes = 512
+)
+
+var (
+	// Kubelet evicts at 10% or 15% free, so its filesystem needs a wider margin.
+	evictionMargin = config.Margin{Percent: 20}
+	plainMargin    = config.Margin{Percent: 5}
+	inodeMargin    = config.Margin{Percent: 10}
+)
+
+// report is a status without its sequence number and time.
+type report struct {
+	status  v1alpha1.NodeDiskStatus
+	written map[owner]int64
+}
+
+// compose turns one round's readings into a report. after was noted before the round.
+func compose(after v1alpha1.Watermark, readings []reading) report {
+	r := report{status: v1alpha1.NodeDiskStatus{After: after}, written: map[owner]int64{}}
+	var devices []string
+	byDevice := map[string][]reading{}
+	for _, pool := range readings {
+		if pool.err != nil {
+			r.addProblem(pool.pool.Name, pool.err.Error())
+			continue
+		}
+		if pool.pool.Capped() && pool.usedErr != nil {
+			r.addProblem(pool.pool.Name, "cannot tell how much of its capacity is used: "+pool.usedErr.Error())
+		}
+		device := pool.filesystem.Device
+		if byDevice[device] == nil {
+			devices = append(devices, device)
+		}
+		byDevice[device] = append(byDevice[device], pool)
+		r.status.After = oldest(r.status.After, pool.after)
+		maps.Copy(r.written, pool.written)
+	}
+	for _, device := range devices {
+		if fs := composeFilesystem(byDevice[device]); len(fs.Pools) > 0 {
+			r.status.Filesystems = append(r.status.Filesystems, fs)
+		}
+	}
+	r.status.Pods, r.status.Volumes = listUsage(r.written)
+	r.status.Summary = summarize(r.status)
+	return r
+}
+
+func (r *report) addProblem(pool, message string) {
+	if len(message) > maxProblemBytes {
+		// The cause is at the end, after the path.
+		message = message[:maxProblemBytes/2] + "..." + message[len(message)-maxProblemBytes/2:]
+	}
+	r.status.Problems = append(r.status.Problems, v1alpha1.PoolProblem{Pool: pool, Message: strings.ToValidUTF8(message, "?")})
+}
+
+// composeFilesystem joins the pools of one device. A capped pool of unknown use
+// is left out, but its margin still holds.
+func composeFilesystem(pools []reading) v1alpha1.Filesystem {
+	state := slices.MinFunc(pools, func(a, b reading) int { return cmp.Compare(a.filesystem.Free, b.filesystem.Free) }).filesystem
+	fs := v1alpha1.Filesystem{Device: state.Device, Space: v1alpha1.Space{CapacityBytes: state.Capacity, FreeBytes: state.Free}}
+	if state.Inodes > 0 {
+		fs.Inodes = &v1alpha1.Inodes{Total: state.Inodes, Free: state.FreeInodes}
+	}
+	evicts := slices.ContainsFunc(pools, func(r reading) bool { return r.pool.Name == v1alpha1.NodePool })
+	for _, r := range pools {
+		margin := marginBytes(r.pool, state, evicts)
+		fs.MarginBytes = max(fs.MarginBytes, margin)
+		if fs.Inodes != nil {
+			fs.Inodes.Margin = max(fs.Inodes.Margin, cmp.Or(r.pool.MinFreeInodes, &inodeMargin).Of(state.Inodes))
+		}
+		pool := v1alpha1.Pool{Name: r.pool.Name, Path: r.pool.Path, StorageClasses: r.pool.StorageClasses}
+		if r.pool.Capped() {
+			if r.usedErr != nil {
+				continue
+			}
+			pool.Cap = &v1alpha1.Space{CapacityBytes: r.pool.Capacity, FreeBytes: max(0, r.pool.Capacity-r.used), MarginBytes: margin}
+		}
+		fs.Pools = append(fs.Pools, pool)
+	}
+	return fs
+}
+
+func marginBytes(pool config.Pool, fs disk.Filesystem, kubeletEvicts bool) int64 {
+	fallback := &plainMargin
+	if pool.Name == v1alpha1.NodePool || kubeletEvicts && !pool.Capped() {
+		fallback = &evictionMargin
+	}
+	return cmp.Or(pool.MinFree, fallback).Of(cmp.Or(pool.Capacity, fs.Capacity))
+}
+
+// listUsage keeps the largest entries when there are too many.
+func listUsage(written map[owner]int64) (pods []v1alpha1.PodUsage, volumes []v1alpha1.VolumeUsage) {
+	owners := slices.SortedFunc(maps.Keys(written), func(a, b owner) int {
+		return cmp.Or(cmp.Compare(written[b], written[a]), cmp.Compare(a.pod, b.pod), cmp.Compare(a.volume, b.volume), cmp.Compare(a.pool, b.pool))
+	})
+	for _, o := range owners {
+		switch {
+		case o.volume != "" && len(volumes) < maxUsageEntries:
+			volumes = append(volumes, v1alpha1.VolumeUsage{Name: o.volume, WrittenBytes: written[o]})
+		case o.pod != "" && len(pods) < maxUsageEntries:
+			pods = append(pods, v1alpha1.PodUsage{UID: string(o.pod), Pool: o.pool, WrittenBytes: written[o]})
+		}
+	}
+	return pods, volumes
+}
+
+func hasProblem(status v1alpha1.NodeDiskStatus, pool string) bool {
+	return slices.ContainsFunc(status.Problems, func(p v1alpha1.PoolProblem) bool { return p.Pool == pool })
+}
+
+// poolSpace gives a pool's size and margin, and the free space that both its cap and its filesystem allow.
+func poolSpace(fs v1alpha1.Filesystem, pool v1alpha1.Pool) v1alpha1.Space {
+	if pool.Cap == nil {
+		return fs.Space
+	}
+	space := *pool.Cap
+	space.FreeBytes = min(space.FreeBytes, fs.FreeBytes)
+	return space
+}
+
+func summarize(status v1alpha1.NodeDiskStatus) string {
+	var parts []string
+	for _, fs := range status.Filesystems {
+		for _, pool := range fs.Pools {
+			parts = append(parts, fmt.Sprintf("%s: %s free", pool.Name, podintent.FormatBytes(poolSpace(fs, pool).FreeBytes)))
+		}
+	}
+	for _, problem := range status.Problems {
+		parts = append(parts, problem.Pool+": unknown")
+	}
+	return strings.Join(parts, ", ")
+}
