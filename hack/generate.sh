@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# Writes every generated file of the tree that it is run in.
+# Usage: generate.sh DIR, where DIR holds controller-gen and helm.
+set -euo pipefail
+tools=$1
+crds=manifests/chart/templates/crds
+
+"$tools/controller-gen" object paths=./api/...
+
+# CRDs are templates, since Helm never upgrades those in crds/. The policy keeps
+# them, and with them every user's objects, when the release is removed.
+rm -rf "$crds"
+"$tools/controller-gen" crd paths=./api/v1alpha1/... "output:crd:dir=$crds"
+for crd in "$crds"/*.yaml; do
+	awk '{ gsub(/[{][{]/, "{{ `{{` }}"); print } $0 == "  annotations:" { print "    helm.sh/resource-policy: keep" }' "$crd" >"$crd.tmp"
+	mv "$crd.tmp" "$crd"
+done
+
+{
+	cat <<-'EOT'
+		# Rendered from manifests/chart by `make generate`. Do not edit.
+		apiVersion: v1
+		kind: Namespace
+		metadata:
+		  name: kubestow-system
+		  labels:
+		    # The agent mounts host paths.
+		    pod-security.kubernetes.io/enforce: privileged
+	EOT
+	KUBECONFIG=/dev/null "$tools/helm" template kubestow manifests/chart --namespace kubestow-system
+} >manifests/install.yaml.tmp
+mv manifests/install.yaml.tmp manifests/install.yaml

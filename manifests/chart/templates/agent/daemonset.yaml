@@ -1,0 +1,80 @@
+{{- $agent := list $ "agent" }}
+{{- /* Pools may share a path, but a container may mount it only once. */}}
+{{- $paths := list }}
+{{- range .Values.pools }}
+{{- $paths = append $paths (clean .path) }}
+{{- end }}
+{{- $paths = $paths | uniq | sortAlpha -}}
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  {{- include "kubestow.metadata" $agent | nindent 2 }}
+spec:
+  selector:
+    matchLabels:
+      {{- include "kubestow.selector" "agent" | nindent 6 }}
+  updateStrategy:
+    rollingUpdate: {maxUnavailable: 10%}
+  template:
+    metadata:
+      labels:
+        {{- include "kubestow.componentLabels" $agent | nindent 8 }}
+      annotations:
+        checksum/config: {{ include (print .Template.BasePath "/agent/config.yaml") . | sha256sum | quote }}
+        {{- with .Values.agent.podAnnotations }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+    spec:
+      {{- include "kubestow.pod" $agent | nindent 6 }}
+      # Only root keeps an added capability.
+      securityContext:
+        runAsUser: 0
+        runAsGroup: 0
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: agent
+          {{- include "kubestow.container" $agent | nindent 10 }}
+          args:
+            - --config=/etc/kubestow/config.yaml
+            - --host-root=/host
+            - --metrics-bind-address=:8080
+            - --kubelet-summary={{ .Values.agent.kubeletSummary }}
+            - --kubelet-insecure-tls={{ .Values.agent.kubeletInsecureTLS }}
+            {{- range .Values.agent.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
+          env:
+            - name: NODE_NAME
+              valueFrom:
+                fieldRef: {fieldPath: spec.nodeName}
+            - name: POD_NAMESPACE
+              valueFrom:
+                fieldRef: {fieldPath: metadata.namespace}
+          ports:
+            - {name: metrics, containerPort: 8080}
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          volumeMounts:
+            - {name: config, mountPath: /etc/kubestow, readOnly: true}
+            {{- range $i, $path := $paths }}
+            - name: pool-{{ $i }}
+              mountPath: {{ print "/host" $path | clean | quote }}
+              mountPropagation: HostToContainer
+              readOnly: true
+            {{- end }}
+      volumes:
+        - name: config
+          configMap: {name: stow-agent}
+        {{- range $i, $path := $paths }}
+        - name: pool-{{ $i }}
+          hostPath:
+            path: {{ quote $path }}
+            # A wrong path for kubelet's root must fail, not measure some other disk.
+            type: {{ eq $path (clean $.Values.pools.node.path) | ternary "Directory" "DirectoryOrCreate" }}
+        {{- end }}

@@ -1,0 +1,33 @@
+{{- $agent := list $ "agent" -}}
+{{ include "kubestow.account" $agent }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "kubestow.clusterMetadata" $agent | nindent 2 }}
+rules:
+  # The admission policy stow-agent narrows the writes to the agent's own node.
+  - apiGroups: [kubestow.io]
+    resources: [nodedisks]
+    verbs: [get, create, update]
+  - apiGroups: [""]
+    resources: [nodes, persistentvolumeclaims, persistentvolumes]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
+  {{- if .Values.agent.kubeletSummary }}
+  - apiGroups: [""]
+    resources: [nodes/stats]
+    verbs: [get]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "kubestow.metadata" $agent | nindent 2 }}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [kubestow-survey]
+    verbs: [get, list, watch]

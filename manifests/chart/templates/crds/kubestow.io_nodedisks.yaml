@@ -1,0 +1,271 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: nodedisks.kubestow.io
+spec:
+  group: kubestow.io
+  names:
+    categories:
+    - kubestow
+    kind: NodeDisk
+    listKind: NodeDiskList
+    plural: nodedisks
+    singular: nodedisk
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.summary
+      name: Pools
+      type: string
+    - jsonPath: .status.sequence
+      name: Sequence
+      priority: 1
+      type: integer
+    - jsonPath: .status.measuredAt
+      name: Measured
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          NodeDisk is one agent's latest measurement of its node's disks. It has the
+          node's name and is owned by the Node. Only that node's agent writes it.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          status:
+            description: |-
+              NodeDiskStatus is one report. Bytes written by pods and volumes are measured
+              no later than free space, so the free space already lacks them.
+            properties:
+              after:
+                description: After dates the measurement without a clock.
+                properties:
+                  pods:
+                    description: Pods is a resource version of pods. The report includes
+                      every byte of a pod that had ended by then.
+                    maxLength: 64
+                    pattern: ^[1-9][0-9]*$
+                    type: string
+                  survey:
+                    description: Survey is a resource version of leases. It answers
+                      every survey written by then.
+                    maxLength: 64
+                    pattern: ^[1-9][0-9]*$
+                    type: string
+                type: object
+              filesystems:
+                description: Filesystems are those that hold at least one pool.
+                items:
+                  description: Filesystem is one budget, shared by all its pools.
+                  properties:
+                    capacityBytes:
+                      description: CapacityBytes is the whole size.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    device:
+                      description: Device identifies the filesystem within the node.
+                      type: string
+                    freeBytes:
+                      description: FreeBytes is what an unprivileged process can still
+                        write.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    inodes:
+                      description: Inodes is absent on filesystems that have no fixed
+                        number of them.
+                      properties:
+                        free:
+                          description: Free is how many are unused.
+                          format: int64
+                          minimum: 0
+                          type: integer
+                        margin:
+                          description: Margin is how many must stay unused.
+                          format: int64
+                          minimum: 0
+                          type: integer
+                        total:
+                          description: Total is how many the filesystem has.
+                          format: int64
+                          minimum: 0
+                          type: integer
+                      required:
+                      - free
+                      - margin
+                      - total
+                      type: object
+                    marginBytes:
+                      description: MarginBytes is how much must stay free.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    pools:
+                      description: Pools are the pools whose paths are on this filesystem.
+                      items:
+                        description: Pool is a named path on a node.
+                        properties:
+                          cap:
+                            description: |-
+                              Cap is present when the pool may use only a part of its filesystem. A pod
+                              must then fit both.
+                            properties:
+                              capacityBytes:
+                                description: CapacityBytes is the whole size.
+                                format: int64
+                                minimum: 0
+                                type: integer
+                              freeBytes:
+                                description: FreeBytes is what an unprivileged process
+                                  can still write.
+                                format: int64
+                                minimum: 0
+                                type: integer
+                              marginBytes:
+                                description: MarginBytes is how much must stay free.
+                                format: int64
+                                minimum: 0
+                                type: integer
+                            required:
+                            - capacityBytes
+                            - freeBytes
+                            - marginBytes
+                            type: object
+                          name:
+                            description: Name is what pods call the pool.
+                            type: string
+                          path:
+                            description: Path is where it is on the node.
+                            type: string
+                          storageClasses:
+                            description: StorageClasses provision their volumes from
+                              this pool.
+                            items:
+                              type: string
+                            type: array
+                            x-kubernetes-list-type: atomic
+                        required:
+                        - name
+                        - path
+                        type: object
+                      maxItems: 32
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  required:
+                  - capacityBytes
+                  - device
+                  - freeBytes
+                  - marginBytes
+                  - pools
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
+              measuredAt:
+                description: MeasuredAt is the node's own clock, for people. No decision
+                  reads it.
+                format: date-time
+                type: string
+              pods:
+                description: |-
+                  Pods gives the bytes written so far by pods that have a disk need, one
+                  entry for each pod and pool. What is not listed counts as nothing written.
+                items:
+                  description: PodUsage is what one pod has written to one pool.
+                  properties:
+                    pool:
+                      description: Pool is where the bytes are. Those in the pool
+                        "node" go away with the pod.
+                      type: string
+                    uid:
+                      description: UID is the pod's.
+                      type: string
+                    writtenBytes:
+                      description: WrittenBytes is the space they take.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                  required:
+                  - pool
+                  - uid
+                  - writtenBytes
+                  type: object
+                maxItems: 2048
+                type: array
+                x-kubernetes-list-type: atomic
+              problems:
+                description: Problems lists the pools that could not be measured.
+                  They take no pods.
+                items:
+                  description: PoolProblem says why a pool is missing from a report.
+                  properties:
+                    message:
+                      description: Message gives the cause.
+                      type: string
+                    pool:
+                      description: Pool is the pool's name.
+                      type: string
+                  required:
+                  - message
+                  - pool
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
+              sequence:
+                description: Sequence grows with every report, heartbeats included.
+                format: int64
+                minimum: 0
+                type: integer
+              summary:
+                description: Summary gives the free space of each pool, for people.
+                type: string
+              volumes:
+                description: Volumes gives the bytes written so far to persistent
+                  volumes in pools.
+                items:
+                  description: VolumeUsage is what one persistent volume holds.
+                  properties:
+                    name:
+                      description: Name is the PersistentVolume's.
+                      type: string
+                    writtenBytes:
+                      description: WrittenBytes is the space its files take.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                  required:
+                  - name
+                  - writtenBytes
+                  type: object
+                maxItems: 2048
+                type: array
+                x-kubernetes-list-type: atomic
+            required:
+            - sequence
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources: {}

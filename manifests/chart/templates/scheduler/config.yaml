@@ -1,0 +1,55 @@
+{{- $values := .Values.scheduler -}}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "kubestow.metadata" (list $ "scheduler") | nindent 2 }}
+data:
+  config.yaml: |
+    apiVersion: kubescheduler.config.k8s.io/v1
+    kind: KubeSchedulerConfiguration
+    leaderElection:
+      leaderElect: true
+      resourceName: kubestow-scheduler
+      resourceNamespace: {{ quote .Release.Namespace }}
+    clientConnection:
+      qps: {{ int $values.clientConnection.qps }}
+      burst: {{ int $values.clientConnection.burst }}
+    profiles:
+      {{- range $profile := prepend ($values.extraProfiles | default list) (dict "name" "kubestow") }}
+      - schedulerName: {{ quote $profile.name }}
+        plugins:
+          multiPoint:
+            enabled:
+              - {name: ReplicaSpread, weight: 3}
+              - {name: DiskHeadroom, weight: 2}
+          postFilter:
+            enabled:
+              - {name: ReplicaSpread}
+              - {name: DiskHeadroom}
+        pluginConfig:
+          - name: DiskHeadroom
+            args:
+              onUnknown: {{ dig "diskHeadroom" "onUnknown" $values.diskHeadroom.onUnknown $profile }}
+              staleAfter: {{ dig "diskHeadroom" "staleAfter" $values.diskHeadroom.staleAfter $profile }}
+              surveyNamespace: {{ quote $.Release.Namespace }}
+              pools:
+                {{- range $name, $pool := $.Values.pools }}
+                - name: {{ quote $name }}
+                  {{- with $pool.storageClasses }}
+                  storageClasses: {{ toJson . }}
+                  {{- end }}
+                {{- end }}
+          - name: ReplicaSpread
+            args:
+              spreadByOwner: {{ dig "replicaSpread" "spreadByOwner" $values.replicaSpread.spreadByOwner $profile }}
+          {{- $configured := list }}
+          {{- range $profile.pluginConfig }}
+          {{- $configured = append $configured .name }}
+          - {{ toJson . }}
+          {{- end }}
+          {{- if not (has "PodTopologySpread" $configured) }}
+          # The stock default constraints turn batching off. ReplicaSpread spreads by owner instead.
+          - name: PodTopologySpread
+            args: {defaultingType: List}
+          {{- end }}
+      {{- end }}

@@ -1,0 +1,88 @@
+# One image holds every binary. The default names the one that you build yourself.
+image:
+  repository: localhost/kubestow
+  # Empty means the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+  # Names of Secrets in the release's namespace.
+  pullSecrets: []
+
+# Pools are the paths on each node that pods may promise to write to. Each has:
+#   path            where it is on the node; created if it is missing
+#   capacity        optional: the most it may hold, such as 500Gi
+#   minFree         optional: the margin, such as 10Gi or 5%
+#   minFreeInodes   optional: the margin of inodes, such as 10%
+#   storageClasses  optional: the classes whose volumes are provisioned from it
+# Set a pool to null to remove it. The pool "node" is kubelet's root and must stay.
+pools:
+  node:
+    path: /var/lib/kubelet
+  data:
+    path: /var/lib/kubestow/data
+
+scheduler:
+  replicas: 2
+  clientConnection:
+    qps: 500
+    burst: 1000
+  diskHeadroom:
+    # Reject or Allow a pod with a disk need on a node whose report is missing or stale.
+    onUnknown: Reject
+    staleAfter: 3m
+  replicaSpread:
+    # Spread pods that have no replica group by their owner.
+    spreadByOwner: true
+  # Further scheduler names beside "kubestow". Each inherits the two blocks above.
+  #   - name: kubestow-packed
+  #     diskHeadroom: {onUnknown: Allow}
+  #     pluginConfig:
+  #       - name: NodeResourcesFit
+  #         args: {scoringStrategy: {type: MostAllocated}}
+  extraProfiles: []
+  extraArgs: []
+  priorityClassName: system-cluster-critical
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+  podAnnotations: {}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+
+manager:
+  replicas: 2
+  extraArgs: []
+  priorityClassName: system-cluster-critical
+  resources:
+    requests: {cpu: 50m, memory: 64Mi}
+  podAnnotations: {}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+
+agent:
+  # Ask kubelet how much each pod has written to the pool "node".
+  kubeletSummary: true
+  # Skip verifying kubelet's certificate, where the cluster's CA has not signed it.
+  kubeletInsecureTLS: false
+  extraArgs: []
+  priorityClassName: system-node-critical
+  resources:
+    requests: {cpu: 10m, memory: 48Mi}
+    limits: {memory: 256Mi}
+  podAnnotations: {}
+  nodeSelector: {}
+  tolerations:
+    - operator: Exists
+  affinity: {}
+
+# Let cert-manager issue the webhook's certificate. Otherwise the manager issues and rotates its own.
+certManager:
+  enabled: false
+  # An issuer that fills in ca.crt. Empty means a CA that this chart sets up.
+  issuerRef: {}
+
+# ServiceMonitors for the Prometheus Operator.
+serviceMonitor:
+  enabled: false
+  labels: {}
+  interval: 30s

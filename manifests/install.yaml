@@ -1,0 +1,1332 @@
+# Rendered from manifests/chart by `make generate`. Do not edit.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: kubestow-system
+  labels:
+    # The agent mounts host paths.
+    pod-security.kubernetes.io/enforce: privileged
+---
+# Source: kubestow/templates/quota.yaml
+# Some clusters admit pods of the system priority classes only where a quota covers them.
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  name: kubestow-critical-pods
+  namespace: "kubestow-system"
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+spec:
+  hard: {pods: 100k}
+  scopeSelector:
+    matchExpressions:
+      - {scopeName: PriorityClass, operator: In, values: [system-cluster-critical, system-node-critical]}
+
+---
+# Source: kubestow/templates/manager/deployment.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: stow-manager
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: manager
+  namespace: "kubestow-system"
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: kubestow
+      app.kubernetes.io/component: manager
+
+---
+# Source: kubestow/templates/scheduler/deployment.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: stow-scheduler
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: scheduler
+  namespace: "kubestow-system"
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: kubestow
+      app.kubernetes.io/component: scheduler
+
+---
+# Source: kubestow/templates/agent/rbac.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: stow-agent
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: agent
+  namespace: "kubestow-system"
+
+---
+# Source: kubestow/templates/manager/rbac.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: stow-manager
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: manager
+  namespace: "kubestow-system"
+
+---
+# Source: kubestow/templates/scheduler/rbac.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: stow-scheduler
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: scheduler
+  namespace: "kubestow-system"
+
+---
+# Source: kubestow/templates/manager/certificate.yaml
+# The manager fills this in. It has no data here, so that an upgrade leaves the data alone.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: stow-manager-tls
+  namespace: "kubestow-system"
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: manager
+
+---
+# Source: kubestow/templates/agent/config.yaml
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: stow-agent
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: agent
+  namespace: "kubestow-system"
+data:
+  config.yaml: |
+    apiVersion: config.kubestow.io/v1alpha1
+    kind: AgentConfiguration
+    pools:
+      - name: "data"
+        path: "/var/lib/kubestow/data"
+      - name: "node"
+        path: "/var/lib/kubelet"
+
+---
+# Source: kubestow/templates/scheduler/config.yaml
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: stow-scheduler
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: scheduler
+  namespace: "kubestow-system"
+data:
+  config.yaml: |
+    apiVersion: kubescheduler.config.k8s.io/v1
+    kind: KubeSchedulerConfiguration
+    leaderElection:
+      leaderElect: true
+      resourceName: kubestow-scheduler
+      resourceNamespace: "kubestow-system"
+    clientConnection:
+      qps: 500
+      burst: 1000
+    profiles:
+      - schedulerName: "kubestow"
+        plugins:
+          multiPoint:
+            enabled:
+              - {name: ReplicaSpread, weight: 3}
+              - {name: DiskHeadroom, weight: 2}
+          postFilter:
+            enabled:
+              - {name: ReplicaSpread}
+              - {name: DiskHeadroom}
+        pluginConfig:
+          - name: DiskHeadroom
+            args:
+              onUnknown: Reject
+              staleAfter: 3m
+              surveyNamespace: "kubestow-system"
+              pools:
+                - name: "data"
+                - name: "node"
+          - name: ReplicaSpread
+            args:
+              spreadByOwner: true
+          # The stock default constraints turn batching off. ReplicaSpread spreads by owner instead.
+          - name: PodTopologySpread
+            args: {defaultingType: List}
+
+---
+# Source: kubestow/templates/crds/kubestow.io_nodedisks.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: nodedisks.kubestow.io
+spec:
+  group: kubestow.io
+  names:
+    categories:
+    - kubestow
+    kind: NodeDisk
+    listKind: NodeDiskList
+    plural: nodedisks
+    singular: nodedisk
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.summary
+      name: Pools
+      type: string
+    - jsonPath: .status.sequence
+      name: Sequence
+      priority: 1
+      type: integer
+    - jsonPath: .status.measuredAt
+      name: Measured
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          NodeDisk is one agent's latest measurement of its node's disks. It has the
+          node's name and is owned by the Node. Only that node's agent writes it.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          status:
+            description: |-
+              NodeDiskStatus is one report. Bytes written by pods and volumes are measured
+              no later than free space, so the free space already lacks them.
+            properties:
+              after:
+                description: After dates the measurement without a clock.
+                properties:
+                  pods:
+                    description: Pods is a resource version of pods. The report includes
+                      every byte of a pod that had ended by then.
+                    maxLength: 64
+                    pattern: ^[1-9][0-9]*$
+                    type: string
+                  survey:
+                    description: Survey is a resource version of leases. It answers
+                      every survey written by then.
+                    maxLength: 64
+                    pattern: ^[1-9][0-9]*$
+                    type: string
+                type: object
+              filesystems:
+                description: Filesystems are those that hold at least one pool.
+                items:
+                  description: Filesystem is one budget, shared by all its pools.
+                  properties:
+                    capacityBytes:
+                      description: CapacityBytes is the whole size.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    device:
+                      description: Device identifies the filesystem within the node.
+                      type: string
+                    freeBytes:
+                      description: FreeBytes is what an unprivileged process can still
+                        write.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    inodes:
+                      description: Inodes is absent on filesystems that have no fixed
+                        number of them.
+                      properties:
+                        free:
+                          description: Free is how many are unused.
+                          format: int64
+                          minimum: 0
+                          type: integer
+                        margin:
+                          description: Margin is how many must stay unused.
+                          format: int64
+                          minimum: 0
+                          type: integer
+                        total:
+                          description: Total is how many the filesystem has.
+                          format: int64
+                          minimum: 0
+                          type: integer
+                      required:
+                      - free
+                      - margin
+                      - total
+                      type: object
+                    marginBytes:
+                      description: MarginBytes is how much must stay free.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    pools:
+                      description: Pools are the pools whose paths are on this filesystem.
+                      items:
+                        description: Pool is a named path on a node.
+                        properties:
+                          cap:
+                            description: |-
+                              Cap is present when the pool may use only a part of its filesystem. A pod
+                              must then fit both.
+                            properties:
+                              capacityBytes:
+                                description: CapacityBytes is the whole size.
+                                format: int64
+                                minimum: 0
+                                type: integer
+                              freeBytes:
+                                description: FreeBytes is what an unprivileged process
+                                  can still write.
+                                format: int64
+                                minimum: 0
+                                type: integer
+                              marginBytes:
+                                description: MarginBytes is how much must stay free.
+                                format: int64
+                                minimum: 0
+                                type: integer
+                            required:
+                            - capacityBytes
+                            - freeBytes
+                            - marginBytes
+                            type: object
+                          name:
+                            description: Name is what pods call the pool.
+                            type: string
+                          path:
+                            description: Path is where it is on the node.
+                            type: string
+                          storageClasses:
+                            description: StorageClasses provision their volumes from
+                              this pool.
+                            items:
+                              type: string
+                            type: array
+                            x-kubernetes-list-type: atomic
+                        required:
+                        - name
+                        - path
+                        type: object
+                      maxItems: 32
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  required:
+                  - capacityBytes
+                  - device
+                  - freeBytes
+                  - marginBytes
+                  - pools
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
+              measuredAt:
+                description: MeasuredAt is the node's own clock, for people. No decision
+                  reads it.
+                format: date-time
+                type: string
+              pods:
+                description: |-
+                  Pods gives the bytes written so far by pods that have a disk need, one
+                  entry for each pod and pool. What is not listed counts as nothing written.
+                items:
+                  description: PodUsage is what one pod has written to one pool.
+                  properties:
+                    pool:
+                      description: Pool is where the bytes are. Those in the pool
+                        "node" go away with the pod.
+                      type: string
+                    uid:
+                      description: UID is the pod's.
+                      type: string
+                    writtenBytes:
+                      description: WrittenBytes is the space they take.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                  required:
+                  - pool
+                  - uid
+                  - writtenBytes
+                  type: object
+                maxItems: 2048
+                type: array
+                x-kubernetes-list-type: atomic
+              problems:
+                description: Problems lists the pools that could not be measured.
+                  They take no pods.
+                items:
+                  description: PoolProblem says why a pool is missing from a report.
+                  properties:
+                    message:
+                      description: Message gives the cause.
+                      type: string
+                    pool:
+                      description: Pool is the pool's name.
+                      type: string
+                  required:
+                  - message
+                  - pool
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
+              sequence:
+                description: Sequence grows with every report, heartbeats included.
+                format: int64
+                minimum: 0
+                type: integer
+              summary:
+                description: Summary gives the free space of each pool, for people.
+                type: string
+              volumes:
+                description: Volumes gives the bytes written so far to persistent
+                  volumes in pools.
+                items:
+                  description: VolumeUsage is what one persistent volume holds.
+                  properties:
+                    name:
+                      description: Name is the PersistentVolume's.
+                      type: string
+                    writtenBytes:
+                      description: WrittenBytes is the space its files take.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                  required:
+                  - name
+                  - writtenBytes
+                  type: object
+                maxItems: 2048
+                type: array
+                x-kubernetes-list-type: atomic
+            required:
+            - sequence
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources: {}
+
+---
+# Source: kubestow/templates/crds/kubestow.io_profiles.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: profiles.kubestow.io
+spec:
+  group: kubestow.io
+  names:
+    categories:
+    - kubestow
+    kind: Profile
+    listKind: ProfileList
+    plural: profiles
+    singular: profile
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.mode
+      name: Mode
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          Profile holds the settings for every namespace that names it in the label
+          kubestow.io/profile.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            default: {}
+            description: ProfileSpec is what a Profile asks for.
+            properties:
+              mode:
+                default: Enforce
+                description: Mode is Enforce, which refuses violations, or Warn, which
+                  admits them with a warning.
+                enum:
+                - Enforce
+                - Warn
+                type: string
+              scheduling:
+                description: Scheduling says which pods go to KubeStow's scheduler.
+                properties:
+                  maxDiskPerPod:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: |-
+                      MaxDiskPerPod limits the sum of the sizes in a pod's kubestow.io/disk annotation.
+                      It is a size such as 500Gi or 1.5Ti, or a number of bytes.
+                    maxLength: 32
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a size such as 500Gi or 1.5Ti, with no sign
+                        and no B
+                      rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,18}|[0-9]{1,15}([.][0-9]{1,9})?([KMGTP]i|[kMGTP]))$'')'
+                  pods:
+                    description: 'Pods is Storage (the default: pods with a replica
+                      group or a disk need), All or None.'
+                    enum:
+                    - Storage
+                    - All
+                    - None
+                    type: string
+                  schedulerName:
+                    description: SchedulerName is the scheduler profile to route pods
+                      to. The default is kubestow.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                type: object
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources: {}
+
+---
+# Source: kubestow/templates/agent/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: stow-agent
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: agent
+rules:
+  # The admission policy stow-agent narrows the writes to the agent's own node.
+  - apiGroups: [kubestow.io]
+    resources: [nodedisks]
+    verbs: [get, create, update]
+  - apiGroups: [""]
+    resources: [nodes, persistentvolumeclaims, persistentvolumes]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [nodes/stats]
+    verbs: [get]
+
+---
+# Source: kubestow/templates/manager/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: stow-manager
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: manager
+rules:
+  - apiGroups: [kubestow.io]
+    resources: [profiles]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [kubestow]
+    verbs: [list, watch, patch]
+
+---
+# Source: kubestow/templates/scheduler/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: stow-scheduler
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: scheduler
+rules:
+  - apiGroups: [kubestow.io]
+    resources: [nodedisks, profiles]
+    verbs: [list, watch]
+
+---
+# Source: kubestow/templates/user-roles.yaml
+# KubeStow's kinds are cluster-scoped, so these roles have an effect only through a ClusterRoleBinding.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kubestow-view
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [kubestow.io]
+    resources: [nodedisks, profiles]
+    verbs: [get, list, watch]
+
+---
+# Source: kubestow/templates/user-roles.yaml
+# Not aggregated to edit or admin: a Profile limits those very users.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kubestow-profile-editor
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+rules:
+  - apiGroups: [kubestow.io]
+    resources: [profiles]
+    verbs: [get, list, watch, create, update, patch, delete]
+
+---
+# Source: kubestow/templates/agent/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: stow-agent
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: agent
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: stow-agent}
+subjects:
+  - kind: ServiceAccount
+    name: stow-agent
+    namespace: "kubestow-system"
+
+---
+# Source: kubestow/templates/manager/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: stow-manager
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: manager
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: stow-manager}
+subjects:
+  - kind: ServiceAccount
+    name: stow-manager
+    namespace: "kubestow-system"
+
+---
+# Source: kubestow/templates/scheduler/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: stow-scheduler
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: scheduler
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: stow-scheduler}
+subjects:
+  - kind: ServiceAccount
+    name: stow-scheduler
+    namespace: "kubestow-system"
+
+---
+# Source: kubestow/templates/scheduler/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: stow-scheduler-as-kube-scheduler
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: scheduler
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:kube-scheduler"}
+subjects:
+  - kind: ServiceAccount
+    name: stow-scheduler
+    namespace: "kubestow-system"
+
+---
+# Source: kubestow/templates/scheduler/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: stow-scheduler-as-volume-scheduler
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: scheduler
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:volume-scheduler"}
+subjects:
+  - kind: ServiceAccount
+    name: stow-scheduler
+    namespace: "kubestow-system"
+
+---
+# Source: kubestow/templates/agent/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: stow-agent
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: agent
+  namespace: "kubestow-system"
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [kubestow-survey]
+    verbs: [get, list, watch]
+
+---
+# Source: kubestow/templates/manager/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: stow-manager
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: manager
+  namespace: "kubestow-system"
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [stow-manager-tls]
+    # Limited by name, create works only through server-side apply.
+    verbs: [list, watch, update, patch, create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [kubestow-manager]
+    verbs: [get, update]
+  - apiGroups: ["", events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+
+---
+# Source: kubestow/templates/scheduler/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: stow-scheduler
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: scheduler
+  namespace: "kubestow-system"
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [kubestow-scheduler, kubestow-survey]
+    verbs: [get, update]
+
+---
+# Source: kubestow/templates/agent/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: stow-agent
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: agent
+  namespace: "kubestow-system"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: stow-agent}
+subjects:
+  - kind: ServiceAccount
+    name: stow-agent
+    namespace: "kubestow-system"
+
+---
+# Source: kubestow/templates/manager/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: stow-manager
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: manager
+  namespace: "kubestow-system"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: stow-manager}
+subjects:
+  - kind: ServiceAccount
+    name: stow-manager
+    namespace: "kubestow-system"
+
+---
+# Source: kubestow/templates/scheduler/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: stow-scheduler
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: scheduler
+  namespace: "kubestow-system"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: stow-scheduler}
+subjects:
+  - kind: ServiceAccount
+    name: stow-scheduler
+    namespace: "kubestow-system"
+
+---
+# Source: kubestow/templates/scheduler/rbac.yaml
+# Lets the scheduler authenticate those who read its metrics.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: stow-scheduler-authentication-reader
+  namespace: kube-system
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: scheduler
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: extension-apiserver-authentication-reader}
+subjects:
+  - kind: ServiceAccount
+    name: stow-scheduler
+    namespace: "kubestow-system"
+
+---
+# Source: kubestow/templates/manager/deployment.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: stow-manager
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: manager
+  namespace: "kubestow-system"
+spec:
+  selector:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/component: manager
+  ports:
+    - {name: webhook, port: 443, targetPort: webhook}
+
+---
+# Source: kubestow/templates/agent/daemonset.yaml
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: stow-agent
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: agent
+  namespace: "kubestow-system"
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: kubestow
+      app.kubernetes.io/component: agent
+  updateStrategy:
+    rollingUpdate: {maxUnavailable: 10%}
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: kubestow
+        app.kubernetes.io/instance: "kubestow"
+        app.kubernetes.io/version: "v0.1.0"
+        app.kubernetes.io/component: agent
+      annotations:
+        checksum/config: "2fd5ddefc1f40506b56e8e04e8a5560b3a9ccad35ae3568d3eb0cb669a6e33d7"
+    spec:
+      serviceAccountName: stow-agent
+      enableServiceLinks: false
+      nodeSelector:
+        kubernetes.io/os: linux
+      priorityClassName: system-node-critical
+      tolerations:
+      - operator: Exists
+      # Only root keeps an added capability.
+      securityContext:
+        runAsUser: 0
+        runAsGroup: 0
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: agent
+          image: "localhost/kubestow:v0.1.0"
+          imagePullPolicy: IfNotPresent
+          command: [stow-agent]
+          terminationMessagePolicy: FallbackToLogsOnError
+          resources:
+            limits:
+              memory: 256Mi
+            requests:
+              cpu: 10m
+              memory: 48Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+              # To measure directories that belong to any user.
+              add: [DAC_READ_SEARCH]
+          args:
+            - --config=/etc/kubestow/config.yaml
+            - --host-root=/host
+            - --metrics-bind-address=:8080
+            - --kubelet-summary=true
+            - --kubelet-insecure-tls=false
+          env:
+            - name: NODE_NAME
+              valueFrom:
+                fieldRef: {fieldPath: spec.nodeName}
+            - name: POD_NAMESPACE
+              valueFrom:
+                fieldRef: {fieldPath: metadata.namespace}
+          ports:
+            - {name: metrics, containerPort: 8080}
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          volumeMounts:
+            - {name: config, mountPath: /etc/kubestow, readOnly: true}
+            - name: pool-0
+              mountPath: "/host/var/lib/kubelet"
+              mountPropagation: HostToContainer
+              readOnly: true
+            - name: pool-1
+              mountPath: "/host/var/lib/kubestow/data"
+              mountPropagation: HostToContainer
+              readOnly: true
+      volumes:
+        - name: config
+          configMap: {name: stow-agent}
+        - name: pool-0
+          hostPath:
+            path: "/var/lib/kubelet"
+            # A wrong path for kubelet's root must fail, not measure some other disk.
+            type: Directory
+        - name: pool-1
+          hostPath:
+            path: "/var/lib/kubestow/data"
+            # A wrong path for kubelet's root must fail, not measure some other disk.
+            type: DirectoryOrCreate
+
+---
+# Source: kubestow/templates/manager/deployment.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: stow-manager
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: manager
+  namespace: "kubestow-system"
+spec:
+  replicas: 2
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: kubestow
+      app.kubernetes.io/component: manager
+  strategy:
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: kubestow
+        app.kubernetes.io/instance: "kubestow"
+        app.kubernetes.io/version: "v0.1.0"
+        app.kubernetes.io/component: manager
+    spec:
+      serviceAccountName: stow-manager
+      enableServiceLinks: false
+      nodeSelector:
+        kubernetes.io/os: linux
+      priorityClassName: system-cluster-critical
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: kubestow
+              app.kubernetes.io/component: manager
+        - topologyKey: topology.kubernetes.io/zone
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: kubestow
+              app.kubernetes.io/component: manager
+      containers:
+        - name: manager
+          image: "localhost/kubestow:v0.1.0"
+          imagePullPolicy: IfNotPresent
+          command: [stow-manager]
+          terminationMessagePolicy: FallbackToLogsOnError
+          resources:
+            requests:
+              cpu: 50m
+              memory: 64Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          args:
+            - --namespace=kubestow-system
+            - --webhook-bind-address=:9443
+            - --metrics-bind-address=:8080
+            - --health-probe-bind-address=:8081
+            - --leader-elect=true
+            - --rotate-certificate=true
+            - --pools=data,node
+            - --scheduler-names=kubestow
+          ports:
+            - {name: webhook, containerPort: 9443}
+            - {name: metrics, containerPort: 8080}
+            - {name: health, containerPort: 8081}
+          livenessProbe:
+            httpGet: {path: /healthz, port: health}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: health}
+            periodSeconds: 2
+            timeoutSeconds: 5
+          # Keep answering until every API server has dropped this endpoint.
+          lifecycle:
+            preStop:
+              sleep: {seconds: 5}
+
+---
+# Source: kubestow/templates/scheduler/deployment.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: stow-scheduler
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: scheduler
+  namespace: "kubestow-system"
+spec:
+  replicas: 2
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: kubestow
+      app.kubernetes.io/component: scheduler
+  strategy:
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: kubestow
+        app.kubernetes.io/instance: "kubestow"
+        app.kubernetes.io/version: "v0.1.0"
+        app.kubernetes.io/component: scheduler
+      annotations:
+        checksum/config: "e6607829449f73316b27de9dfbd07ffa19c0ad2c660534e7e84a7ed22cd111c5"
+    spec:
+      serviceAccountName: stow-scheduler
+      enableServiceLinks: false
+      nodeSelector:
+        kubernetes.io/os: linux
+      priorityClassName: system-cluster-critical
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: kubestow
+              app.kubernetes.io/component: scheduler
+        - topologyKey: topology.kubernetes.io/zone
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: kubestow
+              app.kubernetes.io/component: scheduler
+      containers:
+        - name: scheduler
+          image: "localhost/kubestow:v0.1.0"
+          imagePullPolicy: IfNotPresent
+          command: [stow-scheduler]
+          terminationMessagePolicy: FallbackToLogsOnError
+          resources:
+            requests:
+              cpu: 100m
+              memory: 256Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          args:
+            - --config=/etc/kubestow/config.yaml
+            - --secure-port=10259
+          ports:
+            - {name: metrics, containerPort: 10259}
+          startupProbe:
+            httpGet: {path: /livez, port: metrics, scheme: HTTPS}
+            periodSeconds: 2
+            timeoutSeconds: 5
+            failureThreshold: 90
+          livenessProbe:
+            httpGet: {path: /livez, port: metrics, scheme: HTTPS}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics, scheme: HTTPS}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          volumeMounts:
+            - {name: config, mountPath: /etc/kubestow, readOnly: true}
+      volumes:
+        - name: config
+          configMap: {name: stow-scheduler}
+
+---
+# Source: kubestow/templates/manager/webhooks.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: kubestow
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: manager
+webhooks:
+  - name: mutate-pods.kubestow.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    clientConfig:
+      service:
+        namespace: "kubestow-system"
+        name: stow-manager
+        path: /mutate-pods
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubestow.io/profile, operator: Exists}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["kube-system","kubestow-system"]}
+    # A later webhook may add a container that has a disk need.
+    reinvocationPolicy: IfNeeded
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods]
+        operations: [CREATE]
+        scope: Namespaced
+
+---
+# Source: kubestow/templates/manager/webhooks.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: kubestow
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: manager
+webhooks:
+  - name: validate-pods.kubestow.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    clientConfig:
+      service:
+        namespace: "kubestow-system"
+        name: stow-manager
+        path: /validate-pods
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubestow.io/profile, operator: Exists}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["kube-system","kubestow-system"]}
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods]
+        operations: [CREATE, UPDATE]
+        scope: Namespaced
+    # Any other update, such as removing a finalizer, never waits for the manager.
+    matchConditions:
+      - name: created-or-our-keys-changed
+        expression: >-
+          request.operation == 'CREATE' || [
+            [object.metadata.?labels.orValue({}), oldObject.metadata.?labels.orValue({})],
+            [object.metadata.?annotations.orValue({}), oldObject.metadata.?annotations.orValue({})]
+          ].exists(p, p[0] != p[1] && (
+            p[0].exists(k, k.lowerAscii().startsWith('kubestow.io/') && (!(k in p[1]) || p[0][k] != p[1][k])) ||
+            p[1].exists(k, k.lowerAscii().startsWith('kubestow.io/') && !(k in p[0]))))
+
+---
+# Source: kubestow/templates/agent/policy.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: stow-agent
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: agent
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [kubestow.io]
+        apiVersions: ["*"]
+        resources: [nodedisks]
+        operations: [CREATE, UPDATE]
+  matchConditions:
+    - name: is-agent
+      expression: request.userInfo.username == 'system:serviceaccount:kubestow-system:stow-agent'
+  variables:
+    - name: node
+      expression: request.userInfo.?extra[?'authentication.kubernetes.io/node-name'][?0].orValue('')
+  validations:
+    - expression: variables.node != ''
+      message: an agent's token must be bound to a pod on a node, and this one names no node
+      reason: Forbidden
+    - expression: variables.node == '' || object.metadata.name == variables.node
+      messageExpression: "'the agent of node ' + variables.node + ' may write only the NodeDisk of that name'"
+      reason: Forbidden
+
+---
+# Source: kubestow/templates/agent/policy.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: stow-agent
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: agent
+spec:
+  policyName: stow-agent
+  validationActions: [Deny]
