@@ -1,5 +1,5 @@
 // Package profile decides what a Profile means: the built-in values behind the
-// fields that it leaves out.
+// fields that it leaves out, and the changes that it makes to a pod.
 package profile
 
 import (

@@ -1,0 +1,47 @@
+// Command stow-manager serves KubeStow's admission webhooks.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client/config"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
+
+	"kubestow.io/kubestow/internal/manager"
+	"kubestow.io/kubestow/internal/version"
+)
+
+func main() {
+	var options manager.Options
+	command := &cobra.Command{
+		Use:           "stow-manager",
+		Short:         "Serve KubeStow's admission webhooks",
+		Version:       version.Version,
+		Args:          cobra.NoArgs,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		RunE: func(*cobra.Command, []string) error {
+			log.SetLogger(klog.Background())
+			return manager.Run(signals.SetupSignalHandler(), &options)
+		},
+	}
+	options.AddFlags(command.Flags())
+
+	borrowed := flag.NewFlagSet("", flag.ContinueOnError)
+	klog.InitFlags(borrowed)
+	config.RegisterFlags(borrowed)
+	command.Flags().AddGoFlag(borrowed.Lookup("v"))
+	command.Flags().AddGoFlag(borrowed.Lookup(config.KubeconfigFlagName))
+
+	err := command.Execute()
+	klog.Flush()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "stow-manager:", err)
+		os.Exit(1)
+	}
+}

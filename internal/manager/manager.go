@@ -1,0 +1,113 @@
+// Package manager assembles stow-manager: its cache, webhooks, certificate and probes.
+package manager
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/config"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	webhookserver "sigs.k8s.io/controller-runtime/pkg/webhook"
+
+	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/webhookcert"
+	"kubestow.io/kubestow/webhook"
+)
+
+// The chart's names for what the manager may touch.
+const (
+	serviceName       = "stow-manager"
+	secretName        = "stow-manager-tls"
+	configurationName = "kubestow"
+	leaseName         = "kubestow-manager"
+)
+
+// Run serves until ctx ends.
+func Run(ctx context.Context, o *Options) error {
+	if err := o.validate(); err != nil {
+		return err
+	}
+	var certificate webhookcert.Source
+	mgr, err := newManager(o, &certificate)
+	if err != nil {
+		return err
+	}
+
+	secret := client.ObjectKey{Namespace: o.namespace, Name: secretName}
+	if err := certificate.Watch(ctx, mgr, secret); err != nil {
+		return err
+	}
+	if o.rotateCertificate {
+		names := append([]string{serviceName + "." + o.namespace + ".svc"}, o.extraDNSNames...)
+		if err := webhookcert.Rotate(mgr, webhookcert.Rotation{Secret: secret, Configuration: configurationName, DNSNames: names}); err != nil {
+			return err
+		}
+	}
+	if err := errors.Join(
+		webhook.Register(ctx, mgr, o.installation),
+		mgr.AddHealthzCheck("ping", healthz.Ping),
+		mgr.AddReadyzCheck("certificate", certificate.Ready),
+		mgr.AddReadyzCheck("webhook-server", mgr.GetWebhookServer().StartedChecker()),
+	); err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}
+
+func newManager(o *Options, certificate *webhookcert.Source) (manager.Manager, error) {
+	host, port, err := o.webhookHostPort()
+	if err != nil {
+		return nil, err
+	}
+	restConfig, err := config.GetConfig()
+	if err != nil {
+		return nil, fmt.Errorf("finding the cluster: %w", err)
+	}
+	scheme := runtime.NewScheme()
+	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	mgr, err := manager.New(restConfig, manager.Options{
+		Scheme:                        scheme,
+		Cache:                         cacheOptions(o.namespace),
+		Metrics:                       metricsserver.Options{BindAddress: o.metricsAddress},
+		HealthProbeBindAddress:        o.healthAddress,
+		LeaderElection:                o.leaderElect,
+		LeaderElectionID:              leaseName,
+		LeaderElectionNamespace:       o.namespace,
+		LeaderElectionReleaseOnCancel: true,
+		WebhookServer: webhookserver.NewServer(webhookserver.Options{
+			Host: host, Port: port,
+			TLSOpts: []func(*tls.Config){func(c *tls.Config) { c.GetCertificate = certificate.GetCertificate }},
+		}),
+	})
+	if err != nil {
+		return nil, fmt.Errorf("connecting to %s: %w", restConfig.Host, err)
+	}
+	return mgr, nil
+}
+
+// cacheOptions selects by name wherever RBAC grants by name.
+func cacheOptions(namespace string) cache.Options {
+	named := func(name string) fields.Selector { return fields.OneTermEqualSelector(metav1.ObjectNameField, name) }
+	return cache.Options{
+		DefaultTransform: cache.TransformStripManagedFields(),
+		ByObject: map[client.Object]cache.ByObject{
+			&corev1.Secret{}: {Namespaces: map[string]cache.Config{namespace: {FieldSelector: named(secretName)}}},
+			&admissionregistrationv1.MutatingWebhookConfiguration{}:   {Field: named(configurationName)},
+			&admissionregistrationv1.ValidatingWebhookConfiguration{}: {Field: named(configurationName)},
+		},
+	}
+}

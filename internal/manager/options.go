@@ -1,0 +1,62 @@
+package manager
+
+import (
+	"fmt"
+	"net"
+	"strconv"
+
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/webhook"
+)
+
+// Options are stow-manager's settings.
+type Options struct {
+	namespace         string
+	webhookAddress    string
+	metricsAddress    string
+	healthAddress     string
+	leaderElect       bool
+	rotateCertificate bool
+	extraDNSNames     []string
+	installation      webhook.Installation
+}
+
+// AddFlags binds the settings to flags, with their defaults.
+func (o *Options) AddFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&o.namespace, "namespace", "kubestow-system", "The namespace that KubeStow is installed in.")
+	flags.StringVar(&o.webhookAddress, "webhook-bind-address", ":9443", "Where to serve the webhooks.")
+	flags.StringVar(&o.metricsAddress, "metrics-bind-address", ":8080", "Where to serve /metrics, or 0 for nowhere.")
+	flags.StringVar(&o.healthAddress, "health-probe-bind-address", ":8081", "Where to serve /healthz and /readyz, or 0 for nowhere.")
+	flags.BoolVar(&o.leaderElect, "leader-elect", true, "Let one replica at a time write. Every replica answers webhooks.")
+	flags.BoolVar(&o.rotateCertificate, "rotate-certificate", true, "Issue and renew the certificate in the Secret "+secretName+". Turn it off if something else does.")
+	flags.StringSliceVar(&o.extraDNSNames, "extra-dns-name", nil, "A name for the certificate beside the Service's. May be repeated.")
+	flags.StringSliceVar(&o.installation.Pools, "pools", []string{v1alpha1.NodePool, "data"}, "The pools that the agents measure. A pod that names another gets a warning.")
+	flags.StringSliceVar(&o.installation.StorageClasses, "pool-storage-classes", nil, "The storage classes that provision from pools. Pods with such claims are routed.")
+	flags.StringSliceVar(&o.installation.SchedulerNames, "scheduler-names", []string{v1alpha1.DefaultSchedulerName}, "The names that stow-scheduler answers to.")
+}
+
+func (o *Options) validate() error {
+	if len(validation.IsDNS1123Label(o.namespace)) > 0 {
+		return fmt.Errorf("--namespace: %q is not a namespace name, such as kubestow-system", o.namespace)
+	}
+	for _, name := range o.extraDNSNames {
+		// A name that cannot be verified would have the certificate reissued without end.
+		if len(validation.IsDNS1123Subdomain(name)) > 0 || net.ParseIP(name) != nil {
+			return fmt.Errorf("--extra-dns-name: %q is not a DNS name, such as localhost", name)
+		}
+	}
+	_, _, err := o.webhookHostPort()
+	return err
+}
+
+func (o *Options) webhookHostPort() (string, int, error) {
+	host, portText, splitErr := net.SplitHostPort(o.webhookAddress)
+	port, portErr := strconv.ParseUint(portText, 10, 16)
+	if splitErr != nil || portErr != nil || port == 0 {
+		return "", 0, fmt.Errorf("--webhook-bind-address: %q is not an address with a port, such as :9443", o.webhookAddress)
+	}
+	return host, int(port), nil
+}

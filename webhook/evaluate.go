@@ -1,0 +1,102 @@
+package webhook
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"kubestow.io/kubestow/api/v1alpha1"
+)
+
+// subject is all that a rule may look at.
+type subject struct {
+	pod *corev1.Pod
+	// old is the stored pod in an update, and otherwise nil.
+	old          *corev1.Pod
+	policy       policy
+	installation *Installation
+}
+
+// severity says what a rule's findings do to the pod.
+type severity int
+
+const (
+	// fatal findings refuse it in either mode.
+	fatal severity = iota
+	// limit findings refuse it under Enforce, and are warnings under Warn.
+	limit
+	// advice findings are warnings.
+	advice
+)
+
+type rule struct {
+	reason   reason
+	severity severity
+	check    func(subject) field.ErrorList
+}
+
+var rules = []rule{
+	{"ProfileMissing", fatal, checkProfileExists},
+	{"InvalidMetadata", fatal, checkMetadata},
+	{"MaxDiskPerPod", limit, checkMaxDisk},
+	{"UnknownPool", advice, checkPools},
+	{"IntentIgnored", advice, checkIntentHonoured},
+	{"UnknownScheduler", advice, checkSchedulerExists},
+}
+
+var (
+	metadataPath = field.NewPath("metadata")
+	diskPath     = metadataPath.Child("annotations").Key(v1alpha1.AnnotationDisk)
+	specPath     = field.NewPath("spec")
+)
+
+type verdict struct {
+	result result
+	// reason is that of the first rule that led to the result.
+	reason        reason
+	violations    field.ErrorList
+	warnings      []string
+	deniedByLimit bool
+}
+
+// evaluate runs every rule. An update answers only for what it makes wrong, so
+// that a pod from before a rule can still be edited, and mended step by step.
+func evaluate(s subject) verdict {
+	v := verdict{result: resultAllowed, reason: reasonNone}
+	if !s.policy.optedIn {
+		return v
+	}
+	for _, r := range rules {
+		findings := r.check(s)
+		if len(findings) > 0 && s.old != nil {
+			findings = withoutKnown(findings, r.check(subject{pod: s.old, old: s.old, policy: s.policy, installation: s.installation}))
+		}
+		if len(findings) == 0 {
+			continue
+		}
+
+		if r.severity == fatal || r.severity == limit && s.policy.spec.Mode == v1alpha1.ModeEnforce {
+			if v.result != resultDenied {
+				v.result, v.reason = resultDenied, r.reason
+			}
+			v.violations = append(v.violations, findings...)
+			v.deniedByLimit = v.deniedByLimit || r.severity == limit
+			continue
+		}
+		if v.result == resultAllowed {
+			v.result, v.reason = resultWarned, r.reason
+		}
+		for _, finding := range findings {
+			v.warnings = append(v.warnings, fmt.Sprintf("%s: %s", finding.Field, finding.Detail))
+		}
+	}
+	return v
+}
+
+func withoutKnown(findings, known field.ErrorList) field.ErrorList {
+	return slices.DeleteFunc(findings, func(finding *field.Error) bool {
+		return slices.ContainsFunc(known, func(k *field.Error) bool { return k.Error() == finding.Error() })
+	})
+}

@@ -1,0 +1,66 @@
+// Package webhook admits pods in the namespaces that opted in. It applies their
+// Profile and checks what they ask of KubeStow.
+//
+// Each rule_*.go file holds one rule, a pure function. The handlers gather what
+// the rules need from the manager's cache.
+package webhook
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"kubestow.io/kubestow/api/v1alpha1"
+)
+
+// Installation describes the other parts of KubeStow.
+type Installation struct {
+	// Pools are the names of the pools that the agents measure.
+	Pools []string
+	// StorageClasses provision their volumes from those pools.
+	StorageClasses []string
+	// SchedulerNames are the names that stow-scheduler answers to.
+	SchedulerNames []string
+}
+
+// Register adds the pod webhooks, their metrics and their readiness check to a
+// manager that has not started yet.
+func Register(ctx context.Context, mgr manager.Manager, installation Installation) error {
+	watched := map[string]client.Object{"namespaces": &corev1.Namespace{}, "profiles": &v1alpha1.Profile{}}
+	if len(installation.StorageClasses) > 0 {
+		watched["persistentvolumeclaims"] = &corev1.PersistentVolumeClaim{}
+		watched["storageclasses"] = &storagev1.StorageClass{}
+	}
+	for name, kind := range watched {
+		informer, err := mgr.GetCache().GetInformer(ctx, kind)
+		if err != nil {
+			return fmt.Errorf("watching %s: %w", name, err)
+		}
+		err = mgr.AddReadyzCheck(name, func(*http.Request) error {
+			if !informer.HasSynced() {
+				return fmt.Errorf("still listing %s", name)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+
+	counter := newAdmissionCounter()
+	if err := metrics.Registry.Register(counter); err != nil {
+		return fmt.Errorf("registering the admission metrics: %w", err)
+	}
+	lookup := lookup{cached: mgr.GetCache(), live: mgr.GetAPIReader()}
+	server := mgr.GetWebhookServer()
+	server.Register("/mutate-pods", admission.WithDefaulter(mgr.GetScheme(), &mutator{installation, lookup, counter}))
+	server.Register("/validate-pods", admission.WithValidator(mgr.GetScheme(), &validator{installation, lookup, counter}))
+	return nil
+}
