@@ -26,6 +26,13 @@ func (l *Limit) Headroom() int64 {
 	return l.FreeBytes - l.PromisedBytes - l.MarginBytes
 }
 
+// Serving lists the pools of a need that draw on this limit.
+func (l *Limit) Serving(need []podintent.PoolBytes) []string {
+	return slices.DeleteFunc(slices.Clone(l.Pools), func(pool string) bool {
+		return !slices.ContainsFunc(need, func(n podintent.PoolBytes) bool { return n.Pool == pool })
+	})
+}
+
 // share sums the amounts that fall on this limit.
 func (l *Limit) share(amounts []podintent.PoolBytes) int64 {
 	var total int64

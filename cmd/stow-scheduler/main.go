@@ -1,0 +1,34 @@
+// Command stow-scheduler is kube-scheduler with the ReplicaSpread and
+// DiskHeadroom plugins.
+package main
+
+import (
+	"os"
+
+	"k8s.io/component-base/cli"
+	_ "k8s.io/component-base/logs/json/register"
+	"k8s.io/component-base/metrics/legacyregistry"
+	_ "k8s.io/component-base/metrics/prometheus/clientgo"
+	_ "k8s.io/component-base/metrics/prometheus/version"
+	"k8s.io/klog/v2"
+	"k8s.io/kubernetes/cmd/kube-scheduler/app"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"kubestow.io/kubestow/internal/scheduler"
+	"kubestow.io/kubestow/internal/version"
+)
+
+func main() {
+	ctrllog.SetLogger(klog.NewKlogr())
+	scheduler.RegisterConfig()
+
+	var options []app.Option
+	for name, factory := range scheduler.Plugins(legacyregistry.Registerer()) {
+		options = append(options, app.WithPlugin(name, factory))
+	}
+	command := app.NewSchedulerCommand(options...)
+	command.Use = "stow-scheduler"
+	command.Long = "stow-scheduler " + version.Version + " is kube-scheduler with KubeStow's ReplicaSpread and DiskHeadroom plugins.\n" +
+		"It runs beside the stock scheduler and places the pods that have schedulerName: kubestow."
+	os.Exit(cli.Run(command))
+}

@@ -1,0 +1,124 @@
+package diskheadroom
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	fwk "k8s.io/kube-scheduler/framework"
+
+	"kubestow.io/kubestow/internal/headroom"
+	"kubestow.io/kubestow/internal/podintent"
+	"kubestow.io/kubestow/internal/rejections"
+)
+
+const invalidPod headroom.Reason = "InvalidPod"
+
+// reasons are in the order in which they are explained.
+var reasons = []headroom.Reason{
+	headroom.NoRoom, headroom.NoInodes, headroom.NoPool, headroom.Unmeasured,
+	headroom.NoReport, headroom.StaleReport, headroom.Unsurveyed, invalidPod,
+}
+
+// statusOf words a verdict without figures, so that the scheduler counts like
+// nodes together. Only a lack of bytes can be cured by preemption.
+func statusOf(v headroom.Verdict) *fwk.Status {
+	var message string
+	switch v.Reason {
+	case headroom.Fits:
+		return nil
+	case headroom.NoRoom:
+		return fwk.NewStatus(fwk.Unschedulable, "node(s) had too little disk headroom")
+	case headroom.NoInodes:
+		message = "node(s) had too few free inodes"
+	case headroom.NoPool:
+		message = fmt.Sprintf("node(s) had no pool %q", v.Pool)
+	case headroom.Unmeasured:
+		message = fmt.Sprintf("node(s) could not measure pool %q", v.Pool)
+	case headroom.NoReport:
+		message = "node(s) had no disk report"
+	case headroom.StaleReport:
+		message = "node(s) had a stale disk report"
+	default:
+		message = "node(s) had not reported their disks since the scheduler started"
+	}
+	return fwk.NewStatus(fwk.UnschedulableAndUnresolvable, message)
+}
+
+// A refusal is the node that came closest among those refused for one reason.
+type refusal struct {
+	headroom.Verdict
+	node   string
+	budget *headroom.Budget
+}
+
+// PostFilter adds the figures and the fix to a waiting pod's message. It also
+// keeps a pod from preempting again while its last victim's space is on its way.
+func (p *plugin) PostFilter(_ context.Context, cycle fwk.CycleState, pod *corev1.Pod, statuses fwk.NodeToStatusReader) (*fwk.PostFilterResult, *fwk.Status) {
+	s := stateOf(cycle)
+	if s == nil {
+		return nil, fwk.NewStatus(fwk.Unschedulable)
+	}
+	nodes, err := p.handle.SnapshotSharedLister().NodeInfos().List()
+	if err != nil {
+		return nil, fwk.AsStatus(err)
+	}
+
+	closest := map[headroom.Reason]refusal{}
+	for node := range rejections.By(Name, nodes, statuses) {
+		r := refusal{node: node.Node().Name}
+		r.budget = p.tracker.budget(r.node)
+		r.Verdict = r.budget.Fit(s.need, nil, s.trust)
+		if r.Reason == headroom.Fits {
+			r.Reason = headroom.NoRoom // Nominated pods took the room.
+		}
+		if best, ok := closest[r.Reason]; !ok || r.LeftBytes > best.LeftBytes || r.LeftBytes == best.LeftBytes && r.node < best.node {
+			closest[r.Reason] = r
+		}
+	}
+	var messages []string
+	for _, reason := range reasons {
+		if r, ok := closest[reason]; ok {
+			p.rejections.WithLabelValues(string(reason)).Inc()
+			messages = append(messages, r.explain(s.waiter))
+		}
+	}
+
+	if node := pod.Status.NominatedNodeName; node != "" && p.tracker.awaitingVictims(node) {
+		return nil, fwk.NewStatus(fwk.UnschedulableAndUnresolvable,
+			append(messages, fmt.Sprintf("waiting for %s to report the space freed by preemption", node))...)
+	}
+	return nil, fwk.NewStatus(fwk.Unschedulable, messages...)
+}
+
+func (r refusal) explain(w *waiter) string {
+	switch r.Reason {
+	case headroom.NoRoom:
+		return r.explainRoom(w.need)
+	case headroom.NoInodes:
+		return fmt.Sprintf("%s has %d free inodes and must keep more than %d (delete files, or lower the pool's minFreeInodes)",
+			r.node, r.Limit.Inodes.Free, r.Limit.Inodes.Margin)
+	case headroom.NoPool:
+		return fmt.Sprintf("%s has the pools %s (name one of them, or add %q to the chart's pools)",
+			r.node, strings.Join(r.budget.Pools(), ", "), r.Pool)
+	case headroom.Unmeasured:
+		problem, _ := r.budget.Problem(r.Pool)
+		return fmt.Sprintf("%s says of pool %q: %.200s", r.node, r.Pool, problem)
+	case headroom.StaleReport:
+		return fmt.Sprintf("%s has not reported for %s (check its stow-agent pod)", r.node, w.staleAfter)
+	default:
+		return fmt.Sprintf("waiting for a report from %s (check its stow-agent pod)", r.node)
+	}
+}
+
+func (r refusal) explainRoom(need []podintent.PoolBytes) string {
+	size := podintent.FormatBytes
+	if r.LeftBytes >= 0 {
+		return fmt.Sprintf("needs %s, and the room on %s is kept for pods nominated to it", size(podintent.TotalBytes(need)), r.node)
+	}
+	l := r.Limit
+	return fmt.Sprintf("needs %s in pool %s, and the most on offer is %s on %s, which has %s free, %s promised and a margin of %s (free %s there, or ask for less)",
+		size(r.NeededBytes), strings.Join(l.Serving(need), "+"), size(max(0, l.Headroom())), r.node,
+		size(l.FreeBytes), size(l.PromisedBytes), size(l.MarginBytes), size(-r.LeftBytes))
+}

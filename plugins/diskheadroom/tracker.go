@@ -1,0 +1,179 @@
+package diskheadroom
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/headroom"
+	"kubestow.io/kubestow/internal/podintent"
+)
+
+// A waiter is a pod that needs room and has no node yet.
+type waiter struct {
+	pod          *corev1.Pod
+	need         []podintent.PoolBytes
+	staleAfter   time.Duration
+	allowUnknown bool
+	// trust holds for the pod's latest cycle.
+	trust headroom.Trust
+	// crowded is set if that cycle had to leave room for nominated pods.
+	crowded atomic.Bool
+}
+
+func (w *waiter) trustAt(now time.Time) headroom.Trust {
+	return headroom.Trust{ReceivedSince: now.Add(-w.staleAfter), AllowUnknown: w.allowUnknown}
+}
+
+// helpedBy reports whether a node's new budget is worth another attempt.
+func (w *waiter) helpedBy(before, after *headroom.Budget, now time.Time) bool {
+	trust := w.trustAt(now)
+	was, is := before.Fit(w.need, nil, trust), after.Fit(w.need, nil, trust)
+	if is.Reason == headroom.Fits {
+		return was.Reason != headroom.Fits || w.crowded.Load() && is.LeftBytes > was.LeftBytes
+	}
+	// Once a disk is known the pod can preempt, and its message gets figures.
+	return was.Reason.Unknown() && !is.Reason.Unknown()
+}
+
+// A tracker guards the ledger, and wakes waiting pods when a change helps them.
+type tracker struct {
+	// filled is closed once the ledger holds what existed at start-up.
+	filled   chan struct{}
+	activate func(map[string]*corev1.Pod)
+
+	mu             sync.RWMutex
+	ledger         *headroom.Ledger
+	policy         headroom.Policy
+	schedulerNames map[string]bool
+	// annotated are the pods on nodes whose promise depends on the policy.
+	annotated map[types.UID]*corev1.Pod
+	waiting   map[types.UID]*waiter
+	// woken collects the pods to activate. While it is nil, nobody is woken.
+	woken map[string]*corev1.Pod
+	// victims are, by node, the preempted pods whose space may still turn up.
+	victims map[string]sets.Set[types.UID]
+}
+
+func newTracker(profileOf func(string) string, profile func(string) *v1alpha1.Profile, activate func(map[string]*corev1.Pod)) *tracker {
+	t := &tracker{
+		filled:         make(chan struct{}),
+		activate:       activate,
+		schedulerNames: map[string]bool{},
+		annotated:      map[types.UID]*corev1.Pod{},
+		waiting:        map[types.UID]*waiter{},
+		victims:        map[string]sets.Set[types.UID]{},
+	}
+	t.ledger = headroom.NewLedger(t.budgetChanged)
+	t.policy = headroom.Policy{ProfileOf: profileOf, Profile: profile, Ours: func(name string) bool { return t.schedulerNames[name] }}
+	return t
+}
+
+func (t *tracker) addSchedulerName(name string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.schedulerNames[name] = true
+}
+
+// change edits the ledger, then wakes the pods that may fit now.
+func (t *tracker) change(edit func(*headroom.Ledger)) {
+	woken := map[string]*corev1.Pod{}
+	t.mu.Lock()
+	t.woken = woken
+	edit(t.ledger)
+	t.woken = nil
+	t.mu.Unlock()
+	// The queue calls hints with its own lock held, so ours must be free by now.
+	if len(woken) > 0 {
+		t.activate(woken)
+	}
+}
+
+func (t *tracker) budgetChanged(before, after *headroom.Budget) {
+	if t.woken == nil {
+		return
+	}
+	now := time.Now()
+	for uid, w := range t.waiting {
+		if w.helpedBy(before, after, now) {
+			t.woken[string(uid)] = w.pod
+		}
+	}
+}
+
+// wait must precede the cycle's first look at the ledger, or a change between
+// that look and the pod's return to the queue would wake nobody.
+func (t *tracker) wait(w *waiter) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.waiting[w.pod.UID] = w
+}
+
+func (t *tracker) stopWaiting(pod types.UID) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	delete(t.waiting, pod)
+}
+
+func (t *tracker) reserve(pod *corev1.Pod, node string, claims []headroom.Claim) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	delete(t.waiting, pod.UID)
+	t.ledger.Reserve(pod.UID, node, t.policy.Promise(pod), claims)
+}
+
+func (t *tracker) budget(node string) *headroom.Budget {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return t.ledger.Budget(node)
+}
+
+func (t *tracker) placed(claim types.UID) bool {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return t.ledger.Placed(claim)
+}
+
+func (t *tracker) freed(pod types.UID) (amounts []podintent.PoolBytes, held bool) {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return t.ledger.Freed(pod), t.ledger.Holds(pod)
+}
+
+// setPod records a pod that is on a node.
+func (t *tracker) setPod(pod *corev1.Pod) {
+	t.change(func(l *headroom.Ledger) {
+		delete(t.waiting, pod.UID)
+		if _, ok := pod.Annotations[v1alpha1.AnnotationDisk]; ok {
+			t.annotated[pod.UID] = pod
+		} else {
+			delete(t.annotated, pod.UID)
+		}
+		l.SetPod(pod.UID, pod.Spec.NodeName, t.policy.Promise(pod))
+		t.noteVictim(pod, false)
+	})
+}
+
+// endPod records that a pod had stopped, or was gone, by the given moment.
+func (t *tracker) endPod(pod *corev1.Pod, moment v1alpha1.Watermark) {
+	t.change(func(l *headroom.Ledger) {
+		delete(t.waiting, pod.UID)
+		delete(t.annotated, pod.UID)
+		t.noteVictim(pod, true)
+		l.EndPod(pod.UID, moment)
+	})
+}
+
+// reapplyPolicy follows a change to a namespace's label or to a Profile.
+func (t *tracker) reapplyPolicy() {
+	t.change(func(l *headroom.Ledger) {
+		for uid, pod := range t.annotated {
+			l.SetPod(uid, pod.Spec.NodeName, t.policy.Promise(pod))
+		}
+	})
+}

@@ -1,0 +1,133 @@
+// Package replicaspread is the scheduler plugin that keeps the replicas of one
+// thing in different domains: nodes, or the values of a node label. Unlike pod
+// anti-affinity, its cost depends on the size of the group, not of the cluster.
+package replicaspread
+
+import (
+	"context"
+	"fmt"
+	"maps"
+
+	"github.com/prometheus/client_golang/prometheus"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	fwk "k8s.io/kube-scheduler/framework"
+	frameworkruntime "k8s.io/kubernetes/pkg/scheduler/framework/runtime"
+
+	"kubestow.io/kubestow/api/config"
+	"kubestow.io/kubestow/internal/podintent"
+	"kubestow.io/kubestow/internal/rejections"
+	"kubestow.io/kubestow/internal/watch"
+)
+
+// Name is the plugin's name in a scheduler profile.
+const Name = "ReplicaSpread"
+
+type plugin struct {
+	handle        fwk.Handle
+	spreadByOwner bool
+	index         *index
+	rejections    *prometheus.CounterVec
+}
+
+var (
+	_ fwk.PreFilterPlugin     = (*plugin)(nil)
+	_ fwk.PreFilterExtensions = (*plugin)(nil)
+	_ fwk.FilterPlugin        = (*plugin)(nil)
+	_ fwk.PostFilterPlugin    = (*plugin)(nil)
+	_ fwk.PreScorePlugin      = (*plugin)(nil)
+	_ fwk.ScorePlugin         = (*plugin)(nil)
+	_ fwk.ReservePlugin       = (*plugin)(nil)
+	_ fwk.EnqueueExtensions   = (*plugin)(nil)
+	_ fwk.SignPlugin          = (*plugin)(nil)
+)
+
+// NewFactory returns the plugin's factory for one scheduler. The profiles it
+// serves share one index, as a group may span them.
+func NewFactory(metrics prometheus.Registerer) frameworkruntime.PluginFactory {
+	var shared *index
+	counter := rejections.NewCounter(Name, reasonDomainFull, reasonNoLabel, reasonInvalidPod)
+	return func(ctx context.Context, obj runtime.Object, handle fwk.Handle) (fwk.Plugin, error) {
+		args, ok := obj.(*config.ReplicaSpreadArgs)
+		if !ok {
+			return nil, fmt.Errorf("got arguments of type %T; register ReplicaSpreadArgs with config.AddToScheme", obj)
+		}
+		if shared == nil {
+			if err := metrics.Register(counter); err != nil {
+				return nil, fmt.Errorf("registering metrics: %w", err)
+			}
+			shared = newIndex()
+			go shared.follow(ctx, handle.SharedInformerFactory().Core().V1().Pods().Informer())
+		}
+		return &plugin{handle: handle, spreadByOwner: *args.SpreadByOwner, index: shared, rejections: counter}, nil
+	}
+}
+
+func (x *index) follow(ctx context.Context, pods watch.Informer) {
+	handler := watch.Handler(
+		func(_, pod *corev1.Pod) { x.observe(pod) },
+		func(pod *corev1.Pod, _ bool) { x.forget(pod.UID) })
+	if watch.Fill(ctx, watch.Feed{Informer: pods, Handler: handler}) {
+		close(x.filled)
+	}
+}
+
+func (*plugin) Name() string { return Name }
+
+// SignPod lets the replicas of a group that is spread by node share a ranking.
+// A placement changes the score of a whole zone, but a batch rescores only the
+// chosen node, so pods spread over anything larger are left unsigned.
+func (p *plugin) SignPod(_ context.Context, pod *corev1.Pod) ([]fwk.SignFragment, *fwk.Status) {
+	spread, err := podintent.ParseSpread(&pod.ObjectMeta)
+	switch {
+	case err != nil:
+		return nil, fwk.NewStatus(fwk.Unschedulable, err.Error())
+	case spread.By != "" && spread.By != corev1.LabelHostname, spread.Group == "" && p.spreadsByOwner(pod):
+		return nil, fwk.NewStatus(fwk.Unschedulable, "pods spread over more than a node are not signable")
+	case spread.Group == "":
+		return nil, nil
+	}
+	return []fwk.SignFragment{{Key: "kubestow.io/Spread()", Value: signature{pod.Namespace, spread, revisionOf(pod)}}}, nil
+}
+
+type signature struct {
+	Namespace string
+	Spread    podintent.Spread
+	Revision  revision
+}
+
+// Reserve counts the pod before the next one is considered.
+func (p *plugin) Reserve(_ context.Context, _ fwk.CycleState, pod *corev1.Pod, node string) *fwk.Status {
+	p.index.reserve(pod, node)
+	return nil
+}
+
+// Unreserve frees the slot of a pod that was not bound.
+func (p *plugin) Unreserve(_ context.Context, _ fwk.CycleState, pod *corev1.Pod, _ string) {
+	p.index.unreserve(pod.UID)
+}
+
+const filterKey fwk.StateKey = Name + "/filter"
+
+// filterState exists in the cycles of pods whose spread is required.
+type filterState struct {
+	rule
+	// suspects are the nodes that may hold a rival. It is shared by clones.
+	suspects map[string]int
+	// altered is set on a trial copy of a node, which may have gained a rival.
+	altered bool
+	// rivals counts by domain, when the domains are the values of a label.
+	rivals map[string]int
+}
+
+func (s *filterState) Clone() fwk.StateData {
+	clone := *s
+	clone.rivals = maps.Clone(s.rivals)
+	return &clone
+}
+
+func read[T fwk.StateData](cycle fwk.CycleState, key fwk.StateKey) T {
+	data, _ := cycle.Read(key) // A missing state is the nil that callers look for.
+	state, _ := data.(T)
+	return state
+}
