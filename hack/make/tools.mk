@@ -12,7 +12,7 @@ NODE_TOOLS := bin/kubelet bin/kube-proxy
 
 define build_tool
 	@echo "Building $(@F) from source. The first Kubernetes compile takes about 10 minutes on 2 cores; later ones are cached."
-	@go -C $(1) build -ldflags '-s -w $(KUBE_LDFLAGS)' -o $(CURDIR)/$@ $(2)
+	@go -C $(1) build -ldflags '-s -w $(KUBE_LDFLAGS)' -o "$(CURDIR)/$@" $(2)
 	@touch $@
 endef
 

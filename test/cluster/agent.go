@@ -42,7 +42,6 @@ func (c *Cluster) newAgent(node string) (*Component, error) {
 			local.setFlag("kubeconfig", local.kubeconfig)
 			local.setFlag("host-root", c.hostPath(node, "/"))
 			local.setFlag("metrics-bind-address", metrics)
-			local.setFlag("kubelet-summary", "false")
 			ready, err := c.reportsAgain(ctx, node)
 			return local.Spec, ready, err
 		},

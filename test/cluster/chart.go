@@ -160,7 +160,7 @@ func (c *Cluster) apply(ctx context.Context, objects []runtime.Object) error {
 			return err
 		}
 	}
-	kubectl := c.Command(ctx, "kubectl", "create", "--namespace", Namespace, "--filename", "-")
+	kubectl := c.Command(ctx, "kubectl", "create", "--filename", "-")
 	kubectl.Stdin = &stream
 	_, err := output(kubectl)
 	return err

@@ -84,7 +84,7 @@ func Start(ctx context.Context, opts Options) (*Cluster, error) {
 		return nil, err
 	}
 	c := &Cluster{Dir: dir, Root: root, Kubeconfig: filepath.Join(dir, "kubeconfig"), nodes: map[string]*Node{}}
-	ours := []string{"kubectl", "helm", "kubectl-stow", schedulerBinary, managerBinary, agentBinary}
+	ours := []string{"kubectl", "helm", schedulerBinary, managerBinary, agentBinary}
 	if err := process.RequireBinaries(c.bin(""), slices.Concat(controlplane.Binaries, ours)...); err != nil {
 		return nil, err
 	}
@@ -217,6 +217,11 @@ func (c *Cluster) Command(ctx context.Context, program string, args ...string) *
 // Kubectl runs kubectl, which finds `kubectl stow`, and returns its standard
 // output. An error includes its standard error.
 func (c *Cluster) Kubectl(ctx context.Context, args ...string) (string, error) {
+	if len(args) > 0 && args[0] == "stow" {
+		if err := process.RequireBinaries(c.bin(""), "kubectl-stow"); err != nil {
+			return "", err
+		}
+	}
 	return output(c.Command(ctx, "kubectl", args...))
 }
 

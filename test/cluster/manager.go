@@ -54,7 +54,7 @@ func (c *Cluster) newManager() (*Component, error) {
 			local.setFlag("webhook-bind-address", process.Address(controlplane.Loopback, webhookPort))
 			local.setFlag("metrics-bind-address", metrics)
 			local.setFlag("health-probe-bind-address", health)
-			local.setFlag("EXTRADNS", webhookHost)
+			local.setFlag("extra-dns-name", webhookHost)
 			return local.Spec, ready, nil
 		},
 	}, nil
