@@ -182,6 +182,11 @@ func (c *Cluster) Err() error {
 	return errors.Join(errs...)
 }
 
+// ControlPlaneErr is the part of Err that no Component's restart can mend.
+func (c *Cluster) ControlPlaneErr() error {
+	return c.controlPlane.Err()
+}
+
 // Components lists the scheduler, the manager and the agents.
 func (c *Cluster) Components() []*Component {
 	all := []*Component{c.Scheduler, c.Manager}
@@ -226,13 +231,13 @@ func (c *Cluster) Kubectl(ctx context.Context, args ...string) (string, error) {
 }
 
 func output(cmd *exec.Cmd) (string, error) {
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	out, err := cmd.Output()
+	var stdout, stderr bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	err := process.Run(cmd)
 	if err != nil {
 		err = fmt.Errorf("%s %s: %w\n%s", filepath.Base(cmd.Path), strings.Join(cmd.Args[1:], " "), err, bytes.TrimSpace(stderr.Bytes()))
 	}
-	return string(out), err
+	return stdout.String(), err
 }
 
 func (c *Cluster) bin(name string) string   { return filepath.Join(c.Root, "bin", name) }

@@ -44,8 +44,7 @@ type Process struct {
 	crash    error // Set before done is closed.
 }
 
-// Start runs the program in a process group of its own, which ends when this
-// process does, even by SIGKILL.
+// Start runs the program in the background.
 func Start(spec Spec) (*Process, error) {
 	log, err := OpenLog(spec.LogPath)
 	if err != nil {
@@ -53,29 +52,12 @@ func Start(spec Spec) (*Process, error) {
 	}
 	defer func() { _ = log.Close() }()
 
-	// macOS has no parent-death signal. So the group's leader is a shell that
-	// kills the group once a pipe, which only we hold open, is closed.
-	guard := exec.Command("/bin/sh", "-c", "read -r line; kill -s KILL 0")
-	guard.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	lifeline, err := guard.StdinPipe()
-	if err != nil {
-		return nil, err
-	}
-	if err := guard.Start(); err != nil {
-		return nil, fmt.Errorf("starting the guard of %s: %w", spec.Path, err)
-	}
-	endGroup := func() {
-		_ = lifeline.Close()
-		_ = guard.Wait() // It always dies of its own signal.
-	}
-
 	cmd := exec.Command(spec.Path, spec.Args...) //nolint:gosec // Running the caller's program is the job.
 	cmd.Env = append([]string{}, spec.Env...)
 	cmd.Stdout, cmd.Stderr = log, log
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: guard.Process.Pid}
-	if err := cmd.Start(); err != nil {
-		endGroup()
-		return nil, fmt.Errorf("starting %s: %w", spec.Path, err)
+	endGroup, err := startGuarded(cmd)
+	if err != nil {
+		return nil, err
 	}
 
 	p := &Process{spec: spec, cmd: cmd, done: make(chan struct{})}

@@ -62,11 +62,15 @@ func up(ctx context.Context, dir string) error {
 		reason, err := os.ReadFile(filepath.Clean(logPath))
 		return errors.Join(fmt.Errorf("the cluster did not start (%w):\n%s", exit, reason), err)
 	}
-	fmt.Printf(`The cluster is up, and logs to %[1]s/logs. Stop it with "make down". To use it:
+	kubeconfig := filepath.Join(dir, "kubeconfig")
+	if !filepath.IsAbs(kubeconfig) {
+		kubeconfig = "$PWD/" + kubeconfig
+	}
+	fmt.Printf(`The cluster is up, and logs to %s/logs. Stop it with "make down". To use it:
 
-  export KUBECONFIG=%[1]s/kubeconfig PATH="$PWD/bin:$PATH"
+  export KUBECONFIG="%s" PATH="$PWD/bin:$PATH"
   kubectl stow nodes
-`, dir)
+`, dir, kubeconfig)
 	return nil
 }
 
@@ -91,6 +95,9 @@ func serve(ctx context.Context, dir string) error {
 		case <-ctx.Done():
 			return nil
 		case <-time.After(restartInterval):
+		}
+		if err := c.ControlPlaneErr(); err != nil {
+			return err
 		}
 		// As kubelet would. A leader exits when the laptop has slept through its lease.
 		for _, component := range c.Components() {
