@@ -1,0 +1,163 @@
+package webhook
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"strings"
+	"testing"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	admissionv1 "k8s.io/api/admission/v1"
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"kubestow.io/kubestow/api/v1alpha1"
+)
+
+type objects = []client.Object
+
+func testScheme(t *testing.T) *runtime.Scheme {
+	t.Helper()
+	scheme := runtime.NewScheme()
+	if err := errors.Join(corev1.AddToScheme(scheme), storagev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+		t.Fatal(err)
+	}
+	return scheme
+}
+
+// testLookup also counts the calls to the API server.
+func testLookup(t *testing.T, cached, live objects) (lookup, *int) {
+	t.Helper()
+	calls := new(0)
+	count := interceptor.Funcs{Get: func(ctx context.Context, c client.WithWatch, key client.ObjectKey, into client.Object, _ ...client.GetOption) error {
+		*calls++
+		return c.Get(ctx, key, into)
+	}}
+	return lookup{
+		cached: fake.NewClientBuilder().WithScheme(testScheme(t)).WithObjects(cached...).Build(),
+		live:   fake.NewClientBuilder().WithScheme(testScheme(t)).WithObjects(live...).WithInterceptorFuncs(count).Build(),
+	}, calls
+}
+
+func team(profile string) *corev1.Namespace {
+	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "team", Labels: map[string]string{"kubestow.io/profile": profile}}}
+}
+
+func TestLaggingCache(t *testing.T) {
+	unlabelled := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "team"}}
+	strict := objects{team("prod"), limited("Enforce", "1Gi")}
+	generous := objects{team("prod"), limited("Enforce", "1Ti")}
+	for name, c := range map[string]struct {
+		cached, live objects
+		want         reason
+		wantCalls    bool
+	}{
+		"usual path":           {generous, generous, reasonNone, false},
+		"built-in default":     {objects{team("default")}, objects{team("default")}, reasonNone, false},
+		"new namespace":        {nil, strict, "MaxDiskPerPod", true},
+		"new label":            {objects{unlabelled}, strict, "MaxDiskPerPod", true},
+		"new Profile":          {objects{team("prod")}, generous, reasonNone, true},
+		"limit just raised":    {strict, generous, reasonNone, true},
+		"label just removed":   {objects{team("prod")}, objects{unlabelled}, reasonNone, true},
+		"Profile truly absent": {objects{team("prod")}, objects{team("prod")}, "ProfileMissing", true},
+		"empty label":          {objects{team("")}, objects{team("")}, "ProfileMissing", true},
+	} {
+		lookup, calls := testLookup(t, c.cached, c.live)
+		got, err := (&validator{installation: testInstallation, lookup: lookup}).judge(t.Context(), nil, diskPod("2Gi"))
+		if err != nil || got.reason != c.want || (*calls > 0) != c.wantCalls {
+			t.Errorf("%s: got %s, error %v, after %d calls; want %s", name, got.reason, err, *calls, c.want)
+		}
+	}
+}
+
+// mutate returns the patched pod, and whether there was a patch.
+func mutate(t *testing.T, lookup lookup, pod []byte) ([]byte, bool) {
+	t.Helper()
+	hook := admission.WithDefaulter(testScheme(t), &mutator{testInstallation, lookup, newAdmissionCounter()})
+	response := hook.Handle(t.Context(), admission.Request{AdmissionRequest: admissionv1.AdmissionRequest{
+		Operation: admissionv1.Create, Namespace: "team", Object: runtime.RawExtension{Raw: pod},
+	}})
+	if !response.Allowed {
+		t.Fatal(response.Result)
+	}
+	if len(response.Patch) == 0 {
+		return pod, false
+	}
+	patch, err := jsonpatch.DecodePatch(response.Patch)
+	if err == nil {
+		pod, err = patch.Apply(pod)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return pod, true
+}
+
+func TestMutationKeepsUnknownFieldsAndIsIdempotent(t *testing.T) {
+	const before = `{"apiVersion":"v1","kind":"Pod","metadata":{"labels":{"kubestow.io/replica-group":"db"}},"status":{},
+		"spec":{"schedulerName":"default-scheduler","future":{"a":1},"containers":[{"name":"c","resources":{},"future":[true]}]}}`
+	want := strings.NewReplacer("default-scheduler", "kubestow", `"labels"`, `"annotations":{"kubestow.io/applied":"schedulerName"},"labels"`).Replace(before)
+
+	lookup, calls := testLookup(t, objects{team("default")}, nil)
+	got, _ := mutate(t, lookup, []byte(before))
+	if !jsonpatch.Equal(got, []byte(want)) {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+	if _, patched := mutate(t, lookup, got); patched {
+		t.Error("the second call gave a patch")
+	}
+	if *calls != 0 {
+		t.Errorf("%d calls to the API server", *calls)
+	}
+}
+
+func TestClaimsOfPoolsAreRouted(t *testing.T) {
+	claim := func(name, class string) *corev1.PersistentVolumeClaim {
+		return &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: name}, Spec: corev1.PersistentVolumeClaimSpec{StorageClassName: &class}}
+	}
+	class := func(name string, created int64) *storagev1.StorageClass {
+		return &storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{
+			Name: name, CreationTimestamp: metav1.Unix(created, 0), Annotations: map[string]string{"storageclass.kubernetes.io/is-default-class": "true"},
+		}}
+	}
+	named := func(name string) corev1.VolumeSource {
+		return corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name}}
+	}
+	ephemeral := func(class *string) corev1.VolumeSource {
+		return corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{VolumeClaimTemplate: &corev1.PersistentVolumeClaimTemplate{
+			Spec: corev1.PersistentVolumeClaimSpec{StorageClassName: class},
+		}}}
+	}
+	lookup, _ := testLookup(t,
+		objects{team("default"), claim("pooled", "local"), claim("remote", "cloud"), class("cloud", 1), class("local", 2)},
+		objects{claim("fresh", "local")})
+
+	for name, c := range map[string]struct {
+		volume corev1.VolumeSource
+		want   bool
+	}{
+		"pool's class":             {named("pooled"), true},
+		"created a moment ago":     {named("fresh"), true},
+		"another class":            {named("remote"), false},
+		"no such claim":            {named("absent"), false},
+		"impossible name":          {named("a/b"), false},
+		"ephemeral, pool's class":  {ephemeral(new("local")), true},
+		"ephemeral, default class": {ephemeral(nil), true},
+		"ephemeral, no class":      {ephemeral(new("")), false},
+	} {
+		pod, err := json.Marshal(corev1.Pod{Spec: corev1.PodSpec{Volumes: []corev1.Volume{{Name: "v", VolumeSource: c.volume}}}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, routed := mutate(t, lookup, pod); routed != c.want {
+			t.Errorf("%s: routed is %t", name, routed)
+		}
+	}
+}
