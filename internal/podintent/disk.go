@@ -52,6 +52,9 @@ func parseDisk(value string) ([]PoolBytes, error) {
 	if count > maxPools {
 		return nil, fmt.Errorf(`may name at most %d pools, as in "data=200Gi,fast=10Gi"`, maxPools)
 	}
+	if hasCommaInNumber(value) {
+		return nil, errors.New(`has a comma inside a number; write "1.5Gi" or "1500Mi", and keep commas for between pools`)
+	}
 	needs := make([]PoolBytes, 0, count)
 	for entry := range strings.SplitSeq(value, ",") {
 		need, err := parseEntry(strings.TrimSpace(entry))
@@ -68,6 +71,23 @@ func parseDisk(value string) ([]PoolBytes, error) {
 	}
 	slices.SortFunc(needs, func(a, b PoolBytes) int { return strings.Compare(a.Pool, b.Pool) })
 	return needs, nil
+}
+
+// hasCommaInNumber spots "data=1,5Gi", which would otherwise pass as one byte in
+// the pool data and 5Gi in the pool node.
+func hasCommaInNumber(value string) bool {
+	isDigit := func(b byte) bool { return '0' <= b && b <= '9' }
+	for {
+		before, after, _ := strings.Cut(value, ",")
+		if before == "" || after == "" {
+			return false
+		}
+		next, _, _ := strings.Cut(after, ",")
+		if isDigit(before[len(before)-1]) && isDigit(after[0]) && !strings.Contains(next, "=") {
+			return true
+		}
+		value = after
+	}
 }
 
 func parseEntry(entry string) (PoolBytes, error) {
