@@ -81,8 +81,8 @@ func composeFilesystem(pools []reading) v1alpha1.Filesystem {
 	}
 	evicts := slices.ContainsFunc(pools, func(r reading) bool { return r.pool.Name == v1alpha1.NodePool })
 	for _, r := range pools {
-		margin := marginBytes(r.pool, state, evicts)
-		fs.MarginBytes = max(fs.MarginBytes, margin)
+		ofCap, ofFilesystem := marginBytes(r.pool, state, evicts)
+		fs.MarginBytes = max(fs.MarginBytes, ofFilesystem)
 		if fs.Inodes != nil {
 			fs.Inodes.Margin = max(fs.Inodes.Margin, cmp.Or(r.pool.MinFreeInodes, &inodeMargin).Of(state.Inodes))
 		}
@@ -91,19 +91,25 @@ func composeFilesystem(pools []reading) v1alpha1.Filesystem {
 			if r.usedErr != nil {
 				continue
 			}
-			pool.Cap = &v1alpha1.Space{CapacityBytes: r.pool.Capacity, FreeBytes: max(0, r.pool.Capacity-r.used), MarginBytes: margin}
+			pool.Cap = &v1alpha1.Space{CapacityBytes: r.pool.Capacity, FreeBytes: max(0, r.pool.Capacity-r.used), MarginBytes: ofCap}
 		}
 		fs.Pools = append(fs.Pools, pool)
 	}
 	return fs
 }
 
-func marginBytes(pool config.Pool, fs disk.Filesystem, kubeletEvicts bool) int64 {
-	fallback := &plainMargin
-	if pool.Name == v1alpha1.NodePool || kubeletEvicts && !pool.Capped() {
-		fallback = &evictionMargin
+// marginBytes gives what a pool keeps free of its cap and of its filesystem. A
+// cap does not shrink the filesystem's default: kubelet evicts by the whole disk.
+func marginBytes(pool config.Pool, fs disk.Filesystem, kubeletEvicts bool) (ofCap, ofFilesystem int64) {
+	if pool.MinFree != nil {
+		margin := pool.MinFree.Of(cmp.Or(pool.Capacity, fs.Capacity))
+		return margin, margin
 	}
-	return cmp.Or(pool.MinFree, fallback).Of(cmp.Or(pool.Capacity, fs.Capacity))
+	fallback := plainMargin
+	if pool.Name == v1alpha1.NodePool || kubeletEvicts && !pool.Capped() {
+		fallback = evictionMargin
+	}
+	return fallback.Of(pool.Capacity), fallback.Of(fs.Capacity)
 }
 
 // listUsage keeps the largest entries when there are too many.

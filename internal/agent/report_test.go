@@ -71,11 +71,11 @@ func TestFilesystemMargin(t *testing.T) {
 		want  int64
 	}{
 		"a disk of its own":       {[]config.Pool{{Name: "data"}}, 5 * gi},
-		"a share of the cap":      {[]config.Pool{{Name: "data", Capacity: 20 * gi}}, gi},
+		"a share of the cap":      {[]config.Pool{{Name: "data", Capacity: 20 * gi, MinFree: &config.Margin{Percent: 5}}}, gi},
 		"a fixed amount":          {[]config.Pool{{Name: "data", MinFree: &config.Margin{Amount: 7}}}, 7},
-		"a capped node pool":      {[]config.Pool{{Name: "node", Capacity: 10 * gi}}, 2 * gi},
+		"a capped node pool":      {[]config.Pool{{Name: "node", Capacity: 10 * gi}}, 20 * gi},
 		"uncapped beside kubelet": {[]config.Pool{{Name: "node", MinFree: small}, {Name: "data"}}, 20 * gi},
-		"capped beside kubelet":   {[]config.Pool{{Name: "node", MinFree: small}, {Name: "data", Capacity: 40 * gi}}, 2 * gi},
+		"capped beside kubelet":   {[]config.Pool{{Name: "node", MinFree: small}, {Name: "data", Capacity: 40 * gi}}, 5 * gi},
 	} {
 		var readings []reading
 		for _, pool := range tc.pools {
