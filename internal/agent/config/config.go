@@ -2,6 +2,7 @@
 package config
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	goyaml "go.yaml.in/yaml/v2"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/yaml"
 )
@@ -64,6 +66,9 @@ func Load(file string) ([]Pool, error) {
 func Parse(data []byte) ([]Pool, error) {
 	raw, err := yaml.YAMLToJSONStrict(data)
 	if err != nil {
+		return nil, fmt.Errorf("%w%s", err, syntaxHint(data))
+	}
+	if err := checkOneDocument(data); err != nil {
 		return nil, err
 	}
 	var c checker
@@ -91,6 +96,35 @@ func Parse(data []byte) ([]Pool, error) {
 		return nil, errors.Join(c.faults...)
 	}
 	return pools, nil
+}
+
+// syntaxHint names what pasting tends to bring in, and the YAML parser's message does not.
+func syntaxHint(data []byte) string {
+	switch text := "\n" + string(data); {
+	case strings.Contains(text, "\n```"):
+		return "; remove the Markdown fence (```)"
+	case strings.Contains(text, "\u00a0"):
+		return "; the file has no-break spaces (U+00A0), which must be plain ones"
+	case strings.Contains(text, "\t"):
+		return "; the file has tabs, and YAML indents with spaces"
+	}
+	return ""
+}
+
+// checkOneDocument refuses further documents, whose pools would go unmeasured.
+func checkOneDocument(data []byte) error {
+	decoder := goyaml.NewDecoder(bytes.NewReader(data))
+	for first := true; ; first = false {
+		var document any
+		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		case !first && document != nil:
+			return errors.New("the file holds more than one YAML document; list all pools in the first")
+		}
+	}
 }
 
 // These give every field that exists, with a valid value for messages.

@@ -60,11 +60,15 @@ func TestRefusedPools(t *testing.T) {
 func TestRefusedFiles(t *testing.T) {
 	const pools = "pools: [{name: a, path: /a}]\n"
 	for file, want := range map[string]string{
-		"":                          "the file must be a mapping",
-		pools:                       "apiVersion: is required; for example, apiVersion: config.kubestow.io/v1alpha1",
-		"kind: Agent\n" + pools:     `kind: "Agent" is not supported; for example, kind: AgentConfiguration`,
-		header + pools + pools:      `key "pools" already set`,
-		header + pools + "pool: []": "pool: unknown field",
+		"":                               "the file must be a mapping",
+		pools:                            "apiVersion: is required; for example, apiVersion: config.kubestow.io/v1alpha1",
+		"kind: Agent\n" + pools:          `kind: "Agent" is not supported; for example, kind: AgentConfiguration`,
+		header + pools + "---\n" + pools: "more than one YAML document",
+		"```yaml\n" + header:             "remove the Markdown fence",
+		"kind:\u00a0x\n" + pools:         "no-break spaces",
+		"pools:\n\t- name: a":            "the file has tabs",
+		header + pools + pools:           `key "pools" already set`,
+		header + pools + "pool: []":      "pool: unknown field",
 	} {
 		if _, err := Parse([]byte(file)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", file, err, want)
