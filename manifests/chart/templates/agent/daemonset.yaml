@@ -1,10 +1,13 @@
 {{- $agent := list $ "agent" }}
-{{- /* Pools may share a path, but a container may mount it only once. */}}
-{{- $paths := list }}
-{{- range .Values.pools }}
-{{- $paths = append $paths (clean .path) }}
+{{- /* Every agent would refuse to start with two pools at one path. */}}
+{{- $poolAt := dict }}
+{{- range $name, $pool := .Values.pools }}
+{{- with get $poolAt (clean $pool.path) }}
+{{- fail (printf "pools.%s.path: %q is already the path of pool %q; give each pool a directory of its own" $name $pool.path .) }}
 {{- end }}
-{{- $paths = $paths | uniq | sortAlpha -}}
+{{- $_ := set $poolAt (clean $pool.path) $name }}
+{{- end }}
+{{- $paths := keys $poolAt | sortAlpha -}}
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:

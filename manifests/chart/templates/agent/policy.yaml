@@ -10,18 +10,20 @@ spec:
       - apiGroups: [kubestow.io]
         apiVersions: ["*"]
         resources: [nodedisks]
-        operations: [CREATE, UPDATE]
+        operations: [CREATE, UPDATE, DELETE]
   matchConditions:
     - name: is-agent
       expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:stow-agent'
   variables:
     - name: node
       expression: request.userInfo.?extra[?'authentication.kubernetes.io/node-name'][?0].orValue('')
+    - name: target
+      expression: "request.operation == 'DELETE' ? oldObject.metadata.name : object.metadata.name"
   validations:
     - expression: variables.node != ''
       message: an agent's token must be bound to a pod on a node, and this one names no node
       reason: Forbidden
-    - expression: variables.node == '' || object.metadata.name == variables.node
+    - expression: variables.node == '' || variables.target == variables.node
       messageExpression: "'the agent of node ' + variables.node + ' may write only the NodeDisk of that name'"
       reason: Forbidden
 ---

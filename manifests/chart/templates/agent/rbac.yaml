@@ -7,9 +7,11 @@ metadata:
   {{- include "kubestow.clusterMetadata" $agent | nindent 2 }}
 rules:
   # The admission policy stow-agent narrows the writes to the agent's own node.
+  # Where OwnerReferencesPermissionEnforcement is on, setting the owner of an
+  # existing NodeDisk, such as one restored from a backup, needs delete.
   - apiGroups: [kubestow.io]
     resources: [nodedisks]
-    verbs: [get, create, update]
+    verbs: [get, create, update, delete]
   - apiGroups: [""]
     resources: [nodes, persistentvolumeclaims, persistentvolumes]
     verbs: [get]
