@@ -1,0 +1,12 @@
+# Benchmarks: see docs/performance.md.
+
+.PHONY: bench bin/bench
+
+bin/bench:
+	@echo "Building $(@F)."
+	@go build -ldflags '-s -w' -o $@ ./test/bench
+
+# Unexpanded and by the environment, so that neither make nor the shell reads the regular expression.
+bench: export BENCH_PATTERN := $(value BENCH)
+bench: $(CONTROL_PLANE) bin/helm bin/bench ## Measure each figure beside its peer. Takes BENCH=regexp, REPEATS=n and PROFILE=1.
+	@bin/bench -bench "$$BENCH_PATTERN" $(if $(REPEATS),-repeats "$$REPEATS") $(if $(PROFILE),-profile="$$PROFILE")

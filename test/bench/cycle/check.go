@@ -1,0 +1,48 @@
+package cycle
+
+import (
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// placements gives the node of each new pod, by the pod's name. Its checks use
+// none of the plugins' code, so that they cannot share a mistake.
+type placements map[string]string
+
+func (p placements) checkBound(pods []corev1.Pod) error {
+	for i := range pods {
+		if name := pods[i].Name; p[name] == "" {
+			return fmt.Errorf("%s was not bound", name)
+		}
+	}
+	return nil
+}
+
+func (p placements) checkSpread(pods []corev1.Pod) error {
+	type slot struct{ group, node string }
+	holders := map[slot]string{}
+	for i := range pods {
+		name := pods[i].Name
+		s := slot{pods[i].Labels[groupLabel], p[name]}
+		if other, taken := holders[s]; taken {
+			return fmt.Errorf("%s and %s, of the group %s, are both on %s", other, name, s.group, s.node)
+		}
+		holders[s] = name
+	}
+	return nil
+}
+
+func (p placements) checkDisks() error {
+	placed := map[string]int64{}
+	for _, node := range p {
+		placed[node]++
+	}
+	for node := range nodeCount {
+		name := nodeName(node)
+		if over := placed[name]*podNeed + unwritten + diskMargin - freeBytes(node); placed[name] > 0 && over > 0 {
+			return fmt.Errorf("%s got %d new pod(s), and is promised %dGi beyond its margin", name, placed[name], over/gib)
+		}
+	}
+	return nil
+}
