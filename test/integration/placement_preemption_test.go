@@ -1,0 +1,58 @@
+package integration
+
+import (
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubestow.io/kubestow/test/cluster"
+)
+
+var urgentClass = &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: "urgent"}, Value: 1000}
+
+func urgent(pod *corev1.Pod) { pod.Spec.PriorityClassName = urgentClass.Name }
+
+func (s *site) requireUntouched(pod *corev1.Pod) {
+	s.t.Helper()
+	must(s.t, s.c.Client.Get(s.t.Context(), client.ObjectKeyFromObject(pod), pod))
+	if pod.DeletionTimestamp != nil {
+		s.t.Errorf("%s was preempted", pod.Name)
+	}
+}
+
+func testPreemptionForSlot(t *testing.T, c *cluster.Cluster) {
+	s := newSite(t, c, 10*gi)
+	rival, bystander := s.run("rival", inGroup("db")), s.run("bystander", inGroup("cache"))
+	s.run("urgent", inGroup("db"), urgent)
+	awaitRemoval(t, c, rival)
+	s.requireUntouched(bystander)
+}
+
+func testPreemptionForPromise(t *testing.T, c *cluster.Cluster) {
+	s := newSite(t, c, 10*gi)
+	large, small := s.run("large", needing("data=7Gi")), s.run("small", needing("data=2Gi"))
+	pod := s.create("urgent", needing("data=7Gi"), urgent)
+	awaitRemoval(t, c, large)
+	s.awaitRefusal(pod, "to report the space freed by preemption")
+	s.disks[0].report()
+	s.awaitRunning(pod)
+	s.requireUntouched(small)
+}
+
+func testNoFutilePreemption(t *testing.T, c *cluster.Cluster) {
+	s := newSite(t, c, 10*gi)
+	writer := s.run("writer", needing("data=8Gi"))
+	s.disks[0].write(writer.UID, cluster.DataPool, 8*gi)
+	s.disks[0].report()
+	s.awaitRefusal(s.create("probe", needing("data=5Gi")), "2Gi free")
+
+	pod := s.create("urgent", needing("data=5Gi"), urgent)
+	s.awaitRefusal(pod, "2Gi free", "preemption: 0/")
+	if pod.Status.NominatedNodeName != "" {
+		t.Errorf("it was nominated to %s", pod.Status.NominatedNodeName)
+	}
+	s.requireUntouched(writer)
+}

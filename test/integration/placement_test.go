@@ -1,0 +1,95 @@
+package integration
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"kubestow.io/kubestow/test/cluster"
+)
+
+// TestPlacement runs the real scheduler on nodes whose reports are scripted.
+func TestPlacement(t *testing.T) {
+	c := privateCluster(t, cluster.Options{})
+	awaitSurvey(t, c, "")
+	must(t, c.Client.Create(t.Context(), urgentClass.DeepCopy()))
+
+	// These restart the scheduler, so they run alone.
+	t.Run("a burst on a frozen report", func(t *testing.T) { testBurst(t, c) })
+	t.Run("thin claims", func(t *testing.T) { testThinClaims(t, c) })
+	t.Run("a pod that ends while no scheduler runs", func(t *testing.T) { testUnseenEnd(t, c) })
+	for _, seed := range propertySeeds(t) {
+		t.Run(fmt.Sprint("random history ", seed), func(t *testing.T) { testRandomHistory(t, c, seed) })
+	}
+
+	t.Run("side by side", func(t *testing.T) {
+		for name, test := range map[string]func(*testing.T, *cluster.Cluster){
+			"a failed bind":            testFailedBind,
+			"the margin":               testMargin,
+			"devices":                  testDevices,
+			"written bytes":            testWrittenBytes,
+			"a terminating pod":        testTerminatingPod,
+			"unknown disks":            testUnknownDisks,
+			"other schedulers' pods":   testOtherSchedulers,
+			"the most headroom":        testMostHeadroom,
+			"preemption for a slot":    testPreemptionForSlot,
+			"preemption for a promise": testPreemptionForPromise,
+			"no futile preemption":     testNoFutilePreemption,
+			"a rolling update":         testRollingUpdate,
+			"extra replicas":           testExtraReplicas,
+			"zones":                    testZones,
+			"a preferred spread":       testPreferredSpread,
+			"a spread by owner":        testSpreadByOwner,
+		} {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				test(t, c)
+			})
+		}
+	})
+
+	metrics, err := c.Scheduler.Metrics(t.Context())
+	must(t, err)
+	for _, series := range []string{`plugin="DiskHeadroom",reason="NoRoom"`, `plugin="ReplicaSpread",reason="DomainFull"`} {
+		series = "kubestow_scheduler_rejections_total{" + series + "} "
+		if !strings.Contains(metrics, series) || strings.Contains(metrics, series+"0\n") {
+			t.Errorf("%s is missing or zero", series)
+		}
+	}
+}
+
+func TestSchedulerRefusesBadArguments(t *testing.T) {
+	c := sharedCluster(t)
+	for args, want := range map[string][]string{
+		"{name: DiskHeadroom, args: {onUnkown: Allow}}":       {`unknown field "onUnkown"`, "onUnknown: Reject"},
+		"{name: DiskHeadroom, args: {onUnknown: Maybe}}":      {"onUnknown", `"Reject", "Allow"`},
+		"{name: DiskHeadroom, args: {staleAfter: 3 mins}}":    {"staleAfter", "a valid example is 3m"},
+		"{name: ReplicaSpread, args: {spreadByOwners: true}}": {`unknown field "spreadByOwners"`, "spreadByOwner: true"},
+	} {
+		t.Run(args, func(t *testing.T) {
+			path := filepath.Join(t.TempDir(), "config.yaml")
+			must(t, os.WriteFile(path, fmt.Appendf(nil, `
+apiVersion: kubescheduler.config.k8s.io/v1
+kind: KubeSchedulerConfiguration
+clientConnection: {kubeconfig: %q}
+profiles:
+  - plugins: {multiPoint: {enabled: [{name: DiskHeadroom}, {name: ReplicaSpread}]}}
+    pluginConfig: [%s]
+`, c.Kubeconfig, args), 0o600))
+			ctx, cancel := context.WithTimeout(t.Context(), patience)
+			defer cancel()
+			out, err := c.Command(ctx, "stow-scheduler", "--config="+path, "--secure-port=0").CombinedOutput()
+			if err == nil || ctx.Err() != nil {
+				t.Fatalf("the scheduler started:\n%s", out)
+			}
+			for _, phrase := range want {
+				if !strings.Contains(strings.ReplaceAll(string(out), `\"`, `"`), phrase) {
+					t.Errorf("the error lacks %q:\n%s", phrase, out)
+				}
+			}
+		})
+	}
+}
