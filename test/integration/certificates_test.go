@@ -7,6 +7,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/url"
 	"path/filepath"
@@ -83,6 +84,30 @@ func TestCertificates(t *testing.T) {
 		replaceManagerPods(t, c)
 		must(t, c.Manager.Start(t.Context()))
 		eventually(t, rig.admit)
+	})
+	t.Run("a Helm upgrade keeps the certificate and caBundle", func(t *testing.T) {
+		mutating, validating := webhookConfigurations()
+		must(t, errors.Join(c.Client.Delete(t.Context(), mutating), c.Client.Delete(t.Context(), validating)))
+		helmUpgrade(t, c, "--take-ownership", "--force-conflicts")
+		before, after := certificateSecret(), certificateSecret()
+		must(t, c.Client.Get(t.Context(), client.ObjectKeyFromObject(before), before))
+		published := func(context.Context) error {
+			for _, hook := range rig.hooks(t) {
+				if len(hook.CABundle) == 0 || !bytes.Equal(hook.CABundle, before.Data["ca.crt"]) {
+					return errors.New("a caBundle is not the Secret's")
+				}
+			}
+			return nil
+		}
+		eventually(t, published)
+
+		c.Manager.Stop() // It would mend what the upgrade broke.
+		helmUpgrade(t, c, "--set=manager.podAnnotations.upgraded=once")
+		must(t, published(t.Context()))
+		must(t, c.Client.Get(t.Context(), client.ObjectKeyFromObject(after), after))
+		if !maps.EqualFunc(before.Data, after.Data, bytes.Equal) {
+			t.Error("the upgrade changed the Secret's data")
+		}
 	})
 }
 
@@ -212,4 +237,13 @@ func replaceManagerPods(t *testing.T, c *cluster.Cluster) {
 		}
 		return nil
 	})
+}
+
+// helmUpgrade installs or upgrades the release with Helm itself, which takes over what the harness created.
+func helmUpgrade(t *testing.T, c *cluster.Cluster, flags ...string) {
+	t.Helper()
+	args := []string{"upgrade", "--install", "kubestow", "manifests/chart", "--namespace", cluster.Namespace, "--values=test/cluster/values.yaml"}
+	if out, err := c.Command(t.Context(), "helm", append(args, flags...)...).CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
 }
