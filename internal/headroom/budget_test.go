@@ -44,7 +44,9 @@ func TestFit(t *testing.T) {
 	capped := func(r *v1alpha1.NodeDiskStatus) {
 		r.Filesystems[0].Pools[1].Cap = &v1alpha1.Space{CapacityBytes: 10, FreeBytes: 10, MarginBytes: 1}
 	}
-	noInodes := func(r *v1alpha1.NodeDiskStatus) { r.Filesystems[0].Inodes = &v1alpha1.Inodes{Total: 9, Free: 1, Margin: 1} }
+	noInodes := func(r *v1alpha1.NodeDiskStatus) {
+		r.Filesystems[0].Inodes = &v1alpha1.Inodes{Total: 9, Free: 1, Margin: 1}
+	}
 	unsurveyed := func(r *v1alpha1.NodeDiskStatus) { r.After.Survey = "" }
 	broken := func(r *v1alpha1.NodeDiskStatus) { r.Problems = []v1alpha1.PoolProblem{{Pool: "fast"}} }
 	stale, lenient := Trust{ReceivedSince: noon.Add(time.Second)}, Trust{AllowUnknown: true}

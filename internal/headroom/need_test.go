@@ -15,7 +15,9 @@ import (
 
 func TestPromise(t *testing.T) {
 	policy := Policy{
-		ProfileOf: func(namespace string) string { return map[string]string{"in": "default", "limited": "small"}[namespace] },
+		ProfileOf: func(namespace string) string {
+			return map[string]string{"in": "default", "limited": "small"}[namespace]
+		},
 		Profile: func(name string) *v1alpha1.Profile {
 			if name != "small" {
 				return nil

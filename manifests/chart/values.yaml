@@ -30,7 +30,8 @@ scheduler:
     onUnknown: Reject
     staleAfter: 3m
   replicaSpread:
-    # Spread pods that have no replica group by their owner.
+    # Spread pods that have no replica group by their owner. With false, the stock
+    # default constraints do that, which makes every pod slower to place.
     spreadByOwner: true
   # Further scheduler names beside "kubestow". Each inherits the two blocks above.
   #   - name: kubestow-packed

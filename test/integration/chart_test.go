@@ -87,6 +87,7 @@ func TestChartRefusesBadValues(t *testing.T) {
 	for values, want := range map[string]string{
 		"pools: {data: {capacity: 10GB}}":                                   "/pools/data/capacity",
 		"pools: {data: {path: data}}":                                       "/pools/data/path",
+		"scheduler: {diskHeadroom: {staleAfter: 1m29s}}":                    "must be at least 90s",
 		"pools: {node: null}":                                               "missing property 'node'",
 		"scheduler: {diskHeadroom: {onUnkown: Allow}}":                      "onUnkown",
 		"pools: {data: {path: /var/lib/kubelet/}}":                          `is already the path of pool "data"`,

@@ -16,6 +16,11 @@ data:
       burst: {{ int $values.clientConnection.burst }}
     profiles:
       {{- range $profile := prepend ($values.extraProfiles | default list) (dict "name" "kubestow") }}
+      {{- $staleAfter := dig "diskHeadroom" "staleAfter" $values.diskHeadroom.staleAfter $profile }}
+      {{- $spreadByOwner := dig "replicaSpread" "spreadByOwner" $values.replicaSpread.spreadByOwner $profile }}
+      {{- if lt (toDate "2006 MST" "1970 UTC" | dateModify $staleAfter | unixEpoch | int) 90 }}
+      {{- fail (printf "diskHeadroom.staleAfter: %s must be at least 90s, as an idle agent reports once a minute" $staleAfter) }}
+      {{- end }}
       - schedulerName: {{ quote $profile.name }}
         plugins:
           multiPoint:
@@ -30,7 +35,7 @@ data:
           - name: DiskHeadroom
             args:
               onUnknown: {{ dig "diskHeadroom" "onUnknown" $values.diskHeadroom.onUnknown $profile }}
-              staleAfter: {{ dig "diskHeadroom" "staleAfter" $values.diskHeadroom.staleAfter $profile }}
+              staleAfter: {{ $staleAfter }}
               surveyNamespace: {{ quote $.Release.Namespace }}
               pools:
                 {{- range $name, $pool := $.Values.pools }}
@@ -41,13 +46,13 @@ data:
                 {{- end }}
           - name: ReplicaSpread
             args:
-              spreadByOwner: {{ dig "replicaSpread" "spreadByOwner" $values.replicaSpread.spreadByOwner $profile }}
+              spreadByOwner: {{ $spreadByOwner }}
           {{- $configured := list }}
           {{- range $profile.pluginConfig }}
           {{- $configured = append $configured .name }}
           - {{ toJson . }}
           {{- end }}
-          {{- if not (has "PodTopologySpread" $configured) }}
+          {{- if and $spreadByOwner (not (has "PodTopologySpread" $configured)) }}
           # The stock default constraints turn batching off. ReplicaSpread spreads by owner instead.
           - name: PodTopologySpread
             args: {defaultingType: List}
