@@ -632,7 +632,7 @@ rules:
 
 ---
 # Source: kubestow/templates/user-roles.yaml
-# KubeStow's kinds are cluster-scoped, so these roles have an effect only through a ClusterRoleBinding.
+# Reading a cluster-scoped kind takes a ClusterRoleBinding.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

@@ -3,6 +3,8 @@ image:
   repository: localhost/kubestow
   # Empty means the chart's appVersion.
   tag: ""
+  # Optional, as sha256:HEX. It decides what is pulled, whatever the tag.
+  digest: ""
   pullPolicy: IfNotPresent
   # Names of Secrets in the release's namespace.
   pullSecrets: []

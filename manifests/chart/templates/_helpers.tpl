@@ -6,6 +6,13 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 {{- end }}
 
+{{- define "kubestow.image" -}}
+{{- $image := .Values.image }}
+{{- $image.repository }}
+{{- if or $image.tag (not $image.digest) }}:{{ $image.tag | default .Chart.AppVersion }}{{ end }}
+{{- with $image.digest }}@{{ . }}{{ end }}
+{{- end }}
+
 {{/* Takes a component's name. */}}
 {{- define "kubestow.selector" -}}
 app.kubernetes.io/name: kubestow
@@ -101,7 +108,7 @@ topologySpreadConstraints:
 
 {{- define "kubestow.container" -}}
 {{- $root := first . -}}
-image: {{ printf "%s:%s" $root.Values.image.repository ($root.Values.image.tag | default $root.Chart.AppVersion) | quote }}
+image: {{ include "kubestow.image" $root | quote }}
 imagePullPolicy: {{ $root.Values.image.pullPolicy }}
 command: [stow-{{ last . }}]
 terminationMessagePolicy: FallbackToLogsOnError

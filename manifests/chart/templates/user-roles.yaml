@@ -1,4 +1,6 @@
-# KubeStow's kinds are cluster-scoped, so these roles have an effect only through a ClusterRoleBinding.
+{{- /* The plurals of the namespaced kinds. Whoever may view or edit a namespace may view or edit them there. */}}
+{{- $namespaced := list -}}
+# Reading a cluster-scoped kind takes a ClusterRoleBinding.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -8,8 +10,22 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [kubestow.io]
-    resources: [nodedisks, profiles]
+    resources: [{{ concat (list "nodedisks" "profiles") $namespaced | join ", " }}]
     verbs: [get, list, watch]
+{{- with $namespaced }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kubestow-edit
+  labels:
+    {{- include "kubestow.labels" $ | nindent 4 }}
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+rules:
+  - apiGroups: [kubestow.io]
+    resources: [{{ join ", " . }}]
+    verbs: [create, update, patch, delete, deletecollection]
+{{- end }}
 ---
 # Not aggregated to edit or admin: a Profile limits those very users.
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,4 +1,12 @@
-{{- $values := .Values.scheduler -}}
+{{- $values := .Values.scheduler }}
+{{- /* The scheduler would refuse to start. */}}
+{{- $names := list }}
+{{- range $values.extraProfiles }}
+{{- if has .name $names }}
+{{- fail (printf "scheduler.extraProfiles: two profiles have the name %q" .name) }}
+{{- end }}
+{{- $names = append $names .name }}
+{{- end -}}
 apiVersion: v1
 kind: ConfigMap
 metadata:
