@@ -21,9 +21,10 @@ import (
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/utils/ptr"
-)
 
-const chartDir = "manifests/chart"
+	"kubestow.io/kubestow/test/cluster/admin"
+	"kubestow.io/kubestow/test/cluster/process"
+)
 
 //go:embed values.yaml
 var localValues []byte
@@ -45,10 +46,10 @@ func (c *Cluster) renderChart(ctx context.Context, overrides string) (*chart, er
 		return nil, err
 	}
 	// Helm splits the argument of --values at commas, which a directory may have.
-	helm := c.Command(ctx, "helm", "template", "kubestow", path.Join(c.Root, chartDir), "--namespace", Namespace,
+	helm := c.Command(ctx, "helm", "template", "kubestow", path.Join(c.Root, admin.ChartDir), "--namespace", Namespace,
 		"--include-crds", "--no-hooks", "--kube-version", version.GitVersion, "--values", path.Base(local), "--values", path.Base(extra))
 	helm.Dir = c.state("")
-	manifest, err := output(helm)
+	manifest, err := process.Output(helm)
 	if err != nil {
 		return nil, err
 	}
@@ -162,6 +163,6 @@ func (c *Cluster) apply(ctx context.Context, objects []runtime.Object) error {
 	}
 	kubectl := c.Command(ctx, "kubectl", "create", "--filename", "-")
 	kubectl.Stdin = &stream
-	_, err := output(kubectl)
+	_, err := process.Output(kubectl)
 	return err
 }

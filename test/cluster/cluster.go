@@ -6,26 +6,19 @@
 package cluster
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/kubernetes"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
-	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/test/cluster/admin"
 	"kubestow.io/kubestow/test/cluster/controlplane"
 	"kubestow.io/kubestow/test/cluster/kubelet"
 	"kubestow.io/kubestow/test/cluster/process"
@@ -33,6 +26,9 @@ import (
 
 // Namespace is where the chart is installed.
 const Namespace = "kubestow-system"
+
+// settleTimeout bounds a wait for the control plane's controllers.
+const settleTimeout = 2 * time.Minute
 
 // Options configure a cluster.
 type Options struct {
@@ -47,14 +43,9 @@ type Options struct {
 
 // Cluster is a running local cluster.
 type Cluster struct {
-	// Config, Client, Clientset and the file Kubeconfig may do anything. Client
-	// has no cache, and knows KubeStow's kinds.
-	Config     *rest.Config
-	Client     client.WithWatch
-	Clientset  kubernetes.Interface
-	Kubeconfig string
-	// Dir is Options.Dir made absolute, and Root is the repository.
-	Dir, Root string
+	*admin.Access
+	// Dir is Options.Dir made absolute.
+	Dir string
 
 	Scheduler, Manager *Component
 
@@ -79,11 +70,11 @@ func Start(ctx context.Context, opts Options) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	root, err := repositoryRoot()
+	root, err := admin.RepositoryRoot()
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{Dir: dir, Root: root, Kubeconfig: filepath.Join(dir, "kubeconfig"), nodes: map[string]*Node{}}
+	c := &Cluster{Access: &admin.Access{Root: root}, Dir: dir, nodes: map[string]*Node{}}
 	ours := []string{"kubectl", "helm", schedulerBinary, managerBinary, agentBinary}
 	if err := process.RequireBinaries(c.bin(""), slices.Concat(controlplane.Binaries, ours)...); err != nil {
 		return nil, err
@@ -136,18 +127,12 @@ func (c *Cluster) start(ctx context.Context, opts Options) (err error) {
 }
 
 func (c *Cluster) connect() (err error) {
-	c.Config = c.controlPlane.Admin
-	scheme := runtime.NewScheme()
-	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+	kubeconfig := filepath.Join(c.Dir, "kubeconfig")
+	if err := controlplane.WriteKubeconfig(kubeconfig, c.controlPlane.Admin); err != nil {
 		return err
 	}
-	if c.Client, err = client.NewWithWatch(c.Config, client.Options{Scheme: scheme}); err != nil {
-		return err
-	}
-	if c.Clientset, err = kubernetes.NewForConfig(c.Config); err != nil {
-		return err
-	}
-	return controlplane.WriteKubeconfig(c.Kubeconfig, c.Config)
+	c.Access, err = admin.Connect(c.Root, kubeconfig, c.state("home"))
+	return err
 }
 
 // Stop ends every process and waits until they are gone. Files stay.
@@ -210,51 +195,6 @@ func (c *Cluster) Node(name string) *Node {
 	return c.nodes[name]
 }
 
-// Command prepares a short run of a program in bin/, such as kubectl, in the
-// repository's root. It can reach this cluster and no other.
-func (c *Cluster) Command(ctx context.Context, program string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, c.bin(program), args...) //nolint:gosec // One of our own programs.
-	cmd.Dir = c.Root
-	cmd.Env = []string{"KUBECONFIG=" + c.Kubeconfig, "HOME=" + c.state("home"), "PATH=" + c.bin("")}
-	return cmd
-}
-
-// Kubectl runs kubectl, which finds `kubectl stow`, and returns its standard
-// output. An error includes its standard error.
-func (c *Cluster) Kubectl(ctx context.Context, args ...string) (string, error) {
-	if len(args) > 0 && args[0] == "stow" {
-		if err := process.RequireBinaries(c.bin(""), "kubectl-stow"); err != nil {
-			return "", err
-		}
-	}
-	return output(c.Command(ctx, "kubectl", args...))
-}
-
-func output(cmd *exec.Cmd) (string, error) {
-	var stdout, stderr bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	err := process.Run(cmd)
-	if err != nil {
-		err = fmt.Errorf("%s %s: %w\n%s", filepath.Base(cmd.Path), strings.Join(cmd.Args[1:], " "), err, bytes.TrimSpace(stderr.Bytes()))
-	}
-	return stdout.String(), err
-}
-
 func (c *Cluster) bin(name string) string   { return filepath.Join(c.Root, "bin", name) }
 func (c *Cluster) state(name string) string { return filepath.Join(c.Dir, "state", name) }
 func (c *Cluster) log(name string) string   { return filepath.Join(c.Dir, "logs", name+".log") }
-
-func repositoryRoot() (string, error) {
-	start, err := os.Getwd()
-	if err != nil {
-		return "", err
-	}
-	for dir := start; ; dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, chartDir)); err == nil {
-			return dir, nil
-		}
-		if dir == filepath.Dir(dir) {
-			return "", fmt.Errorf("found no %s in or above %s; run this within the KubeStow repository", chartDir, start)
-		}
-	}
-}

@@ -23,6 +23,9 @@ import (
 // Loopback is the address that everything listens on by default.
 const Loopback = "127.0.0.1"
 
+// APIServerUser is who the API server is to a kubelet.
+const APIServerUser = "apiserver"
+
 // Binaries are the programs that Options.BinDir must hold.
 var Binaries = []string{"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"}
 
@@ -170,6 +173,8 @@ func (cp *ControlPlane) startAPIServer(ctx context.Context, etcdURL string) (kub
 		"--requestheader-username-headers=X-Remote-User", "--requestheader-group-headers=X-Remote-Group",
 		"--requestheader-extra-headers-prefix=X-Remote-Extra-",
 		"--proxy-client-cert-file=" + cp.path("front-proxy.crt"), "--proxy-client-key-file=" + cp.path("front-proxy.key"),
+		"--kubelet-client-certificate=" + cp.path("apiserver.crt"), "--kubelet-client-key=" + cp.path("apiserver.key"),
+		"--kubelet-certificate-authority=" + cp.path("apiserver-ca.crt"), "--kubelet-preferred-address-types=InternalIP",
 		"--service-account-issuer=https://kubernetes.default.svc.cluster.local",
 		"--service-account-key-file=" + cp.path("service-account.key"),
 		"--service-account-signing-key-file=" + cp.path("service-account.key"),

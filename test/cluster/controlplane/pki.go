@@ -90,7 +90,7 @@ func (cp *ControlPlane) writePKI() error {
 		name  string
 		hosts []string
 	}{
-		{"apiserver", []string{cp.opts.BindAddress, cp.serviceIP, "localhost", "kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local"}},
+		{APIServerUser, []string{cp.opts.BindAddress, cp.serviceIP, "localhost", "kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local"}},
 		{"etcd", []string{Loopback}},
 		{"front-proxy", nil},
 	} {
@@ -105,7 +105,7 @@ func (cp *ControlPlane) writePKI() error {
 		if err := errors.Join(pair.Write(cp.path(role.name)), os.WriteFile(cp.path(role.name+"-ca.crt"), ca.pem(), 0o600)); err != nil {
 			return err
 		}
-		if role.name == "apiserver" {
+		if role.name == APIServerUser {
 			cp.ca = ca
 		}
 	}

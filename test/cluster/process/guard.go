@@ -1,8 +1,11 @@
 package process
 
 import (
+	"bytes"
 	"fmt"
 	"os/exec"
+	"path/filepath"
+	"strings"
 	"syscall"
 )
 
@@ -14,6 +17,17 @@ func Run(cmd *exec.Cmd) error {
 	}
 	defer endGroup()
 	return cmd.Wait()
+}
+
+// Output is Run that returns the standard output. An error includes the standard error.
+func Output(cmd *exec.Cmd) (string, error) {
+	var stdout, stderr bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	err := Run(cmd)
+	if err != nil {
+		err = fmt.Errorf("%s %s: %w\n%s", filepath.Base(cmd.Path), strings.Join(cmd.Args[1:], " "), err, bytes.TrimSpace(stderr.Bytes()))
+	}
+	return stdout.String(), err
 }
 
 // startGuarded starts cmd in a new process group, which is killed by endGroup

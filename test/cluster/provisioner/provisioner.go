@@ -1,5 +1,5 @@
-// Package provisioner gives a local cluster's claims thin volumes: directories
-// in a pool of the node that the scheduler selected.
+// Package provisioner gives a test cluster's claims thin volumes: directories in
+// a pool of the node that the scheduler selected, or in one that all nodes share.
 package provisioner
 
 import (
@@ -18,16 +18,44 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-// Name is what a storage class calls this provisioner. The class must be WaitForFirstConsumer.
+// Name is what a storage class calls this provisioner.
 const Name = "local-cluster.test/directory"
 
-const annotationNode = "local-cluster.test/node"
+const (
+	annotationNode  = "local-cluster.test/node"
+	parameterShared = "shared"
+)
+
+// LocalClass is a default class whose volumes are `local` ones, on one node each.
+func LocalClass(name string) *storagev1.StorageClass {
+	return &storagev1.StorageClass{
+		ObjectMeta: metav1.ObjectMeta{
+			Name:        name,
+			Annotations: map[string]string{"storageclass.kubernetes.io/is-default-class": "true"},
+		},
+		Provisioner:       Name,
+		VolumeBindingMode: ptr.To(storagev1.VolumeBindingWaitForFirstConsumer),
+	}
+}
+
+// SharedClass is a class whose volumes are hostPath ones that any node can
+// write at any time, as on a file server. It needs a SharedPath.
+func SharedClass(name string) *storagev1.StorageClass {
+	return &storagev1.StorageClass{
+		ObjectMeta:  metav1.ObjectMeta{Name: name},
+		Provisioner: Name,
+		Parameters:  map[string]string{parameterShared: "true"},
+	}
+}
 
 // Provisioner makes and deletes volumes.
 type Provisioner struct {
-	// PoolPath is where volumes lie, as a node sees it.
+	// PoolPath is where local volumes lie, as a node sees it.
 	PoolPath string
-	// HostPath turns a path on a node into one on this machine.
+	// SharedPath is where shared volumes lie. It is one directory on all nodes.
+	SharedPath string
+	// HostPath turns a path on a node into one on this machine. For shared
+	// volumes, the node is empty.
 	HostPath func(node, path string) string
 
 	client client.Client
@@ -51,44 +79,69 @@ func (s step[T]) Reconcile(ctx context.Context, object T) (reconcile.Result, err
 	return reconcile.Result{}, s(ctx, object)
 }
 
+// Dir is the directory of one of our volumes on this machine. It comes from the
+// volume's name and not its spec, so it is one that provision could have made.
+func (p *Provisioner) Dir(pv *corev1.PersistentVolume) string {
+	if node := pv.Annotations[annotationNode]; node != "" {
+		return p.HostPath(node, path.Join(p.PoolPath, pv.Name))
+	}
+	return p.HostPath("", path.Join(p.SharedPath, pv.Name))
+}
+
 func (p *Provisioner) provision(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
-	nodeName := claim.Annotations[volume.AnnSelectedNode]
-	if claim.Annotations[volume.AnnStorageProvisioner] != Name || nodeName == "" || claim.Spec.VolumeName != "" || claim.DeletionTimestamp != nil {
+	if claim.Annotations[volume.AnnStorageProvisioner] != Name || claim.Spec.VolumeName != "" || claim.DeletionTimestamp != nil {
 		return nil
 	}
-	class, node := &storagev1.StorageClass{}, &corev1.Node{}
+	class := &storagev1.StorageClass{}
 	if err := p.client.Get(ctx, client.ObjectKey{Name: volume.GetPersistentVolumeClaimClass(claim)}, class); err != nil {
 		return err
 	}
-	if err := p.client.Get(ctx, client.ObjectKey{Name: nodeName}, node); err != nil {
+	pv := volumeFor(claim, class)
+	switch nodeName := claim.Annotations[volume.AnnSelectedNode]; {
+	case class.Parameters[parameterShared] == "true" && p.SharedPath != "":
+		pv.Spec.HostPath = &corev1.HostPathVolumeSource{Path: path.Join(p.SharedPath, pv.Name), Type: ptr.To(corev1.HostPathDirectory)}
+	case nodeName == "":
+		return nil
+	default:
+		node := &corev1.Node{}
+		if err := p.client.Get(ctx, client.ObjectKey{Name: nodeName}, node); err != nil {
+			return err
+		}
+		pv.Annotations[annotationNode] = node.Name
+		pv.Spec.Local = &corev1.LocalVolumeSource{Path: path.Join(p.PoolPath, pv.Name)}
+		pv.Spec.NodeAffinity = &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{
+			NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{{
+				Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{node.Labels[corev1.LabelHostname]},
+			}}}},
+		}}
+	}
+	if err := os.MkdirAll(p.Dir(pv), 0o750); err != nil {
 		return err
 	}
-	name := "pvc-" + string(claim.UID)
-	dir := path.Join(p.PoolPath, name)
-	if err := os.MkdirAll(p.HostPath(node.Name, dir), 0o750); err != nil {
+	// Pods run as any user, and kubelet applies no fsGroup to a hostPath.
+	if err := os.Chmod(p.Dir(pv), 0o777); err != nil {
 		return err
 	}
-	return client.IgnoreAlreadyExists(p.client.Create(ctx, &corev1.PersistentVolume{
+	return client.IgnoreAlreadyExists(p.client.Create(ctx, pv))
+}
+
+// volumeFor returns the claim's volume, as yet without a source.
+func volumeFor(claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass) *corev1.PersistentVolume {
+	return &corev1.PersistentVolume{
 		ObjectMeta: metav1.ObjectMeta{
-			Name:        name,
-			Annotations: map[string]string{volume.AnnDynamicallyProvisioned: Name, annotationNode: node.Name},
+			Name:        "pvc-" + string(claim.UID),
+			Annotations: map[string]string{volume.AnnDynamicallyProvisioned: Name},
 		},
 		Spec: corev1.PersistentVolumeSpec{
 			Capacity:                      corev1.ResourceList{corev1.ResourceStorage: *claim.Spec.Resources.Requests.Storage()},
 			AccessModes:                   claim.Spec.AccessModes,
 			StorageClassName:              class.Name,
 			PersistentVolumeReclaimPolicy: ptr.Deref(class.ReclaimPolicy, corev1.PersistentVolumeReclaimDelete),
-			PersistentVolumeSource:        corev1.PersistentVolumeSource{Local: &corev1.LocalVolumeSource{Path: dir}},
 			ClaimRef: &corev1.ObjectReference{
 				APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID,
 			},
-			NodeAffinity: &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{
-				NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{{
-					Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{node.Labels[corev1.LabelHostname]},
-				}}}},
-			}},
 		},
-	}))
+	}
 }
 
 func (p *Provisioner) reclaim(ctx context.Context, pv *corev1.PersistentVolume) error {
@@ -96,9 +149,7 @@ func (p *Provisioner) reclaim(ctx context.Context, pv *corev1.PersistentVolume) 
 		pv.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimDelete {
 		return nil
 	}
-	// The path comes from the volume's name and not its spec, so only a
-	// directory that provision could have made is ever removed.
-	if err := os.RemoveAll(p.HostPath(pv.Annotations[annotationNode], path.Join(p.PoolPath, pv.Name))); err != nil {
+	if err := os.RemoveAll(p.Dir(pv)); err != nil {
 		return err
 	}
 	return client.IgnoreNotFound(p.client.Delete(ctx, pv, client.Preconditions{UID: &pv.UID}))
