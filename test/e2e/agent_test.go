@@ -1,0 +1,104 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/test/e2e/rig"
+)
+
+// asPod has the token that kubelet would ask for to give the pod.
+func asPod(s *rig.Scenario, pod *corev1.Pod) *rest.Config {
+	s.Helper()
+	token, err := s.Clientset.CoreV1().ServiceAccounts(pod.Namespace).CreateToken(s.Context(), pod.Spec.ServiceAccountName,
+		&authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{
+			BoundObjectRef: &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Pod", Name: pod.Name, UID: pod.UID},
+		}}, metav1.CreateOptions{})
+	s.Must(err)
+	config := rest.AnonymousClientConfig(s.Config)
+	config.BearerToken = token.Status.Token
+	return config
+}
+
+func TestAgentWritesOnlyItsOwnNodeDisk(t *testing.T) {
+	s := rig.Shared(t)
+	agents := s.Component("agent")
+	if len(agents) < 2 {
+		t.Fatalf("there are %d agents, and this needs two nodes", len(agents))
+	}
+	own, other := agents[0].Spec.NodeName, agents[1].Spec.NodeName
+	agent, err := client.New(asPod(s, &agents[0]), client.Options{Scheme: s.Client.Scheme()})
+	s.Must(err)
+
+	named := func(name string) *v1alpha1.NodeDisk {
+		return &v1alpha1.NodeDisk{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	}
+	update := func(name string) error {
+		for {
+			disk := named(name)
+			s.Must(agent.Get(t.Context(), client.ObjectKeyFromObject(disk), disk))
+			metav1.SetMetaDataAnnotation(&disk.ObjectMeta, "e2e.test/writer", own)
+			// The real agent writes too.
+			if err := agent.Update(t.Context(), disk); !apierrors.IsConflict(err) {
+				return err
+			}
+		}
+	}
+	if err := update(own); err != nil {
+		t.Errorf("updating its own NodeDisk: %v", err)
+	}
+	want := "the agent of node " + own + " may write only the NodeDisk of that name"
+	for verb, err := range map[string]error{
+		"update": update(other),
+		"delete": agent.Delete(t.Context(), named(other)),
+		"create": agent.Create(t.Context(), named("not-yet-a-node")),
+	} {
+		if !apierrors.IsForbidden(err) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s of another NodeDisk: got %v, want it forbidden with %q", verb, err, want)
+		}
+	}
+}
+
+// Only kubelet's summary shows what a container writes outside its volumes.
+func TestAgentReadsKubeletSummary(t *testing.T) {
+	s := rig.Shared(t)
+	s.NeedNodes()
+	pod := s.Pod(s.Namespace(v1alpha1.DefaultProfileName), "writer", "dd if=/dev/zero of=/tmp/file bs=1M count=64; "+rig.Idle)
+	pod.Annotations[v1alpha1.AnnotationDisk] = "100Mi"
+	s.Start(pod)
+
+	s.Eventually(func(ctx context.Context) error {
+		disk := &v1alpha1.NodeDisk{}
+		if err := s.Client.Get(ctx, client.ObjectKey{Name: pod.Spec.NodeName}, disk); err != nil {
+			return err
+		}
+		for _, usage := range disk.Status.Pods {
+			if usage.UID == string(pod.UID) && usage.Pool == v1alpha1.NodePool && usage.WrittenBytes>>20 == 64 {
+				return nil
+			}
+		}
+		return fmt.Errorf("pod %s wrote 64Mi, but the report has %+v", pod.UID, disk.Status.Pods)
+	})
+
+	// That took the agent's role: kubelet does not answer just anyone.
+	config := asPod(s, pod)
+	config.Host = "https://" + s.Node(pod.Spec.NodeName).Address + ":10250"
+	kubelet, err := kubernetes.NewForConfig(config)
+	s.Must(err)
+	if err := kubelet.RESTClient().Get().AbsPath("/stats/summary").Do(t.Context()).Error(); !apierrors.IsForbidden(err) {
+		t.Errorf("asking kubelet with an ordinary pod's token: got %v, want it forbidden", err)
+	}
+}
