@@ -194,7 +194,7 @@ func TestChartLifecycle(t *testing.T) {
 	profile := &v1alpha1.Profile{ObjectMeta: metav1.ObjectMeta{Name: "kept"}}
 	must(t, c.Client.Create(t.Context(), profile))
 
-	// Helm takes over what the harness created. The new webhooks name a Service that nothing serves.
+	// Helm takes over what the harness created. Its webhooks name the Service.
 	kubectl(t, c, "delete", "mutatingwebhookconfiguration,validatingwebhookconfiguration", "kubestow")
 	digest := "@sha256:" + strings.Repeat("0123456789abcdef", 4)
 	deploy("registry.example:5000/team/kubestow:1.0"+digest, "--take-ownership", "--force-conflicts", "--set=manager.replicas=3")
@@ -203,8 +203,12 @@ func TestChartLifecycle(t *testing.T) {
 	if got := kubectl(t, c, "get", "deployment/stow-manager", "--namespace", cluster.Namespace, "--output=jsonpath={.spec.replicas}"); got != "3" {
 		t.Errorf("after two upgrades the manager has %s replicas, want the 3 that were set", got)
 	}
-	if err := createPod(t.Context()); err == nil || !strings.Contains(err.Error(), "failed calling webhook") {
-		t.Fatalf("with no manager behind the Service, creating a pod gave %v", err)
+	// With the Service there, the API server would dial its cluster IP, which leads off this machine.
+	kubectl(t, c, "delete", "service/stow-manager", "--namespace", cluster.Namespace)
+	// By the time a controller has acted on the deletion, the API server's own cache has it too.
+	kubectl(t, c, "wait", "--for=delete", "endpoints/stow-manager", "--namespace", cluster.Namespace)
+	if err := createPod(t.Context()); err == nil || !strings.Contains(err.Error(), `service "stow-manager" not found`) {
+		t.Fatalf("with the webhooks but no Service, creating a pod gave %v", err)
 	}
 
 	// The manager is still running, and must not put anything back.
