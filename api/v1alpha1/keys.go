@@ -7,6 +7,8 @@ const KeyPrefix = "kubestow.io/"
 const (
 	// LabelProfile opts a namespace in, and names its Profile.
 	LabelProfile = KeyPrefix + "profile"
+	// LabelSidecars, set to "enabled" on a namespace, lets OnDemandSidecars into its pods.
+	LabelSidecars = KeyPrefix + "sidecars"
 	// LabelReplicaGroup marks the pods of a namespace that are replicas of one thing.
 	LabelReplicaGroup = KeyPrefix + "replica-group"
 )
@@ -24,6 +26,8 @@ const (
 	AnnotationDisk = KeyPrefix + "disk"
 	// AnnotationApplied lists what the webhook changed on the pod.
 	AnnotationApplied = KeyPrefix + "applied"
+	// AnnotationInjectedSidecars lists the OnDemandSidecars that the webhook added to the pod.
+	AnnotationInjectedSidecars = KeyPrefix + "injected-sidecars"
 )
 
 // Well-known names.

@@ -37,7 +37,9 @@ var knownKeys = []knownKey{
 	{v1alpha1.AnnotationSpreadBy, annotation, "topology.kubernetes.io/zone"},
 	{v1alpha1.AnnotationMaxPerDomain, annotation, "'2'"},
 	{v1alpha1.LabelProfile, namespaceLabel, v1alpha1.DefaultProfileName},
+	{v1alpha1.LabelSidecars, namespaceLabel, "enabled"},
 	{v1alpha1.AnnotationApplied, annotation, ""},
+	{v1alpha1.AnnotationInjectedSidecars, annotation, ""},
 }
 
 // IsOurKey reports whether a label or annotation key has KubeStow's prefix. The

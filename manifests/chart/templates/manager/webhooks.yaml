@@ -41,6 +41,9 @@ webhooks:
         resources: [pods]
         operations: [CREATE]
         scope: Namespaced
+  {{- with include "kubestow.sidecarMutatingWebhooks" . | trim }}
+  {{- nindent 2 . }}
+  {{- end }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -65,3 +68,6 @@ webhooks:
           ].exists(p, p[0] != p[1] && (
             p[0].exists(k, k.lowerAscii().startsWith('kubestow.io/') && (!(k in p[1]) || p[0][k] != p[1][k])) ||
             p[1].exists(k, k.lowerAscii().startsWith('kubestow.io/') && !(k in p[0]))))
+  {{- with include "kubestow.sidecarValidatingWebhooks" . | trim }}
+  {{- nindent 2 . }}
+  {{- end }}
