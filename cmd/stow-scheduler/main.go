@@ -3,8 +3,10 @@
 package main
 
 import (
+	"fmt"
 	"os"
 
+	"github.com/spf13/cobra"
 	"k8s.io/component-base/cli"
 	_ "k8s.io/component-base/logs/json/register"
 	"k8s.io/component-base/metrics/legacyregistry"
@@ -30,5 +32,11 @@ func main() {
 	command.Use = "stow-scheduler"
 	command.Long = "stow-scheduler " + version.Version + " is kube-scheduler with KubeStow's ReplicaSpread and DiskHeadroom plugins.\n" +
 		"It runs beside the stock scheduler and places the pods that have schedulerName: kubestow."
+	// Upstream prints its own version next, and exits.
+	command.PreRun = func(c *cobra.Command, _ []string) {
+		if c.Flag("version").Value.String() == "true" {
+			fmt.Println("stow-scheduler version", version.Version)
+		}
+	}
 	os.Exit(cli.Run(command))
 }
