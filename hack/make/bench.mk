@@ -8,5 +8,5 @@ bin/bench:
 
 # Unexpanded and by the environment, so that neither make nor the shell reads the regular expression.
 bench: export BENCH_PATTERN := $(value BENCH)
-bench: $(CONTROL_PLANE) bin/helm bin/bench ## Measure each figure beside its peer. Takes BENCH=regexp, REPEATS=n and PROFILE=1.
+bench: $(CONTROL_PLANE) bin/helm build bin/bench ## Measure each figure beside its peer. Takes BENCH=regexp, REPEATS=n and PROFILE=1.
 	@bin/bench -bench "$$BENCH_PATTERN" $(if $(REPEATS),-repeats "$$REPEATS") $(if $(PROFILE),-profile="$$PROFILE")

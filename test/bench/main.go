@@ -15,6 +15,10 @@ import (
 	"runtime"
 	"strings"
 	"syscall"
+
+	"k8s.io/klog/v2"
+	"k8s.io/klog/v2/textlogger"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 )
 
 const (
@@ -25,6 +29,7 @@ const (
 // benchmarks run in this order, one at a time.
 var benchmarks = []benchmark{
 	{name: "scheduling-cycle", measure: schedulingCycle},
+	{name: "webhook", measure: webhookLatency},
 }
 
 // A benchmark measures ours and its peers in one run. It fails if any of them
@@ -62,6 +67,10 @@ func measureAll(ctx context.Context, pattern string, settings run) error {
 		return err
 	}
 
+	if err := divertLibraryLogs(); err != nil {
+		return err
+	}
+
 	var outcomes []outcome
 	var errs []error
 	for _, b := range picked {
@@ -74,6 +83,20 @@ func measureAll(ctx context.Context, pattern string, settings run) error {
 	}
 	fmt.Printf("\n%s/%s, %d CPUs, %s, median of %d\n\n", runtime.GOOS, runtime.GOARCH, runtime.GOMAXPROCS(0), runtime.Version(), settings.repeats)
 	return errors.Join(append(errs, printTable(os.Stdout, outcomes), writeResults(resultsFile, outcomes))...)
+}
+
+// divertLibraryLogs keeps what Kubernetes' libraries log in this process out of the report.
+func divertLibraryLogs() error {
+	if err := os.MkdirAll(workDir, 0o755); err != nil {
+		return err
+	}
+	log, err := os.Create(filepath.Join(workDir, "bench.log"))
+	if err != nil {
+		return err
+	}
+	klog.SetLoggerWithOptions(textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(log))), klog.ContextualLogger(true))
+	ctrllog.SetLogger(klog.Background())
+	return nil
 }
 
 func pick(all []benchmark, pattern string) ([]benchmark, error) {

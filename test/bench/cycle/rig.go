@@ -14,11 +14,8 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/klog/v2"
-	"k8s.io/klog/v2/textlogger"
 	upstream "k8s.io/kubernetes/pkg/scheduler"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/yaml"
 
 	"kubestow.io/kubestow/api/v1alpha1"
@@ -43,17 +40,10 @@ type Rig struct {
 	config       string
 }
 
-// Start sets up a rig. Its logs go to logDir, as does from then on whatever
-// Kubernetes' libraries log in this process.
+// Start sets up a rig. Its logs go to logDir.
 func Start(ctx context.Context, logDir string) (*Rig, error) {
 	registerConfig()
-	log, err := os.Create(filepath.Join(logDir, "bench.log"))
-	if err != nil {
-		return nil, err
-	}
-	klog.SetLoggerWithOptions(textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(log))), klog.ContextualLogger(true))
-	ctrllog.SetLogger(klog.Background())
-
+	var err error
 	r := &Rig{stateDir: filepath.Join(logDir, "state")}
 	r.controlPlane, err = controlplane.Start(ctx, controlplane.Options{
 		BinDir: binDir, StateDir: r.stateDir, LogDir: logDir,
