@@ -61,9 +61,10 @@ func supervise(m *testing.M) (err error) {
 	if err != nil {
 		return err
 	}
+	scratch := filepath.Join(dir, "scratch")
 	defer func() {
 		if err != nil {
-			_ = os.RemoveAll(filepath.Join(dir, "scratch"))
+			_ = os.RemoveAll(scratch)
 			if os.Remove(dir) != nil {
 				fmt.Fprintln(os.Stderr, "The logs are in", filepath.Join(dir, "logs"))
 			}
@@ -71,7 +72,7 @@ func supervise(m *testing.M) (err error) {
 		}
 		err = os.RemoveAll(dir)
 	}()
-	if err := os.Mkdir(filepath.Join(dir, "scratch"), 0o700); err != nil {
+	if err := os.Mkdir(scratch, 0o700); err != nil {
 		return err
 	}
 	if os.Getenv(envKubeconfig) != "" {
@@ -80,7 +81,8 @@ func supervise(m *testing.M) (err error) {
 
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
 	defer stop()
-	code, err := sandbox.Run(ctx, envDir+"="+dir)
+	// An interrupted test does not get to remove its temporary files.
+	code, err := sandbox.Run(ctx, envDir+"="+dir, "TMPDIR="+scratch, "GOTMPDIR="+scratch)
 	switch {
 	case err != nil && ctx.Err() == nil:
 		return fmt.Errorf("%w; to use an existing cluster instead, set %s", err, envKubeconfig)
