@@ -8,13 +8,17 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/profile"
 )
 
 // subject is all that a rule may look at.
 type subject struct {
 	pod *corev1.Pod
 	// old is the stored pod in an update, and otherwise nil.
-	old          *corev1.Pod
+	old *corev1.Pod
+	// template is the path of the pod in a workload, if it is only a template.
+	template     string
+	facts        profile.Facts
 	policy       policy
 	installation *Installation
 }
@@ -44,12 +48,15 @@ var rules = []rule{
 	{"UnknownPool", advice, checkPools},
 	{"IntentIgnored", advice, checkIntentHonoured},
 	{"UnknownScheduler", advice, checkSchedulerExists},
+	{"PriorityClassMissing", advice, checkPriorityClassExists},
+	{"RoleTooLate", advice, checkRoleInTime},
 }
 
 var (
-	metadataPath = field.NewPath("metadata")
-	diskPath     = metadataPath.Child("annotations").Key(v1alpha1.AnnotationDisk)
-	specPath     = field.NewPath("spec")
+	metadataPath  = field.NewPath("metadata")
+	diskPath      = metadataPath.Child("annotations").Key(v1alpha1.AnnotationDisk)
+	namespacePath = metadataPath.Child("namespace")
+	specPath      = field.NewPath("spec")
 )
 
 type verdict struct {
@@ -71,10 +78,18 @@ func evaluate(s subject) verdict {
 	for _, r := range rules {
 		findings := r.check(s)
 		if len(findings) > 0 && s.old != nil {
-			findings = withoutKnown(findings, r.check(subject{pod: s.old, old: s.old, policy: s.policy, installation: s.installation}))
+			unchanged := s
+			unchanged.pod = s.old
+			findings = withoutKnown(findings, r.check(unchanged))
 		}
 		if len(findings) == 0 {
 			continue
+		}
+		for _, finding := range findings {
+			// A template has no namespace of its own.
+			if s.template != "" && finding.Field != namespacePath.String() {
+				finding.Field = s.template + "." + finding.Field
+			}
 		}
 
 		if r.severity == fatal || r.severity == limit && s.policy.spec.Mode == v1alpha1.ModeEnforce {

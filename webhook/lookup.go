@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -22,7 +23,8 @@ type policy struct {
 }
 
 // lookup reads from the cache, and asks the API server only about what the
-// cache lacks, which may have been created a moment ago.
+// cache lacks, which may have been created a moment ago. What it returns
+// shares memory with the cache, and is only for reading.
 type lookup struct {
 	cached, live client.Reader
 }
@@ -41,9 +43,36 @@ func (l lookup) get(ctx context.Context, key client.ObjectKey, into client.Objec
 	return l.live.Get(ctx, key, into)
 }
 
+// priorityClasses returns the cluster's classes, or none if no class is wanted.
+func (l lookup) priorityClasses(ctx context.Context, wanted string) ([]schedulingv1.PriorityClass, error) {
+	if wanted == "" {
+		return nil, nil
+	}
+	var cached, live schedulingv1.PriorityClassList
+	err := l.cached.List(ctx, &cached, client.UnsafeDisableDeepCopy)
+	if err == nil && (profile.Facts{PriorityClasses: cached.Items}).PriorityClass(wanted) != nil {
+		return cached.Items, nil
+	}
+	if err := l.live.List(ctx, &live); err != nil {
+		return nil, fmt.Errorf("listing PriorityClasses: %w", err)
+	}
+	return live.Items, nil
+}
+
+// limitRanges returns those of a namespace. expected says that there is one.
+func (l lookup) limitRanges(ctx context.Context, namespace string, expected bool) ([]corev1.LimitRange, error) {
+	var cached, live corev1.LimitRangeList
+	err := l.cached.List(ctx, &cached, client.InNamespace(namespace), client.UnsafeDisableDeepCopy)
+	if err == nil && (len(cached.Items) > 0 || !expected) {
+		return cached.Items, nil
+	}
+	err = l.live.List(ctx, &live, client.InNamespace(namespace))
+	return live.Items, err
+}
+
 func readPolicy(ctx context.Context, reader client.Reader, namespace string) (policy, error) {
 	var ns corev1.Namespace
-	if err := reader.Get(ctx, client.ObjectKey{Name: namespace}, &ns); err != nil {
+	if err := reader.Get(ctx, client.ObjectKey{Name: namespace}, &ns, client.UnsafeDisableDeepCopy); err != nil {
 		return policy{}, fmt.Errorf("reading namespace %q: %w", namespace, err)
 	}
 	var p policy
@@ -53,7 +82,7 @@ func readPolicy(ctx context.Context, reader client.Reader, namespace string) (po
 	}
 
 	stored := &v1alpha1.Profile{}
-	switch err := reader.Get(ctx, client.ObjectKey{Name: p.name}, stored); {
+	switch err := reader.Get(ctx, client.ObjectKey{Name: p.name}, stored, client.UnsafeDisableDeepCopy); {
 	case err == nil:
 	case !apierrors.IsNotFound(err):
 		return policy{}, fmt.Errorf("reading Profile %q: %w", p.name, err)

@@ -2,14 +2,13 @@ package webhook
 
 import (
 	"context"
+	"fmt"
+	"net/http"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
-	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/podintent"
 	"kubestow.io/kubestow/internal/profile"
 )
 
@@ -22,41 +21,61 @@ const (
 // mutator applies a namespace's Profile to new pods. It refuses nothing, so that
 // the validator can list every violation at once.
 type mutator struct {
-	installation Installation
-	lookup       lookup
-	counter      admissionCounter
+	lookup  lookup
+	counter admissionCounter
+	// storageClasses provision their volumes from pools.
+	storageClasses []string
 }
 
-// Default implements admission.Defaulter.
-func (m *mutator) Default(ctx context.Context, pod *corev1.Pod) error {
-	changed, err := m.apply(ctx, pod)
-	switch {
-	case err != nil:
-		m.counter.count(mutateWebhook, resultError, reasonLookupFailed)
-		return apierrors.NewInternalError(err)
-	case len(changed) > 0:
-		m.counter.count(mutateWebhook, resultPatched, reasonProfileApplied)
-	default:
-		m.counter.count(mutateWebhook, resultAllowed, reasonNone)
+// Handle implements admission.Handler.
+func (m *mutator) Handle(ctx context.Context, request admission.Request) admission.Response {
+	var pod corev1.Pod
+	if err := decodeObject(request.Object, &pod); err != nil {
+		return m.counter.unreadable(mutateWebhook, err)
 	}
-	return nil
+	patch, err := m.patch(ctx, &request, &pod)
+	if err != nil {
+		m.counter.count(mutateWebhook, resultError, reasonLookupFailed)
+		return admission.Errored(http.StatusInternalServerError, err)
+	}
+	if len(patch) == 0 {
+		m.counter.count(mutateWebhook, resultAllowed, reasonNone)
+		return admission.Allowed("")
+	}
+	m.counter.count(mutateWebhook, resultPatched, reasonProfileApplied)
+	return admission.Patched("", patch...)
 }
 
-func (m *mutator) apply(ctx context.Context, pod *corev1.Pod) ([]string, error) {
-	request, err := admission.RequestFromContext(ctx)
-	if err != nil || request.Operation != admissionv1.Create {
-		return nil, err
+func (m *mutator) patch(ctx context.Context, request *admission.Request, pod *corev1.Pod) (podPatch, error) {
+	if request.Operation != admissionv1.Create {
+		return nil, nil
 	}
 	policy, err := m.lookup.policy(ctx, request.Namespace)
 	if err != nil || policy.spec == nil {
 		return nil, err
 	}
+	facts, err := m.facts(ctx, request.Namespace, pod, profile.NeedsOf(pod, policy.spec))
+	if err != nil {
+		return nil, err
+	}
+	before := pod.DeepCopy()
+	if len(profile.Apply(pod, policy.spec, facts)) == 0 {
+		return nil, nil
+	}
+	return diffPod(request.Object.Raw, before, pod)
+}
 
-	traits := profile.Traits{Storage: pod.Labels[v1alpha1.LabelReplicaGroup] != "" || podintent.HasDiskNeed(pod)}
-	if !traits.Storage && policy.spec.Scheduling.Pods == v1alpha1.PodsStorage && profile.Routable(pod) {
-		if traits.Storage, err = m.lookup.hasClaimOf(ctx, request.Namespace, pod, m.installation.StorageClasses); err != nil {
-			return nil, err
+func (m *mutator) facts(ctx context.Context, namespace string, pod *corev1.Pod, needs profile.Needs) (facts profile.Facts, err error) {
+	if needs.PoolClaim {
+		if facts.PoolClaim, err = m.lookup.hasClaimOf(ctx, namespace, pod, m.storageClasses); err != nil {
+			return facts, err
 		}
 	}
-	return profile.Apply(pod, policy.spec, traits), nil
+	if needs.LimitRanges {
+		if facts.LimitRanges, err = m.lookup.limitRanges(ctx, namespace, profile.HasLimitRangeDefaults(pod)); err != nil {
+			return facts, fmt.Errorf("listing LimitRanges: %w", err)
+		}
+	}
+	facts.PriorityClasses, err = m.lookup.priorityClasses(ctx, needs.PriorityClass)
+	return facts, err
 }

@@ -18,7 +18,7 @@ func checkProfileExists(s subject) field.ErrorList {
 	if s.old != nil && s.old.Annotations[v1alpha1.AnnotationDisk] == s.pod.Annotations[v1alpha1.AnnotationDisk] {
 		return nil
 	}
-	return field.ErrorList{field.Forbidden(metadataPath.Child("namespace"), fmt.Sprintf(
+	return field.ErrorList{field.Forbidden(namespacePath, fmt.Sprintf(
 		"the namespace's label %s names the Profile %q, which does not exist; create it, or run: kubectl label --overwrite namespace %s %s=%s",
 		v1alpha1.LabelProfile, s.policy.name, s.pod.Namespace, v1alpha1.LabelProfile, v1alpha1.DefaultProfileName))}
 }

@@ -2,11 +2,15 @@ package webhook
 
 import (
 	"context"
+	"net/http"
 
+	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"kubestow.io/kubestow/internal/profile"
 )
 
 const validateWebhook = "validate-pods"
@@ -18,43 +22,61 @@ type validator struct {
 	counter      admissionCounter
 }
 
-// ValidateCreate implements admission.Validator.
-func (v *validator) ValidateCreate(ctx context.Context, pod *corev1.Pod) (admission.Warnings, error) {
-	return v.ValidateUpdate(ctx, nil, pod)
-}
+// Handle implements admission.Handler.
+func (v *validator) Handle(ctx context.Context, request admission.Request) admission.Response {
+	s := subject{pod: &corev1.Pod{}}
+	err := decodeObject(request.Object, s.pod)
+	if err == nil && request.Operation == admissionv1.Update {
+		s.old = &corev1.Pod{}
+		err = decodeObject(request.OldObject, s.old)
+	}
+	if err != nil {
+		return v.counter.unreadable(validateWebhook, err)
+	}
+	s.pod.Namespace = request.Namespace
 
-// ValidateDelete implements admission.Validator.
-func (*validator) ValidateDelete(context.Context, *corev1.Pod) (admission.Warnings, error) {
-	return nil, nil
-}
-
-// ValidateUpdate implements admission.Validator.
-func (v *validator) ValidateUpdate(ctx context.Context, old, pod *corev1.Pod) (admission.Warnings, error) {
-	verdict, err := v.judge(ctx, old, pod)
+	verdict, err := v.judge(ctx, s)
 	if err != nil {
 		v.counter.count(validateWebhook, resultError, reasonLookupFailed)
-		return nil, apierrors.NewInternalError(err)
+		return admission.Errored(http.StatusInternalServerError, err)
 	}
 	v.counter.count(validateWebhook, verdict.result, verdict.reason)
+	response := admission.Allowed("")
 	if verdict.result == resultDenied {
-		return verdict.warnings, apierrors.NewInvalid(schema.GroupKind{Kind: "Pod"}, pod.Name, verdict.violations)
+		response.Allowed = false
+		response.Result = &apierrors.NewInvalid(schema.GroupKind{Kind: "Pod"}, s.pod.Name, verdict.violations).ErrStatus
 	}
-	return verdict.warnings, nil
+	return response.WithWarnings(verdict.warnings...)
 }
 
-func (v *validator) judge(ctx context.Context, old, pod *corev1.Pod) (verdict, error) {
-	policy, err := v.lookup.policy(ctx, pod.Namespace)
+// judge completes a subject that has only its pods, and evaluates it.
+func (v *validator) judge(ctx context.Context, s subject) (verdict, error) {
+	policy, err := v.lookup.policy(ctx, s.pod.Namespace)
 	if err != nil {
 		return verdict{}, err
 	}
-	s := subject{pod: pod, old: old, policy: policy, installation: &v.installation}
-	first := evaluate(s)
-	if !first.deniedByLimit {
-		return first, nil
+	first, err := v.judgeUnder(ctx, s, policy)
+	if err != nil || !first.deniedByLimit {
+		return first, err
 	}
 	// Someone who has just raised a limit retries at once, ahead of the cache.
-	if s.policy, err = readPolicy(ctx, v.lookup.live, pod.Namespace); err != nil {
+	if policy, err = readPolicy(ctx, v.lookup.live, s.pod.Namespace); err != nil {
 		return verdict{}, err
+	}
+	return v.judgeUnder(ctx, s, policy)
+}
+
+func (v *validator) judgeUnder(ctx context.Context, s subject, policy policy) (_ verdict, err error) {
+	s.policy, s.installation = policy, &v.installation
+	if s.old != nil || policy.spec == nil {
+		return evaluate(s), nil
+	}
+	if s.facts.PriorityClasses, err = v.lookup.priorityClasses(ctx, profile.NeedsOf(s.pod, policy.spec).PriorityClass); err != nil {
+		return verdict{}, err
+	}
+	if s.template != "" {
+		s.pod = s.pod.DeepCopy()
+		profile.Apply(s.pod, policy.spec, s.facts)
 	}
 	return evaluate(s), nil
 }

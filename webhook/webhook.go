@@ -1,5 +1,6 @@
 // Package webhook admits pods in the namespaces that opted in. It applies their
-// Profile and checks what they ask of KubeStow.
+// Profile and checks what they ask of KubeStow. It also warns of workloads,
+// namespaces and Profiles that will lead to refusals.
 //
 // Each rule_*.go file holds one rule, a pure function. The handlers gather what
 // the rules need from the manager's cache.
@@ -11,6 +12,7 @@ import (
 	"net/http"
 
 	corev1 "k8s.io/api/core/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -30,10 +32,15 @@ type Installation struct {
 	SchedulerNames []string
 }
 
-// Register adds the pod webhooks, their metrics and their readiness check to a
+// Register adds the Profile webhooks, their metrics and their readiness check to a
 // manager that has not started yet.
 func Register(ctx context.Context, mgr manager.Manager, installation Installation) error {
-	watched := map[string]client.Object{"namespaces": &corev1.Namespace{}, "profiles": &v1alpha1.Profile{}}
+	watched := map[string]client.Object{
+		"namespaces":      &corev1.Namespace{},
+		"profiles":        &v1alpha1.Profile{},
+		"limitranges":     &corev1.LimitRange{},
+		"priorityclasses": &schedulingv1.PriorityClass{},
+	}
 	if len(installation.StorageClasses) > 0 {
 		watched["persistentvolumeclaims"] = &corev1.PersistentVolumeClaim{}
 		watched["storageclasses"] = &storagev1.StorageClass{}
@@ -60,7 +67,15 @@ func Register(ctx context.Context, mgr manager.Manager, installation Installatio
 	}
 	lookup := lookup{cached: mgr.GetCache(), live: mgr.GetAPIReader()}
 	server := mgr.GetWebhookServer()
-	server.Register("/mutate-pods", admission.WithDefaulter(mgr.GetScheme(), &mutator{installation, lookup, counter}))
-	server.Register("/validate-pods", admission.WithValidator(mgr.GetScheme(), &validator{installation, lookup, counter}))
+	v := &validator{installation, lookup, counter}
+	server.Register("/"+mutateWebhook, &admission.Webhook{Handler: &mutator{lookup, counter, installation.StorageClasses}})
+	server.Register("/"+validateWebhook, &admission.Webhook{Handler: v})
+	for _, a := range []*adviser{
+		{"warn-workloads", counter, v.adviseWorkload},
+		{"warn-namespaces", counter, v.adviseNamespace},
+		{"warn-profiles", counter, v.adviseProfile},
+	} {
+		server.Register("/"+a.name, a.webhook())
+	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -26,7 +27,7 @@ type objects = []client.Object
 func testScheme(t *testing.T) *runtime.Scheme {
 	t.Helper()
 	scheme := runtime.NewScheme()
-	if err := errors.Join(corev1.AddToScheme(scheme), storagev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(corev1.AddToScheme(scheme), schedulingv1.AddToScheme(scheme), storagev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		t.Fatal(err)
 	}
 	return scheme
@@ -39,6 +40,9 @@ func testLookup(t *testing.T, cached, live objects) (lookup, *int) {
 	count := interceptor.Funcs{Get: func(ctx context.Context, c client.WithWatch, key client.ObjectKey, into client.Object, _ ...client.GetOption) error {
 		*calls++
 		return c.Get(ctx, key, into)
+	}, List: func(ctx context.Context, c client.WithWatch, into client.ObjectList, opts ...client.ListOption) error {
+		*calls++
+		return c.List(ctx, into, opts...)
 	}}
 	return lookup{
 		cached: fake.NewClientBuilder().WithScheme(testScheme(t)).WithObjects(cached...).Build(),
@@ -70,7 +74,7 @@ func TestLaggingCache(t *testing.T) {
 		"empty label":          {objects{team("")}, objects{team("")}, "ProfileMissing", true},
 	} {
 		lookup, calls := testLookup(t, c.cached, c.live)
-		got, err := (&validator{installation: testInstallation, lookup: lookup}).judge(t.Context(), nil, diskPod("2Gi"))
+		got, err := (&validator{installation: testInstallation, lookup: lookup}).judge(t.Context(), subject{pod: diskPod("2Gi")})
 		if err != nil || got.reason != c.want || (*calls > 0) != c.wantCalls {
 			t.Errorf("%s: got %s, error %v, after %d calls; want %s", name, got.reason, err, *calls, c.want)
 		}
@@ -80,7 +84,7 @@ func TestLaggingCache(t *testing.T) {
 // mutate returns the patched pod, and whether there was a patch.
 func mutate(t *testing.T, lookup lookup, pod []byte) ([]byte, bool) {
 	t.Helper()
-	hook := admission.WithDefaulter(testScheme(t), &mutator{testInstallation, lookup, newAdmissionCounter()})
+	hook := &admission.Webhook{Handler: &mutator{lookup, newAdmissionCounter(), testInstallation.StorageClasses}}
 	response := hook.Handle(t.Context(), admission.Request{AdmissionRequest: admissionv1.AdmissionRequest{
 		Operation: admissionv1.Create, Namespace: "team", Object: runtime.RawExtension{Raw: pod},
 	}})

@@ -11,6 +11,17 @@ const (
 	LabelSidecars = KeyPrefix + "sidecars"
 	// LabelReplicaGroup marks the pods of a namespace that are replicas of one thing.
 	LabelReplicaGroup = KeyPrefix + "replica-group"
+	// LabelRole gives a pod the Profile's settings for RoleMover or RoleImporter.
+	LabelRole = KeyPrefix + "role"
+)
+
+// Role is a value of LabelRole.
+type Role string
+
+// The roles.
+const (
+	RoleMover    Role = "mover"
+	RoleImporter Role = "importer"
 )
 
 // Pod annotations.

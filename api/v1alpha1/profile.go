@@ -10,6 +10,7 @@ import (
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,categories=kubestow
+// +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 63",message="the name must have at most 63 characters, to fit in the label kubestow.io/profile"
 // +kubebuilder:printcolumn:name="Mode",type=string,JSONPath=`.spec.mode`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type Profile struct {
@@ -49,10 +50,36 @@ type ProfileSpec struct {
 	// +kubebuilder:default=Enforce
 	Mode Mode `json:"mode,omitempty"`
 
+	// Peers are the other tools whose pods count as movers and importers.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=16
+	Peers []Peer `json:"peers,omitempty"`
+
 	// Scheduling says which pods go to KubeStow's scheduler.
 	// +optional
 	Scheduling Scheduling `json:"scheduling,omitzero"`
+
+	// Mover holds the settings for pods with the role mover.
+	// +optional
+	Mover MoverSettings `json:"mover,omitzero"`
+
+	// Importer holds the settings for pods with the role importer. It inherits nothing from mover.
+	// +optional
+	Importer ImporterSettings `json:"importer,omitzero"`
 }
+
+// Peer is another tool that runs data-moving pods.
+//
+// +kubebuilder:validation:Enum=VolSync;CDI;Velero
+type Peer string
+
+// The peers.
+const (
+	PeerVolSync Peer = "VolSync"
+	PeerCDI     Peer = "CDI"
+	PeerVelero  Peer = "Velero"
+)
 
 // PodSelection names a set of pods to route to KubeStow's scheduler.
 //
@@ -74,7 +101,7 @@ type Scheduling struct {
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
 	SchedulerName string `json:"schedulerName,omitempty"`
 
-	// Pods is Storage (the default: pods with a replica group or a disk need), All or None.
+	// Pods is Storage (the default: pods with a replica group, a disk need or a role), All or None.
 	// +optional
 	Pods PodSelection `json:"pods,omitempty"`
 

@@ -1,6 +1,6 @@
-// Package podintent reads what a pod asks of KubeStow: its replica group and
-// its disk need. The scheduler, the agent and the webhook all read pods through
-// it, so what is admitted is what is understood.
+// Package podintent reads what a pod asks of KubeStow: its role, its replica
+// group and its disk need. The scheduler, the agent and the webhook all read pods
+// through it, so what is admitted is what is understood.
 //
 // The parsers run in scheduling cycles. They allocate nothing for a pod that
 // asks for nothing.

@@ -36,6 +36,7 @@ var knownKeys = []knownKey{
 	{v1alpha1.AnnotationSpread, annotation, "Preferred"},
 	{v1alpha1.AnnotationSpreadBy, annotation, "topology.kubernetes.io/zone"},
 	{v1alpha1.AnnotationMaxPerDomain, annotation, "'2'"},
+	{v1alpha1.LabelRole, label, string(v1alpha1.RoleMover)},
 	{v1alpha1.LabelProfile, namespaceLabel, v1alpha1.DefaultProfileName},
 	{v1alpha1.LabelSidecars, namespaceLabel, "enabled"},
 	{v1alpha1.AnnotationApplied, annotation, ""},

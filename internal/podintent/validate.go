@@ -17,6 +17,10 @@ func Validate(meta *metav1.ObjectMeta, path *field.Path) field.ErrorList {
 	errs := unknownKeys(meta.Labels, label, path)
 	errs = append(errs, unknownKeys(meta.Annotations, annotation, path)...)
 
+	if value, ok := meta.Labels[v1alpha1.LabelRole]; ok && Role(meta) == "" {
+		errs = append(errs, field.Invalid(path.Child("labels").Key(v1alpha1.LabelRole), shorten(value), `must be "mover" or "importer"`))
+	}
+
 	group, grouped := meta.Labels[v1alpha1.LabelReplicaGroup]
 	if grouped && group == "" {
 		errs = append(errs, field.Required(path.Child("labels").Key(v1alpha1.LabelReplicaGroup), `name the group, such as "postgres"`))

@@ -70,6 +70,11 @@ func TestValidate(t *testing.T) {
 				`m.annotations[kubestow.io/replica-group]: Forbidden: has no effect as a pod annotation; write it as the label "kubestow.io/replica-group: postgres"`,
 			},
 		},
+		"role": {labels: keys{"kubestow.io/role": "importer"}},
+		"unknown role": {
+			labels: keys{"kubestow.io/role": "Mover"},
+			want:   []string{`m.labels[kubestow.io/role]: Invalid value: "Mover": must be "mover" or "importer"`},
+		},
 		"empty group": {
 			labels: keys{"kubestow.io/replica-group": ""},
 			want:   []string{`m.labels[kubestow.io/replica-group]: Required value: name the group, such as "postgres"`},

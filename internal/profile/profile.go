@@ -9,12 +9,12 @@ import (
 )
 
 // Effective returns a Profile's settings with the built-in values filled in. A
-// nil Profile gives the built-in default. The result shares no memory with p,
-// which may come from a cache.
+// nil Profile gives the built-in default. The result shares its lists, maps and
+// pointers with p, which may come from a cache, so it is only for reading.
 func Effective(p *v1alpha1.Profile) v1alpha1.ProfileSpec {
 	var spec v1alpha1.ProfileSpec
 	if p != nil {
-		p.Spec.DeepCopyInto(&spec)
+		spec = p.Spec
 	}
 	spec.Mode = cmp.Or(spec.Mode, v1alpha1.ModeEnforce)
 	spec.Scheduling.SchedulerName = cmp.Or(spec.Scheduling.SchedulerName, v1alpha1.DefaultSchedulerName)

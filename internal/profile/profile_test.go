@@ -44,7 +44,7 @@ func TestApplyRoutes(t *testing.T) {
 			want.Annotations = map[string]string{"kubestow.io/applied": "schedulerName"}
 		}
 		for _, wantChange := range []bool{c.routed, false} {
-			if changed := Apply(pod, &spec, Traits{Storage: c.storage}); (len(changed) > 0) != wantChange {
+			if changed := Apply(pod, &spec, Facts{PoolClaim: c.storage}); (len(changed) > 0) != wantChange {
 				t.Errorf("%s: reported the changes %v", name, changed)
 			}
 			if diff := cmp.Diff(want, pod); diff != "" {

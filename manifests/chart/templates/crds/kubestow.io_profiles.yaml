@@ -52,6 +52,314 @@ spec:
             default: {}
             description: ProfileSpec is what a Profile asks for.
             properties:
+              importer:
+                description: Importer holds the settings for pods with the role importer.
+                  It inherits nothing from mover.
+                properties:
+                  env:
+                    description: Env is added to each working container.
+                    items:
+                      description: EnvVar is an environment variable.
+                      properties:
+                        name:
+                          maxLength: 253
+                          pattern: ^[A-Za-z_][-A-Za-z0-9_.]*$
+                          type: string
+                        value:
+                          description: Value may refer to earlier variables, and to
+                            the container's own, as $(NAME).
+                          maxLength: 32768
+                          pattern: ^[^\x00]*$
+                          type: string
+                        valueFrom:
+                          description: EnvVarSource says where kubelet finds a variable's
+                            value.
+                          properties:
+                            configMapKeyRef:
+                              description: KeySelector names a key of a Secret or
+                                ConfigMap in the pod's namespace.
+                              properties:
+                                key:
+                                  maxLength: 253
+                                  pattern: ^\.?[-_A-Za-z0-9][-._A-Za-z0-9]*$
+                                  type: string
+                                name:
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                                optional:
+                                  description: Optional lets the pod start where the
+                                    object or the key is missing.
+                                  type: boolean
+                              required:
+                              - key
+                              - name
+                              type: object
+                            fieldRef:
+                              description: FieldSelector names a field of the pod.
+                              properties:
+                                apiVersion:
+                                  enum:
+                                  - v1
+                                  type: string
+                                fieldPath:
+                                  enum:
+                                  - metadata.name
+                                  - metadata.namespace
+                                  - metadata.uid
+                                  - spec.nodeName
+                                  - spec.serviceAccountName
+                                  - status.hostIP
+                                  - status.hostIPs
+                                  - status.podIP
+                                  - status.podIPs
+                                  type: string
+                              required:
+                              - fieldPath
+                              type: object
+                            secretKeyRef:
+                              description: KeySelector names a key of a Secret or
+                                ConfigMap in the pod's namespace.
+                              properties:
+                                key:
+                                  maxLength: 253
+                                  pattern: ^\.?[-_A-Za-z0-9][-._A-Za-z0-9]*$
+                                  type: string
+                                name:
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                                optional:
+                                  description: Optional lets the pod start where the
+                                    object or the key is missing.
+                                  type: boolean
+                              required:
+                              - key
+                              - name
+                              type: object
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of secretKeyRef, configMapKeyRef
+                              and fieldRef
+                            rule: '[has(self.secretKeyRef), has(self.configMapKeyRef),
+                              has(self.fieldRef)].exists_one(set, set)'
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set value or valueFrom, not both
+                        rule: '!has(self.valueFrom) || !has(self.value) || size(self.value)
+                          == 0'
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  imagePullPolicy:
+                    description: ImagePullPolicy replaces that of the working containers,
+                      unless theirs is Never.
+                    enum:
+                    - Always
+                    - IfNotPresent
+                    - Never
+                    type: string
+                  nodeSelector:
+                    additionalProperties:
+                      description: LabelValue is the value of a label or of a taint.
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      type: string
+                    description: NodeSelector is added to pods that are not tied to
+                      a node already.
+                    maxProperties: 32
+                    type: object
+                    x-kubernetes-validations:
+                    - message: each key must be a label key, such as topology.kubernetes.io/zone
+                      rule: self.all(key, !format.qualifiedName().validate(key).hasValue())
+                  priorityClassName:
+                    description: PriorityClassName is for pods that name no class,
+                      or the cluster's default one.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  resources:
+                    description: Resources are the defaults for each working container.
+                    properties:
+                      limits:
+                        description: ResourceAmounts has an amount for each resource
+                          that a Profile can set.
+                        properties:
+                          cpu:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: CPU is a number of cores, such as 2, "0.5"
+                              or 100m.
+                            maxLength: 32
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be a number of cores such as 2 or 100m,
+                                with no sign
+                              rule: 'type(self) == int ? self >= 0 && self < 1000000
+                                : self.matches(''^([0-9]{1,9}m|[0-9]{1,6}([.][0-9]{1,3})?)$'')'
+                          ephemeral-storage:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: EphemeralStorage is a size such as 1Gi, or
+                              a number of bytes.
+                            maxLength: 32
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be a size such as 128Mi or 1.5Gi, with
+                                no sign and no B
+                              rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,18}|[0-9]{1,15}([.][0-9]{1,9})?([KMGTP]i|[kMGTP]))$'')'
+                          memory:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: Memory is a size such as 128Mi, or a number
+                              of bytes.
+                            maxLength: 32
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be a size such as 128Mi or 1.5Gi, with
+                                no sign and no B
+                              rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,18}|[0-9]{1,15}([.][0-9]{1,9})?([KMGTP]i|[kMGTP]))$'')'
+                        type: object
+                      requests:
+                        description: ResourceAmounts has an amount for each resource
+                          that a Profile can set.
+                        properties:
+                          cpu:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: CPU is a number of cores, such as 2, "0.5"
+                              or 100m.
+                            maxLength: 32
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be a number of cores such as 2 or 100m,
+                                with no sign
+                              rule: 'type(self) == int ? self >= 0 && self < 1000000
+                                : self.matches(''^([0-9]{1,9}m|[0-9]{1,6}([.][0-9]{1,3})?)$'')'
+                          ephemeral-storage:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: EphemeralStorage is a size such as 1Gi, or
+                              a number of bytes.
+                            maxLength: 32
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be a size such as 128Mi or 1.5Gi, with
+                                no sign and no B
+                              rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,18}|[0-9]{1,15}([.][0-9]{1,9})?([KMGTP]i|[kMGTP]))$'')'
+                          memory:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: Memory is a size such as 128Mi, or a number
+                              of bytes.
+                            maxLength: 32
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be a size such as 128Mi or 1.5Gi, with
+                                no sign and no B
+                              rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,18}|[0-9]{1,15}([.][0-9]{1,9})?([KMGTP]i|[kMGTP]))$'')'
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: requests.cpu must not be more than limits.cpu
+                      rule: '!has(self.requests) || !has(self.limits) || !has(self.requests.cpu)
+                        || !has(self.limits.cpu) || type(self.requests.cpu) == string
+                        && !self.requests.cpu.matches(''^[0-9]+([.][0-9]+)?([KMGTP]i|[mkMGTP])?$'')
+                        || type(self.limits.cpu) == string && !self.limits.cpu.matches(''^[0-9]+([.][0-9]+)?([KMGTP]i|[mkMGTP])?$'')
+                        || !(type(self.requests.cpu) == int ? quantity(''0'').add(int(self.requests.cpu))
+                        : quantity(self.requests.cpu)).isGreaterThan((type(self.limits.cpu)
+                        == int ? quantity(''0'').add(int(self.limits.cpu)) : quantity(self.limits.cpu)))'
+                    - message: requests.memory must not be more than limits.memory
+                      rule: '!has(self.requests) || !has(self.limits) || !has(self.requests.memory)
+                        || !has(self.limits.memory) || type(self.requests.memory)
+                        == string && !self.requests.memory.matches(''^[0-9]+([.][0-9]+)?([KMGTP]i|[mkMGTP])?$'')
+                        || type(self.limits.memory) == string && !self.limits.memory.matches(''^[0-9]+([.][0-9]+)?([KMGTP]i|[mkMGTP])?$'')
+                        || !(type(self.requests.memory) == int ? quantity(''0'').add(int(self.requests.memory))
+                        : quantity(self.requests.memory)).isGreaterThan((type(self.limits.memory)
+                        == int ? quantity(''0'').add(int(self.limits.memory)) : quantity(self.limits.memory)))'
+                    - message: requests.ephemeral-storage must not be more than limits.ephemeral-storage
+                      rule: '!has(self.requests) || !has(self.limits) || !has(self.requests.ephemeral__dash__storage)
+                        || !has(self.limits.ephemeral__dash__storage) || type(self.requests.ephemeral__dash__storage)
+                        == string && !self.requests.ephemeral__dash__storage.matches(''^[0-9]+([.][0-9]+)?([KMGTP]i|[mkMGTP])?$'')
+                        || type(self.limits.ephemeral__dash__storage) == string &&
+                        !self.limits.ephemeral__dash__storage.matches(''^[0-9]+([.][0-9]+)?([KMGTP]i|[mkMGTP])?$'')
+                        || !(type(self.requests.ephemeral__dash__storage) == int ?
+                        quantity(''0'').add(int(self.requests.ephemeral__dash__storage))
+                        : quantity(self.requests.ephemeral__dash__storage)).isGreaterThan((type(self.limits.ephemeral__dash__storage)
+                        == int ? quantity(''0'').add(int(self.limits.ephemeral__dash__storage))
+                        : quantity(self.limits.ephemeral__dash__storage)))'
+                  tolerations:
+                    description: Tolerations are added after the pod's own.
+                    items:
+                      description: Toleration lets a pod onto nodes with a matching
+                        taint.
+                      properties:
+                        effect:
+                          description: Effect is the taint's effect. Empty matches
+                            every effect.
+                          enum:
+                          - NoSchedule
+                          - PreferNoSchedule
+                          - NoExecute
+                          - ""
+                          type: string
+                        key:
+                          description: Key is the taint's key. Empty matches every
+                            key.
+                          maxLength: 317
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a taint key, such as example.com/storage
+                            rule: size(self) == 0 || !format.qualifiedName().validate(self).hasValue()
+                        operator:
+                          description: Operator is Equal (the default) or Exists.
+                          enum:
+                          - Equal
+                          - Exists
+                          - ""
+                          type: string
+                        tolerationSeconds:
+                          description: TolerationSeconds is how long the pod stays
+                            after a NoExecute taint appears. By default it stays.
+                          format: int64
+                          type: integer
+                        value:
+                          description: LabelValue is the value of a label or of a
+                            taint.
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - message: with no key, operator must be Exists
+                        rule: has(self.key) && size(self.key) > 0 || has(self.operator)
+                          && self.operator == 'Exists'
+                      - message: with operator Exists, value must be empty
+                        rule: '!has(self.value) || size(self.value) == 0 || !has(self.operator)
+                          || self.operator != ''Exists'''
+                      - message: with tolerationSeconds, effect must be NoExecute
+                        rule: '!has(self.tolerationSeconds) || has(self.effect) &&
+                          self.effect == ''NoExecute'''
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
               mode:
                 default: Enforce
                 description: Mode is Enforce, which refuses violations, or Warn, which
@@ -60,6 +368,326 @@ spec:
                 - Enforce
                 - Warn
                 type: string
+              mover:
+                description: Mover holds the settings for pods with the role mover.
+                properties:
+                  env:
+                    description: Env is added to each working container.
+                    items:
+                      description: EnvVar is an environment variable.
+                      properties:
+                        name:
+                          maxLength: 253
+                          pattern: ^[A-Za-z_][-A-Za-z0-9_.]*$
+                          type: string
+                        value:
+                          description: Value may refer to earlier variables, and to
+                            the container's own, as $(NAME).
+                          maxLength: 32768
+                          pattern: ^[^\x00]*$
+                          type: string
+                        valueFrom:
+                          description: EnvVarSource says where kubelet finds a variable's
+                            value.
+                          properties:
+                            configMapKeyRef:
+                              description: KeySelector names a key of a Secret or
+                                ConfigMap in the pod's namespace.
+                              properties:
+                                key:
+                                  maxLength: 253
+                                  pattern: ^\.?[-_A-Za-z0-9][-._A-Za-z0-9]*$
+                                  type: string
+                                name:
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                                optional:
+                                  description: Optional lets the pod start where the
+                                    object or the key is missing.
+                                  type: boolean
+                              required:
+                              - key
+                              - name
+                              type: object
+                            fieldRef:
+                              description: FieldSelector names a field of the pod.
+                              properties:
+                                apiVersion:
+                                  enum:
+                                  - v1
+                                  type: string
+                                fieldPath:
+                                  enum:
+                                  - metadata.name
+                                  - metadata.namespace
+                                  - metadata.uid
+                                  - spec.nodeName
+                                  - spec.serviceAccountName
+                                  - status.hostIP
+                                  - status.hostIPs
+                                  - status.podIP
+                                  - status.podIPs
+                                  type: string
+                              required:
+                              - fieldPath
+                              type: object
+                            secretKeyRef:
+                              description: KeySelector names a key of a Secret or
+                                ConfigMap in the pod's namespace.
+                              properties:
+                                key:
+                                  maxLength: 253
+                                  pattern: ^\.?[-_A-Za-z0-9][-._A-Za-z0-9]*$
+                                  type: string
+                                name:
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                                optional:
+                                  description: Optional lets the pod start where the
+                                    object or the key is missing.
+                                  type: boolean
+                              required:
+                              - key
+                              - name
+                              type: object
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of secretKeyRef, configMapKeyRef
+                              and fieldRef
+                            rule: '[has(self.secretKeyRef), has(self.configMapKeyRef),
+                              has(self.fieldRef)].exists_one(set, set)'
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set value or valueFrom, not both
+                        rule: '!has(self.valueFrom) || !has(self.value) || size(self.value)
+                          == 0'
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  imagePullPolicy:
+                    description: ImagePullPolicy replaces that of the working containers,
+                      unless theirs is Never.
+                    enum:
+                    - Always
+                    - IfNotPresent
+                    - Never
+                    type: string
+                  nodeSelector:
+                    additionalProperties:
+                      description: LabelValue is the value of a label or of a taint.
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      type: string
+                    description: NodeSelector is added to pods that are not tied to
+                      a node already.
+                    maxProperties: 32
+                    type: object
+                    x-kubernetes-validations:
+                    - message: each key must be a label key, such as topology.kubernetes.io/zone
+                      rule: self.all(key, !format.qualifiedName().validate(key).hasValue())
+                  priorityClassName:
+                    description: PriorityClassName is for pods that name no class,
+                      or the cluster's default one.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  resources:
+                    description: Resources are the defaults for each working container.
+                    properties:
+                      limits:
+                        description: ResourceAmounts has an amount for each resource
+                          that a Profile can set.
+                        properties:
+                          cpu:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: CPU is a number of cores, such as 2, "0.5"
+                              or 100m.
+                            maxLength: 32
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be a number of cores such as 2 or 100m,
+                                with no sign
+                              rule: 'type(self) == int ? self >= 0 && self < 1000000
+                                : self.matches(''^([0-9]{1,9}m|[0-9]{1,6}([.][0-9]{1,3})?)$'')'
+                          ephemeral-storage:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: EphemeralStorage is a size such as 1Gi, or
+                              a number of bytes.
+                            maxLength: 32
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be a size such as 128Mi or 1.5Gi, with
+                                no sign and no B
+                              rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,18}|[0-9]{1,15}([.][0-9]{1,9})?([KMGTP]i|[kMGTP]))$'')'
+                          memory:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: Memory is a size such as 128Mi, or a number
+                              of bytes.
+                            maxLength: 32
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be a size such as 128Mi or 1.5Gi, with
+                                no sign and no B
+                              rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,18}|[0-9]{1,15}([.][0-9]{1,9})?([KMGTP]i|[kMGTP]))$'')'
+                        type: object
+                      requests:
+                        description: ResourceAmounts has an amount for each resource
+                          that a Profile can set.
+                        properties:
+                          cpu:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: CPU is a number of cores, such as 2, "0.5"
+                              or 100m.
+                            maxLength: 32
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be a number of cores such as 2 or 100m,
+                                with no sign
+                              rule: 'type(self) == int ? self >= 0 && self < 1000000
+                                : self.matches(''^([0-9]{1,9}m|[0-9]{1,6}([.][0-9]{1,3})?)$'')'
+                          ephemeral-storage:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: EphemeralStorage is a size such as 1Gi, or
+                              a number of bytes.
+                            maxLength: 32
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be a size such as 128Mi or 1.5Gi, with
+                                no sign and no B
+                              rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,18}|[0-9]{1,15}([.][0-9]{1,9})?([KMGTP]i|[kMGTP]))$'')'
+                          memory:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: Memory is a size such as 128Mi, or a number
+                              of bytes.
+                            maxLength: 32
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be a size such as 128Mi or 1.5Gi, with
+                                no sign and no B
+                              rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,18}|[0-9]{1,15}([.][0-9]{1,9})?([KMGTP]i|[kMGTP]))$'')'
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: requests.cpu must not be more than limits.cpu
+                      rule: '!has(self.requests) || !has(self.limits) || !has(self.requests.cpu)
+                        || !has(self.limits.cpu) || type(self.requests.cpu) == string
+                        && !self.requests.cpu.matches(''^[0-9]+([.][0-9]+)?([KMGTP]i|[mkMGTP])?$'')
+                        || type(self.limits.cpu) == string && !self.limits.cpu.matches(''^[0-9]+([.][0-9]+)?([KMGTP]i|[mkMGTP])?$'')
+                        || !(type(self.requests.cpu) == int ? quantity(''0'').add(int(self.requests.cpu))
+                        : quantity(self.requests.cpu)).isGreaterThan((type(self.limits.cpu)
+                        == int ? quantity(''0'').add(int(self.limits.cpu)) : quantity(self.limits.cpu)))'
+                    - message: requests.memory must not be more than limits.memory
+                      rule: '!has(self.requests) || !has(self.limits) || !has(self.requests.memory)
+                        || !has(self.limits.memory) || type(self.requests.memory)
+                        == string && !self.requests.memory.matches(''^[0-9]+([.][0-9]+)?([KMGTP]i|[mkMGTP])?$'')
+                        || type(self.limits.memory) == string && !self.limits.memory.matches(''^[0-9]+([.][0-9]+)?([KMGTP]i|[mkMGTP])?$'')
+                        || !(type(self.requests.memory) == int ? quantity(''0'').add(int(self.requests.memory))
+                        : quantity(self.requests.memory)).isGreaterThan((type(self.limits.memory)
+                        == int ? quantity(''0'').add(int(self.limits.memory)) : quantity(self.limits.memory)))'
+                    - message: requests.ephemeral-storage must not be more than limits.ephemeral-storage
+                      rule: '!has(self.requests) || !has(self.limits) || !has(self.requests.ephemeral__dash__storage)
+                        || !has(self.limits.ephemeral__dash__storage) || type(self.requests.ephemeral__dash__storage)
+                        == string && !self.requests.ephemeral__dash__storage.matches(''^[0-9]+([.][0-9]+)?([KMGTP]i|[mkMGTP])?$'')
+                        || type(self.limits.ephemeral__dash__storage) == string &&
+                        !self.limits.ephemeral__dash__storage.matches(''^[0-9]+([.][0-9]+)?([KMGTP]i|[mkMGTP])?$'')
+                        || !(type(self.requests.ephemeral__dash__storage) == int ?
+                        quantity(''0'').add(int(self.requests.ephemeral__dash__storage))
+                        : quantity(self.requests.ephemeral__dash__storage)).isGreaterThan((type(self.limits.ephemeral__dash__storage)
+                        == int ? quantity(''0'').add(int(self.limits.ephemeral__dash__storage))
+                        : quantity(self.limits.ephemeral__dash__storage)))'
+                  tolerations:
+                    description: Tolerations are added after the pod's own.
+                    items:
+                      description: Toleration lets a pod onto nodes with a matching
+                        taint.
+                      properties:
+                        effect:
+                          description: Effect is the taint's effect. Empty matches
+                            every effect.
+                          enum:
+                          - NoSchedule
+                          - PreferNoSchedule
+                          - NoExecute
+                          - ""
+                          type: string
+                        key:
+                          description: Key is the taint's key. Empty matches every
+                            key.
+                          maxLength: 317
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a taint key, such as example.com/storage
+                            rule: size(self) == 0 || !format.qualifiedName().validate(self).hasValue()
+                        operator:
+                          description: Operator is Equal (the default) or Exists.
+                          enum:
+                          - Equal
+                          - Exists
+                          - ""
+                          type: string
+                        tolerationSeconds:
+                          description: TolerationSeconds is how long the pod stays
+                            after a NoExecute taint appears. By default it stays.
+                          format: int64
+                          type: integer
+                        value:
+                          description: LabelValue is the value of a label or of a
+                            taint.
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - message: with no key, operator must be Exists
+                        rule: has(self.key) && size(self.key) > 0 || has(self.operator)
+                          && self.operator == 'Exists'
+                      - message: with operator Exists, value must be empty
+                        rule: '!has(self.value) || size(self.value) == 0 || !has(self.operator)
+                          || self.operator != ''Exists'''
+                      - message: with tolerationSeconds, effect must be NoExecute
+                        rule: '!has(self.tolerationSeconds) || has(self.effect) &&
+                          self.effect == ''NoExecute'''
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
+              peers:
+                description: Peers are the other tools whose pods count as movers
+                  and importers.
+                items:
+                  description: Peer is another tool that runs data-moving pods.
+                  enum:
+                  - VolSync
+                  - CDI
+                  - Velero
+                  type: string
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: set
               scheduling:
                 description: Scheduling says which pods go to KubeStow's scheduler.
                 properties:
@@ -79,7 +707,7 @@ spec:
                       rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,18}|[0-9]{1,15}([.][0-9]{1,9})?([KMGTP]i|[kMGTP]))$'')'
                   pods:
                     description: 'Pods is Storage (the default: pods with a replica
-                      group or a disk need), All or None.'
+                      group, a disk need or a role), All or None.'
                     enum:
                     - Storage
                     - All
@@ -94,6 +722,9 @@ spec:
                 type: object
             type: object
         type: object
+        x-kubernetes-validations:
+        - message: the name must have at most 63 characters, to fit in the label kubestow.io/profile
+          rule: size(self.metadata.name) <= 63
     served: true
     storage: true
     subresources: {}

@@ -9,21 +9,34 @@ annotations:
 {{- end }}
 
 {{- /* Takes (list $ PATH). It has no caBundle, so that an upgrade leaves the injected one alone. */}}
-{{- define "kubestow.podWebhook" -}}
-{{- $namespace := (first .).Release.Namespace -}}
+{{- define "kubestow.profileWebhookClient" -}}
 admissionReviewVersions: [v1]
 sideEffects: None
-failurePolicy: Fail
-timeoutSeconds: 10
 clientConfig:
   service:
-    namespace: {{ quote $namespace }}
+    namespace: {{ quote (first .).Release.Namespace }}
     name: stow-manager
     path: {{ last . }}
+{{- end }}
+
+{{- define "kubestow.optedInNamespaces" -}}
 namespaceSelector:
   matchExpressions:
     - {key: kubestow.io/profile, operator: Exists}
-    - {key: kubernetes.io/metadata.name, operator: NotIn, values: {{ list "kube-system" $namespace | uniq | toJson }}}
+    - {key: kubernetes.io/metadata.name, operator: NotIn, values: {{ list "kube-system" .Release.Namespace | uniq | toJson }}}
+{{- end }}
+
+{{- define "kubestow.podWebhook" -}}
+{{ include "kubestow.profileWebhookClient" . }}
+failurePolicy: Fail
+timeoutSeconds: 10
+{{ include "kubestow.optedInNamespaces" (first .) }}
+{{- end }}
+
+{{- define "kubestow.warningWebhook" -}}
+{{ include "kubestow.profileWebhookClient" . }}
+failurePolicy: Ignore
+timeoutSeconds: 3
 {{- end -}}
 
 apiVersion: admissionregistration.k8s.io/v1
@@ -33,7 +46,7 @@ metadata:
 webhooks:
   - name: mutate-pods.kubestow.io
     {{- include "kubestow.podWebhook" (list $ "/mutate-pods") | nindent 4 }}
-    # A later webhook may add a container that has a disk need.
+    # A later webhook may add a container that has a disk need, or a role label.
     reinvocationPolicy: IfNeeded
     rules:
       - apiGroups: [""]
@@ -58,6 +71,12 @@ webhooks:
         resources: [pods]
         operations: [CREATE, UPDATE]
         scope: Namespaced
+      # A status update can change labels and annotations too.
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods/status]
+        operations: [UPDATE]
+        scope: Namespaced
     # Any other update, such as removing a finalizer, never waits for the manager.
     matchConditions:
       - name: created-or-our-keys-changed
@@ -68,6 +87,45 @@ webhooks:
           ].exists(p, p[0] != p[1] && (
             p[0].exists(k, k.lowerAscii().startsWith('kubestow.io/') && (!(k in p[1]) || p[0][k] != p[1][k])) ||
             p[1].exists(k, k.lowerAscii().startsWith('kubestow.io/') && !(k in p[0]))))
+  - name: warn-workloads.kubestow.io
+    {{- include "kubestow.warningWebhook" (list $ "/warn-workloads") | nindent 4 }}
+    {{- include "kubestow.optedInNamespaces" . | nindent 4 }}
+    rules:
+      - apiGroups: [apps]
+        apiVersions: [v1]
+        resources: [deployments, statefulsets, daemonsets]
+        operations: [CREATE, UPDATE]
+        scope: Namespaced
+      - apiGroups: [batch]
+        apiVersions: [v1]
+        resources: [jobs, cronjobs]
+        operations: [CREATE, UPDATE]
+        scope: Namespaced
+    matchConditions:
+      - name: created-or-spec-changed
+        expression: request.operation == 'CREATE' || object.spec != oldObject.spec
+  - name: warn-namespaces.kubestow.io
+    {{- include "kubestow.warningWebhook" (list $ "/warn-namespaces") | nindent 4 }}
+    {{- include "kubestow.optedInNamespaces" . | nindent 4 }}
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [namespaces]
+        operations: [CREATE, UPDATE]
+        scope: Cluster
+    matchConditions:
+      - name: created-or-profile-changed
+        expression: >-
+          request.operation == 'CREATE' ||
+          object.metadata.?labels[?'kubestow.io/profile'] != oldObject.metadata.?labels[?'kubestow.io/profile']
+  - name: warn-profiles.kubestow.io
+    {{- include "kubestow.warningWebhook" (list $ "/warn-profiles") | nindent 4 }}
+    rules:
+      - apiGroups: [kubestow.io]
+        apiVersions: [v1alpha1]
+        resources: [profiles]
+        operations: [CREATE, UPDATE, DELETE]
+        scope: Cluster
   {{- with include "kubestow.sidecarValidatingWebhooks" . | trim }}
   {{- nindent 2 . }}
   {{- end }}

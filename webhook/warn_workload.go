@@ -1,0 +1,38 @@
+package webhook
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+)
+
+// workload is what Deployments, StatefulSets, DaemonSets, Jobs and CronJobs have in common.
+type workload struct {
+	Spec struct {
+		Template    corev1.PodTemplateSpec `json:"template"`
+		JobTemplate *workload              `json:"jobTemplate"`
+	} `json:"spec"`
+}
+
+// adviseWorkload says at once what would otherwise show only in the events of a
+// ReplicaSet, or at a CronJob's next run.
+func (v *validator) adviseWorkload(ctx context.Context, request *admission.Request) ([]string, reason, error) {
+	var w workload
+	if err := decodeObject(request.Object, &w); err != nil {
+		return nil, reasonNone, err
+	}
+	template, path := &w.Spec.Template, "spec.template"
+	if job := w.Spec.JobTemplate; job != nil {
+		template, path = &job.Spec.Template, "spec.jobTemplate.spec.template"
+	}
+	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
+	pod.Namespace = request.Namespace
+
+	verdict, err := v.judge(ctx, subject{pod: pod, template: path})
+	var warnings []string
+	for _, violation := range verdict.violations {
+		warnings = append(warnings, "pods will be refused: "+violation.Error())
+	}
+	return append(warnings, verdict.warnings...), verdict.reason, err
+}
