@@ -1,0 +1,181 @@
+package moverapi
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"path"
+	"strings"
+	"time"
+)
+
+// Keys of the Secret that is mounted at ImportSpec.CredentialsDir. Each is optional.
+const (
+	KeyAccessKeyID       = "AWS_ACCESS_KEY_ID"
+	KeySecretAccessKey   = "AWS_SECRET_ACCESS_KEY"
+	KeySessionToken      = "AWS_SESSION_TOKEN"
+	KeyGoogleCredentials = "credentials.json"
+	KeyUsername          = "username"
+	KeyPassword          = "password"
+	KeyToken             = "token"
+	KeyCA                = "ca.crt"
+)
+
+const (
+	// DefaultIdleTimeout stands in for an IdleTimeout of zero.
+	DefaultIdleTimeout = 30 * time.Second
+	// MaxOwnerBytes is the longest owner id.
+	MaxOwnerBytes = 512
+	// InitOwner is the owner of an init container's import that names none, so
+	// that every later pod on the volume finds it filled.
+	InitOwner = "init-container"
+)
+
+// ImportSpec is one run of `stow-mover import`. Only URL and Dir are required.
+type ImportSpec struct {
+	// URL is http(s), s3 or gs. With s3 and gs, a trailing slash is a prefix.
+	URL string
+	// Dir is the root of the volume, and holds StateDir. With Device it is only
+	// scratch space, and need not outlive the pod.
+	Dir string
+	// Path is what to create within Dir: the file for one object, the directory
+	// for a prefix or an archive. Either appears atomically. If empty, an object
+	// lands in Dir under its own name, and a prefix or an archive fills Dir.
+	Path string
+	// Device is a block device to write instead of a file.
+	Device string
+	// Overwrite allows replacing data that is not the owner's partial copy.
+	Overwrite bool
+	// Checksum is ALGORITHM:HEX, of one object's bytes as stored at the source.
+	Checksum string
+	// Unpack decompresses, extracts and converts one object, by its content.
+	Unpack bool
+	// MaxSize is the most bytes that output and scratch may hold together; 0 is no limit.
+	MaxSize int64
+	// BandwidthLimit is in bytes per second; 0 is no limit.
+	BandwidthLimit int64
+	// IdleTimeout is how long a connection may be silent before it is replaced.
+	IdleTimeout time.Duration
+	// Connections is how many requests may run at once; 0 is the mover's default.
+	Connections int
+
+	S3 S3Options
+	// CredentialsDir is the mounted Secret.
+	CredentialsDir string
+
+	// Owner says whose partial copy and finished marker these are. Once the
+	// owner has finished, its runs do nothing and succeed. An id that must
+	// survive the deletion of an object cannot be that object's UID.
+	Owner string
+	// ExpectDigest is the Result.ContentDigest of an earlier copy. Other content
+	// fails with ReasonContentChanged and is not published.
+	ExpectDigest string
+	// RejectVersion is a Result.SourceVersion. While the source still has it,
+	// the run fails with ReasonVersionRejected without downloading.
+	RejectVersion string
+	// Init is for an init container, which has no controller. Owner defaults to
+	// InitOwner, a busy target is waited for, and the mover itself remembers a
+	// source version that gave the same wrong digest twice.
+	Init bool
+
+	// StatusAddress is where to serve Progress, as host:port.
+	StatusAddress string
+	// ManagerCert is the PEM certificate of the only client that may read Progress.
+	ManagerCert string
+	// ResultFile receives the Result: the container's termination message.
+	ResultFile string
+}
+
+// S3Options address a store that is compatible with S3.
+type S3Options struct {
+	Endpoint  string
+	Region    string
+	PathStyle bool
+}
+
+// IsPrefix reports whether URL names every object under a prefix, or a whole bucket.
+func (s ImportSpec) IsPrefix() bool {
+	_, key, ok := SplitBucketURL(s.URL)
+	return ok && (key == "" || strings.HasSuffix(key, "/"))
+}
+
+// SplitBucketURL splits an s3 or gs URL. As in the stores' own tools the key is
+// literal: "%", "?" and "#" are part of it.
+func SplitBucketURL(raw string) (bucket, key string, ok bool) {
+	scheme, rest, _ := strings.Cut(raw, "://")
+	if scheme != "s3" && scheme != "gs" {
+		return "", "", false
+	}
+	bucket, key, _ = strings.Cut(rest, "/")
+	return bucket, key, true
+}
+
+// Validate reports every reason why the mover would refuse s. No error repeats
+// the URL, which may hold a secret.
+func (s ImportSpec) Validate() error {
+	errs := []error{validateURL(s.URL), ValidatePath(s.Path)}
+	refuse := func(bad bool, format string, args ...any) {
+		if bad {
+			errs = append(errs, fmt.Errorf(format, args...))
+		}
+	}
+	for _, text := range []string{s.Checksum, s.ExpectDigest} {
+		if text != "" {
+			_, err := ParseChecksum(text)
+			errs = append(errs, err)
+		}
+	}
+	refuse(s.Dir == "", "the directory is empty")
+	refuse(s.Device != "" && s.Path != "", "a block device has no paths: give a device or a path")
+	refuse(s.IsPrefix() && s.Device != "", "a prefix cannot be written to a block device")
+	refuse(s.IsPrefix() && s.Checksum != "", "a checksum is of one object, and the URL is a prefix")
+	refuse(s.IsPrefix() && s.Unpack, "only one object can be unpacked, and the URL is a prefix")
+	refuse(s.MaxSize < 0 || s.BandwidthLimit < 0 || s.IdleTimeout < 0, "sizes, rates and timeouts cannot be negative")
+	refuse(s.Connections < 0 || s.Connections > 64, "connections must be from 1 to 64")
+	refuse(len(s.Owner) > MaxOwnerBytes, "the owner is longer than %d bytes", MaxOwnerBytes)
+	refuse((s.StatusAddress == "") != (s.ManagerCert == ""), "the status address and the manager's certificate go together")
+	if s.S3.Endpoint != "" {
+		u, err := url.Parse(s.S3.Endpoint)
+		refuse(err != nil || !isHTTP(u) || u.User != nil || u.RawQuery != "",
+			"the S3 endpoint must be like https://s3.example, with no user or query")
+	}
+	return errors.Join(errs...)
+}
+
+func isHTTP(u *url.URL) bool {
+	return (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != ""
+}
+
+func validateURL(raw string) error {
+	if bucket, _, ok := SplitBucketURL(raw); ok {
+		odd := func(r rune) bool {
+			return !strings.ContainsRune("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_", r)
+		}
+		if strings.Trim(bucket, ".") == "" || strings.ContainsFunc(bucket, odd) {
+			return errors.New("the URL's bucket must be made of letters, digits, dots, dashes and underscores")
+		}
+		return nil
+	}
+	u, err := url.Parse(raw)
+	if err != nil || !isHTTP(u) {
+		return errors.New("the URL must be well formed and start with http://, https://, s3:// or gs://")
+	}
+	if strings.HasSuffix(u.Path, "/") && u.RawQuery == "" {
+		return errors.New("the URL ends in a slash, but HTTP cannot list a prefix: name one file or an archive, or use s3:// or gs://")
+	}
+	return nil
+}
+
+// ValidatePath checks an ImportSpec.Path.
+func ValidatePath(p string) error {
+	clean := path.Clean(p)
+	first, _, _ := strings.Cut(clean, "/")
+	switch {
+	case !fs.ValidPath(clean) || strings.ContainsRune(p, 0) || len(p) > 1024:
+		return fmt.Errorf("path %.100q must be relative, stay inside the volume and be at most 1024 bytes", p)
+	case strings.EqualFold(first, StateDir) || first == "lost+found":
+		return fmt.Errorf("path %.100q is reserved", p)
+	}
+	return nil
+}

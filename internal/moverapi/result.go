@@ -1,0 +1,96 @@
+package moverapi
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+const (
+	// ResultVersion is the format of Result. Added fields and reasons do not change it.
+	ResultVersion = 1
+	// MaxResultBytes is what kubelet keeps of a termination message.
+	MaxResultBytes = 4096
+)
+
+// Reason is why a run failed. Each is fit for an event or a condition.
+type Reason string
+
+// The reasons for which an import fails.
+const (
+	ReasonInvalidSpec      Reason = "InvalidSpec"      // the arguments can never work
+	ReasonNotFound         Reason = "NotFound"         // no such object, or an empty prefix
+	ReasonUnauthorized     Reason = "Unauthorized"     // credentials are missing, unreadable or refused
+	ReasonNetwork          Reason = "Network"          // the source is unreachable, untrusted or failing
+	ReasonChecksumMismatch Reason = "ChecksumMismatch" // see ObservedDigest and SourceVersion
+	ReasonVersionRejected  Reason = "VersionRejected"  // the source still has RejectVersion; nothing was downloaded
+	ReasonContentChanged   Reason = "ContentChanged"   // not ExpectDigest; see ObservedDigest and SourceVersion
+	ReasonSourceUnstable   Reason = "SourceUnstable"   // the source kept changing while it was read
+	ReasonNoSpace          Reason = "NoSpace"          // the disk, its inodes or a quota ran out
+	ReasonTooLarge         Reason = "TooLarge"         // past MaxSize, or the end of the device
+	ReasonTargetNotEmpty   Reason = "TargetNotEmpty"   // it holds other data, and Overwrite is not set
+	ReasonTargetUnwritable Reason = "TargetUnwritable" // permissions, a read-only mount or an I/O error
+	ReasonTargetBusy       Reason = "TargetBusy"       // another mover holds the lock
+	ReasonBadArchive       Reason = "BadArchive"       // corrupt, unsupported or unsafe to unpack
+	ReasonBadKey           Reason = "BadKey"           // an object's key cannot be a path in the target
+	ReasonInterrupted      Reason = "Interrupted"      // stopped by a signal; the next run resumes
+	ReasonInternal         Reason = "Internal"         // none of the above
+)
+
+// Result is how a run ended. The mover exits with 0 exactly when it succeeded.
+type Result struct {
+	Version   int  `json:"version"`
+	Succeeded bool `json:"succeeded"`
+	// AlreadyDone means that an earlier run finished. The figures are that run's.
+	AlreadyDone bool   `json:"alreadyDone,omitempty"`
+	Reason      Reason `json:"reason,omitempty"`
+	// Message names the cause, and holds no credential or query string.
+	Message string `json:"message,omitempty"`
+	// Bytes and Files count what was published.
+	Bytes int64 `json:"bytes,omitempty"`
+	Files int64 `json:"files,omitempty"`
+	// ContentDigest is "sha256:…", and equal for identical copies.
+	ContentDigest string `json:"contentDigest,omitempty"`
+	// ObservedDigest is what was found in place of Checksum or ExpectDigest.
+	ObservedDigest string `json:"observedDigest,omitempty"`
+	// SourceVersion is a short opaque text that changes when the source does.
+	// It is empty if the source gives no means to tell.
+	SourceVersion string `json:"sourceVersion,omitempty"`
+}
+
+// Encode renders r in the current version, cutting the message so that the
+// whole is shorter than MaxResultBytes.
+func (r Result) Encode() []byte {
+	r.Version = ResultVersion
+	message := r.Message
+	for {
+		// Strings and numbers always marshal.
+		data, _ := json.Marshal(r)
+		if len(data) < MaxResultBytes || message == "" {
+			return data
+		}
+		message = strings.ToValidUTF8(message[:len(message)*3/4], "")
+		r.Message = message + "…"
+	}
+}
+
+// ParseResult reads a termination message. A mover that was killed leaves none,
+// which is an error here. The text comes from a tenant's pod: trust it no
+// further than that tenant's own data.
+func ParseResult(message string) (Result, error) {
+	if len(message) > MaxResultBytes {
+		return Result{}, fmt.Errorf("the mover's result is longer than %d bytes", MaxResultBytes)
+	}
+	var r Result
+	if err := json.Unmarshal([]byte(message), &r); err != nil {
+		return Result{}, fmt.Errorf("the mover left no result: %w", err)
+	}
+	if r.Version != ResultVersion {
+		return Result{}, fmt.Errorf("the mover's result has version %d, want %d", r.Version, ResultVersion)
+	}
+	if r.Succeeded == (r.Reason != "") {
+		return Result{}, errors.New("the mover's result must have either a success or a reason")
+	}
+	return r, nil
+}
