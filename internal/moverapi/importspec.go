@@ -42,6 +42,8 @@ type ImportSpec struct {
 	// Path is what to create within Dir: the file for one object, the directory
 	// for a prefix or an archive. Either appears atomically. If empty, an object
 	// lands in Dir under its own name, and a prefix or an archive fills Dir.
+	// With a trailing slash it is a directory whatever the source is, and an
+	// object lands in it under its own name: a Dataset's copy needs that.
 	Path string
 	// Device is a block device to write instead of a file.
 	Device string
