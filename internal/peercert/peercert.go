@@ -136,9 +136,14 @@ func create(template *x509.Certificate, issuer *tls.Certificate) (KeyPair, error
 		return KeyPair{}, fmt.Errorf("encoding a key: %w", err)
 	}
 	return KeyPair{
-		Cert: pem.EncodeToMemory(&pem.Block{Type: certificateBlock, Bytes: certDER}),
+		Cert: EncodeCertificate(certDER),
 		Key:  pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}),
 	}, nil
+}
+
+// EncodeCertificate turns DER into PEM.
+func EncodeCertificate(der []byte) []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: certificateBlock, Bytes: der})
 }
 
 // ParseCertificate reads the certificate that a PEM text starts with.
