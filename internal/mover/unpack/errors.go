@@ -1,0 +1,39 @@
+package unpack
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+)
+
+// Every error that the content causes wraps one of these. Any other comes from
+// the disk or the context, and wraps that cause.
+var (
+	// ErrTooLarge means that the output does not fit the budget or the device.
+	ErrTooLarge = errors.New("too large")
+	// ErrBadArchive means that the content is damaged, cut short or unsafe.
+	ErrBadArchive = errors.New("bad archive")
+	// ErrUnsupported means that the content is past a limit or uses a feature that is not read.
+	ErrUnsupported = errors.New("unsupported archive")
+)
+
+// damaged classifies an error from the reader of format f, unless a layer below already has.
+func damaged(f format, err error) error {
+	switch {
+	case errors.Is(err, ErrBadArchive), errors.Is(err, ErrUnsupported):
+		return err
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		return fmt.Errorf("%w: the %s data is cut short, or has stray bytes at its end", ErrBadArchive, f)
+	}
+	return fmt.Errorf("%w: the %s data is damaged, or has stray bytes at its end: %w", ErrBadArchive, f, err)
+}
+
+// quote makes a name from an archive fit for a message.
+func quote(name string) string {
+	const most = 120
+	if len(name) > most {
+		return strconv.Quote(name[:most]) + "..."
+	}
+	return strconv.Quote(name)
+}

@@ -1,0 +1,26 @@
+package unpack
+
+// docs/unpacking.md states these.
+const (
+	maxLayers = 2
+
+	// maxWindow is the history that one decoder may keep: enough for xz -9 and zstd -21.
+	maxWindow = 64 << 20
+	// maxSecondWindow is for a decoder that runs beside one with maxWindow.
+	maxSecondWindow = 8 << 20
+	// heapLimit leaves room under 128 MiB for the program's own code.
+	heapLimit = 88 << 20
+
+	maxEntries     = 20_000_000
+	maxPathBytes   = 4095
+	maxNameBytes   = 255
+	maxDepth       = 128
+	minEntryCharge = 4096
+	// freePadding is the run of zeros after a tar that is not charged to the budget.
+	freePadding = 1 << 20
+
+	maxVirtualSize = 64 << 40
+	maxL1Entries   = 1 << 20
+	minClusterBits = 9
+	maxClusterBits = 21
+)

@@ -1,0 +1,147 @@
+// Package unpack turns a downloaded file into what it holds: it decompresses
+// gzip, zstd and xz, extracts tar, and converts qcow2 to raw. The file is not
+// trusted. docs/unpacking.md is the reference.
+//
+// Nothing is flushed, and a failure leaves partial output: the caller unpacks
+// into a staging place, which it flushes and publishes, or removes.
+package unpack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"slices"
+)
+
+// Unlimited is the Budget of a caller that has none.
+const Unlimited = math.MaxInt64
+
+// Options say where and how much an Archive may write.
+type Options struct {
+	// Budget is the most bytes that output and scratch may take together, holes
+	// included. The source is not counted. Zero allows nothing: see Unlimited.
+	Budget int64
+	// Scratch is where the intermediate file goes if NeedsScratch. The file loses
+	// its name at once, so a kill leaves nothing. ToDir defaults to its own directory.
+	Scratch *os.Root
+	// Reserved are names that ToDir refuses to create at the top of its
+	// directory, in any letter case.
+	Reserved []string
+	// Progress, if set, is called often with a count that rises to the source's size.
+	Progress func(done int64)
+}
+
+// A Result describes the output.
+type Result struct {
+	// Bytes is the total length of the regular files written.
+	Bytes int64
+	// Files is how many those are.
+	Files int64
+	// Skipped counts the devices and FIFOs in a tar, which are not made.
+	Skipped int64
+}
+
+// An Archive is a file whose formats are known.
+type Archive struct {
+	src  io.ReaderAt
+	size int64
+	name string
+	// layers are the compressions around content, outermost first.
+	layers  []format
+	content format
+}
+
+// Open finds out what src holds from its first bytes, and writes nothing.
+// name is the file's own name, without a directory; it only serves Name.
+func Open(ctx context.Context, src io.ReaderAt, size int64, name string) (*Archive, error) {
+	a := &Archive{src: src, size: size, name: name}
+	in := &source{ctx: ctx, file: src, size: size}
+	s := newStream(in)
+	defer s.close()
+	for {
+		head, err := s.Peek(tarBlock)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return nil, in.explain(err)
+		}
+		f := detect(head)
+		switch {
+		case f == formatQcow2:
+			if _, err := checkQcow2Header(head); err != nil {
+				return nil, err
+			}
+			fallthrough
+		case !f.isCompression():
+			a.content = f
+			return a, nil
+		case len(a.layers) == maxLayers:
+			return nil, fmt.Errorf("%w: compressed more than %d times over", ErrUnsupported, maxLayers)
+		}
+		a.layers = append(a.layers, f)
+		if err := s.decompress(f); err != nil {
+			return nil, in.explain(err)
+		}
+	}
+}
+
+// IsPlain reports that there is nothing to unpack: the output would be a copy.
+func (a *Archive) IsPlain() bool { return len(a.layers) == 0 && a.content == formatPlain }
+
+// IsTree reports that the output is a directory tree, and not one file.
+func (a *Archive) IsTree() bool { return a.content == formatTar }
+
+// NeedsScratch reports that unpacking takes an intermediate file.
+func (a *Archive) NeedsScratch() bool { return len(a.layers) > 0 && a.content == formatQcow2 }
+
+// Name is the default name of the output if that is one file: disk.raw for disk.qcow2.xz.
+func (a *Archive) Name() string { return outputName(a.name, a.layers, a.content) }
+
+// String names the formats the way suffixes do: "tar.gz", "qcow2", or "plain".
+func (a *Archive) String() string {
+	text := string(a.content)
+	for _, f := range slices.Backward(a.layers) {
+		text += "." + string(f)
+	}
+	if a.content == formatPlain && len(a.layers) > 0 {
+		return text[len(formatPlain)+1:]
+	}
+	return text
+}
+
+// ToFile writes the one file that the archive holds to out, a regular file or
+// a block device, over whatever is there.
+func (a *Archive) ToFile(ctx context.Context, out *os.File, opts Options) (Result, error) {
+	if a.IsTree() {
+		return Result{}, fmt.Errorf("%w: a tar archive unpacks into a directory, and the target is one file or device", ErrUnsupported)
+	}
+	j := newJob(ctx, a, opts)
+	size, err := j.writeFile(out)
+	return j.finish(Result{Bytes: size, Files: 1}, err)
+}
+
+// ToDir writes the archive's tree, or its one file under Name, into dir, which
+// nothing else may change meanwhile.
+func (a *Archive) ToDir(ctx context.Context, dir *os.Root, opts Options) (Result, error) {
+	if a.IsTree() {
+		j := newJob(ctx, a, opts)
+		return j.finish(j.extractTar(dir))
+	}
+	path, err := splitName(a.Name(), opts.Reserved)
+	if err != nil {
+		return Result{}, err
+	}
+	if len(path) != 1 {
+		return Result{}, fmt.Errorf("%w: %s is not the name of a file", ErrBadArchive, quote(a.Name()))
+	}
+	out, err := createFile(dir, path[0], fileMode)
+	if err != nil {
+		return Result{}, err
+	}
+	if opts.Scratch == nil {
+		opts.Scratch = dir
+	}
+	result, err := a.ToFile(ctx, out, opts)
+	return result, errors.Join(err, out.Close())
+}
