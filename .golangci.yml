@@ -44,16 +44,25 @@ linters:
             - {pkg: kubestow.io/kubestow/internal/mover/, desc: *apart}
             - {pkg: kubestow.io/kubestow/internal/cli, desc: *apart}
         decisions:
-          files: ["**/internal/{podintent,headroom,profile}/**"]
+          files: ["**/internal/{podintent,headroom,profile,demand,injection,rollout}/**"]
           list-mode: lax
           allow:
             - kubestow.io/kubestow/api
+            - kubestow.io/kubestow/internal/demand
+            - kubestow.io/kubestow/internal/injection
             - kubestow.io/kubestow/internal/podintent
             - kubestow.io/kubestow/internal/profile
           deny:
             - {pkg: kubestow.io/kubestow, desc: decisions import only types and other decisions}
             - {pkg: k8s.io/client-go, desc: &pure decisions do no I/O}
             - {pkg: sigs.k8s.io/controller-runtime, desc: *pure}
+        controller-support:
+          files: ["**/internal/{reconcile,mirror}/**"]
+          list-mode: lax
+          allow:
+            - kubestow.io/kubestow/api
+          deny:
+            - {pkg: kubestow.io/kubestow, desc: what all controllers share knows none of them}
         api:
           files: ["**/api/**"]
           deny:

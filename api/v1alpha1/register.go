@@ -13,6 +13,7 @@ var GroupVersion = schema.GroupVersion{Group: "kubestow.io", Version: "v1alpha1"
 func AddToScheme(s *runtime.Scheme) error {
 	s.AddKnownTypes(GroupVersion,
 		&NodeDisk{}, &NodeDiskList{},
+		&OnDemandSidecar{}, &OnDemandSidecarList{},
 		&Profile{}, &ProfileList{},
 	)
 	metav1.AddToGroupVersion(s, GroupVersion)

@@ -1,4 +1,4 @@
-// Package manager assembles stow-manager: its cache, webhooks, certificate and probes.
+// Package manager assembles stow-manager: its cache, webhooks, controllers, certificate and probes.
 package manager
 
 import (
@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -22,6 +23,7 @@ import (
 	webhookserver "sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/controller/sidecar"
 	"kubestow.io/kubestow/internal/webhookcert"
 	"kubestow.io/kubestow/webhook"
 )
@@ -57,6 +59,8 @@ func Run(ctx context.Context, o *Options) error {
 	}
 	if err := errors.Join(
 		webhook.Register(ctx, mgr, o.installation),
+		webhook.RegisterSidecars(ctx, mgr, o.namespace),
+		sidecar.Register(mgr, o.namespace),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("certificate", certificate.Ready),
 		mgr.AddReadyzCheck("webhook-server", mgr.GetWebhookServer().StartedChecker()),
@@ -82,6 +86,7 @@ func newManager(o *Options, certificate *webhookcert.Source) (manager.Manager, e
 	mgr, err := manager.New(restConfig, manager.Options{
 		Scheme:                        scheme,
 		Cache:                         cacheOptions(o.namespace),
+		Client:                        clientOptions(),
 		Metrics:                       metricsserver.Options{BindAddress: o.metricsAddress},
 		HealthProbeBindAddress:        o.healthAddress,
 		LeaderElection:                o.leaderElect,
@@ -110,4 +115,13 @@ func cacheOptions(namespace string) cache.Options {
 			&admissionregistrationv1.ValidatingWebhookConfiguration{}: {Field: named(configurationName)},
 		},
 	}
+}
+
+// clientOptions sends reads of the most numerous kinds to the API server. Through
+// the cache, a single Get would load every one in the cluster, whole. To follow
+// such a kind, use package mirror, or give it a selector in cacheOptions.
+func clientOptions() client.Options {
+	return client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{
+		&corev1.Pod{}, &appsv1.Deployment{}, &appsv1.ReplicaSet{}, &appsv1.StatefulSet{}, &appsv1.DaemonSet{},
+	}}}
 }

@@ -10,7 +10,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [kubestow.io]
-    resources: [{{ concat (list "nodedisks" "profiles") $namespaced | join ", " }}]
+    resources: [{{ concat (list "nodedisks" "ondemandsidecars" "profiles") $namespaced | join ", " }}]
     verbs: [get, list, watch]
 {{- with $namespaced }}
 ---

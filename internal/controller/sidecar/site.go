@@ -1,0 +1,145 @@
+package sidecar
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+
+	"kubestow.io/kubestow/internal/injection"
+	"kubestow.io/kubestow/internal/mirror"
+	"kubestow.io/kubestow/internal/rollout"
+)
+
+// site is what is kept of a namespace between passes. Only its own pass touches
+// it, and none of it is needed for a right decision after a restart.
+type site struct {
+	// pods and workloads are followed only while the namespace lets sidecars in.
+	pods      *mirror.Mirror[*rollout.Pod]
+	workloads []*mirror.Mirror[*rollout.Workload]
+	// demands are by the name of the OnDemandSidecar.
+	demands map[string]*demandReader
+	// memories are by the UID of the workload.
+	memories map[types.UID]*memory
+}
+
+// memory is what was last done to a workload.
+type memory struct {
+	trial   trial
+	written injection.Stamp
+}
+
+// siteOf starts and stops the watches of a namespace. It returns nil if it needs none.
+func (r *reconciler) siteOf(namespace string, enabled bool, sidecars []*injection.Sidecar) *site {
+	r.mu.Lock()
+	s := r.sites[namespace]
+	if s == nil {
+		s = &site{demands: map[string]*demandReader{}}
+		r.sites[namespace] = s
+	}
+	needed := enabled || len(sidecars) > 0
+	if !needed {
+		delete(r.sites, namespace)
+	}
+	r.mu.Unlock()
+
+	changed := func() { enqueue(r.queue, namespace) }
+	switch {
+	case enabled && s.pods == nil:
+		apps := r.clientset.AppsV1()
+		podOf := func(o runtime.Object) *rollout.Pod { return rollout.PodOf(o.(*corev1.Pod)) }
+		s.pods = follow(r.leading, r.clientset.CoreV1().Pods(namespace), podOf, changed)
+		s.workloads = []*mirror.Mirror[*rollout.Workload]{
+			follow(r.leading, apps.Deployments(namespace), rollout.WorkloadOf, changed),
+			follow(r.leading, apps.StatefulSets(namespace), rollout.WorkloadOf, changed),
+			follow(r.leading, apps.DaemonSets(namespace), rollout.WorkloadOf, changed),
+		}
+	case !enabled && s.pods != nil:
+		s.pods.Stop()
+		for _, workloads := range s.workloads {
+			workloads.Stop()
+		}
+		s.pods, s.workloads = nil, nil
+	}
+
+	for name, reader := range s.demands {
+		if !slices.ContainsFunc(sidecars, func(o *injection.Sidecar) bool { return o.Name == name && o.Spec.Demand == reader.spec }) {
+			reader.stop()
+			delete(s.demands, name)
+		}
+	}
+	for _, sidecar := range sidecars {
+		if s.demands[sidecar.Name] == nil {
+			s.demands[sidecar.Name] = r.newDemandReader(sidecar.Spec.Demand, changed)
+		}
+	}
+	if !needed {
+		return nil
+	}
+	return s
+}
+
+func follow[L runtime.Object, R any](ctx context.Context, collection mirror.Collection[L], record func(runtime.Object) R, changed func()) *mirror.Mirror[R] {
+	return mirror.Start(ctx, mirror.Source[L, R]{
+		Open:   func(context.Context) (mirror.Collection[L], error) { return collection, nil },
+		Record: func(object runtime.Object, _ R) R { return record(object) },
+		Same:   func(a, b R) bool { return reflect.DeepEqual(a, b) },
+	}, changed)
+}
+
+// snapshot is the live pods and workloads of a namespace.
+type snapshot struct {
+	// workloads are in a fixed order, as messages must be.
+	workloads []*rollout.Workload
+	pods      map[injection.Owner][]*rollout.Pod
+	// strays are the pods of no workload that can be rolled.
+	strays []*rollout.Pod
+	all    []*rollout.Pod
+}
+
+// snapshot also forgets the workloads that have gone.
+func (s *site) snapshot(ctx context.Context) (snapshot, error) {
+	snap := snapshot{pods: map[injection.Owner][]*rollout.Pod{}}
+	if s.pods == nil {
+		return snap, nil
+	}
+	memories := map[types.UID]*memory{}
+	for _, workloads := range s.workloads {
+		records, err := workloads.Read(ctx)
+		if err != nil {
+			return snapshot{}, fmt.Errorf("workloads: %w", err)
+		}
+		byName := func(a, b *rollout.Workload) int { return strings.Compare(a.Name, b.Name) }
+		live := slices.DeleteFunc(slices.Collect(maps.Values(records)), func(w *rollout.Workload) bool { return w == nil })
+		slices.SortFunc(live, byName)
+		for _, w := range live {
+			snap.workloads, snap.pods[w.Owner] = append(snap.workloads, w), nil
+			memories[w.UID] = cmp.Or(s.memories[w.UID], &memory{})
+		}
+	}
+	s.memories = memories
+
+	pods, err := s.pods.Read(ctx)
+	if err != nil {
+		return snapshot{}, fmt.Errorf("pods: %w", err)
+	}
+	for _, pod := range pods {
+		if pod == nil {
+			continue
+		}
+		snap.all = append(snap.all, pod)
+		if siblings, owned := snap.pods[pod.Owner]; owned {
+			snap.pods[pod.Owner] = append(siblings, pod)
+		} else {
+			snap.strays = append(snap.strays, pod)
+		}
+	}
+	return snap, nil
+}
