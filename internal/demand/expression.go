@@ -24,7 +24,7 @@ const (
 	maxCost = 1_000_000
 	// assumedSize stands for the length of every list, map and string in the
 	// estimate. Longer ones meet maxCost at run time.
-	assumedSize = 256
+	assumedSize = 128
 )
 
 var newEnv = sync.OnceValues(func() (*cel.Env, error) {
