@@ -1,0 +1,146 @@
+package unpack
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/mikelolasagasti/xz"
+)
+
+var unlimited = Options{Budget: Unlimited}
+
+// must is for set-up, which has no reason to fail.
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantError(t *testing.T, err, class error, text string) {
+	t.Helper()
+	if !errors.Is(err, class) || !strings.Contains(err.Error(), text) {
+		t.Fatalf("got error %v, want %q with %q", err, class, text)
+	}
+}
+
+// fixture reads a file that testdata/generate.sh made with the real tools.
+func fixture(name string) []byte { return must(os.ReadFile(filepath.Join("testdata", name))) }
+
+// text is what the compressed fixtures hold.
+func text() []byte {
+	var b []byte
+	for i := range 300 {
+		b = fmt.Appendln(b, i+1)
+	}
+	return b
+}
+
+func gzipped(data []byte) []byte {
+	var b bytes.Buffer
+	w := gzip.NewWriter(&b)
+	must(w.Write(data))
+	must(0, w.Close())
+	return b.Bytes()
+}
+
+func gunzipped(data []byte) []byte {
+	return must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(data)))))
+}
+
+func qcow2Image(name string) []byte {
+	return must(io.ReadAll(must(xz.NewReader(bytes.NewReader(fixture(name+".qcow2.xz")), 0))))
+}
+
+// An entry's body is a file's content or a link's target.
+type entry struct {
+	kind       byte
+	name, body string
+}
+
+func tarOf(entries ...entry) []byte {
+	var b bytes.Buffer
+	w := tar.NewWriter(&b)
+	for _, e := range entries {
+		h := &tar.Header{Typeflag: e.kind, Name: e.name, Linkname: e.body, Mode: 0o600}
+		if e.kind == tar.TypeReg {
+			h.Linkname, h.Size = "", int64(len(e.body))
+		}
+		must(0, w.WriteHeader(h))
+		must(io.WriteString(w, e.body[:h.Size]))
+	}
+	must(0, w.Close())
+	return b.Bytes()
+}
+
+func open(t *testing.T, data []byte, name string) (*Archive, error) {
+	return Open(t.Context(), bytes.NewReader(data), int64(len(data)), name)
+}
+
+// unpackInto names a single file "out".
+func unpackInto(t *testing.T, dir string, data []byte, opts Options) (Result, error) {
+	a, err := open(t, data, "out")
+	if err != nil {
+		return Result{}, err
+	}
+	root := must(os.OpenRoot(dir))
+	defer func() { check(t, root.Close()) }()
+	return a.ToDir(t.Context(), root, opts)
+}
+
+func wantFile(t *testing.T, data, want []byte) (path string) {
+	t.Helper()
+	dir := t.TempDir()
+	result, err := unpackInto(t, dir, data, unlimited)
+	check(t, err)
+	path = filepath.Join(dir, "out")
+	if got := must(os.ReadFile(path)); !bytes.Equal(got, want) {
+		t.Fatalf("got %d bytes that differ from the %d wanted", len(got), len(want))
+	}
+	if result != (Result{Bytes: int64(len(want)), Files: 1}) {
+		t.Errorf("got %+v for one file of %d bytes", result, len(want))
+	}
+	if left := must(os.ReadDir(dir)); len(left) != 1 {
+		t.Errorf("the directory holds %v, want only the output", left)
+	}
+	return path
+}
+
+// listing maps each path under dir to its mode and its content, length or target.
+func listing(t *testing.T, dir string) map[string]string {
+	found := map[string]string{}
+	check(t, filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
+		if err != nil || path == dir {
+			return err
+		}
+		name, info := must(filepath.Rel(dir, path)), must(d.Info())
+		switch {
+		case d.Type() == fs.ModeSymlink:
+			found[name] = "-> " + must(os.Readlink(path))
+		case !d.Type().IsRegular():
+			found[name] = info.Mode().String()
+		case info.Size() > 20:
+			found[name] = fmt.Sprintf("%s %d bytes", info.Mode(), info.Size())
+		default:
+			found[name] = fmt.Sprintf("%s %s", info.Mode(), must(os.ReadFile(path)))
+		}
+		return nil
+	}))
+	return found
+}
