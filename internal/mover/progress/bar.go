@@ -2,6 +2,7 @@ package progress
 
 import (
 	"io"
+	"strings"
 	"sync/atomic"
 
 	"github.com/vbauerster/mpb/v8"
@@ -27,7 +28,7 @@ func newBar(out io.Writer, colour bool) *bar {
 		style = style.FillerMeta(green).TipMeta(green)
 	}
 	b.bar = b.New(0, style, mpb.BarWidth(30),
-		mpb.PrependDecorators(decor.Any(func(decor.Statistics) string { return b.latest.Load().label() })),
+		mpb.PrependDecorators(decor.Any(func(decor.Statistics) string { return strings.TrimSpace(b.latest.Load().label()) })),
 		mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return b.latest.Load().figures() })))
 	b.bar.SetTotal(barSteps, false)
 	return b
