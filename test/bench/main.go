@@ -30,6 +30,11 @@ const (
 var benchmarks = []benchmark{
 	{name: "scheduling-cycle", measure: schedulingCycle},
 	{name: "webhook", measure: webhookLatency},
+	{name: "import-object", measure: withRig(importObject)},
+	{name: "import-throttled", measure: withRig(importThrottled)},
+	{name: "import-small-objects", measure: withRig(importSmallObjects)},
+	{name: "import-unpack", measure: withRig(importUnpack)},
+	{name: "import-tenfold", measure: withRig(importTenfold)},
 }
 
 // A benchmark measures ours and its peers in one run. It fails if any of them
