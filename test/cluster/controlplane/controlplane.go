@@ -17,11 +17,15 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"kubestow.io/kubestow/internal/peercert"
 	"kubestow.io/kubestow/test/cluster/process"
 )
 
 // Loopback is the address that everything listens on by default.
 const Loopback = "127.0.0.1"
+
+// DefaultServiceCIDR is the default range of cluster IPs.
+const DefaultServiceCIDR = "10.96.0.0/16"
 
 // APIServerUser is who the API server is to a kubelet.
 const APIServerUser = "apiserver"
@@ -37,7 +41,7 @@ type Options struct {
 	// BindAddress is the API server's IP address, by default Loopback. The other
 	// programs never listen beyond loopback.
 	BindAddress string
-	// ServiceCIDR is the range of cluster IPs, by default 10.96.0.0/16.
+	// ServiceCIDR is the range of cluster IPs, by default DefaultServiceCIDR.
 	ServiceCIDR string
 	// Extra flags come last, and so override ours.
 	APIServerFlags, ControllerManagerFlags, SchedulerFlags []string
@@ -51,7 +55,7 @@ type ControlPlane struct {
 	opts      Options
 	url       string
 	serviceIP string
-	ca        *authority
+	ca        *peercert.Authority
 	ports     process.Ports
 	processes []*process.Process
 }
@@ -60,7 +64,7 @@ type ControlPlane struct {
 // The context bounds only the start. After an error nothing is left running.
 func Start(ctx context.Context, opts Options) (*ControlPlane, error) {
 	opts.BindAddress = cmp.Or(opts.BindAddress, Loopback)
-	opts.ServiceCIDR = cmp.Or(opts.ServiceCIDR, "10.96.0.0/16")
+	opts.ServiceCIDR = cmp.Or(opts.ServiceCIDR, DefaultServiceCIDR)
 	services, err := netip.ParsePrefix(opts.ServiceCIDR)
 	if err != nil {
 		return nil, fmt.Errorf("service CIDR: %w", err)
@@ -184,8 +188,11 @@ func (cp *ControlPlane) startAPIServer(ctx context.Context, etcdURL string) (kub
 		"--enable-admission-plugins=NodeRestriction,OwnerReferencesPermissionEnforcement",
 	}
 	if address, err := netip.ParseAddr(cp.opts.BindAddress); err == nil && address.IsLoopback() {
-		// An endpoint may not be a loopback address.
-		flags = append(flags, "--endpoint-reconciler-type=none")
+		confinement, err := cp.loopbackFlags()
+		if err != nil {
+			return nil, err
+		}
+		flags = append(flags, confinement...)
 	}
 	p, err := cp.run("kube-apiserver", flags, cp.opts.APIServerFlags)
 	if err != nil {
@@ -199,6 +206,25 @@ func (cp *ControlPlane) startAPIServer(ctx context.Context, etcdURL string) (kub
 		return nil, err
 	}
 	return client, p.WaitReady(ctx, answers(client, "/readyz"))
+}
+
+// loopbackFlags are for an API server with no cluster network behind it. What it
+// sent to a Service, a pod or a node would go out by this machine's default route.
+func (cp *ControlPlane) loopbackFlags() ([]string, error) {
+	// All such traffic is given to a proxy whose socket never exists.
+	egress := fmt.Sprintf(`apiVersion: apiserver.k8s.io/v1beta1
+kind: EgressSelectorConfiguration
+egressSelections:
+  - name: cluster
+    connection: {proxyProtocol: HTTPConnect, transport: {uds: {udsName: %q}}}
+`, cp.path("no-cluster-network"))
+	return []string{
+		"--egress-selector-config-file=" + cp.path("egress.yaml"),
+		// A call to a Service then fails sooner and more clearly: it has no endpoints.
+		"--enable-aggregator-routing",
+		// An endpoint may not be a loopback address.
+		"--endpoint-reconciler-type=none",
+	}, os.WriteFile(cp.path("egress.yaml"), []byte(egress), 0o600)
 }
 
 func (cp *ControlPlane) startControllers(ctx context.Context, client kubernetes.Interface) error {

@@ -10,7 +10,7 @@ import (
 
 // UserConfig returns a client configuration with a new certificate for the user.
 func (cp *ControlPlane) UserConfig(user string, groups ...string) (*rest.Config, error) {
-	pair, err := cp.ca.issue(pkix.Name{CommonName: user, Organization: groups})
+	pair, err := issue(cp.ca, pkix.Name{CommonName: user, Organization: groups})
 	if err != nil {
 		return nil, err
 	}
@@ -24,7 +24,7 @@ func (cp *ControlPlane) TokenConfig(token string) *rest.Config {
 	return &rest.Config{
 		Host:            cp.url,
 		BearerToken:     token,
-		TLSClientConfig: rest.TLSClientConfig{CAData: cp.ca.pem()},
+		TLSClientConfig: rest.TLSClientConfig{CAData: cp.ca.Cert},
 		QPS:             -1, // The server's own fairness is limit enough.
 	}
 }
