@@ -39,6 +39,8 @@ type Options struct {
 	Nodes []NodeSpec
 	// Values are chart values in YAML, which override those in values.yaml here.
 	Values string
+	// Mover is the absolute path of a program to run in place of bin/stow-mover.
+	Mover string
 }
 
 // Cluster is a running local cluster.
@@ -99,7 +101,7 @@ func (c *Cluster) start(ctx context.Context, opts Options) (err error) {
 	if err := c.connect(); err != nil {
 		return err
 	}
-	if err := c.startStandIns(ctx); err != nil {
+	if err := c.startStandIns(ctx, opts.Mover); err != nil {
 		return err
 	}
 	if c.chart, err = c.renderChart(ctx, opts.Values); err != nil {
@@ -142,6 +144,9 @@ func (c *Cluster) Stop() {
 	}
 	if c.stopStandIns != nil {
 		c.stopStandIns()
+	}
+	if c.kubelet != nil {
+		c.kubelet.Close()
 	}
 	if c.controlPlane != nil {
 		c.controlPlane.Stop()

@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/api/v1alpha1"
@@ -89,8 +90,10 @@ func (n *Node) start(ctx context.Context) error {
 		if err := n.cluster.Client.Get(ctx, client.ObjectKey{Name: n.Name}, node); err != nil {
 			return err
 		}
-		if slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeNotReady }) {
-			return errors.New("it is still tainted as not ready")
+		for _, taint := range node.Spec.Taints {
+			if taint.Key == corev1.TaintNodeNotReady || taint.Key == corev1.TaintNodeUnreachable {
+				return fmt.Errorf("it still has the taint %s", taint.Key)
+			}
 		}
 		return nil
 	})
@@ -103,6 +106,39 @@ func (n *Node) start(ctx context.Context) error {
 // PoolDir is the directory on this machine that holds one of the node's pools.
 func (n *Node) PoolDir(pool string) string {
 	return n.cluster.hostPath(n.Name, poolPath(pool))
+}
+
+// Lose cuts the node off. Its movers go on running, but nothing is started,
+// stopped or reported there, and its agent is down. Kubernetes notices after
+// about a minute; MarkUnreachable saves that wait.
+func (n *Node) Lose() {
+	n.cluster.kubelet.Lose(n.Name)
+	if n.Agent != nil {
+		n.Agent.Kill()
+	}
+}
+
+// MarkUnreachable sets a lost node's conditions to Unknown, as Kubernetes would in time.
+func (n *Node) MarkUnreachable(ctx context.Context) error {
+	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		node := &corev1.Node{}
+		if err := n.cluster.Client.Get(ctx, client.ObjectKey{Name: n.Name}, node); err != nil {
+			return err
+		}
+		for i := range node.Status.Conditions {
+			c := &node.Status.Conditions[i]
+			c.Status, c.Reason, c.LastTransitionTime = corev1.ConditionUnknown, "NodeStatusUnknown", metav1.Now()
+		}
+		return n.cluster.Client.Status().Update(ctx, node)
+	})
+}
+
+// Recover undoes Lose, and returns once the node takes pods and its agent has reported.
+func (n *Node) Recover(ctx context.Context) error {
+	if err := n.cluster.kubelet.Recover(ctx, n.Name); err != nil {
+		return err
+	}
+	return n.start(ctx)
 }
 
 // Remove deletes the node with its agent, pods, NodeDisk and files.

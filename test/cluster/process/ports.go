@@ -29,14 +29,15 @@ func (p *Ports) Reserve(host string) (int, error) {
 	var last error
 	for range 200 {
 		port := firstPort + rand.IntN(portCount) //nolint:gosec // Not a secret.
-		if last = p.reserve(Address(host, port)); last == nil {
+		if last = p.ReserveAddress(Address(host, port)); last == nil {
 			return port, nil
 		}
 	}
 	return 0, fmt.Errorf("found no free port on %s: %w", host, last)
 }
 
-func (p *Ports) reserve(address string) error {
+// ReserveAddress reserves one host:port, if it is free.
+func (p *Ports) ReserveAddress(address string) error {
 	marker, err := net.ListenPacket("udp", address)
 	if err != nil {
 		return err

@@ -31,6 +31,8 @@ type Spec struct {
 	// Env is the whole environment. Nothing is inherited, so that no kubeconfig,
 	// proxy or credential of the user's can lead the program elsewhere.
 	Env []string
+	// Dir is the working directory, by default ours.
+	Dir string
 	// LogPath takes both output streams. It is appended to, and so spans restarts.
 	LogPath string
 }
@@ -54,7 +56,7 @@ func Start(spec Spec) (*Process, error) {
 
 	cmd := exec.Command(spec.Path, spec.Args...) //nolint:gosec // Running the caller's program is the job.
 	cmd.Env = append([]string{}, spec.Env...)
-	cmd.Stdout, cmd.Stderr = log, log
+	cmd.Dir, cmd.Stdout, cmd.Stderr = spec.Dir, log, log
 	endGroup, err := startGuarded(cmd)
 	if err != nil {
 		return nil, err
@@ -96,10 +98,28 @@ func (p *Process) WaitReady(ctx context.Context, ready func(context.Context) err
 	return p.withLog(fmt.Errorf("did not become ready: %w", err))
 }
 
-// Stop asks the program to end, kills it if it takes long, and waits until it is gone.
-func (p *Process) Stop() {
+// Terminate asks the program to end, and does not wait.
+func (p *Process) Terminate() {
 	p.stopping.Store(true)
 	_ = p.cmd.Process.Signal(syscall.SIGTERM) // It may have ended already.
+}
+
+// ExitCode is as a container runtime reports it: after a signal, 128 plus its number.
+func (p *Process) ExitCode() (code int, ended bool) {
+	select {
+	case <-p.done:
+	default:
+		return 0, false
+	}
+	if status, ok := p.cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return 128 + int(status.Signal()), true
+	}
+	return p.cmd.ProcessState.ExitCode(), true
+}
+
+// Stop asks the program to end, kills it if it takes long, and waits until it is gone.
+func (p *Process) Stop() {
+	p.Terminate()
 	select {
 	case <-p.done:
 	case <-time.After(stopTimeout):
