@@ -127,14 +127,14 @@ func TestReservedPortIsOursAlone(t *testing.T) {
 	port, err := ours.Reserve("127.0.0.1")
 	must(t, err)
 	address := Address("127.0.0.1", port)
-	if theirs.reserve(address) == nil {
+	if theirs.ReserveAddress(address) == nil {
 		t.Errorf("%s was reserved twice", address)
 	}
 	listener, err := net.Listen("tcp", address)
 	must(t, err)
 	defer func() { _ = listener.Close() }()
 	ours.Release()
-	if theirs.reserve(address) == nil {
+	if theirs.ReserveAddress(address) == nil {
 		t.Errorf("%s was reserved although a program listens on it", address)
 	}
 }
