@@ -3,6 +3,7 @@ package origin
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"slices"
@@ -119,7 +120,7 @@ func (b *body) ReadFrom(content io.Reader) (sent int64, err error) {
 			size = min(size, b.fault.After-sent)
 		}
 		n, err := content.Read(buffer[:size])
-		if n == 0 && err == io.EOF {
+		if n == 0 && errors.Is(err, io.EOF) {
 			return sent, nil
 		} else if n == 0 {
 			return sent, err
