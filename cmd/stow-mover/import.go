@@ -1,0 +1,79 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"kubestow.io/kubestow/internal/mover/importer"
+	"kubestow.io/kubestow/internal/mover/progress"
+	"kubestow.io/kubestow/internal/mover/status"
+	"kubestow.io/kubestow/internal/moverapi"
+	"kubestow.io/kubestow/internal/statusapi"
+)
+
+func newImportCommand() *cobra.Command {
+	var spec moverapi.ImportSpec
+	cmd := &cobra.Command{
+		Use:   moverapi.ImportCommand + " URL DIR",
+		Short: "Download an object or a prefix into a directory",
+		Long: `Download an object or a prefix into a directory.
+
+URL is http://, https://, s3:// or gs://. With the last two, a trailing slash
+means every object under that prefix. Nothing appears in DIR until it is verified
+and flushed. If a run fails or is killed, the same command resumes it.`,
+		Example: `  stow-mover import https://images.example/debian.qcow2 disks --unpack auto
+  stow-mover import s3://datasets/imagenet/ /data --path imagenet --max-size 150Gi`,
+		Args: cobra.ExactArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			spec.URL, spec.Dir = args[0], args[1]
+			return report(cmd, spec, runImport(cmd, spec))
+		},
+	}
+	spec.AddFlags(cmd.Flags())
+	cmd.Flags().SortFlags = false
+	return cmd
+}
+
+func runImport(cmd *cobra.Command, spec moverapi.ImportSpec) moverapi.Result {
+	im := importer.New(spec)
+	if spec.StatusAddress != "" {
+		options := status.Options{Address: spec.StatusAddress, ManagerCert: spec.ManagerCert, PodUID: os.Getenv(statusapi.PodUIDVariable)}
+		if server, err := status.Start(options, status.Progress(im.Progress)); err != nil {
+			cmd.PrintErrln("Not serving progress:", err)
+		} else {
+			defer server.Close()
+		}
+	}
+	display := progress.Start(cmd.ErrOrStderr(), func() progress.Snapshot {
+		p := im.Progress()
+		return progress.Snapshot{Phase: string(p.Phase), Bytes: p.BytesDone, TotalBytes: p.BytesTotal, Objects: p.FilesDone, TotalObjects: p.FilesTotal}
+	})
+	defer display.Stop()
+	return im.Run(cmd.Context(), display)
+}
+
+func report(cmd *cobra.Command, spec moverapi.ImportSpec, result moverapi.Result) error {
+	if spec.ResultFile != "" {
+		// The exit status still tells the outcome.
+		if err := os.WriteFile(spec.ResultFile, result.Encode(), 0o644); err != nil {
+			cmd.PrintErrln("Could not write the result:", err)
+		}
+	}
+	if !result.Succeeded {
+		return errors.New(string(result.Reason) + ": " + result.Message)
+	}
+	verb, files, hint := "Imported", "files", ""
+	if result.Files == 1 {
+		files = "file"
+	}
+	if result.AlreadyDone {
+		if verb = "Already imported"; spec.Owner == "" && !spec.Init {
+			hint = "; --overwrite imports again"
+		}
+	}
+	_, _ = fmt.Fprintf(cmd.OutOrStdout(), "%s %d %s, %d bytes, %s%s\n", verb, result.Files, files, result.Bytes, result.ContentDigest, hint)
+	return nil
+}

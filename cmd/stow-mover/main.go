@@ -1,0 +1,40 @@
+// Command stow-mover moves bytes, in a pod or by itself. It has no Kubernetes client.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"kubestow.io/kubestow/internal/version"
+)
+
+// heapLimit leaves room under 128 MiB for the program's own code.
+const heapLimit = 88 << 20
+
+func main() {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(heapLimit)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// The first signal saves the progress. A second one ends the process at once.
+	context.AfterFunc(ctx, stop)
+	root := &cobra.Command{
+		Use:           "stow-mover",
+		Short:         "Move data into volumes",
+		Version:       version.Version,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetVersionTemplate("stow-mover {{.Version}}\n")
+	root.AddCommand(newImportCommand())
+	if err := root.ExecuteContext(ctx); err != nil {
+		fmt.Fprintln(os.Stderr, "stow-mover:", err)
+		os.Exit(1)
+	}
+}

@@ -1,0 +1,150 @@
+package importer
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"kubestow.io/kubestow/internal/mover/failure"
+	"kubestow.io/kubestow/internal/moverapi"
+)
+
+// signatureBytes, at either end of a device, covers the places where partition
+// tables, filesystems and RAID put their signatures.
+const signatureBytes = 1 << 20
+
+// device is a block device. Its journal is in its own last bytes, because
+// nothing else outlives the pod.
+type device struct {
+	file    *os.File
+	size    int64
+	key     string
+	journal *journal
+	// tail is the part of an image that belongs where the journal is. It is written last.
+	tail []byte
+}
+
+func openDevice(name, owner string) (*device, error) {
+	info, err := os.Stat(name)
+	if err != nil {
+		return nil, err
+	}
+	if info.Mode().Type() != fs.ModeDevice {
+		return nil, failure.New(moverapi.ReasonInvalidSpec, "%s is not a block device", name)
+	}
+	// Linux refuses O_EXCL if the device is mounted or held, through whichever node.
+	file, err := os.OpenFile(name, os.O_RDWR|os.O_EXCL, 0)
+	if errors.Is(err, unix.EBUSY) {
+		return nil, failure.New(moverapi.ReasonTargetBusy, "%s is mounted, or another program is writing to it", name)
+	} else if err != nil {
+		return nil, err
+	}
+	d := &device{file: file, key: moverapi.OwnerKey(owner)}
+	if err := d.load(); err != nil {
+		d.close()
+		return nil, err
+	}
+	return d, nil
+}
+
+func (d *device) load() error {
+	var err error
+	if d.size, err = d.file.Seek(0, io.SeekEnd); err != nil {
+		return err
+	}
+	if d.size < signatureBytes {
+		return failure.New(moverapi.ReasonTooLarge, "%s holds %d bytes, and a device must have at least %d", d.file.Name(), d.size, signatureBytes)
+	}
+	if d.journal, err = readJournal(d.file, d.size-journalBytes); err != nil {
+		return err
+	}
+	r := &d.journal.record
+	ours := r.Owner == d.key
+	if ours && r.Object != nil {
+		// Someone may have formatted an abandoned device, and left its end alone.
+		head, err := d.head(r.Object.At.Offset)
+		if err != nil {
+			return err
+		}
+		ours = head == r.Head
+	}
+	if !ours {
+		*r = record{Sequence: r.Sequence}
+	}
+	return nil
+}
+
+// head is a digest of the device's start, as far as it is written.
+func (d *device) head(written int64) (string, error) {
+	h := sha256.New()
+	_, err := io.Copy(h, io.NewSectionReader(d.file, 0, min(written, signatureBytes, d.journal.base)))
+	return formatDigest(contentAlgorithm, h), err
+}
+
+// claim marks a blank device as this owner's, before anything else is written to it.
+func (d *device) claim(overwrite bool) error {
+	if r := d.journal.record; r.Owner == d.key && r.Finished == nil {
+		return nil
+	}
+	if !overwrite {
+		data := make([]byte, signatureBytes)
+		for _, offset := range []int64{0, d.size - signatureBytes} {
+			if _, err := d.file.ReadAt(data, offset); err != nil {
+				return err
+			}
+			if bytes.Count(data, []byte{0}) != len(data) {
+				return failure.New(moverapi.ReasonTargetNotEmpty, "%s holds data that is not this import's partial copy: set overwrite to replace it", d.file.Name())
+			}
+		}
+	}
+	return d.journal.commit(func(r *record) { *r = record{Owner: d.key} })
+}
+
+// restart keeps the claim, and forgets the progress.
+func (d *device) restart() error {
+	d.tail = nil
+	return d.journal.commit(func(r *record) { *r = record{Owner: d.key} })
+}
+
+// spare returns a writer that holds back what would overwrite the journal.
+func (d *device) spare(out io.WriterAt) io.WriterAt {
+	d.tail = nil
+	return sparingWriter{d, out}
+}
+
+type sparingWriter struct {
+	device *device
+	out    io.WriterAt
+}
+
+func (w sparingWriter) WriteAt(data []byte, offset int64) (int, error) {
+	n := min(max(w.device.journal.base-offset, 0), int64(len(data)))
+	w.device.tail = append(w.device.tail, data[n:]...)
+	if _, err := w.out.WriteAt(data[:n], offset); err != nil {
+		return 0, err
+	}
+	return len(data), nil
+}
+
+// finish flushes the image, and leaves the marker if the image has left room for it.
+func (d *device) finish(marker moverapi.Marker) error {
+	if err := flushData(d.file); err != nil {
+		return err
+	}
+	if marker.Bytes <= d.journal.base {
+		return d.journal.commit(func(r *record) { *r = record{Owner: d.key, Finished: &marker} })
+	}
+	// No remnant of the journal may claim the finished image as a partial copy.
+	rest := append(d.tail, make([]byte, d.size-marker.Bytes)...)
+	if _, err := d.file.WriteAt(rest, d.size-int64(len(rest))); err != nil {
+		return err
+	}
+	return flushData(d.file)
+}
+
+func (d *device) close() { _ = d.file.Close() }

@@ -1,0 +1,212 @@
+package importer
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+
+	"kubestow.io/kubestow/internal/mover/failure"
+	"kubestow.io/kubestow/internal/mover/source"
+	"kubestow.io/kubestow/internal/moverapi"
+)
+
+const objectConnections = 8
+
+// download writes one object to the work directory, or straight to the device
+// if it needs no unpacking.
+type download struct {
+	im    *Importer
+	plain bool
+
+	digester *digester
+	complete bool
+	// source is the objectRecord's.
+	source string
+	out    *output
+	writer io.WriterAt
+}
+
+// device is nil if the download goes to a file.
+func (d *download) device() *device {
+	if d.plain {
+		return d.im.device
+	}
+	return nil
+}
+
+func (d *download) journal() *journal {
+	if dev := d.device(); dev != nil {
+		return dev.journal
+	}
+	return d.im.work.journal
+}
+
+func (d *download) checkFits(size int64) error {
+	if dev := d.device(); dev != nil && size > dev.size {
+		return failure.New(moverapi.ReasonTooLarge, "%s needs at least %d bytes, and %s holds %d", d.im.source, size, dev.file.Name(), dev.size)
+	}
+	return d.im.checkSize(size)
+}
+
+// resume takes up an earlier run's copy of this very object, if there is one that can be completed.
+func (d *download) resume(p *probe) bool {
+	saved := d.journal().record.Object
+	if saved == nil || saved.Source != d.im.fingerprintOf(p.Object) || !saved.Complete && (!p.ranged || saved.At.Offset > p.Size) {
+		return false
+	}
+	if d.device() == nil {
+		if info, err := d.im.work.dir.Stat(downloadName); err != nil || info.Size() < saved.At.Offset {
+			return false
+		}
+	}
+	var ok bool
+	if d.digester, ok = resumeDigester(d.im.spec.Checksum, saved.At); ok {
+		d.complete = saved.Complete
+		d.im.bytesDone.Store(saved.At.Offset)
+		d.im.note("Resuming after %d bytes", saved.At.Offset)
+	}
+	return ok
+}
+
+// open prepares to write object, after the digester's offset if resumed.
+func (d *download) open(object source.Object, resumed bool) error {
+	d.close()
+	d.source = d.im.fingerprintOf(object)
+	if !resumed {
+		d.digester = newDigester(d.im.spec.Checksum)
+		d.im.bytesDone.Store(0)
+		if err := d.im.restart(); err != nil {
+			return err
+		}
+	}
+	if dev := d.device(); dev != nil {
+		var err error
+		d.out, err = newOutput(dev.file, d.digester.offset)
+		d.writer = dev.spare(d.out)
+		return err
+	}
+	file, err := d.im.work.dir.OpenFile(downloadName, os.O_WRONLY|os.O_CREATE, fileMode)
+	if err != nil {
+		return err
+	}
+	if d.out, err = newOutput(file, d.digester.offset); err != nil {
+		d.out = nil
+		return errors.Join(err, file.Close())
+	}
+	d.writer = d.out
+	// With its full length, the file shows that it holds a saved offset even if that follows a hole.
+	return d.out.sparse.Finish(max(object.Size, 0))
+}
+
+func (d *download) close() {
+	if d.out != nil && d.device() == nil {
+		// All that counts has been flushed.
+		_ = d.out.file.Close()
+	}
+	d.out = nil
+}
+
+func (d *download) write(data []byte) error { return d.digester.append(d.writer, data) }
+
+func (d *download) checkpoint() func() error {
+	saved := &objectRecord{Source: d.source, At: d.digester.position(), Complete: d.complete}
+	return func() error {
+		if err := flushData(d.out.file); err != nil {
+			return err
+		}
+		var head string
+		if dev := d.device(); dev != nil {
+			if saved.At.Offset > dev.journal.base {
+				// That part is only in memory.
+				return nil
+			}
+			var err error
+			if head, err = dev.head(saved.At.Offset); err != nil {
+				return err
+			}
+		}
+		return d.journal().advance(func(r *record) { r.Object, r.Head = saved, head })
+	}
+}
+
+func (d *download) finish() error {
+	if err := d.out.sparse.Finish(d.digester.offset); err != nil {
+		return err
+	}
+	d.complete = true
+	return d.checkpoint()()
+}
+
+func (d *download) byRanges(ctx context.Context, object source.Object, resumed bool) error {
+	if err := d.open(object, resumed); err != nil {
+		return err
+	}
+	p := &pipeline{
+		source: d.im.source, connections: cmp.Or(d.im.spec.Connections, objectConnections),
+		received: &d.im.bytesDone, checkpoint: d.checkpoint,
+	}
+	start := d.digester.offset
+	step := pieceSize(object.Size-start, p.connections)
+	err := p.run(ctx, object.Size-start, func(yield func(*piece, error) bool) {
+		for offset := start; offset < object.Size; offset += step {
+			if !yield(&piece{object: object, offset: offset, length: min(step, object.Size-offset), stream: d.write}, nil) {
+				return
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return d.finish()
+}
+
+// inOneResponse starts from zero after every break.
+func (d *download) inOneResponse(ctx context.Context, p *probe) error {
+	var furthest int64
+	return d.im.source.Retry(ctx, func() (bool, error) {
+		body, head := p.rest, p.head
+		if p.rest = nil; body == nil {
+			var err error
+			if body, err = d.im.source.Whole(ctx); err != nil {
+				return false, err
+			}
+			head = nil
+		}
+		defer body.Close()
+		d.im.setVersion(body.Object)
+		if err := d.checkFits(body.Size); err != nil {
+			return false, err
+		}
+		if err := d.open(body.Object, false); err != nil {
+			return false, err
+		}
+		err := d.copy(io.MultiReader(bytes.NewReader(head), body))
+		progressed := d.digester.offset > furthest
+		furthest = max(furthest, d.digester.offset)
+		return progressed, err
+	})
+}
+
+func (d *download) copy(body io.Reader) error {
+	buf := make([]byte, 1<<20)
+	for {
+		n, readErr := body.Read(buf)
+		if err := d.checkFits(d.digester.offset + int64(n)); err != nil {
+			d.close()
+			return errors.Join(err, d.im.restart())
+		}
+		if err := d.write(buf[:n]); err != nil {
+			return err
+		}
+		d.im.bytesDone.Add(int64(n))
+		// A failure that wraps io.EOF, as a dropped connection's may, is not the end.
+		if readErr == io.EOF { //nolint:errorlint
+			return d.finish()
+		} else if readErr != nil {
+			return readErr
+		}
+	}
+}

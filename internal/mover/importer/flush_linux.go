@@ -1,0 +1,22 @@
+package importer
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// flushData makes a file's content and length durable.
+func flushData(f *os.File) error {
+	return os.NewSyscallError("flush "+f.Name(), unix.Fdatasync(int(f.Fd())))
+}
+
+// flushFilesystem makes everything on f's filesystem durable, at the price of one flush.
+func flushFilesystem(f *os.File) error {
+	return os.NewSyscallError("flush the filesystem of "+f.Name(), unix.Syncfs(int(f.Fd())))
+}
+
+// startWriteback is a hint: the next flush reports any error.
+func startWriteback(f *os.File, offset, length int64) {
+	_ = unix.SyncFileRange(int(f.Fd()), offset, length, unix.SYNC_FILE_RANGE_WRITE)
+}

@@ -1,0 +1,182 @@
+// Package importer copies an object or a prefix into a directory or onto a
+// block device: in parallel, resumably, and visible only once it is verified
+// and flushed. docs/mover.md describes the state that it keeps.
+package importer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"kubestow.io/kubestow/internal/mover/failure"
+	"kubestow.io/kubestow/internal/mover/source"
+	"kubestow.io/kubestow/internal/moverapi"
+)
+
+// Importer is one run of an import.
+type Importer struct {
+	spec     moverapi.ImportSpec
+	owner    string
+	redactor source.Redactor
+
+	logMu     sync.Mutex
+	log       io.Writer
+	lastRetry time.Time
+
+	phase                                        atomic.Value
+	bytesDone, bytesTotal, filesDone, filesTotal atomic.Int64
+
+	source *source.Source
+	work   *workspace
+	// device is nil unless the target is one.
+	device *device
+	// version and observed go into the result of a failed run.
+	version, observed string
+}
+
+// New returns an importer that has done nothing yet.
+func New(spec moverapi.ImportSpec) *Importer {
+	if spec.Init && spec.Owner == "" {
+		spec.Owner = moverapi.InitOwner
+	}
+	im := &Importer{spec: spec, owner: ownerOf(spec)}
+	im.phase.Store(moverapi.PhaseStarting)
+	return im
+}
+
+// Progress may be called at any time, from any goroutine.
+func (im *Importer) Progress() moverapi.Progress {
+	return moverapi.Progress{
+		Phase:     im.phase.Load().(moverapi.Phase),
+		BytesDone: im.bytesDone.Load(), BytesTotal: im.bytesTotal.Load(),
+		FilesDone: im.filesDone.Load(), FilesTotal: im.filesTotal.Load(),
+	}
+}
+
+// Run imports, and writes lines of note to log. Call it once.
+func (im *Importer) Run(ctx context.Context, log io.Writer) moverapi.Result {
+	im.log = log
+	marker, already, err := im.run(ctx)
+	if err != nil {
+		reason, message := explain(ctx, err, im.spec)
+		return moverapi.Result{
+			Version: moverapi.ResultVersion, Reason: reason, Message: im.redactor.Clean(message),
+			SourceVersion: im.version, ObservedDigest: im.observed,
+		}
+	}
+	im.phase.Store(moverapi.PhaseDone)
+	return moverapi.Result{
+		Version: moverapi.ResultVersion, Succeeded: true, AlreadyDone: already,
+		Bytes: marker.Bytes, Files: marker.Files, ContentDigest: marker.ContentDigest, SourceVersion: marker.SourceVersion,
+	}
+}
+
+func (im *Importer) run(ctx context.Context) (marker moverapi.Marker, already bool, err error) {
+	if err := im.spec.Validate(); err != nil {
+		return marker, false, failure.New(moverapi.ReasonInvalidSpec, "%w", err)
+	}
+	if im.work, err = openWorkspace(im.spec.Dir, im.owner); err != nil {
+		return marker, false, err
+	}
+	defer im.work.close()
+	// Before anything is written: a filled volume may be full, or read-only.
+	if marker, already, err = im.finished(); already || err != nil {
+		return marker, already, err
+	}
+	if im.source, err = source.Open(ctx, im.spec, &im.redactor, im.noteRetry); err != nil {
+		return marker, false, err
+	}
+	defer im.source.Close()
+	target, err := im.target()
+	if err != nil {
+		return marker, false, err
+	}
+	if err := im.lock(ctx, target); err != nil {
+		return marker, false, err
+	}
+	// The mover that held the lock may have done the job.
+	if marker, already, err = im.finished(); already || err != nil {
+		return marker, already, err
+	}
+	if err := im.work.begin(target); err != nil {
+		return marker, false, err
+	}
+	if im.spec.Device != "" {
+		if im.device, err = openDevice(im.spec.Device, im.owner); err != nil {
+			return marker, false, err
+		}
+		defer im.device.close()
+		if done := im.device.journal.record.Finished; done != nil && im.honoursMarker() {
+			return *done, true, im.work.discard()
+		}
+	}
+	switch {
+	case im.work.journal.record.Publish != nil:
+		im.note("Completing what an earlier run began to publish")
+		marker, err = im.completePublishing()
+	case im.spec.IsPrefix():
+		marker, err = im.importPrefix(ctx)
+	default:
+		marker, err = im.importObject(ctx)
+	}
+	return marker, false, err
+}
+
+// lock takes the target. An init container waits, as the pods of one workload
+// may share a volume and all start at once.
+func (im *Importer) lock(ctx context.Context, target string) error {
+	for waiting := false; ; waiting = true {
+		err := im.work.lock(target)
+		if !im.spec.Init || failure.ReasonOf(err) != moverapi.ReasonTargetBusy {
+			return err
+		}
+		if !waiting {
+			im.note("Waiting: %v", err)
+		}
+		select {
+		case <-time.After(250 * time.Millisecond):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+func (im *Importer) note(format string, args ...any) {
+	im.logMu.Lock()
+	defer im.logMu.Unlock()
+	_, _ = fmt.Fprintln(im.log, im.redactor.Clean(fmt.Sprintf(format, args...)))
+}
+
+// noteRetry says at most one line a second, however many connections fail.
+func (im *Importer) noteRetry(err error) {
+	im.logMu.Lock()
+	due := time.Since(im.lastRetry) >= time.Second
+	if due {
+		im.lastRetry = time.Now()
+	}
+	im.logMu.Unlock()
+	if due {
+		im.note("Retrying: %v", err)
+	}
+}
+
+// maxRounds is how often one run starts on a source that changes under it.
+const maxRounds = 4
+
+// untilStable repeats round while the source changes.
+func (im *Importer) untilStable(round func(last bool) error) error {
+	for n := 1; ; n++ {
+		err := round(n == maxRounds)
+		if !errors.Is(err, source.ErrChanged) {
+			return err
+		}
+		if n == maxRounds {
+			return failure.New(moverapi.ReasonSourceUnstable, "%w (%d times in a row)", err, maxRounds)
+		}
+		im.note("Starting again: %v", err)
+	}
+}

@@ -1,0 +1,132 @@
+package importer
+
+import (
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"path"
+	"path/filepath"
+
+	"kubestow.io/kubestow/internal/mover/failure"
+	"kubestow.io/kubestow/internal/moverapi"
+)
+
+// checkVacant refuses a destination that holds data, unless that may be replaced.
+func (im *Importer) checkVacant(to string) error {
+	if to == wholeDir || im.spec.Overwrite && to != lostAndFound {
+		return nil
+	}
+	volume := im.work.volume
+	info, err := volume.Lstat(to)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	name := filepath.Join(volume.Name(), to)
+	if to == lostAndFound {
+		return failure.New(moverapi.ReasonTargetNotEmpty, "the source would replace %s: set a path to import into", name)
+	}
+	if info.IsDir() {
+		if found, err := hasData(volume, to); !found {
+			return err
+		}
+	}
+	return failure.New(moverapi.ReasonTargetNotEmpty, "%s exists and is not this import's partial copy: remove it, or set overwrite", name)
+}
+
+// publish moves flushed output from the work directory to its place. The intent
+// is recorded first, so that after a crash the next run knows the names that
+// have moved for its own, and moves the rest.
+func (im *Importer) publish(from, to string, marker moverapi.Marker) (moverapi.Marker, error) {
+	w := im.work
+	err := im.checkVacant(to)
+	if to == wholeDir {
+		// An archive of a volume's root has this, and it fails unless it is empty.
+		_ = w.dir.Remove(path.Join(from, lostAndFound))
+		err = eachName(w.dir, from, im.checkVacant)
+	}
+	if err != nil {
+		return marker, err
+	}
+	if marker.Path = to; path.Clean(im.spec.Path) != wholeDir {
+		marker.Path = path.Clean(im.spec.Path)
+	}
+	if err := w.flushDirs(w.path("")); err != nil {
+		return marker, err
+	}
+	if err := w.journal.commit(func(r *record) { r.Publish = &publishRecord{From: from, To: to, Marker: marker} }); err != nil {
+		return marker, err
+	}
+	return im.completePublishing()
+}
+
+// completePublishing may be cut short anywhere, and repeated.
+func (im *Importer) completePublishing() (moverapi.Marker, error) {
+	im.phase.Store(moverapi.PhasePublishing)
+	w, p := im.work, im.work.journal.record.Publish
+	var err error
+	if p.To == wholeDir {
+		err = im.spread(p.From)
+	} else if err = w.volume.MkdirAll(path.Dir(p.To), dirMode); err == nil {
+		err = im.move(p.From, p.To)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		// Someone has deleted the output. Left as it is, the record would fail every run.
+		err = errors.Join(err, w.journal.commit(func(r *record) { r.Publish = nil }), w.restart())
+	}
+	if err == nil {
+		err = w.flushDirs(path.Dir(p.To))
+	}
+	if err != nil {
+		return p.Marker, err
+	}
+	return im.finish(p.Marker)
+}
+
+// spread moves each entry of a directory into the volume's root.
+func (im *Importer) spread(from string) error {
+	// A directory that changes while it is read may hide entries.
+	for moved := true; moved; {
+		moved = false
+		err := eachName(im.work.dir, from, func(name string) error {
+			moved = true
+			return im.move(path.Join(from, name), name)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (im *Importer) move(from, to string) error {
+	w := im.work
+	staged, err := w.dir.Lstat(from)
+	old, oldErr := w.volume.Lstat(to)
+	if errors.Is(err, fs.ErrNotExist) {
+		// An earlier run has moved it, if it is there.
+		return oldErr
+	} else if err != nil {
+		return err
+	}
+	if oldErr == nil {
+		if err := im.checkVacant(to); err != nil {
+			return err
+		}
+		// Only a file replaces a file in one step. Anything else is set aside,
+		// and deleted once the import has finished.
+		if old.IsDir() || staged.IsDir() {
+			if err := w.dir.MkdirAll(replacedName, dirMode); err != nil {
+				return err
+			}
+			// An empty directory that another user made can be removed, but not moved.
+			if w.volume.Remove(to) != nil {
+				if err := w.volume.Rename(to, w.path(path.Join(replacedName, rand.Text()))); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return w.volume.Rename(w.path(from), to)
+}

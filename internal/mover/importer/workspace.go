@@ -1,0 +1,298 @@
+package importer
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"kubestow.io/kubestow/internal/mover/failure"
+	"kubestow.io/kubestow/internal/moverapi"
+)
+
+const (
+	fileMode = 0o644
+	dirMode  = 0o755
+
+	workPrefix = "work-"
+
+	// Names in a work directory.
+	journalName  = "journal"
+	downloadName = "download"
+	outputName   = "output"
+	replacedName = "replaced"
+)
+
+// workspace is a volume, and one owner's work directory on it. Every access
+// goes through an os.Root, so no symlink leads out of the volume.
+type workspace struct {
+	volume *os.Root
+	// key names the owner's files, and marker is the path of its marker.
+	key, marker string
+	locks       []*os.File
+
+	// These are set by begin.
+	dir     *os.Root
+	journal *journal
+}
+
+func openWorkspace(dir, owner string) (*workspace, error) {
+	if err := os.MkdirAll(dir, dirMode); err != nil {
+		return nil, err
+	}
+	volume, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	return &workspace{volume: volume, key: moverapi.OwnerKey(owner), marker: moverapi.MarkerPath(owner)}, nil
+}
+
+// path is that of a name in the work directory, relative to the volume.
+func (w *workspace) path(name string) string {
+	return path.Join(moverapi.StateDir, workPrefix+w.key, name)
+}
+
+// lock excludes other runs of this owner, and movers whose target has the same
+// first element or is the whole directory. The kernel frees a dead mover's locks.
+func (w *workspace) lock(target string) error {
+	if err := w.volume.MkdirAll(moverapi.StateDir, dirMode); err != nil {
+		return err
+	}
+	type request struct {
+		name string
+		how  int
+	}
+	requests := []request{{w.key, unix.LOCK_EX}, {"all", unix.LOCK_EX}}
+	if first, _, _ := strings.Cut(target, "/"); target != wholeDir {
+		requests = []request{{w.key, unix.LOCK_EX}, {"all", unix.LOCK_SH}, {fingerprint(first), unix.LOCK_EX}}
+	}
+	for _, r := range requests {
+		f, err := w.tryLock(r.name, r.how)
+		if err != nil {
+			w.unlock()
+			return err
+		}
+		w.locks = append(w.locks, f)
+	}
+	return nil
+}
+
+func (w *workspace) tryLock(name string, how int) (*os.File, error) {
+	f, err := w.volume.OpenFile(path.Join(moverapi.StateDir, "lock-"+name), os.O_RDWR|os.O_CREATE, fileMode)
+	if err != nil {
+		return nil, err
+	}
+	if err := flock(f, how, w.volume.Name()); err != nil {
+		_ = f.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+func flock(f *os.File, how int, target string) error {
+	err := unix.Flock(int(f.Fd()), how|unix.LOCK_NB)
+	if errors.Is(err, unix.EWOULDBLOCK) {
+		return failure.New(moverapi.ReasonTargetBusy, "another mover is writing to %s", target)
+	}
+	return os.NewSyscallError("lock "+f.Name(), err)
+}
+
+func (w *workspace) unlock() {
+	for _, f := range w.locks {
+		_ = f.Close()
+	}
+	w.locks = nil
+}
+
+// begin opens the work directory of an import that is not finished.
+func (w *workspace) begin(target string) error {
+	if err := w.checkWritable(path.Dir(target)); err != nil {
+		return err
+	}
+	// A marker that was not honoured must not vouch for a half-published result.
+	if err := w.volume.Remove(w.marker); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := w.volume.MkdirAll(w.path(""), dirMode); err != nil {
+		return err
+	}
+	var err error
+	if w.dir, err = w.volume.OpenRoot(w.path("")); err != nil {
+		return err
+	}
+	file, err := w.dir.OpenFile(journalName, os.O_RDWR|os.O_CREATE, fileMode)
+	if err != nil {
+		return err
+	}
+	if w.journal, err = readJournal(file, 0); err != nil {
+		_ = file.Close()
+		return err
+	}
+	if w.journal.record.Target != target {
+		if err := w.journal.commit(func(r *record) { r.Owner, r.Target = w.key, target }); err != nil {
+			return err
+		}
+	}
+	return w.flushDirs(w.path(""))
+}
+
+// checkWritable tests dir, or the nearest of its parents that exists.
+func (w *workspace) checkWritable(dir string) error {
+	for ; dir != "."; dir = path.Dir(dir) {
+		if _, err := w.volume.Stat(dir); err == nil {
+			break
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	name := filepath.Join(w.volume.Name(), dir)
+	if err := unix.Faccessat(unix.AT_FDCWD, name, unix.W_OK|unix.X_OK, unix.AT_EACCESS); err != nil {
+		return &fs.PathError{Op: "access", Path: name, Err: err}
+	}
+	return nil
+}
+
+// restart withdraws every claim to downloaded data, and then deletes that data.
+func (w *workspace) restart() error {
+	if r := w.journal.record; r.Object != nil || r.Prefix != nil {
+		if err := w.journal.commit(func(r *record) { r.Object, r.Prefix = nil, nil }); err != nil {
+			return err
+		}
+	}
+	entries, err := fs.ReadDir(w.dir.FS(), ".")
+	for _, e := range entries {
+		if e.Name() != journalName {
+			err = errors.Join(err, removeAll(w.dir, e.Name()))
+		}
+	}
+	return err
+}
+
+// discard deletes the work directory.
+func (w *workspace) discard() error {
+	// NFS would keep an open file under another name, and its directory with it.
+	w.closeWork()
+	return removeAll(w.volume, w.path(""))
+}
+
+// discardRivals frees the room that other owners' abandoned copies of the same target take.
+func (w *workspace) discardRivals() error {
+	entries, err := fs.ReadDir(w.volume.FS(), moverapi.StateDir)
+	for _, e := range entries {
+		key, isWork := strings.CutPrefix(e.Name(), workPrefix)
+		if !isWork || key == w.key {
+			continue
+		}
+		dir := path.Join(moverapi.StateDir, e.Name())
+		if !w.isRival(dir) {
+			continue
+		}
+		if lock, lockErr := w.tryLock(key, unix.LOCK_EX); lockErr == nil {
+			err = errors.Join(err, removeAll(w.volume, dir), lock.Close())
+		}
+	}
+	return err
+}
+
+func (w *workspace) isRival(dir string) bool {
+	file, err := w.volume.OpenFile(path.Join(dir, journalName), os.O_RDONLY|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	j, err := readJournal(file, 0)
+	// One that has begun to publish needs its work directory to end.
+	return err == nil && j.record.Target == w.journal.record.Target && j.record.Publish == nil
+}
+
+// flushDirs makes the names in dir durable, and those in its parents.
+func (w *workspace) flushDirs(dir string) error {
+	for ; ; dir = path.Dir(dir) {
+		f, err := w.volume.Open(dir)
+		if err != nil {
+			return err
+		}
+		err = f.Sync()
+		_ = f.Close()
+		// Some network filesystems cannot, and have no need to.
+		if err != nil && !errors.Is(err, unix.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
+			return err
+		}
+		if dir == "." {
+			return nil
+		}
+	}
+}
+
+func (w *workspace) flushAll() error { return flushFilesystem(w.journal.file) }
+
+func (w *workspace) closeWork() {
+	if w.journal != nil {
+		_ = w.journal.file.Close()
+	}
+	if w.dir != nil {
+		_ = w.dir.Close()
+	}
+}
+
+func (w *workspace) close() {
+	w.closeWork()
+	w.unlock()
+	_ = w.volume.Close()
+}
+
+// removeAll also gets through read-only directories, which replaced data may have.
+func removeAll(root *os.Root, name string) error {
+	if err := root.RemoveAll(name); !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	_ = fs.WalkDir(root.FS(), name, func(p string, d fs.DirEntry, err error) error {
+		if err == nil && d.IsDir() {
+			_ = root.Chmod(p, 0o700)
+		}
+		return nil
+	})
+	return root.RemoveAll(name)
+}
+
+// eachName visits a directory's names without holding them all.
+func eachName(root *os.Root, dir string, visit func(name string) error) error {
+	f, err := root.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = f.Close() }()
+	for {
+		names, err := f.Readdirnames(1024)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		for _, name := range names {
+			if err == nil {
+				err = visit(name)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// hasData reports whether a directory holds anything that a user put there.
+func hasData(root *os.Root, dir string) (bool, error) {
+	err := eachName(root, dir, func(name string) error {
+		if dir == wholeDir && (name == moverapi.StateDir || name == lostAndFound) {
+			return nil
+		}
+		return fs.SkipAll
+	})
+	if errors.Is(err, fs.SkipAll) {
+		return true, nil
+	}
+	return false, err
+}
