@@ -1,0 +1,247 @@
+package importer
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"kubestow.io/kubestow/internal/moverapi"
+	"kubestow.io/kubestow/test/origin"
+)
+
+func TestWhereOutputLands(t *testing.T) {
+	archive := gzipped(tarred(map[string]string{"a": "1", "d/b": "2"}))
+	for i, c := range []struct {
+		key, path string
+		data      []byte
+		want      map[string]string
+		marked    string
+	}{
+		{"x.bin", "", []byte("1"), map[string]string{"x.bin": "1"}, "x.bin"},
+		{"x.bin", "p/q.img", []byte("1"), map[string]string{"p/q.img": "1"}, "p/q.img"},
+		{"x.bin", "p/", []byte("1"), map[string]string{"p/x.bin": "1"}, "p"},
+		{"x.gz", ".", gzipped([]byte("1")), map[string]string{"x": "1"}, "x"},
+		{"x.gz", "p/", gzipped([]byte("1")), map[string]string{"p/x": "1"}, "p"},
+		{"x.tgz", "", archive, map[string]string{"a": "1", "d/b": "2"}, "."},
+		{"x.tgz", "p/q", archive, map[string]string{"p/q/a": "1", "p/q/d/b": "2"}, "p/q"},
+		{"x.tgz", "p/", archive, map[string]string{"p/a": "1", "p/d/b": "2"}, "p"},
+		{"x.tar", "", tarred(map[string]string{"a": "1", "lost+found/": ""}), map[string]string{"a": "1"}, "."},
+	} {
+		t.Run(fmt.Sprint(i), func(t *testing.T) {
+			f := newFixture(t)
+			f.serve(c.key, c.data)
+			f.spec.Path, f.spec.Unpack, f.spec.Owner, f.spec.Checksum = c.path, true, "owner", digestOf(c.data)
+			result := f.succeed()
+			f.holds(c.want)
+			root, err := os.OpenRoot(f.spec.Dir)
+			f.must(err)
+			defer func() { _ = root.Close() }()
+			got, err := moverapi.ReadMarker(root, "owner")
+			f.must(err)
+			want := moverapi.Marker{
+				Version: 1, Owner: "owner", Path: c.marked, Bytes: int64(len(c.want)), Files: int64(len(c.want)),
+				ContentDigest: digestOf(c.data), SourceVersion: result.SourceVersion,
+			}
+			if diff := cmp.Diff(want, got); diff != "" {
+				t.Errorf("marker (-want +got):\n%s", diff)
+			}
+		})
+	}
+}
+
+func TestBadArchivePublishesNothing(t *testing.T) {
+	whole := gzipped(tarred(map[string]string{"a": "1", "b": string(content(1, 100_000))}))
+	for name, data := range map[string][]byte{
+		"cut short":     whole[:len(whole)/2],
+		"escaping":      tarred(map[string]string{"-": "1", "../../../outside": "2"}),
+		"forged marker": tarred(map[string]string{moverapi.MarkerPath("other"): "{}"}),
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			f.serve("x", data)
+			f.spec.Unpack = true
+			f.fail(moverapi.ReasonBadArchive)
+			f.holds(nil)
+			if n := f.scratch(); n != 0 {
+				t.Errorf("%d bytes are left", n)
+			}
+		})
+	}
+}
+
+func TestOtherDataIsReplacedOnlyOnRequest(t *testing.T) {
+	t.Run("file", func(t *testing.T) {
+		f := newFixture(t)
+		f.write("file", "theirs")
+		f.serve("file", []byte("ours"))
+		f.fail(moverapi.ReasonTargetNotEmpty, filepath.Join(f.spec.Dir, "file"), "overwrite")
+		if n := f.origin.Requests(); n != 0 {
+			t.Errorf("made %d requests first", n)
+		}
+		f.spec.Overwrite, f.spec.Checksum = true, digestOf(nil)
+		f.fail(moverapi.ReasonChecksumMismatch)
+		f.holds(map[string]string{"file": "theirs"})
+		f.spec.Checksum = ""
+		f.succeed()
+		f.holds(map[string]string{"file": "ours"})
+	})
+	t.Run("archive", func(t *testing.T) {
+		f := newFixture(t)
+		theirs := map[string]string{"a/old": "1", "b": "2", "other": "3", "lost+found/x": "4"}
+		for name, data := range theirs {
+			f.write(name, data)
+		}
+		f.serve("x.tar", tarred(map[string]string{"a": "5", "b/new": "6", "c": "7"}))
+		f.spec.Unpack = true
+		f.fail(moverapi.ReasonTargetNotEmpty)
+		f.holds(theirs)
+		f.spec.Overwrite = true
+		f.succeed()
+		f.holds(map[string]string{"a": "5", "b/new": "6", "c": "7", "other": "3", "lost+found/x": "4"})
+	})
+	t.Run("written during the download", func(t *testing.T) {
+		f := newFixture(t)
+		f.serve("file", content(1, mib))
+		lift := f.origin.Inject(origin.Fault{Hold: true, After: 1000})
+		im, wait, _ := f.start()
+		f.await("the first bytes", func() bool { return im.Progress().BytesDone > 0 })
+		f.holds(nil)
+		f.write("file", "theirs")
+		lift()
+		if got := wait(); got.Reason != moverapi.ReasonTargetNotEmpty {
+			t.Errorf("got %+v", got)
+		}
+		f.holds(map[string]string{"file": "theirs"})
+	})
+	t.Run("an empty directory is no data", func(t *testing.T) {
+		f := newFixture(t)
+		f.must(os.Mkdir(filepath.Join(f.spec.Dir, "p"), 0o755))
+		f.serveTree(map[string]string{"a": "1"})
+		f.spec.Path = "p"
+		f.succeed()
+		f.holds(map[string]string{"p/a": "1"})
+	})
+}
+
+func TestSymlinkCannotLeadOutOfTheVolume(t *testing.T) {
+	for _, link := range []string{"p", moverapi.StateDir} {
+		t.Run(link, func(t *testing.T) {
+			f := newFixture(t)
+			outside := t.TempDir()
+			f.must(os.Symlink(outside, filepath.Join(f.spec.Dir, link)))
+			f.serve("file", []byte("x"))
+			f.spec.Path, f.spec.Overwrite = "p/file", true
+			f.fail(moverapi.ReasonTargetUnwritable)
+			f.spec.Dir = outside
+			f.holds(nil)
+		})
+	}
+}
+
+func TestFinishedOwnerNeverRunsAgain(t *testing.T) {
+	for name, spec := range map[string]moverapi.ImportSpec{"named": {Owner: "me"}, "init container": {Init: true}} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			f.spec.Owner, f.spec.Init = spec.Owner, spec.Init
+			f.serve("file", []byte("imported"))
+			want := f.succeed()
+			want.AlreadyDone = true
+			f.must(os.Remove(filepath.Join(f.spec.Dir, "file")))
+			f.write("other", "the application's")
+			f.serve("other", []byte("new"))
+			f.spec.Overwrite, f.spec.CredentialsDir = true, filepath.Join(f.spec.Dir, "missing")
+			before := f.origin.Requests()
+			if diff := cmp.Diff(want, f.succeed()); diff != "" || f.origin.Requests() != before {
+				t.Errorf("made %d requests; result (-want +got):\n%s", f.origin.Requests()-before, diff)
+			}
+			f.holds(map[string]string{"other": "the application's"})
+		})
+	}
+}
+
+func TestRepeatedCommand(t *testing.T) {
+	f := newFixture(t)
+	f.serve("file", []byte("one"))
+	f.succeed()
+	if !f.succeed().AlreadyDone {
+		t.Error("the same command ran again")
+	}
+	f.must(os.Remove(filepath.Join(f.spec.Dir, "file")))
+	f.succeed()
+	f.holds(map[string]string{"file": "one"})
+	f.write("file", "edited")
+	f.fail(moverapi.ReasonTargetNotEmpty)
+	f.spec.Overwrite = true
+	f.succeed()
+	f.serve("file", []byte("two"))
+	f.succeed()
+	f.holds(map[string]string{"file": "two"})
+}
+
+func TestMoversOnOneTargetExcludeEachOther(t *testing.T) {
+	f := newFixture(t)
+	data := content(1, mib)
+	f.serve("file", data)
+	f.spec.Init = true
+	lift := f.origin.Inject(origin.Fault{Key: "file", Hold: true, After: 1000})
+	im, first, _ := f.start()
+	f.await("the first bytes", func() bool { return im.Progress().BytesDone > 0 })
+	_, second, _ := f.start()
+
+	f.spec.Init, f.spec.Owner = false, "another"
+	f.fail(moverapi.ReasonTargetBusy)
+	f.serveTree(map[string]string{"a": "1"})
+	f.fail(moverapi.ReasonTargetBusy)
+	f.spec.Path = "elsewhere"
+	f.succeed()
+
+	lift()
+	if a, b := first(), second(); !a.Succeeded || a.AlreadyDone || !b.AlreadyDone {
+		t.Errorf("the init containers ended with %+v and %+v", a, b)
+	}
+	f.holds(map[string]string{"file": string(data), "elsewhere/a": "1"})
+}
+
+func TestAbandonedCopyOfTheTargetIsDeleted(t *testing.T) {
+	f := newFixture(t)
+	f.serve("old/file", content(1, mib))
+	f.interruptObject(1000)
+	f.serve("new/file", []byte("x"))
+	f.succeed()
+	if n := f.scratch(); n != 0 {
+		t.Errorf("%d bytes are left", n)
+	}
+}
+
+func TestPublishingIsCompletedAfterACrash(t *testing.T) {
+	names := []string{"a", "b", "c"}
+	for moved := range len(names) + 1 {
+		t.Run(fmt.Sprint(moved), func(t *testing.T) {
+			f := newFixture(t)
+			f.spec.Owner, f.spec.URL = "me", "s3://bucket/gone/"
+			w, err := openWorkspace(f.spec.Dir, "me")
+			f.must(err)
+			f.must(w.lock(wholeDir))
+			f.must(w.begin(wholeDir))
+			f.must(w.dir.Mkdir(outputName, 0o755))
+			for _, name := range names[:moved] {
+				f.write(name+"/file", name)
+			}
+			for _, name := range names[moved:] {
+				f.write(w.path(outputName+"/"+name+"/file"), name)
+			}
+			f.must(w.journal.commit(func(r *record) {
+				r.Publish = &publishRecord{From: outputName, To: wholeDir, Marker: moverapi.Marker{Path: wholeDir, Files: 3, ContentDigest: digestOf(nil)}}
+			}))
+			w.close()
+			f.succeed()
+			f.holds(map[string]string{"a/file": "a", "b/file": "b", "c/file": "c"})
+			if got := f.succeed(); !got.AlreadyDone || got.Files != 3 {
+				t.Errorf("got %+v", got)
+			}
+		})
+	}
+}
