@@ -4401,6 +4401,39 @@ spec:
                 description: Importer holds the settings for pods with the role importer.
                   It inherits nothing from mover.
                 properties:
+                  allowedSources:
+                    description: |-
+                      AllowedSources limits imports to these URLs and what lies below them. Without it, any source is allowed.
+                      An s3 source with its own endpoint needs one entry for its bucket and one for the endpoint.
+                    items:
+                      description: SourcePrefix is a URL such as https://images.example/linux/
+                        or s3://datasets/.
+                      maxLength: 1024
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a URL such as https://images.example/linux/,
+                          s3://bucket/ or gs://bucket/, with no user, query, wildcard
+                          or dot segment
+                        rule: self.matches('^(https?://([-A-Za-z0-9._]+|[[][0-9A-Fa-f:.]+[]])(:[0-9]{1,5})?(/([^?#*%[:space:]]|%[0-9A-Fa-f]{2})*)?|(s3|gs)://[-A-Za-z0-9._]+(/[^*]*)?)$')
+                          && !self.matches('/[.][.]?(/|$)')
+                    maxItems: 64
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  bandwidthLimit:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: BandwidthLimit is the most bytes per second that
+                      each of KubeStow's own movers may transfer, such as 100Mi.
+                    maxLength: 32
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be bytes per second above zero, such as 100Mi,
+                        with no B and no /s
+                      rule: 'type(self) == int ? self > 0 : self.matches(''^([0-9]{1,18}|[0-9]{1,15}([.][0-9]{1,9})?([KMGTP]i|[kMGTP]))$'')
+                        && self.matches(''[1-9]'')'
                   env:
                     description: Env is added to each working container.
                     items:
@@ -4508,6 +4541,19 @@ spec:
                     - IfNotPresent
                     - Never
                     type: string
+                  maxDatasetStorage:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: MaxDatasetStorage limits size times replicas, summed
+                      over a namespace's Datasets.
+                    maxLength: 32
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a size such as 500Gi or 1.5Ti, with no sign
+                        and no B
+                      rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,18}|[0-9]{1,15}([.][0-9]{1,9})?([KMGTP]i|[kMGTP]))$'')'
                   nodeSelector:
                     additionalProperties:
                       description: LabelValue is the value of a label or of a taint.
@@ -4649,6 +4695,37 @@ spec:
                         : quantity(self.requests.ephemeral__dash__storage)).isGreaterThan((type(self.limits.ephemeral__dash__storage)
                         == int ? quantity(''0'').add(int(self.limits.ephemeral__dash__storage))
                         : quantity(self.limits.ephemeral__dash__storage)))'
+                  retry:
+                    description: Retry sets the pauses between the attempts of an
+                      Import or a Dataset's copy.
+                    properties:
+                      initialBackoff:
+                        description: InitialBackoff is the first pause. The default
+                          is 10s.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration of at least 100ms, such as 10s
+                            or 1m30s
+                          rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(ms|s|m|h)){1,4}$')
+                            && duration(self) >= duration('100ms')
+                      maxBackoff:
+                        description: MaxBackoff is the longest pause. The default
+                          is 6m.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration of at least 100ms, such as 10s
+                            or 1m30s
+                          rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(ms|s|m|h)){1,4}$')
+                            && duration(self) >= duration('100ms')
+                    type: object
+                    x-kubernetes-validations:
+                    - message: initialBackoff must not be more than maxBackoff
+                      rule: '!has(self.initialBackoff) || !has(self.maxBackoff) ||
+                        !self.initialBackoff.matches(''^([0-9]{1,5}([.][0-9]{1,9})?(ms|s|m|h)){1,4}$'')
+                        || !self.maxBackoff.matches(''^([0-9]{1,5}([.][0-9]{1,9})?(ms|s|m|h)){1,4}$'')
+                        || duration(self.initialBackoff) <= duration(self.maxBackoff)'
                   tolerations:
                     description: Tolerations are added after the pod's own.
                     items:
@@ -4716,6 +4793,20 @@ spec:
               mover:
                 description: Mover holds the settings for pods with the role mover.
                 properties:
+                  bandwidthLimit:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: BandwidthLimit is the most bytes per second that
+                      each of KubeStow's own movers may transfer, such as 100Mi.
+                    maxLength: 32
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be bytes per second above zero, such as 100Mi,
+                        with no B and no /s
+                      rule: 'type(self) == int ? self > 0 : self.matches(''^([0-9]{1,18}|[0-9]{1,15}([.][0-9]{1,9})?([KMGTP]i|[kMGTP]))$'')
+                        && self.matches(''[1-9]'')'
                   env:
                     description: Env is added to each working container.
                     items:

@@ -30,6 +30,8 @@ type Installation struct {
 	StorageClasses []string
 	// SchedulerNames are the names that stow-scheduler answers to.
 	SchedulerNames []string
+	// MoverImage is the image that holds stow-mover, for injected imports.
+	MoverImage string
 }
 
 // Register adds the Profile webhooks, their metrics and their readiness check to a

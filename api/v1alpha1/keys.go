@@ -41,6 +41,23 @@ const (
 	AnnotationInjectedSidecars = KeyPrefix + "injected-sidecars"
 )
 
+// Pod annotations that ask for an import into one of the pod's volumes before it starts.
+const (
+	// AnnotationImportFrom is the source's URL.
+	AnnotationImportFrom = KeyPrefix + "import-from"
+	// AnnotationImportInto is the name of the volume to fill.
+	AnnotationImportInto = KeyPrefix + "import-into"
+	// AnnotationImportChecksum is ALGORITHM:HEX, of the bytes as stored at the source.
+	AnnotationImportChecksum = KeyPrefix + "import-checksum"
+	// AnnotationImportSecret names a Secret with credentials or a CA.
+	AnnotationImportSecret = KeyPrefix + "import-secret"
+	// AnnotationImportUnpack is None (the default) or Auto.
+	AnnotationImportUnpack = KeyPrefix + "import-unpack"
+)
+
+// GateImport is the scheduling gate that holds a pod while one of its claims has an unfinished Import.
+const GateImport = KeyPrefix + "import"
+
 // Well-known names.
 const (
 	// DefaultSchedulerName is the scheduler profile that every installation has.

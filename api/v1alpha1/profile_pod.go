@@ -44,11 +44,13 @@ type MoverSettings struct {
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=64
 	Env []EnvVar `json:"env,omitempty"`
-}
 
-// ImporterSettings are all that a mover has, and what only imports need.
-type ImporterSettings struct {
-	MoverSettings `json:",inline"`
+	// BandwidthLimit is the most bytes per second that each of KubeStow's own movers may transfer, such as 100Mi.
+	// +optional
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self > 0 : self.matches('^([0-9]{1,18}|[0-9]{1,15}([.][0-9]{1,9})?([KMGTP]i|[kMGTP]))$') && self.matches('[1-9]')",message="must be bytes per second above zero, such as 100Mi, with no B and no /s"
+	BandwidthLimit *resource.Quantity `json:"bandwidthLimit,omitempty"`
 }
 
 // Resources are a container's requests and limits.

@@ -4,8 +4,15 @@ package profile
 
 import (
 	"cmp"
+	"time"
 
 	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/podintent"
+)
+
+const (
+	defaultInitialBackoff = 10 * time.Second
+	defaultMaxBackoff     = 6 * time.Minute
 )
 
 // Effective returns a Profile's settings with the built-in values filled in. A
@@ -19,5 +26,21 @@ func Effective(p *v1alpha1.Profile) v1alpha1.ProfileSpec {
 	spec.Mode = cmp.Or(spec.Mode, v1alpha1.ModeEnforce)
 	spec.Scheduling.SchedulerName = cmp.Or(spec.Scheduling.SchedulerName, v1alpha1.DefaultSchedulerName)
 	spec.Scheduling.Pods = cmp.Or(spec.Scheduling.Pods, v1alpha1.PodsStorage)
+	retry := &spec.Importer.Retry
+	// A built-in value gives way to the Profile's value for the other field.
+	if retry.MaxBackoff.Duration == 0 {
+		retry.MaxBackoff.Duration = max(defaultMaxBackoff, retry.InitialBackoff.Duration)
+	}
+	if retry.InitialBackoff.Duration == 0 {
+		retry.InitialBackoff.Duration = min(defaultInitialBackoff, retry.MaxBackoff.Duration)
+	}
 	return spec
+}
+
+// Bandwidth is a role's limit in bytes per second, or 0 if it has none.
+func Bandwidth(settings *v1alpha1.MoverSettings) int64 {
+	if settings.BandwidthLimit == nil {
+		return 0
+	}
+	return podintent.QuantityBytes(*settings.BandwidthLimit)
 }

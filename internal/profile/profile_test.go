@@ -2,6 +2,7 @@ package profile
 
 import (
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
@@ -12,7 +13,17 @@ import (
 func TestEffective(t *testing.T) {
 	builtIn := v1alpha1.ProfileSpec{Mode: "Enforce", Scheduling: v1alpha1.Scheduling{SchedulerName: "kubestow", Pods: "Storage"}}
 	own := v1alpha1.ProfileSpec{Mode: "Warn", Scheduling: v1alpha1.Scheduling{SchedulerName: "packed", Pods: "All"}}
-	for p, want := range map[*v1alpha1.Profile]v1alpha1.ProfileSpec{nil: builtIn, {}: builtIn, {Spec: own}: own} {
+	backoff := func(initial, most time.Duration) v1alpha1.ProfileSpec {
+		spec := builtIn
+		spec.Importer.Retry.InitialBackoff.Duration, spec.Importer.Retry.MaxBackoff.Duration = initial, most
+		return spec
+	}
+	builtIn, own.Importer = backoff(10*time.Second, 6*time.Minute), backoff(time.Second, time.Minute).Importer
+	for p, want := range map[*v1alpha1.Profile]v1alpha1.ProfileSpec{
+		nil: builtIn, {}: builtIn, {Spec: own}: own,
+		{Spec: backoff(time.Hour, 0)}:   backoff(time.Hour, time.Hour),
+		{Spec: backoff(0, time.Second)}: backoff(time.Second, time.Second),
+	} {
 		if diff := cmp.Diff(want, Effective(p)); diff != "" {
 			t.Errorf("(-want +got):\n%s", diff)
 		}

@@ -1,0 +1,151 @@
+package profile
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"kubestow.io/kubestow/api/v1alpha1"
+)
+
+// maxNamedSources keeps a refusal short enough for an event.
+const maxNamedSources = 5
+
+// AllowsSource says why a Profile's allowedSources rule a source out, or returns
+// nil. s3Endpoint is the source's own, if it has one. The Profile's mode is the
+// caller's to apply. The error shows no user, password or query string.
+func AllowsSource(spec *v1alpha1.ProfileSpec, rawURL, s3Endpoint string) error {
+	allowed := spec.Importer.AllowedSources
+	if len(allowed) == 0 {
+		return nil
+	}
+	source, err := parseLocation(rawURL)
+	if err != nil {
+		return fmt.Errorf("the URL %w, so the Profile's importer.allowedSources cannot allow it", err)
+	}
+	if !source.within(allowed) {
+		return notAllowed("the source", source, allowed)
+	}
+	if source.scheme != "s3" || s3Endpoint == "" {
+		return nil
+	}
+	// A bucket's name says nothing about whose server answers for it.
+	endpoint, err := parseLocation(s3Endpoint)
+	if err != nil {
+		return fmt.Errorf("the S3 endpoint %w, so the Profile's importer.allowedSources cannot allow it", err)
+	}
+	object := endpoint
+	object.path = strings.TrimSuffix(endpoint.path, "/") + "/" + source.host + source.path
+	if !object.within(allowed) {
+		return notAllowed("the S3 endpoint", endpoint, allowed)
+	}
+	return nil
+}
+
+func notAllowed(what string, l location, allowed []v1alpha1.SourcePrefix) error {
+	var names []string
+	for _, prefix := range allowed[:min(len(allowed), maxNamedSources)] {
+		names = append(names, fmt.Sprintf("%.100s", prefix))
+	}
+	list := strings.Join(names, ", ")
+	if more := len(allowed) - len(names); more > 0 {
+		list += fmt.Sprintf(" and %d more", more)
+	}
+	return fmt.Errorf("%s %.150q is not under the Profile's importer.allowedSources (%s); use one of those, or have it added", what, l.shown, list)
+}
+
+// location is a URL in a form that can be compared.
+type location struct {
+	// host has the port, unless that is the scheme's own. path starts with a slash.
+	scheme, host, path string
+	shown              string
+}
+
+// urlFault completes a sentence about a URL without repeating any of it.
+type urlFault string
+
+func (f urlFault) Error() string { return string(f) }
+
+const (
+	errMalformed  urlFault = "is malformed or does not start with http://, https://, s3:// or gs://"
+	errDotSegment urlFault = `has "." or ".." in its path`
+	errEncoding   urlFault = "has a path that is percent-encoded too many times"
+)
+
+var defaultPorts = map[string]string{"http": "80", "https": "443"}
+
+func parseLocation(raw string) (location, error) {
+	if scheme, rest, _ := strings.Cut(raw, "://"); scheme == "s3" || scheme == "gs" {
+		// As in the mover, a key is literal and a bucket's case matters.
+		bucket, key, _ := strings.Cut(rest, "/")
+		if bucket == "" || strings.ContainsAny(bucket, ":@?#") {
+			return location{}, errMalformed
+		}
+		shown, _, _ := strings.Cut(raw, "?")
+		return location{scheme, bucket, "/" + key, shown}, checkSegments(key)
+	}
+	u, err := url.Parse(raw)
+	if err != nil || defaultPorts[u.Scheme] == "" || u.Hostname() == "" {
+		return location{}, errMalformed
+	}
+	host := strings.Map(lowerASCII, strings.TrimSuffix(strings.TrimSuffix(u.Host, ":"+defaultPorts[u.Scheme]), ":"))
+	// An encoded slash stays as it is, since servers disagree on whether it separates.
+	segments := strings.Split(cmp.Or(u.EscapedPath(), "/"), "/")
+	for i, segment := range segments {
+		if segment, err = url.PathUnescape(segment); err != nil {
+			return location{}, errMalformed
+		}
+		segments[i] = slashEscaper.Replace(segment)
+	}
+	l := location{u.Scheme, host, strings.Join(segments, "/"), u.Scheme + "://" + host + u.EscapedPath()}
+	// A password with an unescaped slash is parsed as a port and a path.
+	if strings.Contains(raw, "@") && u.User == nil {
+		l.shown = u.Scheme + "://..."
+	}
+	return l, checkSegments(u.Path)
+}
+
+var slashEscaper = strings.NewReplacer("%", "%25", "/", "%2F")
+
+// lowerASCII leaves alone the letters whose lower case is another host's name.
+func lowerASCII(r rune) rune {
+	if 'A' <= r && r <= 'Z' {
+		return r + 'a' - 'A'
+	}
+	return r
+}
+
+// climbDecoder undoes one round of encoding, of the characters that can spell "../".
+var climbDecoder = strings.NewReplacer(
+	"%25", "%", "%2e", ".", "%2E", ".", "%2f", "/", "%2F", "/", "%5c", `\`, "%5C", `\`, "%3b", ";", "%3B", ";")
+
+// checkSegments refuses what any server or proxy may read as a step up: behind a
+// backslash, before a ";parameter", or after decoding once more.
+func checkSegments(path string) error {
+	const maxRounds = 4
+	for range maxRounds {
+		decoded := climbDecoder.Replace(path)
+		if decoded != path {
+			path = decoded
+			continue
+		}
+		for segment := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '/' || r == '\\' }) {
+			if name, _, _ := strings.Cut(segment, ";"); name == "." || name == ".." {
+				return errDotSegment
+			}
+		}
+		return nil
+	}
+	return errEncoding
+}
+
+// within compares whole segments: /linux covers /linux/a, and not /linux-private.
+func (l location) within(allowed []v1alpha1.SourcePrefix) bool {
+	return slices.ContainsFunc(allowed, func(entry v1alpha1.SourcePrefix) bool {
+		prefix, err := parseLocation(string(entry))
+		return err == nil && l.scheme == prefix.scheme && l.host == prefix.host &&
+			(l.path == prefix.path || strings.HasPrefix(l.path, strings.TrimSuffix(prefix.path, "/")+"/"))
+	})
+}
