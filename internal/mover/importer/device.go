@@ -27,6 +27,8 @@ type device struct {
 	journal *journal
 	// tail is the part of an image that belongs where the journal is. It is written last.
 	tail []byte
+	// claimed means that this run may write, and has not begun to finish.
+	claimed bool
 }
 
 func openDevice(name, owner string) (*device, error) {
@@ -65,9 +67,13 @@ func (d *device) load() error {
 	}
 	r := &d.journal.record
 	ours := r.Owner == d.key
-	if ours && r.Object != nil {
+	if ours && r.Head != "" {
 		// Someone may have formatted an abandoned device, and left its end alone.
-		head, err := d.head(r.Object.At.Offset)
+		written := d.size
+		if r.Object != nil {
+			written = r.Object.At.Offset
+		}
+		head, err := d.head(written)
 		if err != nil {
 			return err
 		}
@@ -88,10 +94,12 @@ func (d *device) head(written int64) (string, error) {
 
 // claim marks a blank device as this owner's, before anything else is written to it.
 func (d *device) claim(overwrite bool) error {
-	if r := d.journal.record; r.Owner == d.key && r.Finished == nil {
+	r := d.journal.record
+	ours := r.Owner == d.key && r.Finished == nil
+	if d.claimed = ours && r.Object != nil; d.claimed {
 		return nil
 	}
-	if !overwrite {
+	if !ours && !overwrite {
 		data := make([]byte, signatureBytes)
 		for _, offset := range []int64{0, d.size - signatureBytes} {
 			if _, err := d.file.ReadAt(data, offset); err != nil {
@@ -102,7 +110,8 @@ func (d *device) claim(overwrite bool) error {
 			}
 		}
 	}
-	return d.journal.commit(func(r *record) { *r = record{Owner: d.key} })
+	d.claimed = true
+	return d.restart()
 }
 
 // restart keeps the claim, and forgets the progress.
@@ -133,6 +142,7 @@ func (w sparingWriter) WriteAt(data []byte, offset int64) (int, error) {
 
 // finish flushes the image, and leaves the marker if the image has left room for it.
 func (d *device) finish(marker moverapi.Marker) error {
+	d.claimed = false
 	if err := flushData(d.file); err != nil {
 		return err
 	}
@@ -147,4 +157,13 @@ func (d *device) finish(marker moverapi.Marker) error {
 	return flushData(d.file)
 }
 
-func (d *device) close() { _ = d.file.Close() }
+// close notes how a failed run leaves the device's start, so that the claim
+// lapses once anyone else has written there.
+func (d *device) close() {
+	if d.claimed && d.journal.record.Object == nil {
+		if head, err := d.head(d.size); err == nil {
+			_ = d.journal.commit(func(r *record) { r.Head = head })
+		}
+	}
+	_ = d.file.Close()
+}

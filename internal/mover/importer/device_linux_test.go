@@ -95,12 +95,25 @@ func TestDeviceWithOtherData(t *testing.T) {
 }
 
 func TestDeviceFormattedSinceThePartialCopy(t *testing.T) {
-	f := newFixture(t)
-	f.attach(make([]byte, 8*mib))
-	f.serve("image", content(3, 4*mib))
-	f.interruptDevice()
-	f.must(os.WriteFile(f.spec.Device, []byte("a superblock"), 0))
-	f.fail(moverapi.ReasonTargetNotEmpty)
+	for name, abandon := range map[string]func(*fixture){
+		"interrupted": (*fixture).interruptDevice,
+		"not found":   func(f *fixture) { f.origin.Delete("image"); f.fail(moverapi.ReasonNotFound) },
+		"mismatch": func(f *fixture) {
+			f.spec.Checksum = digestOf(nil)
+			f.fail(moverapi.ReasonChecksumMismatch)
+			f.fail(moverapi.ReasonChecksumMismatch)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			f.attach(make([]byte, 8*mib))
+			f.serve("image", content(3, 4*mib))
+			abandon(f)
+			f.must(os.WriteFile(f.spec.Device, []byte("a superblock"), 0))
+			f.fail(moverapi.ReasonTargetNotEmpty)
+			f.deviceStartsWith([]byte("a superblock"))
+		})
+	}
 }
 
 func TestImageLargerThanTheDevice(t *testing.T) {

@@ -117,6 +117,9 @@ func (d *download) checkpoint() func() error {
 		if err := flushData(d.out.file); err != nil {
 			return err
 		}
+		if d.plain {
+			dropCache(d.out.file, saved.At.Offset)
+		}
 		var head string
 		if dev := d.device(); dev != nil {
 			if saved.At.Offset > dev.journal.base {

@@ -20,3 +20,9 @@ func flushFilesystem(f *os.File) error {
 func startWriteback(f *os.File, offset, length int64) {
 	_ = unix.SyncFileRange(int(f.Fd()), offset, length, unix.SYNC_FILE_RANGE_WRITE)
 }
+
+// dropCache is a hint that a file's flushed start will not be read soon. Its
+// pages then serve the next writes, and push out no other program's cache.
+func dropCache(f *os.File, length int64) {
+	_ = unix.Fadvise(int(f.Fd()), 0, length, unix.FADV_DONTNEED)
+}

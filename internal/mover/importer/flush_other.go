@@ -19,3 +19,5 @@ func flushFilesystem(f *os.File) error {
 }
 
 func startWriteback(*os.File, int64, int64) {}
+
+func dropCache(*os.File, int64) {}

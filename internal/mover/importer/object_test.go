@@ -66,7 +66,7 @@ func TestBrokenResponseGoesOnFromItsOffset(t *testing.T) {
 	for name, fault := range map[string]origin.Fault{
 		"silent":  {Hold: true, After: 100_000, Skip: 1, Times: 2},
 		"dropped": {Drop: true, After: 10_000},
-		"503":     {Status: 503, Skip: 2, Times: 3},
+		"503":     {Status: 503, Skip: 1, Times: 3},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)

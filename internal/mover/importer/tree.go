@@ -176,6 +176,9 @@ func (t *treeCopy) checkpoint() func() error {
 	saved, err := t.progress, t.sums.Flush()
 	if t.out != nil {
 		saved.At = t.digester.position()
+		if flushed := saved.At.Offset - windowBytes; flushed > 0 {
+			dropCache(t.out.file, flushed)
+		}
 	}
 	return func() error {
 		if err != nil {
