@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 
-	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
@@ -21,19 +20,13 @@ const (
 // mutator applies a namespace's Profile to new pods. It refuses nothing, so that
 // the validator can list every violation at once.
 type mutator struct {
-	lookup  lookup
-	counter admissionCounter
-	// storageClasses provision their volumes from pools.
-	storageClasses []string
+	installation Installation
+	lookup       lookup
+	counter      admissionCounter
 }
 
-// Handle implements admission.Handler.
-func (m *mutator) Handle(ctx context.Context, request admission.Request) admission.Response {
-	var pod corev1.Pod
-	if err := decodeObject(request.Object, &pod); err != nil {
-		return m.counter.unreadable(mutateWebhook, err)
-	}
-	patch, err := m.patch(ctx, &request, &pod)
+func (m *mutator) handle(ctx context.Context, request *podRequest) admission.Response {
+	patch, err := m.patch(ctx, request)
 	if err != nil {
 		m.counter.count(mutateWebhook, resultError, reasonLookupFailed)
 		return admission.Errored(http.StatusInternalServerError, err)
@@ -46,15 +39,16 @@ func (m *mutator) Handle(ctx context.Context, request admission.Request) admissi
 	return admission.Patched("", patch...)
 }
 
-func (m *mutator) patch(ctx context.Context, request *admission.Request, pod *corev1.Pod) (podPatch, error) {
-	if request.Operation != admissionv1.Create {
+func (m *mutator) patch(ctx context.Context, request *podRequest) (podPatch, error) {
+	if request.old != nil {
 		return nil, nil
 	}
-	policy, err := m.lookup.policy(ctx, request.Namespace)
+	pod := request.pod
+	policy, err := m.lookup.policy(ctx, pod.Namespace)
 	if err != nil || policy.spec == nil {
 		return nil, err
 	}
-	facts, err := m.facts(ctx, request.Namespace, pod, profile.NeedsOf(pod, policy.spec))
+	facts, err := m.facts(ctx, pod.Namespace, pod, profile.NeedsOf(pod, policy.spec))
 	if err != nil {
 		return nil, err
 	}
@@ -62,12 +56,14 @@ func (m *mutator) patch(ctx context.Context, request *admission.Request, pod *co
 	if len(profile.Apply(pod, policy.spec, facts)) == 0 {
 		return nil, nil
 	}
-	return diffPod(request.Object.Raw, before, pod)
+	var patch podPatch
+	patch.diffPod(before, pod, request.bare)
+	return patch, nil
 }
 
 func (m *mutator) facts(ctx context.Context, namespace string, pod *corev1.Pod, needs profile.Needs) (facts profile.Facts, err error) {
 	if needs.PoolClaim {
-		if facts.PoolClaim, err = m.lookup.hasClaimOf(ctx, namespace, pod, m.storageClasses); err != nil {
+		if facts.PoolClaim, err = m.lookup.hasClaimOf(ctx, namespace, pod, m.installation.StorageClasses); err != nil {
 			return facts, err
 		}
 	}

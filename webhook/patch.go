@@ -10,7 +10,6 @@ import (
 	"gomodules.xyz/jsonpatch/v2"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	kjson "sigs.k8s.io/json"
 )
 
 // podPatch is a JSON patch that names only what changed, so fields newer than
@@ -18,60 +17,32 @@ import (
 // and after an insertion into a list would move such fields to another item.
 type podPatch []jsonpatch.Operation
 
-// diffPod covers the fields that profile.Apply writes. before was decoded from raw.
-func diffPod(raw []byte, before, after *corev1.Pod) (podPatch, error) {
-	var p podPatch
+// diffPod covers the fields that profile.Apply writes. bare names the
+// containers that were sent with no member "resources".
+func (p *podPatch) diffPod(before, after *corev1.Pod, bare map[string]bool) {
 	old, spec := &before.Spec, &after.Spec
-	diffMap(&p, "/metadata/annotations", before.Annotations, after.Annotations, sameString)
-	diffValue(&p, "/spec/schedulerName", old.SchedulerName, spec.SchedulerName)
+	diffMap(p, "/metadata/annotations", before.Annotations, after.Annotations, sameString)
+	diffValue(p, "/spec/schedulerName", old.SchedulerName, spec.SchedulerName)
 	if old.PriorityClassName != spec.PriorityClassName {
 		p.add("/spec/priorityClassName", spec.PriorityClassName)
 		p.add("/spec/priority", spec.Priority)
 		p.add("/spec/preemptionPolicy", spec.PreemptionPolicy)
 	}
-	diffList(&p, "/spec/tolerations", old.Tolerations, spec.Tolerations, sameToleration)
-	diffMap(&p, "/spec/nodeSelector", old.NodeSelector, spec.NodeSelector, sameString)
-
-	// Decoded, an absent "resources" looks the same as one that has only unknown fields.
-	var present struct {
-		Spec struct {
-			InitContainers []resourcesPresence `json:"initContainers"`
-			Containers     []resourcesPresence `json:"containers"`
-		} `json:"spec"`
-	}
-	if gainsResources(old.InitContainers, spec.InitContainers) || gainsResources(old.Containers, spec.Containers) {
-		if err := kjson.UnmarshalCaseSensitivePreserveInts(raw, &present); err != nil {
-			return nil, err
-		}
-	}
-	p.diffContainers("/spec/initContainers/", old.InitContainers, spec.InitContainers, present.Spec.InitContainers)
-	p.diffContainers("/spec/containers/", old.Containers, spec.Containers, present.Spec.Containers)
-	return p, nil
-}
-
-type resourcesPresence struct {
-	Resources *struct{} `json:"resources"`
-}
-
-// gainsResources reports whether any container gets its first request or limit.
-func gainsResources(before, after []corev1.Container) bool {
-	for i := range before {
-		if !hasResources(&before[i]) && hasResources(&after[i]) {
-			return true
-		}
-	}
-	return false
+	diffList(p, "/spec/tolerations", old.Tolerations, spec.Tolerations, sameToleration)
+	diffMap(p, "/spec/nodeSelector", old.NodeSelector, spec.NodeSelector, sameString)
+	p.diffContainers("/spec/initContainers/", old.InitContainers, spec.InitContainers, bare)
+	p.diffContainers("/spec/containers/", old.Containers, spec.Containers, bare)
 }
 
 func hasResources(c *corev1.Container) bool {
 	return c.Resources.Requests != nil || c.Resources.Limits != nil
 }
 
-func (p *podPatch) diffContainers(list string, before, after []corev1.Container, present []resourcesPresence) {
+func (p *podPatch) diffContainers(list string, before, after []corev1.Container, bare map[string]bool) {
 	for i := range before {
 		path, old, c := list+strconv.Itoa(i), &before[i], &after[i]
 		diffValue(p, path+"/imagePullPolicy", old.ImagePullPolicy, c.ImagePullPolicy)
-		if !hasResources(old) && hasResources(c) && present[i].Resources == nil {
+		if bare[c.Name] && hasResources(c) {
 			p.add(path+"/resources", struct{}{})
 		}
 		diffMap(p, path+"/resources/requests", old.Resources.Requests, c.Resources.Requests, resource.Quantity.Equal)

@@ -4,8 +4,6 @@ import (
 	"context"
 	"net/http"
 
-	admissionv1 "k8s.io/api/admission/v1"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
@@ -22,19 +20,8 @@ type validator struct {
 	counter      admissionCounter
 }
 
-// Handle implements admission.Handler.
-func (v *validator) Handle(ctx context.Context, request admission.Request) admission.Response {
-	s := subject{pod: &corev1.Pod{}}
-	err := decodeObject(request.Object, s.pod)
-	if err == nil && request.Operation == admissionv1.Update {
-		s.old = &corev1.Pod{}
-		err = decodeObject(request.OldObject, s.old)
-	}
-	if err != nil {
-		return v.counter.unreadable(validateWebhook, err)
-	}
-	s.pod.Namespace = request.Namespace
-
+func (v *validator) handle(ctx context.Context, request *podRequest) admission.Response {
+	s := subject{pod: request.pod, old: request.old}
 	verdict, err := v.judge(ctx, s)
 	if err != nil {
 		v.counter.count(validateWebhook, resultError, reasonLookupFailed)

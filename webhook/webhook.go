@@ -17,7 +17,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
-	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"kubestow.io/kubestow/api/v1alpha1"
 )
@@ -70,8 +69,8 @@ func Register(ctx context.Context, mgr manager.Manager, installation Installatio
 	lookup := lookup{cached: mgr.GetCache(), live: mgr.GetAPIReader()}
 	server := mgr.GetWebhookServer()
 	v := &validator{installation, lookup, counter}
-	server.Register("/"+mutateWebhook, &admission.Webhook{Handler: &mutator{lookup, counter, installation.StorageClasses}})
-	server.Register("/"+validateWebhook, &admission.Webhook{Handler: v})
+	server.Register("/"+mutateWebhook, podWebhook{mutateWebhook, counter, (&mutator{installation, lookup, counter}).handle})
+	server.Register("/"+validateWebhook, podWebhook{validateWebhook, counter, v.handle})
 	for _, a := range []*adviser{
 		{"warn-workloads", counter, v.adviseWorkload},
 		{"warn-namespaces", counter, v.adviseNamespace},

@@ -1,9 +1,12 @@
 package webhook
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -81,13 +84,45 @@ func TestLaggingCache(t *testing.T) {
 	}
 }
 
+// call sends a pod to a handler as the API server does. old is nil for a new pod.
+func call(t *testing.T, handle func(context.Context, *podRequest) admission.Response, pod, old []byte) *admissionv1.AdmissionResponse {
+	t.Helper()
+	body, err := json.Marshal(admissionv1.AdmissionReview{Request: &admissionv1.AdmissionRequest{
+		UID: "call", Namespace: "team", Object: runtime.RawExtension{Raw: pod}, OldObject: runtime.RawExtension{Raw: old},
+	}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	recorder := httptest.NewRecorder()
+	podWebhook{"test", newAdmissionCounter(), handle}.ServeHTTP(recorder, httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", bytes.NewReader(body)))
+	var review admissionv1.AdmissionReview
+	if err := json.Unmarshal(recorder.Body.Bytes(), &review); err != nil || review.Kind != "AdmissionReview" || review.Response.UID != "call" {
+		t.Fatalf("%v in the answer %s", err, recorder.Body)
+	}
+	return review.Response
+}
+
+func TestUnreadableReviewsAreRefused(t *testing.T) {
+	for body, want := range map[string]string{
+		"":                                    "unexpected end",
+		`{}`:                                  "has no pod",
+		`{"request":{"object":null}}`:         "has no pod",
+		`{"request":{"object":{"spec":1}}}`:   "cannot unmarshal",
+		strings.Repeat(" ", maxReviewBytes+1): "too large",
+	} {
+		recorder := httptest.NewRecorder()
+		podWebhook{"test", newAdmissionCounter(), nil}.ServeHTTP(recorder, httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", strings.NewReader(body)))
+		if recorder.Code != http.StatusBadRequest || !strings.Contains(recorder.Body.String(), want) {
+			t.Errorf("%.40q: got %d %s, want %q", body, recorder.Code, recorder.Body, want)
+		}
+	}
+}
+
 // mutate returns the patched pod, and whether there was a patch.
 func mutate(t *testing.T, lookup lookup, pod []byte) ([]byte, bool) {
 	t.Helper()
-	hook := &admission.Webhook{Handler: &mutator{lookup, newAdmissionCounter(), testInstallation.StorageClasses}}
-	response := hook.Handle(t.Context(), admission.Request{AdmissionRequest: admissionv1.AdmissionRequest{
-		Operation: admissionv1.Create, Namespace: "team", Object: runtime.RawExtension{Raw: pod},
-	}})
+	m := &mutator{testInstallation, lookup, newAdmissionCounter()}
+	response := call(t, m.handle, pod, nil)
 	if !response.Allowed {
 		t.Fatal(response.Result)
 	}

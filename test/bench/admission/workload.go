@@ -3,11 +3,14 @@ package admission
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -61,6 +64,9 @@ func (r *Rig) storeProfile(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := r.storeReferences(ctx, profile.Spec.Mover.PriorityClassName); err != nil {
+		return err
+	}
 	// The API server's defaults and its own admission come first, as in a cluster.
 	if err := yaml.UnmarshalStrict([]byte(podYAML), &r.pod); err != nil {
 		return err
@@ -71,6 +77,23 @@ func (r *Rig) storeProfile(ctx context.Context) (err error) {
 	}
 	optIn := fmt.Appendf(nil, `{"metadata":{"labels":{%q:%q}}}`, v1alpha1.LabelProfile, profile.Name)
 	return r.cluster.Client.Patch(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: r.namespace}}, client.RawPatch(client.Merge.Type(), optIn))
+}
+
+// storeReferences creates what the Profile and the pod name: a PriorityClass and a claim with its volume.
+func (r *Rig) storeReferences(ctx context.Context, priorityClass string) error {
+	source := metav1.ObjectMeta{Namespace: r.namespace, Name: "source"}
+	size := corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}
+	modes := []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
+	return errors.Join(
+		r.cluster.Client.Create(ctx, &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: priorityClass}, Value: 1000}),
+		r.cluster.Client.Create(ctx, &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: source.Name}, Spec: corev1.PersistentVolumeSpec{
+			Capacity: size, AccessModes: modes,
+			PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: "storage.example", VolumeHandle: source.Name}},
+		}}),
+		r.cluster.Client.Create(ctx, &corev1.PersistentVolumeClaim{ObjectMeta: source, Spec: corev1.PersistentVolumeClaimSpec{
+			AccessModes: modes, Resources: corev1.VolumeResourceRequirements{Requests: size}, StorageClassName: new(""), VolumeName: source.Name,
+		}}),
+	)
 }
 
 // review is the request that the API server sends for the new pod.
