@@ -9,12 +9,19 @@ crds=manifests/chart/templates/crds
 
 # CRDs are templates, since Helm never upgrades those in crds/. The policy keeps
 # them, and with them every user's objects, when the release is removed.
-rm -rf "$crds"
-"$tools/controller-gen" crd paths=./api/v1alpha1/... "output:crd:dir=$crds"
-for crd in "$crds"/*.yaml; do
+# They are made aside, so that a failure leaves those in the chart alone.
+fresh=$(mktemp -d)
+trap 'rm -rf "$fresh" manifests/install.yaml.tmp' EXIT
+"$tools/controller-gen" crd paths=./api/v1alpha1/... "output:crd:dir=$fresh"
+for crd in "$fresh"/*.yaml; do
 	awk '{ gsub(/[{][{]/, "{{ `{{` }}"); print } $0 == "  annotations:" { print "    helm.sh/resource-policy: keep" }' "$crd" >"$crd.tmp"
 	mv "$crd.tmp" "$crd"
 done
+mkdir -p "$crds"
+for crd in "$crds"/*.yaml; do
+	[ -e "$fresh/${crd##*/}" ] || rm -f "$crd"
+done
+mv "$fresh"/*.yaml "$crds"
 
 {
 	cat <<-'EOT'

@@ -1,0 +1,42 @@
+package v1alpha1
+
+import corev1 "k8s.io/api/core/v1"
+
+// PodSettings shape the pods that move an object's data. They win over the
+// Profile's defaults, and Pod Security judges the result.
+type PodSettings struct {
+	// ServiceAccountName is for workload identity and image pull secrets. The pod gets no API token.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
+	ServiceAccountName string `json:"serviceAccountName,omitempty"`
+
+	// +optional
+	// +kubebuilder:validation:MaxProperties=32
+	// +kubebuilder:validation:XValidation:rule="self.all(key, !format.qualifiedName().validate(key).hasValue())",message="each key must be a label key, such as example.com/team"
+	// +kubebuilder:validation:XValidation:rule="self.all(key, !key.startsWith('kubestow.io/') && !key.startsWith('mover.kubestow.io/'))",message="KubeStow sets its own labels"
+	Labels map[string]LabelValue `json:"labels,omitempty"`
+
+	// +optional
+	// +kubebuilder:validation:MaxProperties=32
+	// +kubebuilder:validation:XValidation:rule="self.all(key, !format.qualifiedName().validate(key).hasValue())",message="each key must be an annotation key, such as example.com/team"
+	// +kubebuilder:validation:XValidation:rule="self.all(key, !key.startsWith('kubestow.io/') && !key.startsWith('mover.kubestow.io/'))",message="KubeStow sets its own annotations"
+	Annotations map[string]AnnotationValue `json:"annotations,omitempty"`
+
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	Tolerations []Toleration `json:"tolerations,omitempty"`
+
+	// +optional
+	Resources Resources `json:"resources,omitzero"`
+
+	// SecurityContext takes the place of the default user, group and fsGroup, which are all 65532.
+	// +optional
+	SecurityContext *corev1.PodSecurityContext `json:"securityContext,omitempty"`
+}
+
+// AnnotationValue is the value of an annotation.
+//
+// +kubebuilder:validation:MaxLength=4096
+type AnnotationValue string

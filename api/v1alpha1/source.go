@@ -1,0 +1,71 @@
+package v1alpha1
+
+// Source says what to download.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.s3) || self.url.startsWith('s3://')",message="s3 is only for a url that starts with s3://"
+// +kubebuilder:validation:XValidation:rule="!has(self.checksum) || !self.url.matches('^(s3|gs)://([^/]*|.*/)$')",message="a checksum is of one object, and the url is a prefix"
+// +kubebuilder:validation:XValidation:rule="!has(self.unpack) || self.unpack == 'None' || !self.url.matches('^(s3|gs)://([^/]*|.*/)$')",message="only one object can be unpacked, and the url is a prefix"
+type Source struct {
+	// URL is http, https, s3 or gs. With the last two, a trailing slash means
+	// every object under that prefix.
+	// +kubebuilder:validation:MaxLength=8192
+	// +kubebuilder:validation:XValidation:rule="self.matches('^(https?://[^/?#[:space:]]+([/?#][^[:cntrl:]]*)?|(s3|gs)://[A-Za-z0-9][-._A-Za-z0-9]*(/[^[:cntrl:]]*)?)$')",message="must be like https://host/file, s3://bucket/key or gs://bucket/key"
+	// +kubebuilder:validation:XValidation:rule="!self.matches('^https?://[^?#]*/$')",message="HTTP cannot list a prefix: name one file or an archive, or use s3:// or gs://"
+	URL string `json:"url"`
+
+	// Checksum is of the bytes as stored at the source, such as sha256:HEX. It
+	// may also be sha512, sha1 or md5.
+	// +optional
+	// +kubebuilder:validation:MaxLength=135
+	// +kubebuilder:validation:XValidation:rule="self.matches('^(?i)(sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128}|sha1:[0-9a-f]{40}|md5:[0-9a-f]{32})$')",message="must be sha256:, sha512:, sha1: or md5: and then 64, 128, 40 or 32 hex digits"
+	Checksum string `json:"checksum,omitempty"`
+
+	// SecretRef names a Secret in the same namespace, with credentials or ca.crt.
+	// +optional
+	SecretRef *SecretReference `json:"secretRef,omitempty"`
+
+	// Unpack is None (the default) or Auto, which decompresses gz, zst and xz,
+	// extracts tar, and converts qcow2 to raw.
+	// +optional
+	Unpack Unpack `json:"unpack,omitempty"`
+
+	// S3 addresses a store that is compatible with S3.
+	// +optional
+	S3 *S3Source `json:"s3,omitempty"`
+}
+
+// Unpack says what to do with an archive or an image.
+//
+// +kubebuilder:validation:Enum=None;Auto
+type Unpack string
+
+// The ways to unpack.
+const (
+	UnpackNone Unpack = "None"
+	UnpackAuto Unpack = "Auto"
+)
+
+// SecretReference names a Secret in the object's namespace.
+type SecretReference struct {
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
+	Name string `json:"name"`
+}
+
+// S3Source says where a bucket is.
+type S3Source struct {
+	// Endpoint is the store's URL. The default is Amazon's.
+	// +optional
+	// +kubebuilder:validation:MaxLength=2048
+	// +kubebuilder:validation:XValidation:rule="self.matches('^https?://[^/?#@[:space:]]+(/[^?#[:space:]]*)?$')",message="must be like https://s3.example, with no user or query"
+	Endpoint string `json:"endpoint,omitempty"`
+
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9][-_A-Za-z0-9]*$`
+	Region string `json:"region,omitempty"`
+
+	// PathStyle puts the bucket in the path, not in the host name.
+	// +optional
+	PathStyle bool `json:"pathStyle,omitempty"`
+}
