@@ -17,7 +17,9 @@ type subject struct {
 	// old is the stored pod in an update, and otherwise nil.
 	old *corev1.Pod
 	// template is the path of the pod in a workload, if it is only a template.
-	template     string
+	template string
+	// awaited is set if the pod would run ahead of an Import.
+	awaited      *awaitedImport
 	facts        profile.Facts
 	policy       policy
 	installation *Installation
@@ -44,7 +46,11 @@ type rule struct {
 var rules = []rule{
 	{"ProfileMissing", fatal, checkProfileExists},
 	{"InvalidMetadata", fatal, checkMetadata},
+	{"InvalidImport", fatal, checkImport},
 	{"MaxDiskPerPod", limit, checkMaxDisk},
+	{reasonSourceNotAllowed, limit, checkImportSource},
+	{"ImportUnfinished", limit, checkGate},
+	{"ImportMayNotWrite", advice, checkImportCanWrite},
 	{"UnknownPool", advice, checkPools},
 	{"IntentIgnored", advice, checkIntentHonoured},
 	{"UnknownScheduler", advice, checkSchedulerExists},

@@ -9,10 +9,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/moverpod"
 	"kubestow.io/kubestow/internal/profile"
 )
 
-var testInstallation = Installation{Pools: []string{"data", "node"}, StorageClasses: []string{"local"}, SchedulerNames: []string{"kubestow"}}
+var testInstallation = Installation{
+	Pools: []string{"data", "node"}, StorageClasses: []string{"local"}, SchedulerNames: []string{"kubestow"},
+	MoverImage: moverpod.Image{Name: "kubestow:v1", PullSecrets: []string{"registry"}},
+}
 
 func diskPod(disk string, changes ...func(*corev1.Pod)) *corev1.Pod {
 	pod := &corev1.Pod{

@@ -27,6 +27,7 @@ type policy struct {
 // shares memory with the cache, and is only for reading.
 type lookup struct {
 	cached, live client.Reader
+	arrivals     *arrivals
 }
 
 func (l lookup) policy(ctx context.Context, namespace string) (policy, error) {

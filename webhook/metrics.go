@@ -17,8 +17,9 @@ const (
 type reason string
 
 const (
-	reasonNone         reason = "None"
-	reasonLookupFailed reason = "LookupFailed"
+	reasonNone             reason = "None"
+	reasonLookupFailed     reason = "LookupFailed"
+	reasonSourceNotAllowed reason = "SourceNotAllowed"
 )
 
 type admissionCounter struct{ *prometheus.CounterVec }

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/profile"
 )
 
@@ -17,8 +18,8 @@ const (
 	reasonProfileApplied reason = "ProfileApplied"
 )
 
-// mutator applies a namespace's Profile to new pods. It refuses nothing, so that
-// the validator can list every violation at once.
+// mutator applies a namespace's Profile to new pods, injects their imports and gates
+// them. It refuses nothing, so that the validator can list every violation at once.
 type mutator struct {
 	installation Installation
 	lookup       lookup
@@ -48,16 +49,37 @@ func (m *mutator) patch(ctx context.Context, request *podRequest) (podPatch, err
 	if err != nil || policy.spec == nil {
 		return nil, err
 	}
-	facts, err := m.facts(ctx, pod.Namespace, pod, profile.NeedsOf(pod, policy.spec))
+	// The validator reports the faults of an import.
+	wanted, _ := parseImport(pod)
+	needs := profile.NeedsOf(pod, policy.spec)
+	needs.LimitRanges = needs.LimitRanges || wanted != nil
+	facts, err := m.facts(ctx, pod.Namespace, pod, needs)
 	if err != nil {
 		return nil, err
 	}
-	before := pod.DeepCopy()
-	if len(profile.Apply(pod, policy.spec, facts)) == 0 {
-		return nil, nil
-	}
+
 	var patch podPatch
-	patch.diffPod(before, pod, request.bare)
+	var added []string
+	if wanted != nil {
+		added = wanted.inject(pod, &patch, m.installation.MoverImage, policy.spec, facts)
+	}
+	// The API server refuses a gate on a pod that has a node.
+	if pod.Spec.NodeName == "" && !isGated(pod) {
+		awaited, err := m.lookup.awaited(ctx, pod)
+		if err != nil {
+			return nil, err
+		}
+		if gates := &pod.Spec.SchedulingGates; awaited != nil {
+			insertItem(&patch, "/spec/schedulingGates", gates, len(*gates), corev1.PodSchedulingGate{Name: v1alpha1.GateImport})
+			added = append(added, profile.AppliedGate)
+		}
+	}
+
+	before := pod.DeepCopy()
+	profile.MarkApplied(pod, added...)
+	if changed := profile.Apply(pod, policy.spec, facts); len(changed)+len(added) > 0 {
+		patch.diffPod(before, pod, request.bare)
+	}
 	return patch, nil
 }
 

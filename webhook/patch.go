@@ -56,6 +56,22 @@ func (p *podPatch) add(path string, value any) {
 	*p = append(*p, jsonpatch.NewOperation("add", path, value))
 }
 
+// insertItem changes both a list and the patch.
+func insertItem[T any](p *podPatch, path string, list *[]T, at int, item T) {
+	if len(*list) == 0 {
+		p.add(path, []T{item})
+	} else {
+		p.add(path+"/"+strconv.Itoa(at), item)
+	}
+	*list = slices.Insert(*list, at, item)
+}
+
+// removeItem changes both a list and the patch.
+func removeItem[T any](p *podPatch, path string, list *[]T, at int) {
+	*p = append(*p, jsonpatch.NewOperation("remove", path+"/"+strconv.Itoa(at), nil))
+	*list = slices.Delete(*list, at, at+1)
+}
+
 func diffValue[T comparable](p *podPatch, path string, before, after T) {
 	if before != after {
 		p.add(path, after)

@@ -42,6 +42,11 @@ func (v *validator) judge(ctx context.Context, s subject) (verdict, error) {
 	if err != nil {
 		return verdict{}, err
 	}
+	if s.template == "" && policy.spec != nil {
+		if s.awaited, err = v.lookup.evaded(ctx, s.pod, s.old); err != nil {
+			return verdict{}, err
+		}
+	}
 	first, err := v.judgeUnder(ctx, s, policy)
 	if err != nil || !first.deniedByLimit {
 		return first, err

@@ -4,14 +4,16 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 )
 
 // workload is what Deployments, StatefulSets, DaemonSets, Jobs and CronJobs have in common.
 type workload struct {
 	Spec struct {
-		Template    corev1.PodTemplateSpec `json:"template"`
-		JobTemplate *workload              `json:"jobTemplate"`
+		Template             corev1.PodTemplateSpec         `json:"template"`
+		JobTemplate          *workload                      `json:"jobTemplate"`
+		VolumeClaimTemplates []metav1.PartialObjectMetadata `json:"volumeClaimTemplates"`
 	} `json:"spec"`
 }
 
@@ -28,6 +30,15 @@ func (v *validator) adviseWorkload(ctx context.Context, request *admission.Reque
 	}
 	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 	pod.Namespace = request.Namespace
+	// A StatefulSet's controller adds these volumes, in place of any of the same name.
+	for _, claim := range w.Spec.VolumeClaimTemplates {
+		volume := corev1.Volume{Name: claim.Name, VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{}}}
+		if own := volumeNamed(pod, claim.Name); own != nil {
+			*own = volume
+		} else {
+			pod.Spec.Volumes = append(pod.Spec.Volumes, volume)
+		}
+	}
 
 	verdict, err := v.judge(ctx, subject{pod: pod, template: path})
 	var warnings []string

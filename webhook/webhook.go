@@ -1,6 +1,6 @@
 // Package webhook admits pods in the namespaces that opted in. It applies their
-// Profile and checks what they ask of KubeStow. It also warns of workloads,
-// namespaces and Profiles that will lead to refusals.
+// Profile, injects their imports, holds them back from unfilled claims, and checks
+// what they ask of KubeStow. It also warns of other objects that will lead to refusals.
 //
 // Each rule_*.go file holds one rule, a pure function. The handlers gather what
 // the rules need from the manager's cache.
@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/moverpod"
 )
 
 // Installation describes the other parts of KubeStow.
@@ -30,20 +31,21 @@ type Installation struct {
 	// SchedulerNames are the names that stow-scheduler answers to.
 	SchedulerNames []string
 	// MoverImage is the image that holds stow-mover, for injected imports.
-	MoverImage string
+	MoverImage moverpod.Image
 }
 
 // Register adds the Profile webhooks, their metrics and their readiness check to a
 // manager that has not started yet.
 func Register(ctx context.Context, mgr manager.Manager, installation Installation) error {
 	watched := map[string]client.Object{
-		"namespaces":      &corev1.Namespace{},
-		"profiles":        &v1alpha1.Profile{},
-		"limitranges":     &corev1.LimitRange{},
-		"priorityclasses": &schedulingv1.PriorityClass{},
+		"namespaces":             &corev1.Namespace{},
+		"profiles":               &v1alpha1.Profile{},
+		"limitranges":            &corev1.LimitRange{},
+		"priorityclasses":        &schedulingv1.PriorityClass{},
+		"persistentvolumeclaims": &corev1.PersistentVolumeClaim{},
+		"imports":                &v1alpha1.Import{},
 	}
 	if len(installation.StorageClasses) > 0 {
-		watched["persistentvolumeclaims"] = &corev1.PersistentVolumeClaim{}
 		watched["storageclasses"] = &storagev1.StorageClass{}
 	}
 	for name, kind := range watched {
@@ -62,11 +64,15 @@ func Register(ctx context.Context, mgr manager.Manager, installation Installatio
 		}
 	}
 
+	if err := mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.Import{}, claimIndex, claimOfImport); err != nil {
+		return fmt.Errorf("indexing Imports: %w", err)
+	}
+
 	counter := newAdmissionCounter()
 	if err := metrics.Registry.Register(counter); err != nil {
 		return fmt.Errorf("registering the admission metrics: %w", err)
 	}
-	lookup := lookup{cached: mgr.GetCache(), live: mgr.GetAPIReader()}
+	lookup := lookup{cached: mgr.GetCache(), live: mgr.GetAPIReader(), arrivals: newArrivals()}
 	server := mgr.GetWebhookServer()
 	v := &validator{installation, lookup, counter}
 	server.Register("/"+mutateWebhook, podWebhook{mutateWebhook, counter, (&mutator{installation, lookup, counter}).handle})
@@ -75,6 +81,7 @@ func Register(ctx context.Context, mgr manager.Manager, installation Installatio
 		{"warn-workloads", counter, v.adviseWorkload},
 		{"warn-namespaces", counter, v.adviseNamespace},
 		{"warn-profiles", counter, v.adviseProfile},
+		{"warn-imports", counter, v.adviseImport},
 	} {
 		server.Register("/"+a.name, a.webhook())
 	}

@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/claims"
 )
 
 type objects = []client.Object
@@ -47,10 +48,10 @@ func testLookup(t *testing.T, cached, live objects) (lookup, *int) {
 		*calls++
 		return c.List(ctx, into, opts...)
 	}}
-	return lookup{
-		cached: fake.NewClientBuilder().WithScheme(testScheme(t)).WithObjects(cached...).Build(),
-		live:   fake.NewClientBuilder().WithScheme(testScheme(t)).WithObjects(live...).WithInterceptorFuncs(count).Build(),
-	}, calls
+	holding := func(stored objects, field string) *fake.ClientBuilder {
+		return fake.NewClientBuilder().WithScheme(testScheme(t)).WithObjects(stored...).WithIndex(&v1alpha1.Import{}, field, claimOfImport)
+	}
+	return lookup{holding(cached, claimIndex).Build(), holding(live, claims.ImportsByClaim).WithInterceptorFuncs(count).Build(), newArrivals()}, calls
 }
 
 func team(profile string) *corev1.Namespace {

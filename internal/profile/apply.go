@@ -81,20 +81,37 @@ func Apply(pod *corev1.Pod, spec *v1alpha1.ProfileSpec, facts Facts) []string {
 			changed = append(changed, s.name)
 		}
 	}
-	if len(changed) == 0 {
-		return nil
-	}
+	MarkApplied(pod, changed...)
+	return changed
+}
 
+// The changes that the webhook makes beside Apply, as kubestow.io/applied names them.
+const (
+	AppliedImport  = "import"
+	AppliedFSGroup = "fsGroup"
+	AppliedGate    = "schedulingGates"
+)
+
+// MarkApplied adds changes to the annotation kubestow.io/applied.
+func MarkApplied(pod *corev1.Pod, changed ...string) {
+	if len(changed) == 0 {
+		return
+	}
 	// The webhook can be called twice for one pod, so earlier entries stay.
 	earlier := strings.Split(pod.Annotations[v1alpha1.AnnotationApplied], ",")
 	var applied []string
-	for _, s := range settings {
-		if slices.Contains(changed, s.name) || slices.Contains(earlier, s.name) {
-			applied = append(applied, s.name)
+	keep := func(name string) {
+		if slices.Contains(changed, name) || slices.Contains(earlier, name) {
+			applied = append(applied, name)
 		}
 	}
+	for _, s := range settings {
+		keep(s.name)
+	}
+	for _, name := range [...]string{AppliedImport, AppliedFSGroup, AppliedGate} {
+		keep(name)
+	}
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1alpha1.AnnotationApplied, strings.Join(applied, ","))
-	return changed
 }
 
 func eachWorker(apply func(*target, *corev1.Container) bool) func(*target) bool {

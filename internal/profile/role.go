@@ -43,6 +43,8 @@ var injected = []string{
 	"consul-dataplane", "consul-connect-inject-init",
 	"kuma-sidecar", "kuma-init", "kuma-validation",
 	"vault-agent", "vault-agent-init", "daprd",
+	// It has the importer's settings, whatever the pod's role.
+	ImportContainer,
 }
 
 // works reports whether a container is one that the role's settings are for.

@@ -27,6 +27,7 @@ spec:
     nodeSelector: {kubernetes.io/os: linux}
     env:
       - {name: HTTPS_PROXY, value: "http://proxy.example:3128"}
+    bandwidthLimit: 100Mi
   importer:
     imagePullPolicy: IfNotPresent
     priorityClassName: data-movers
@@ -35,3 +36,7 @@ spec:
     env:
       - {name: HTTPS_PROXY, value: "http://proxy.example:3128"}
       - {name: NO_PROXY, value: .cluster.local}
+    bandwidthLimit: 200Mi
+    retry: {initialBackoff: 10s, maxBackoff: 6m}
+    allowedSources: ["https://images.example/", "s3://datasets/"]
+    maxDatasetStorage: 10Ti

@@ -1,5 +1,4 @@
 {{- $manager := list $ "manager" -}}
-# A Profile's settings must not get a pod refused for a missing class or by a LimitRange.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -7,11 +6,19 @@ metadata:
   labels:
     {{- include "kubestow.componentLabels" $manager | nindent 4 }}
 rules:
+  # A Profile's settings must not get a pod refused for a missing class or by a LimitRange.
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]
     verbs: [list, watch]
   - apiGroups: [""]
     resources: [limitranges]
+    verbs: [list, watch]
+  # To gate the pods of a claim that an Import has yet to fill.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [get, list, watch]
+  - apiGroups: [kubestow.io]
+    resources: [imports]
     verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

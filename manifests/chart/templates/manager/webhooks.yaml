@@ -81,7 +81,9 @@ webhooks:
     matchConditions:
       - name: created-or-our-keys-changed
         expression: >-
-          request.operation == 'CREATE' || [
+          request.operation == 'CREATE' ||
+          oldObject.spec.?schedulingGates.orValue([]).exists(g, g.name == 'kubestow.io/import') &&
+          !object.spec.?schedulingGates.orValue([]).exists(g, g.name == 'kubestow.io/import') || [
             [object.metadata.?labels.orValue({}), oldObject.metadata.?labels.orValue({})],
             [object.metadata.?annotations.orValue({}), oldObject.metadata.?annotations.orValue({})]
           ].exists(p, p[0] != p[1] && (
@@ -99,6 +101,18 @@ webhooks:
       - apiGroups: [batch]
         apiVersions: [v1]
         resources: [jobs, cronjobs]
+        operations: [CREATE, UPDATE]
+        scope: Namespaced
+    matchConditions:
+      - name: created-or-spec-changed
+        expression: request.operation == 'CREATE' || object.spec != oldObject.spec
+  - name: warn-imports.kubestow.io
+    {{- include "kubestow.warningWebhook" (list $ "/warn-imports") | nindent 4 }}
+    {{- include "kubestow.optedInNamespaces" . | nindent 4 }}
+    rules:
+      - apiGroups: [kubestow.io]
+        apiVersions: [v1alpha1]
+        resources: [imports]
         operations: [CREATE, UPDATE]
         scope: Namespaced
     matchConditions:

@@ -1,0 +1,104 @@
+package webhook
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/claims"
+	"kubestow.io/kubestow/internal/moverpod"
+)
+
+func claimAged(age time.Duration, phase corev1.PersistentVolumeClaimPhase) *corev1.PersistentVolumeClaim {
+	return &corev1.PersistentVolumeClaim{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "disk", UID: "1", CreationTimestamp: metav1.NewTime(time.Now().Add(-age))},
+		Status:     corev1.PersistentVolumeClaimStatus{Phase: phase},
+	}
+}
+
+func filledClaim() *corev1.PersistentVolumeClaim {
+	claim := claimAged(time.Hour, corev1.ClaimBound)
+	key, value := claims.Completion{ClaimUID: claim.UID}.Annotation("fill")
+	claim.Annotations = map[string]string{key: value}
+	return claim
+}
+
+func importInto(claim string) *v1alpha1.Import {
+	return &v1alpha1.Import{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "fill"}, Spec: v1alpha1.ImportSpec{Target: v1alpha1.ImportTarget{ClaimName: claim}}}
+}
+
+func onDisk(spec string) []byte {
+	return []byte(`{"metadata":{},"spec":{` + spec + `"volumes":[{"name":"v","persistentVolumeClaim":{"claimName":"disk"}}]}}`)
+}
+
+func TestGate(t *testing.T) {
+	old, fill := claimAged(time.Hour, corev1.ClaimBound), importInto("disk")
+	importer := toJSON(t, moverpod.Importer{Owner: fill, OwnerKind: "Import", ClaimName: "disk"}.Pod())
+	for name, c := range map[string]struct {
+		cached, live   objects
+		pod            []byte
+		arrived        bool
+		gated, callAPI bool
+	}{
+		"no Import":           {cached: objects{old, importInto("other")}},
+		"unfinished":          {cached: objects{old, fill}, gated: true},
+		"finished":            {cached: objects{filledClaim(), fill}},
+		"beside another gate": {cached: objects{old, fill}, pod: onDisk(`"schedulingGates":[{"name":"a"}],`), gated: true},
+		"the importer":        {cached: objects{old, fill}, pod: importer},
+		"nodeName":            {cached: objects{old, fill}, pod: onDisk(`"nodeName":"n",`)},
+		"no claim yet":        {live: objects{fill}, gated: true, callAPI: true},
+		"new claim":           {cached: objects{claimAged(0, corev1.ClaimBound)}, live: objects{old, fill}, gated: true, callAPI: true},
+		"unbound claim":       {cached: objects{claimAged(time.Hour, corev1.ClaimPending)}, live: objects{old, fill}, gated: true, callAPI: true},
+		"new Import":          {cached: objects{old}, live: objects{old, fill}, arrived: true, gated: true, callAPI: true},
+	} {
+		lookup, calls := testLookup(t, append(c.cached, team("prod"), &v1alpha1.Profile{
+			ObjectMeta: metav1.ObjectMeta{Name: "prod"}, Spec: v1alpha1.ProfileSpec{Scheduling: v1alpha1.Scheduling{Pods: v1alpha1.PodsNone}},
+		}), c.live)
+		lookup.arrivals.note("team", time.Now().Add(-time.Minute))
+		if c.arrived {
+			lookup.arrivals.note("team", time.Now())
+		}
+		if c.pod == nil {
+			c.pod = onDisk("")
+		}
+		got, _ := mutate(t, lookup, c.pod)
+		if pod := parseYAML[corev1.Pod](t, got); isGated(&pod) != c.gated || (*calls > 0) != c.callAPI {
+			t.Errorf("%s: after %d calls, got %s", name, *calls, got)
+		}
+		if _, again := mutate(t, lookup, got); again {
+			t.Errorf("%s: the second call gave a patch", name)
+		}
+	}
+}
+
+func TestGateCannotBeEvaded(t *testing.T) {
+	gated, pinned := onDisk(`"schedulingGates":[{"name":"kubestow.io/import"}],`), onDisk(`"nodeName":"n",`)
+	unfilled := claimAged(time.Hour, corev1.ClaimBound)
+	for name, c := range map[string]struct {
+		mode     v1alpha1.Mode
+		live     *corev1.PersistentVolumeClaim
+		pod, old []byte
+		want     string
+	}{
+		"gated":                    {"Enforce", unfilled, gated, nil, "admitted"},
+		"nodeName":                 {"Enforce", unfilled, pinned, nil, `refused: Pod "" is invalid: spec.nodeName: Forbidden: Import "fill" has not filled claim "disk" yet`},
+		"nodeName, Warn":           {"Warn", unfilled, pinned, nil, `admitted: spec.nodeName: Import "fill"`},
+		"nodeName, just finished":  {"Enforce", filledClaim(), pinned, nil, "admitted"},
+		"stripped by a webhook":    {"Enforce", unfilled, onDisk(""), nil, `refused: Pod "" is invalid: spec.schedulingGates`},
+		"removed by hand":          {"Enforce", unfilled, onDisk(""), gated, `refused: Pod "" is invalid: spec.schedulingGates`},
+		"removed, just finished":   {"Enforce", filledClaim(), onDisk(""), gated, "admitted"},
+		"an older pod gets edited": {"Enforce", unfilled, pinned, pinned, "admitted"},
+	} {
+		stored := func(claim *corev1.PersistentVolumeClaim) objects {
+			return objects{team("prod"), limited(c.mode, "1Gi"), importInto("disk"), claim}
+		}
+		lookup, _ := testLookup(t, stored(unfilled), stored(c.live))
+		if got := validate(t, lookup, c.pod, c.old); !strings.HasPrefix(got, c.want) || c.want == "admitted" && got != c.want {
+			t.Errorf("%s: got %s, want %s", name, got, c.want)
+		}
+	}
+}
