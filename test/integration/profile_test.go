@@ -146,6 +146,8 @@ func TestProfileSchemaRefusesTypos(t *testing.T) {
 		`tolerations: [{key: a, operator: In}]`:                                          `"Exists"`,
 		`nodeSelector: {a/b/c: x}`:                                                       "must be a label key",
 		`nodeSelector: {disk: "ssd,hdd"}`:                                                "nodeSelector.disk",
+		`bandwidthLimit: 100MB/s`:                                                        "such as 100Mi",
+		`bandwidthLimit: 0Mi`:                                                            "above zero",
 		`env: [{name: "A=b"}]`:                                                           "env[0].name",
 		`env: [{name: A}, {name: A}]`:                                                    "Duplicate value",
 		`env: [{name: A, value: "a\0"}]`:                                                 "env[0].value",
@@ -158,6 +160,22 @@ func TestProfileSchemaRefusesTypos(t *testing.T) {
 			wantInvalid(t, c.Client.Create(t.Context(), rawProfile(t, "typo", role+": {"+settings+"}"), client.DryRunAll), "spec."+role, want)
 		}
 	}
+	for settings, want := range map[string]string{
+		`retry: {initialBackoff: 1d}`:                 "such as 10s",
+		`retry: {maxBackoff: 0s}`:                     "at least 100ms",
+		`retry: {initialBackoff: 2m, maxBackoff: 1m}`: "must not be more than maxBackoff",
+		`maxDatasetStorage: 10TB`:                     "such as 500Gi",
+		`allowedSources: []`:                          "at least 1",
+		`allowedSources: [images.example]`:            "must be a URL",
+		`allowedSources: ["https://*.example/"]`:      "must be a URL",
+		`allowedSources: ["https://me@a.example/"]`:   "must be a URL",
+		`allowedSources: ["https://a.example/?q"]`:    "must be a URL",
+		`allowedSources: ["s3://bucket/a/../b"]`:      "must be a URL",
+	} {
+		wantInvalid(t, c.Client.Create(t.Context(), rawProfile(t, "typo", "importer: {"+settings+"}"), client.DryRunAll), "spec.importer", want)
+	}
+	must(t, c.Client.Create(t.Context(), rawProfile(t, "fine", `importer: {retry: {initialBackoff: 1s, maxBackoff: 1s}, bandwidthLimit: 1024,
+  allowedSources: ["http://127.0.0.1:8080", "http://[::1]/a%20b/", "gs://bucket"]}`), client.DryRunAll))
 	wantInvalid(t, c.Client.Create(t.Context(), rawProfile(t, "typo", `peers: [volsync]`), client.DryRunAll), `"VolSync"`)
 	wantInvalid(t, c.Client.Create(t.Context(), rawProfile(t, strings.Repeat("a", 64), `{}`), client.DryRunAll), "at most 63 characters")
 
