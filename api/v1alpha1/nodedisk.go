@@ -4,6 +4,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
+// DataPool is the pool that holds the copies of Datasets.
+const DataPool = "data"
+
 // NodeDisk is one agent's latest measurement of its node's disks. It has the
 // node's name and is owned by the Node. Only that node's agent writes it.
 //
@@ -73,6 +76,81 @@ type NodeDiskStatus struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32
 	Problems []PoolProblem `json:"problems,omitempty"`
+
+	// Datasets lists the node's copies. While it is absent, nothing is known of them.
+	// +optional
+	Datasets *NodeDatasets `json:"datasets,omitempty"`
+}
+
+// NodeDatasets is all that a node holds of Datasets.
+type NodeDatasets struct {
+	// PoolPath is where the pool "data" is on the node.
+	PoolPath string `json:"poolPath"`
+
+	// Copies are sorted by UID.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=1024
+	Copies []NodeCopy `json:"copies,omitempty"`
+}
+
+// NodeCopyState is how far a copy has got on its node's disk.
+// +kubebuilder:validation:Enum=Partial;Filled;Published;Damaged;Removing
+type NodeCopyState string
+
+// The states of a copy on disk.
+const (
+	// NodeCopyPartial is one that a mover may write.
+	NodeCopyPartial NodeCopyState = "Partial"
+	// NodeCopyFilled was verified by its mover, and is about to be published.
+	NodeCopyFilled NodeCopyState = "Filled"
+	// NodeCopyPublished is whole, flushed, and out of every mover's reach.
+	NodeCopyPublished NodeCopyState = "Published"
+	// NodeCopyDamaged can only be removed.
+	NodeCopyDamaged NodeCopyState = "Damaged"
+	// NodeCopyRemoving is being deleted.
+	NodeCopyRemoving NodeCopyState = "Removing"
+)
+
+// NodeCopy is one Dataset's copy on a node.
+type NodeCopy struct {
+	// UID is the Dataset's.
+	UID string `json:"uid"`
+
+	// State is Partial, Filled, Published, Damaged or Removing.
+	State NodeCopyState `json:"state"`
+
+	// Bytes is the length of a published copy's files, or the space that a partial one takes so far.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	Bytes int64 `json:"bytes,omitempty"`
+
+	// ReservedBytes is what a partial copy may grow to. It is promised even while no pod writes.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	ReservedBytes int64 `json:"reservedBytes,omitempty"`
+
+	// Writers are the UIDs of the pods whose promise ReservedBytes stands for.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=8
+	Writers []string `json:"writers,omitempty"`
+
+	// Source is a fingerprint of the source that a published copy was made from.
+	// +optional
+	Source string `json:"source,omitempty"`
+
+	// Digest is equal for published copies with identical content.
+	// +optional
+	Digest string `json:"digest,omitempty"`
+
+	// InUse is set while a pod on the node has the copy's claim.
+	// +optional
+	InUse bool `json:"inUse,omitempty"`
+
+	// Problem says why the copy is damaged, or why the agent's last step failed.
+	// +optional
+	Problem string `json:"problem,omitempty"`
 }
 
 // Watermark holds resource versions that the agent had seen before it began to

@@ -1,4 +1,5 @@
-// Command stow-agent reports one node's real disk use as its NodeDisk.
+// Command stow-agent reports one node's real disk use as its NodeDisk, and keeps
+// its copies of Datasets.
 package main
 
 import (

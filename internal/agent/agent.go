@@ -1,4 +1,5 @@
-// Package agent measures one node's pools and publishes them as its NodeDisk.
+// Package agent measures one node's pools, keeps its copies of Datasets, and
+// publishes both as its NodeDisk.
 //
 // It works in rounds. A round notes how far the watches have got, then measures
 // written bytes, then free space, and writes a report if there is a reason to.
@@ -26,7 +27,9 @@ import (
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/agent/config"
+	"kubestow.io/kubestow/internal/agent/copies"
 	"kubestow.io/kubestow/internal/agent/disk"
+	"kubestow.io/kubestow/internal/datasetdir"
 )
 
 const (
@@ -64,10 +67,13 @@ type Agent struct {
 	meter     meter
 	publisher *publisher
 	kubelet   *kubelet // nil when its summary is not used
+	node      *nodeStore
+	keeper    *copies.Keeper // nil without a pool "data"
 
 	// The slow sources run beside the rounds, which take their latest results.
 	poolNames            atomic.Pointer[[]string]
 	volumes              atomic.Pointer[map[string]string]
+	mounted              atomic.Pointer[map[string]bool]
 	summary              atomic.Pointer[map[types.UID]int64]
 	lastRound, lastWrite atomic.Pointer[time.Time]
 
@@ -93,7 +99,9 @@ func New(o Options) (*Agent, error) {
 	a.publisher = &publisher{api: c, nodeName: o.NodeName}
 	a.poolNames.Store(new([]string))
 	a.volumes.Store(new(map[string]string))
+	a.mounted.Store(new(map[string]bool))
 	a.lastRound.Store(new(time.Now()))
+	a.setUpCopies()
 
 	// The summary counts logs and layers, which a cap on kubelet's directory does not hold.
 	if o.KubeletSummary && slices.ContainsFunc(o.Pools, func(p config.Pool) bool { return p.Name == v1alpha1.NodePool && !p.Capped() }) {
@@ -117,10 +125,15 @@ func (a *Agent) Run(ctx context.Context) {
 	if a.kubelet != nil {
 		group.Go(func() { a.followKubelet(ctx) })
 	}
+	if a.keeper != nil {
+		node := cache.NewNamedReflector("node", a.client.ownNode(a.options.NodeName), &corev1.Node{}, a.node, 0)
+		group.Go(func() { node.RunWithContext(ctx) })
+		group.Go(func() { a.keeper.Run(ctx) })
+	}
 	// On a timeout the reflectors have logged why, and a report still serves people.
 	_ = wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, syncPatience, true, func(context.Context) (bool, error) {
 		seen := a.demand().seen
-		return seen.Pods != "" && seen.Survey != "", nil
+		return seen.Pods != "" && seen.Survey != "" && (a.keeper == nil || a.keeper.HasLooked()), nil
 	})
 	for ctx.Err() == nil {
 		a.round(ctx)
@@ -148,6 +161,8 @@ func (a *Agent) demand() demand {
 func (a *Agent) round(ctx context.Context) {
 	d, pods, summary := a.demand(), a.pods.list(), a.summary.Load()
 	targets := findTargets(a.options.Pools, pods, *a.volumes.Load())
+	held := a.heldCopies()
+	targets[v1alpha1.DataPool] = append(targets[v1alpha1.DataPool], copyTargets(held)...)
 	if summary != nil {
 		targets[v1alpha1.NodePool] = slices.DeleteFunc(targets[v1alpha1.NodePool], func(t target) bool { return t.pod != "" })
 	}
@@ -164,6 +179,7 @@ func (a *Agent) round(ctx context.Context) {
 	}
 	a.poolNames.Store(&names)
 	next := compose(d.seen, readings)
+	next.status.Datasets = describeCopies(held, next, pods, *a.mounted.Load())
 	a.metrics.observe(next.status)
 	a.logProblems(ctx, next.status)
 	a.write(ctx, next, d)
@@ -224,10 +240,11 @@ func (a *Agent) write(ctx context.Context, next report, d demand) {
 func (a *Agent) followVolumes(ctx context.Context) {
 	finder := volumeFinder{api: a.client, volumes: map[string]*lookup{}, inPool: func(p string) bool {
 		_, _, ok := locate(a.options.Pools, p)
-		return ok
+		return ok && !datasetdir.Holds(p)
 	}}
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		a.volumes.Store(new(finder.find(ctx, a.pods.list(), *a.poolNames.Load())))
+		a.mounted.Store(new(finder.mounted))
 	}, roundInterval)
 }
 

@@ -57,11 +57,12 @@ func mountedPaths(pod *corev1.Pod, volume, root string) []hostPath {
 	return paths
 }
 
-// owner is whom written bytes are credited to: a pod or a volume, in one pool.
+// owner is whom written bytes are credited to: a pod, a volume or a Dataset's copy, in one pool.
 type owner struct {
-	pool   string
-	pod    types.UID
-	volume string
+	pool    string
+	pod     types.UID
+	volume  string
+	dataset string
 }
 
 // target is a directory whose bytes are all one owner's.

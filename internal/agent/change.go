@@ -39,7 +39,8 @@ func reasonToWrite(last *report, age time.Duration, next report, d demand) reaso
 func changed(last, next report) bool {
 	samePool := func(a, b v1alpha1.PoolProblem) bool { return a.Pool == b.Pool }
 	if !slices.EqualFunc(last.status.Problems, next.status.Problems, samePool) ||
-		!slices.EqualFunc(last.status.Filesystems, next.status.Filesystems, sameLayout) {
+		!slices.EqualFunc(last.status.Filesystems, next.status.Filesystems, sameLayout) ||
+		!sameCopies(last.status.Datasets, next.status.Datasets) {
 		return true
 	}
 	moved := writtenChange(last.written, next.written)

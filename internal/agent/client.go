@@ -56,11 +56,19 @@ func newClient(base *rest.Config) (*client, error) {
 // livePods drops ended pods as the scheduler's watch does, so that both see a
 // pod end in the same event, with the same resource version.
 func (c *client) livePods(node string) *cache.ListWatch {
-	return cache.NewListWatchFromClient(c.core, "pods", corev1.NamespaceAll, fields.AndSelectors(
+	return cache.NewListWatchFromClient(c.core, "pods", corev1.NamespaceAll, liveOn(node))
+}
+
+func liveOn(node string) fields.Selector {
+	return fields.AndSelectors(
 		fields.OneTermEqualSelector("spec.nodeName", node),
 		fields.OneTermNotEqualSelector("status.phase", string(corev1.PodSucceeded)),
 		fields.OneTermNotEqualSelector("status.phase", string(corev1.PodFailed)),
-	))
+	)
+}
+
+func (c *client) ownNode(name string) *cache.ListWatch {
+	return cache.NewListWatchFromClient(c.core, "nodes", corev1.NamespaceAll, fields.OneTermEqualSelector("metadata.name", name))
 }
 
 func (c *client) survey(namespace string) *cache.ListWatch {
@@ -82,6 +90,15 @@ func call[T any, P interface {
 // node reads from the API server's cache, which spares etcd a read per node and minute.
 func (c *client) node(ctx context.Context, name string) (*corev1.Node, error) {
 	return call[corev1.Node](ctx, c.core.Get().Resource("nodes").Name(name).Param("resourceVersion", "0"))
+}
+
+// currentNode and currentPods are never stale, for what cannot be undone.
+func (c *client) currentNode(ctx context.Context, name string) (*corev1.Node, error) {
+	return call[corev1.Node](ctx, c.core.Get().Resource("nodes").Name(name))
+}
+
+func (c *client) currentPods(ctx context.Context, node string) (*corev1.PodList, error) {
+	return call[corev1.PodList](ctx, c.core.Get().Resource("pods").Param("fieldSelector", liveOn(node).String()))
 }
 
 func (c *client) claim(ctx context.Context, namespace, name string) (*corev1.PersistentVolumeClaim, error) {

@@ -55,11 +55,14 @@ type volumeFinder struct {
 	inPool  func(path string) bool
 	claims  map[claimUse]*lookup // to the volume's name
 	volumes map[string]*lookup   // to its path, if that is in a pool
+	// mounted names the volumes of the last call's pods.
+	mounted map[string]bool
 }
 
 // find returns the paths of volumes by name. names are those at the top of the pools.
 func (f *volumeFinder) find(ctx context.Context, pods []livePod, names []string) map[string]string {
 	mounted := f.mountedVolumes(ctx, pods)
+	f.mounted = mounted
 	wanted := maps.Clone(mounted)
 	for _, name := range names {
 		if volume := provisionedName.FindString(name); volume != "" {

@@ -46,7 +46,22 @@ func (a *account) setReport(report *v1alpha1.NodeDiskStatus, receivedAt time.Tim
 	a.classes = classes
 }
 
+// copies are the Datasets' copies in the node's report.
+func (a *account) copies() []v1alpha1.NodeCopy {
+	if a.report == nil || a.report.Datasets == nil {
+		return nil
+	}
+	return a.report.Datasets.Copies
+}
+
+// writtenByPod is the part of a pod's promise that the report already accounts for.
 func (a *account) writtenByPod(uid types.UID, pool string) int64 {
+	for _, c := range a.copies() {
+		// The copy holds this promise, and goes on holding it without the pod.
+		if pool == v1alpha1.DataPool && c.ReservedBytes > 0 && slices.Contains(c.Writers, string(uid)) {
+			return maxBytes
+		}
+	}
 	if a.report != nil {
 		for _, u := range a.report.Pods {
 			if u.UID == string(uid) && u.Pool == pool {
@@ -86,6 +101,9 @@ func (a *account) balance() *Budget {
 		for _, p := range pod.pools {
 			b.charge(p.Pool, p.Bytes-a.writtenByPod(uid, p.Pool))
 		}
+	}
+	for _, c := range a.copies() {
+		b.charge(v1alpha1.DataPool, bounded(c.ReservedBytes)-bounded(c.Bytes))
 	}
 	for _, c := range a.claims {
 		if pool, ok := a.classes[c.class()]; ok {

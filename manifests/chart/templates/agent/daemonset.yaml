@@ -7,6 +7,11 @@
 {{- end }}
 {{- $_ := set $poolAt (clean $pool.path) $name }}
 {{- end }}
+{{- $container := include "kubestow.container" $agent | fromYaml }}
+{{- if .Values.pools.data }}
+{{- /* To publish and delete what movers of any user wrote. These cover reading too. */}}
+{{- $_ := set $container.securityContext.capabilities "add" (list "DAC_OVERRIDE" "FOWNER") }}
+{{- end }}
 {{- $paths := keys $poolAt | sortAlpha -}}
 apiVersion: apps/v1
 kind: DaemonSet
@@ -36,7 +41,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: agent
-          {{- include "kubestow.container" $agent | nindent 10 }}
+          {{- toYaml $container | nindent 10 }}
           args:
             - --config=/etc/kubestow/config.yaml
             - --host-root=/host
@@ -69,7 +74,7 @@ spec:
             - name: pool-{{ $i }}
               mountPath: {{ print "/host" $path | clean | quote }}
               mountPropagation: HostToContainer
-              readOnly: true
+              readOnly: {{ ne (get $poolAt $path) "data" }}
             {{- end }}
       volumes:
         - name: config

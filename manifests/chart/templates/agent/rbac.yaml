@@ -16,7 +16,7 @@ rules:
     resources: [nodes, persistentvolumeclaims, persistentvolumes]
     verbs: [get]
   - apiGroups: [""]
-    resources: [pods]
+    resources: [nodes, pods]
     verbs: [list, watch]
   {{- if .Values.agent.kubeletSummary }}
   - apiGroups: [""]

@@ -73,6 +73,77 @@ spec:
                     pattern: ^[1-9][0-9]*$
                     type: string
                 type: object
+              datasets:
+                description: Datasets lists the node's copies. While it is absent,
+                  nothing is known of them.
+                properties:
+                  copies:
+                    description: Copies are sorted by UID.
+                    items:
+                      description: NodeCopy is one Dataset's copy on a node.
+                      properties:
+                        bytes:
+                          description: Bytes is the length of a published copy's files,
+                            or the space that a partial one takes so far.
+                          format: int64
+                          minimum: 0
+                          type: integer
+                        digest:
+                          description: Digest is equal for published copies with identical
+                            content.
+                          type: string
+                        inUse:
+                          description: InUse is set while a pod on the node has the
+                            copy's claim.
+                          type: boolean
+                        problem:
+                          description: Problem says why the copy is damaged, or why
+                            the agent's last step failed.
+                          type: string
+                        reservedBytes:
+                          description: ReservedBytes is what a partial copy may grow
+                            to. It is promised even while no pod writes.
+                          format: int64
+                          minimum: 0
+                          type: integer
+                        source:
+                          description: Source is a fingerprint of the source that
+                            a published copy was made from.
+                          type: string
+                        state:
+                          description: State is Partial, Filled, Published, Damaged
+                            or Removing.
+                          enum:
+                          - Partial
+                          - Filled
+                          - Published
+                          - Damaged
+                          - Removing
+                          type: string
+                        uid:
+                          description: UID is the Dataset's.
+                          type: string
+                        writers:
+                          description: Writers are the UIDs of the pods whose promise
+                            ReservedBytes stands for.
+                          items:
+                            type: string
+                          maxItems: 8
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - state
+                      - uid
+                      type: object
+                    maxItems: 1024
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  poolPath:
+                    description: PoolPath is where the pool "data" is on the node.
+                    type: string
+                required:
+                - poolPath
+                type: object
               filesystems:
                 description: Filesystems are those that hold at least one pool.
                 items:

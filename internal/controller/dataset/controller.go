@@ -1,0 +1,212 @@
+// Package dataset is the controller of Datasets. It has the scheduler place a
+// mover for each missing copy, and tells agents by their Nodes' labels which
+// copies to make, offer and remove. Package datasetdir has that protocol.
+//
+// Its unit of work is a Dataset's UID, so copies are also freed that outlive their Dataset.
+package dataset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/metadata/metadatainformer"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	ctrl "sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/datasetdir"
+	"kubestow.io/kubestow/internal/movers"
+	"kubestow.io/kubestow/internal/reconcile"
+	"kubestow.io/kubestow/internal/watch"
+)
+
+const (
+	kind    = "Dataset"
+	byUID   = "metadata.uid"
+	workers = 4
+	// batchDelay gathers a burst of changes into one pass.
+	batchDelay = 200 * time.Millisecond
+	maxRetry   = 30 * time.Second
+	// everyDataset is the request that stands for all, so that a burst of node events lists them once.
+	everyDataset = "*"
+)
+
+type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
+
+type reconciler struct {
+	client   client.Client
+	live     client.Reader
+	movers   *movers.Runtime
+	fleet    *fleet
+	metadata metadata.Interface
+	reporter *reconcile.Reporter
+	events   events.EventRecorder
+	// queue is set when this replica starts to lead, before the first pass.
+	queue queue
+}
+
+// Add adds the controller to a manager.
+func Add(ctx context.Context, mgr manager.Manager, runtime *movers.Runtime) error {
+	r := &reconciler{client: mgr.GetClient(), live: mgr.GetAPIReader(), movers: runtime, events: mgr.GetEventRecorder("kubestow.io/manager")}
+	var errs [4]error
+	r.fleet, errs[0] = newFleet(mgr)
+	r.metadata, errs[1] = metadata.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	r.reporter, errs[2] = reconcile.NewReporter(mgr, kind)
+	errs[3] = mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.Dataset{}, byUID, func(o client.Object) []string { return []string{string(o.GetUID())} })
+	if err := errors.Join(errs[:]...); err != nil {
+		return fmt.Errorf("setting up the dataset controller: %w", err)
+	}
+	keyed := func(key func(client.Object) string) handler.EventHandler {
+		return handler.EnqueueRequestsFromMapFunc(func(_ context.Context, o client.Object) []ctrl.Request {
+			if key := key(o); key == everyDataset || datasetdir.IsUID(key) {
+				return []ctrl.Request{requestFor(key)}
+			}
+			return nil
+		})
+	}
+	every := keyed(func(client.Object) string { return everyDataset })
+	return builder.ControllerManagedBy(mgr).Named("dataset").
+		WithOptions(controller.Options{
+			MaxConcurrentReconciles: workers,
+			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](batchDelay, maxRetry),
+		}).
+		WatchesRawSource(source.Func(r.start)).
+		Watches(&v1alpha1.Dataset{}, keyed(func(o client.Object) string { return string(o.GetUID()) })).
+		Watches(&corev1.Pod{}, keyed(func(o client.Object) string { return o.GetLabels()[labelUID] })).
+		Watches(&v1alpha1.Profile{}, every).
+		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, o client.Object) []ctrl.Request {
+			return r.requests(ctx, client.InNamespace(o.GetName()))
+		}), builder.WithPredicates(predicate.LabelChangedPredicate{})).
+		Complete(r)
+}
+
+func requestFor(uid string) ctrl.Request {
+	return ctrl.Request{NamespacedName: client.ObjectKey{Name: uid}}
+}
+
+func (r *reconciler) requests(ctx context.Context, options ...client.ListOption) (requests []ctrl.Request) {
+	var all v1alpha1.DatasetList
+	if err := r.client.List(ctx, &all, append(options, client.UnsafeDisableDeepCopy)...); err != nil {
+		log.FromContext(ctx).Error(err, "Cannot list Datasets")
+	}
+	for i := range all.Items {
+		requests = append(requests, requestFor(string(all.Items[i].UID)))
+	}
+	return requests
+}
+
+// start follows what the manager's cache does not.
+func (r *reconciler) start(ctx context.Context, q queue) error {
+	r.queue = q
+	one := func(uid string) {
+		if datasetdir.IsUID(uid) {
+			q.AddAfter(requestFor(uid), batchDelay)
+		}
+	}
+	ours := metadatainformer.NewFilteredSharedInformerFactory(r.metadata, 0, metav1.NamespaceAll, func(o *metav1.ListOptions) { o.LabelSelector = labelUID })
+	for _, resource := range []string{"persistentvolumes", "persistentvolumeclaims"} {
+		_, err := ours.ForResource(corev1.SchemeGroupVersion.WithResource(resource)).Informer().AddEventHandler(watch.Handler(
+			func(_, o *metav1.PartialObjectMetadata) { one(o.Labels[labelUID]) },
+			func(o *metav1.PartialObjectMetadata, _ bool) { one(o.Labels[labelUID]) }))
+		if err != nil {
+			return err
+		}
+	}
+	ours.Start(ctx.Done())
+	return r.fleet.start(ctx, one, func() { q.AddAfter(requestFor(everyDataset), time.Second) })
+}
+
+// Reconcile makes one pass over the UID that the request names.
+func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	uid := request.Name
+	if uid == everyDataset {
+		for _, each := range r.requests(ctx) {
+			r.queue.Add(each)
+		}
+		return ctrl.Result{}, nil
+	}
+	if !r.fleet.current(uid) {
+		return ctrl.Result{RequeueAfter: batchDelay}, nil
+	}
+	ds, err := r.find(ctx, uid)
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+	if ds == nil {
+		_, _, err := r.tearDown(ctx, uid, nil)
+		return ctrl.Result{}, err
+	}
+	if ds.DeletionTimestamp != nil {
+		return r.finalize(ctx, ds)
+	}
+	p := &pass{reconciler: r, ds: ds, now: time.Now(), status: ds.Status}
+	outcome, err := p.run(ctx)
+	if apierrors.IsConflict(err) {
+		return ctrl.Result{RequeueAfter: batchDelay}, nil
+	} else if err != nil {
+		outcome = reconcile.Of(err)
+	}
+	return reconcile.Report(ctx, r.reporter, ds, ds.Status, p.status, outcome)
+}
+
+// find returns nil only if the API server itself says that no Dataset has the UID.
+func (r *reconciler) find(ctx context.Context, uid string) (*v1alpha1.Dataset, error) {
+	var cached v1alpha1.DatasetList
+	if err := r.client.List(ctx, &cached, client.MatchingFields{byUID: uid}); err != nil {
+		return nil, err
+	}
+	var key client.ObjectKey
+	if len(cached.Items) > 0 {
+		key = client.ObjectKeyFromObject(&cached.Items[0])
+	} else {
+		all, err := r.metadata.Resource(v1alpha1.GroupVersion.WithResource("datasets")).List(ctx, metav1.ListOptions{})
+		if err != nil {
+			return nil, fmt.Errorf("listing Datasets: %w", err)
+		}
+		i := slices.IndexFunc(all.Items, func(o metav1.PartialObjectMetadata) bool { return string(o.UID) == uid })
+		if i < 0 {
+			return nil, nil
+		}
+		key = client.ObjectKeyFromObject(&all.Items[i])
+	}
+	// NotFound is no proof, as a missing CRD gives it too. The list decides once the cache has caught up.
+	ds := &v1alpha1.Dataset{}
+	if err := r.live.Get(ctx, key, ds); err != nil {
+		return nil, fmt.Errorf("reading Dataset %s: %w", key, err)
+	}
+	if string(ds.UID) != uid {
+		return nil, nil
+	}
+	return ds, nil
+}
+
+func (r *reconciler) finalize(ctx context.Context, ds *v1alpha1.Dataset) (ctrl.Result, error) {
+	status, wait, err := r.tearDown(ctx, string(ds.UID), ds)
+	if err != nil {
+		return reconcile.Report(ctx, r.reporter, ds, ds.Status, ds.Status, reconcile.Of(err))
+	}
+	if wait != nil {
+		return reconcile.Report(ctx, r.reporter, ds, ds.Status, status, *wait)
+	}
+	if !slices.Contains(ds.Finalizers, finalizer) {
+		return ctrl.Result{}, nil
+	}
+	others := slices.DeleteFunc(slices.Clone(ds.Finalizers), func(f string) bool { return f == finalizer })
+	return ctrl.Result{}, client.IgnoreNotFound(patchMetadata(ctx, r.client, ds, metadataPatch{ResourceVersion: ds.ResourceVersion, Finalizers: &others}))
+}

@@ -1,0 +1,149 @@
+package dataset
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/rand"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/datasetdir"
+	"kubestow.io/kubestow/internal/moverpod"
+	"kubestow.io/kubestow/internal/podintent"
+	"kubestow.io/kubestow/internal/profile"
+	"kubestow.io/kubestow/internal/reconcile"
+)
+
+const (
+	annotationGeneration = datasetdir.KeyPrefix + "generation"
+	annotationAttempt    = datasetdir.KeyPrefix + "attempt"
+)
+
+// podFacts are what a copy pod needs beyond the Dataset and its Profile.
+type podFacts struct {
+	launch
+	image         moverpod.Image
+	memory        memory
+	attempt       int32
+	rejectVersion string
+}
+
+func selectorOf(ds *v1alpha1.Dataset) map[string]string {
+	selector := map[string]string{}
+	for key, value := range ds.Spec.NodeSelector {
+		selector[key] = string(value)
+	}
+	return selector
+}
+
+// copyPod builds a pod to which the Profile is yet to be applied.
+func copyPod(ds *v1alpha1.Dataset, settings *v1alpha1.ProfileSpec, f podFacts) *corev1.Pod {
+	uid := string(ds.UID)
+	spec := moverpod.SpecOf(ds.Spec.Source)
+	// The path tells the agent which source the content came from.
+	spec.Owner, spec.Path = datasetdir.Owner(uid), fingerprint(ds.Spec.Source)+"/"
+	spec.MaxSize, spec.BandwidthLimit = podintent.QuantityBytes(ds.Spec.Size), profile.Bandwidth(&settings.Importer.MoverSettings)
+	spec.ExpectDigest, spec.RejectVersion = f.memory.Pinned.Digest, f.rejectVersion
+	pod := moverpod.Importer{
+		Name: ds.Name + "-copy-" + rand.String(5), Owner: ds, OwnerKind: kind, Image: f.image, Spec: spec,
+		SecretRef: ds.Spec.Source.SecretRef, ClaimName: datasetdir.StagingName(uid), Settings: ds.Spec.Pod,
+	}.Pod()
+	pod.Labels[labelUID], pod.Labels[v1alpha1.LabelReplicaGroup] = uid, "dataset-"+uid
+	pod.Annotations[v1alpha1.AnnotationDisk] = v1alpha1.DataPool + "=" + strconv.FormatInt(f.need, 10)
+	pod.Annotations[annotationGeneration] = strconv.FormatInt(ds.Generation, 10)
+	pod.Annotations[annotationAttempt] = strconv.Itoa(int(f.attempt))
+	// Whichever pods the Profile routes, only our scheduler looks at disks.
+	pod.Spec.SchedulerName = settings.Scheduling.SchedulerName
+	maps.Copy(pod.Spec.NodeSelector, selectorOf(ds))
+	pod.Spec.Affinity = &corev1.Affinity{NodeAffinity: affinity(uid, f.node, f.memory.Avoid)}
+	return pod
+}
+
+// affinity leads a retry back to its partial copy, and a first try to a node that has none.
+func affinity(uid, node string, avoid []string) *corev1.NodeAffinity {
+	named := func(operator corev1.NodeSelectorOperator, name string) corev1.NodeSelectorTerm {
+		return corev1.NodeSelectorTerm{MatchFields: []corev1.NodeSelectorRequirement{{Key: metav1.ObjectNameField, Operator: operator, Values: []string{name}}}}
+	}
+	a, term := &corev1.NodeAffinity{}, named(corev1.NodeSelectorOpIn, node)
+	if node == "" {
+		term = corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{{Key: datasetdir.NodeKey(uid), Operator: corev1.NodeSelectorOpDoesNotExist}}}
+		// In one term, so that each of them scores nothing.
+		var others corev1.NodeSelectorTerm
+		for _, name := range avoid {
+			others.MatchFields = append(others.MatchFields, named(corev1.NodeSelectorOpNotIn, name).MatchFields...)
+		}
+		if len(avoid) > 0 {
+			a.PreferredDuringSchedulingIgnoredDuringExecution = []corev1.PreferredSchedulingTerm{{Weight: 100, Preference: others}}
+		}
+	}
+	a.RequiredDuringSchedulingIgnoredDuringExecution = &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}}
+	return a
+}
+
+// homeOf is the inverse of affinity.
+func homeOf(p *corev1.Pod) string {
+	if a := p.Spec.Affinity; a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
+		for _, term := range a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms {
+			if len(term.MatchFields) > 0 && len(term.MatchFields[0].Values) > 0 {
+				return term.MatchFields[0].Values[0]
+			}
+		}
+	}
+	return ""
+}
+
+// listPods reads from the API server, so no pod is made twice. Anyone can copy
+// a label, but only the manager's pods are admitted with the staging claim.
+func (r *reconciler) listPods(ctx context.Context, ds *v1alpha1.Dataset) ([]corev1.Pod, error) {
+	var list corev1.PodList
+	if err := r.live.List(ctx, &list, client.InNamespace(ds.Namespace), client.MatchingLabels{labelUID: string(ds.UID)}); err != nil {
+		return nil, fmt.Errorf("listing pods: %w", err)
+	}
+	pods := slices.DeleteFunc(list.Items, func(p corev1.Pod) bool {
+		return !slices.ContainsFunc(p.Spec.Volumes, func(v corev1.Volume) bool {
+			return v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == datasetdir.StagingName(string(ds.UID))
+		})
+	})
+	slices.SortStableFunc(pods, func(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+	return pods, nil
+}
+
+// viewPods also returns when to look again at pods that are slow to start.
+func (r *reconciler) viewPods(ctx context.Context, ds *v1alpha1.Dataset, objects []corev1.Pod) (pods []pod, again time.Duration) {
+	for i := range objects {
+		o := &objects[i]
+		state, after := r.movers.State(ctx, o)
+		again = reconcile.Sooner(again, after)
+		attempt, _ := strconv.ParseInt(o.Annotations[annotationAttempt], 10, 32) // Without one, its failure counts.
+		p := pod{
+			name: o.Name, node: cmp.Or(o.Spec.NodeName, homeOf(o)), bound: o.Spec.NodeName != "", state: state, since: o.CreationTimestamp.Time,
+			attempt: int32(attempt), outdated: o.Annotations[annotationGeneration] != strconv.FormatInt(ds.Generation, 10), deleting: o.DeletionTimestamp != nil,
+		}
+		for _, status := range o.Status.ContainerStatuses {
+			if end := status.State.Terminated; end != nil && end.FinishedAt.After(p.since) {
+				p.since = end.FinishedAt.Time
+			}
+		}
+		pods = append(pods, p)
+	}
+	return pods, again
+}
+
+func (r *reconciler) deletePods(ctx context.Context, objects []corev1.Pod, names []string) error {
+	for i := range objects {
+		if slices.Contains(names, objects[i].Name) {
+			if err := r.remove(ctx, &objects[i]); err != nil {
+				return fmt.Errorf("deleting pod %s: %w", objects[i].Name, err)
+			}
+		}
+	}
+	return nil
+}

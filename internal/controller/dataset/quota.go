@@ -1,0 +1,60 @@
+package dataset
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"kubestow.io/kubestow/internal/podintent"
+)
+
+// A share is what one Dataset asks of its namespace's maxDatasetStorage.
+type share struct {
+	uid     types.UID
+	created time.Time
+	// asked is size × replicas, and held what its copies take or have reserved.
+	asked, held int64
+}
+
+// most keeps sums of shares from overflowing.
+const most = math.MaxInt64 / 4
+
+func shareOf(uid types.UID, created time.Time, w *world) share {
+	s := share{uid: uid, created: created, asked: most}
+	if wanted := int64(w.wanted()); wanted == 0 || w.size <= most/wanted {
+		s.asked = w.size * wanted
+	}
+	for i := range w.nodes {
+		if n := &w.nodes[i]; n.holds() && !n.lost(w.now) {
+			s.held = min(most, s.held+min(most, max(n.bytes(), n.order.ReservedBytes)))
+		}
+	}
+	return s
+}
+
+// checkQuota says why a Dataset may make no more copies. What is on disk counts
+// whoever has it, and the rest goes to the older Datasets first.
+func checkQuota(limit int64, shares []share, uid types.UID) error {
+	slices.SortFunc(shares, func(a, b share) int { return cmp.Or(a.created.Compare(b.created), cmp.Compare(a.uid, b.uid)) })
+	var used int64
+	for _, s := range shares {
+		used = min(most, used+s.held)
+	}
+	for _, s := range shares {
+		others, need := used-s.held, max(s.asked, s.held)
+		switch {
+		case others+need <= limit && s.uid == uid:
+			return nil
+		case others+need <= limit:
+			used = others + need
+		case s.uid == uid:
+			return fmt.Errorf("its copies need %s and the namespace's other Datasets %s, but the Profile's maxDatasetStorage is %s; lower size or replicas, or delete a Dataset",
+				podintent.FormatBytes(need), podintent.FormatBytes(others), podintent.FormatBytes(limit))
+		}
+	}
+	return nil
+}

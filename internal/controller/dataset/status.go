@@ -1,0 +1,103 @@
+package dataset
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/datasetdir"
+	"kubestow.io/kubestow/internal/podintent"
+	"kubestow.io/kubestow/internal/reconcile"
+)
+
+// The reasons of conditions and events, beside those of movers and their pods.
+const (
+	reasonCopied          = "Copied"
+	reasonCopying         = "Copying"
+	reasonTooFewNodes     = "TooFewNodes"
+	reasonNoMatchingNodes = "NoMatchingNodes"
+	reasonNodeNotReady    = "NodeNotReady"
+	reasonAgentFailing    = "AgentFailing"
+	reasonCopyDamaged     = "CopyDamaged"
+	reasonClaimPending    = "ClaimPending"
+	// The chart's admission policies leave a claim alone while this is the reason.
+	reasonClaimExists      = "ClaimExists"
+	reasonNoDataPool       = "NoDataPool"
+	reasonPoolMoved        = "PoolMoved"
+	reasonSourceChanged    = "SourceChanged"
+	reasonSourceNotAllowed = "SourceNotAllowed"
+	reasonStorageLimit     = "StorageLimitExceeded"
+	reasonDeleting         = "Deleting"
+)
+
+const (
+	maxListedCopies = 100
+	copyReady       = "Ready"
+)
+
+// statusOf describes the world once the plan's orders have been given.
+func statusOf(w *world, p *plan) v1alpha1.DatasetStatus {
+	status := v1alpha1.DatasetStatus{Replicas: int32(p.wanted), ReadyReplicas: int32(p.ready), ContentDigest: p.pinned.Digest}
+	var unfinished, written, whole int64
+	var ready []v1alpha1.DatasetCopy
+	for i := range w.nodes {
+		n := &w.nodes[i]
+		order, changed := p.orders[n.name]
+		if !changed {
+			order = n.order
+		}
+		c := v1alpha1.DatasetCopy{Node: n.name, Bytes: n.bytes()}
+		switch {
+		case order.State == "":
+			continue
+		case order.State == datasetdir.Removing:
+			c.State = "Removing"
+		case !n.up():
+			c.State = "Unreachable"
+		case order.State == datasetdir.Ready:
+			c.State, whole = copyReady, c.Bytes
+			ready = append(ready, c)
+			continue
+		default:
+			c.State, unfinished, written = "Copying", unfinished+1, written+c.Bytes
+		}
+		status.Copies = append(status.Copies, c)
+	}
+	status.Copies = slices.Concat(status.Copies, ready)
+	status.Copies = status.Copies[:min(len(status.Copies), maxListedCopies)]
+	// Until one copy is whole, its size is not known.
+	if unfinished > 0 && whole > 0 {
+		status.Progress = fmt.Sprintf("%d%%", min(99, written/unfinished*100/whole))
+	} else if unfinished > 0 {
+		status.Progress = podintent.FormatBytes(written)
+	}
+	return status
+}
+
+func (p *plan) complete() bool { return p.ready >= p.wanted }
+
+func (p *plan) tally() string { return fmt.Sprintf("%d of %d copies are ready", p.ready, p.wanted) }
+
+// outcome is that of a Dataset which nothing but its copies holds up.
+func (p *plan) outcome(everyNode bool) reconcile.Outcome {
+	switch {
+	case everyNode && p.wanted == 0:
+		return reconcile.Waiting(reasonNoMatchingNodes, "no ready node matches nodeSelector and has only taints that spec.pod tolerates")
+	case p.complete():
+		return reconcile.Ready(reasonCopied, "%s", p.tally())
+	case len(p.waits) == 0:
+		return reconcile.Waiting(reasonCopying, "%s", p.tally())
+	}
+	var waits []reconcile.Outcome
+	for _, w := range p.waits {
+		waits = append(waits, reconcile.Waiting(cmp.Or(w.Reason, reasonCopying), "%s", w.Message))
+	}
+	return p.told(reconcile.Worst(waits[0], waits[1:]...))
+}
+
+// told puts the count before an outcome's message.
+func (p *plan) told(o reconcile.Outcome) reconcile.Outcome {
+	o.Message = p.tally() + "; " + o.Message
+	return o
+}

@@ -1,0 +1,59 @@
+package dataset
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/reconcile"
+)
+
+// removalPatience is how long a deleted Dataset waits for agents. Their orders outlive it.
+const removalPatience = 5 * time.Minute
+
+// tearDown frees what a Dataset had, and returns a nil outcome once nothing is
+// worth waiting for. ds is nil if the object is gone, as when a node that was
+// away comes back with a copy.
+func (r *reconciler) tearDown(ctx context.Context, uid string, ds *v1alpha1.Dataset) (status v1alpha1.DatasetStatus, wait *reconcile.Outcome, err error) {
+	w := &world{now: time.Now(), deleting: true, halted: true, nodes: r.fleet.view(uid, nil, &corev1.PodSpec{})}
+	var pods []corev1.Pod
+	if ds != nil {
+		if pods, err = r.listPods(ctx, ds); err != nil {
+			return status, nil, err
+		}
+		w.pinned = memoryOf(ds).Pinned
+		w.pods, _ = r.viewPods(ctx, ds, pods)
+	}
+	// The claim first: from then on no new consumer is scheduled.
+	consumed, err := r.shut(ctx, ds, readerDoor(uid))
+	if err != nil {
+		return status, nil, fmt.Errorf("deleting the claim: %w", err)
+	}
+	next := decide(w)
+	if err := r.deletePods(ctx, pods, next.deletePods); err != nil {
+		return status, nil, err
+	}
+	// A pod on a lost node keeps this claim for long, and that holds up nothing else.
+	if _, err := r.shut(ctx, ds, stagingDoor(uid)); err != nil {
+		return status, nil, fmt.Errorf("deleting the staging claim: %w", err)
+	}
+	if err := r.fleet.give(ctx, uid, next.orders); err != nil {
+		return status, nil, err
+	}
+	status = statusOf(w, &next)
+	if consumed != "" {
+		return status, new(reconcile.Waiting(reasonDeleting, "waiting until no pod uses claim %s; kubectl describe pvc lists them", consumed)), nil
+	}
+	left := slices.DeleteFunc(w.nodes, func(n node) bool { return n.order.State == "" && n.copy == nil || !n.up() || !n.reported })
+	if ds == nil || len(left) == 0 {
+		return status, nil, nil
+	}
+	if patience := ds.DeletionTimestamp.Add(removalPatience).Sub(w.now); patience > 0 {
+		wait = new(reconcile.Waiting(reasonDeleting, "waiting for %d node(s), such as %s, to delete their copies", len(left), left[0].name).After(patience))
+	}
+	return status, wait, nil
+}

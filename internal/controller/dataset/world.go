@@ -1,0 +1,147 @@
+package dataset
+
+import (
+	"time"
+
+	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/attempts"
+	"kubestow.io/kubestow/internal/datasetdir"
+	"kubestow.io/kubestow/internal/moverpod"
+)
+
+const (
+	// lostAfter outlasts a reboot, and is when Kubernetes gives up on a node's pods.
+	lostAfter = 5 * time.Minute
+	// A partial copy is looked for elsewhere too once its retry has had no room
+	// for unschedulableAfter, or its agent has not answered for agentPatience.
+	unschedulableAfter = 15 * time.Second
+	agentPatience      = time.Minute
+
+	// maxPods bounds one Dataset's pods, and maxUnplaced those that have no node yet.
+	maxPods     = 64
+	maxUnplaced = 8
+)
+
+// content is what makes copies identical. The digest of one object says nothing
+// of its name or whether it was unpacked, so the source is part of it.
+type content struct {
+	Source string `json:"source,omitempty"`
+	Digest string `json:"digest,omitempty"`
+}
+
+// world is all that decides one Dataset's next steps.
+type world struct {
+	now time.Time
+	// replicas is nil for every matching node.
+	replicas *int32
+	size     int64
+	// source is the spec's fingerprint, and pinned the recorded content, if any.
+	source string
+	pinned content
+	// halted stops the pods. It deletes no copy.
+	halted   bool
+	deleting bool
+	// nodes are sorted by name, and pods by age.
+	nodes []node
+	pods  []pod
+}
+
+type node struct {
+	name  string
+	order datasetdir.Order
+	// reported is false while nothing is known of the node's copies.
+	reported bool
+	copy     *v1alpha1.NodeCopy
+	// downSince is zero for a node that is ready.
+	downSince time.Time
+	// selected nodes may keep a copy, and eligible ones may also be given one.
+	selected, eligible bool
+}
+
+func (n *node) up() bool { return n.downSince.IsZero() }
+
+func (n *node) lost(now time.Time) bool { return !n.up() && now.Sub(n.downSince) >= lostAfter }
+
+func (n *node) is(state v1alpha1.NodeCopyState) bool { return n.copy != nil && n.copy.State == state }
+
+func (n *node) inUse() bool { return n.copy != nil && n.copy.InUse }
+
+func (n *node) bytes() int64 {
+	if n.copy == nil {
+		return 0
+	}
+	return n.copy.Bytes
+}
+
+func (n *node) content() content { return content{n.copy.Source, n.copy.Digest} }
+
+// holds reports whether the node has, or is making, a copy that is meant to stay.
+func (n *node) holds() bool {
+	return n.order.State == datasetdir.Copying || n.order.State == datasetdir.Ready
+}
+
+type pod struct {
+	name string
+	// node is where it is or, for a retry that is not bound, where it must go.
+	node  string
+	bound bool
+	state moverpod.State
+	// since is when it was created or, if its mover has ended, when that was.
+	since   time.Time
+	attempt int32
+	// outdated is set if the spec has changed since it was made.
+	outdated, deleting bool
+}
+
+// wanted is how many copies there should be.
+func (w *world) wanted() int {
+	switch {
+	case w.deleting:
+		return 0
+	case w.replicas != nil:
+		return int(*w.replicas)
+	}
+	count := 0
+	for i := range w.nodes {
+		if n := &w.nodes[i]; n.selected && !n.lost(w.now) && (n.holds() || n.eligible && n.up()) {
+			count++
+		}
+	}
+	return count
+}
+
+// plan is what to do about a world.
+type plan struct {
+	pinned content
+	// orders has only those that change. An empty one takes the label off.
+	orders     map[string]datasetdir.Order
+	deletePods []string
+	// launches are the pods to create, backoff allowing.
+	launches []launch
+	failures []failure
+	// made is set if a new copy has become ready.
+	made bool
+
+	// whole also counts the copies on nodes that have only just gone down.
+	wanted, ready, whole int
+	// waits says what holds copies up.
+	waits []attempts.Failure
+	// again is when the clock alone changes the plan, or zero.
+	again time.Duration
+}
+
+type launch struct {
+	// node is empty if the scheduler is to choose.
+	node string
+	// need is what the node has not yet promised to the copy.
+	need int64
+}
+
+type failure struct {
+	attempts.Failure
+	node string
+	// attempt is zero for a failure that is not a pod's.
+	attempt int32
+	// blamesNode means that another node may do better.
+	blamesNode bool
+}

@@ -1,0 +1,126 @@
+{{- $user := printf "system:serviceaccount:%s:stow-manager" .Release.Namespace }}
+{{- /* params is each Dataset of the pod's namespace in turn. */}}
+{{- $ownsClaim := "!params.?status.?conditions.orValue([]).exists(c, c.reason == 'ClaimExists')" }}
+{{- $writable := "has(v.persistentVolumeClaim) && v.persistentVolumeClaim.claimName == params.metadata.name && !v.persistentVolumeClaim.?readOnly.orValue(false)" -}}
+# Whoever can write a staging claim decides what a Dataset's consumers read. This
+# holds in every namespace, and with the manager down.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kubestow-dataset-staging
+  labels:
+    {{- include "kubestow.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        resources: [pods, pods/ephemeralcontainers]
+        operations: [CREATE, UPDATE]
+  matchConditions:
+    - name: has-staging-claim
+      expression: object.spec.?volumes.orValue([]).exists(v, has(v.persistentVolumeClaim) && v.persistentVolumeClaim.claimName.startsWith('kubestow-staging-'))
+  validations:
+    - expression: >-
+        request.operation != 'CREATE' || (request.userInfo.username == '{{ $user }}' &&
+          object.spec.volumes.all(v, !has(v.persistentVolumeClaim) || object.metadata.?ownerReferences.orValue([]).exists(o,
+            o.kind == 'Dataset' && v.persistentVolumeClaim.claimName == 'kubestow-staging-' + o.uid)))
+      message: only a Dataset's own copy pods may mount its staging claim; to read a Dataset, mount the claim that has its name
+      reason: Forbidden
+    - expression: >-
+        request.operation != 'UPDATE' || (
+          object.spec.containers.map(c, c.image) == oldObject.spec.containers.map(c, c.image) &&
+          object.spec.?initContainers.orValue([]).map(c, c.image) == oldObject.spec.?initContainers.orValue([]).map(c, c.image) &&
+          size(object.spec.?ephemeralContainers.orValue([])) == 0 &&
+          object.metadata.?labels[?'dataset.kubestow.io/uid'] == oldObject.metadata.?labels[?'dataset.kubestow.io/uid'])
+      message: a Dataset's copy pod keeps its images, its containers and its label dataset.kubestow.io/uid
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kubestow-dataset-staging
+  labels:
+    {{- include "kubestow.labels" . | nindent 4 }}
+spec:
+  policyName: kubestow-dataset-staging
+  validationActions: [Deny]
+---
+# A Dataset's volume is mounted ro on the node, but runc 1.2 and later lift that
+# for a container whose own mount is not read-only.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kubestow-dataset-readers
+  labels:
+    {{- include "kubestow.labels" . | nindent 4 }}
+spec:
+  # With Fail, no pod in the cluster could start while the kind Dataset is unknown.
+  failurePolicy: Ignore
+  paramKind: {apiVersion: kubestow.io/v1alpha1, kind: Dataset}
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        resources: [pods]
+        operations: [CREATE]
+  matchConditions:
+    - name: owns-claim
+      expression: {{ quote $ownsClaim }}
+  validations:
+    - expression: {{ printf "!object.spec.?volumes.orValue([]).exists(v, %s)" $writable | quote }}
+      messageExpression: "'claim ' + params.metadata.name + ' is a Dataset, which cannot be written: set readOnly: true beside its claimName'"
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kubestow-dataset-readers
+  labels:
+    {{- include "kubestow.labels" . | nindent 4 }}
+spec:
+  policyName: kubestow-dataset-readers
+  paramRef: {selector: {}, parameterNotFoundAction: Allow}
+  validationActions: [Deny]
+{{- if semverCompare ">=1.36.0-0" .Capabilities.KubeVersion.Version }}
+---
+# Spares users that refusal.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicy
+metadata:
+  name: kubestow-dataset-readers
+  labels:
+    {{- include "kubestow.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Ignore
+  reinvocationPolicy: IfNeeded
+  paramKind: {apiVersion: kubestow.io/v1alpha1, kind: Dataset}
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods]
+        operations: [CREATE]
+  matchConditions:
+    - name: owns-claim
+      expression: {{ quote $ownsClaim }}
+    - name: mounts-it-writable
+      expression: {{ printf "object.spec.?volumes.orValue([]).exists(v, %s)" $writable | quote }}
+  mutations:
+    - patchType: JSONPatch
+      jsonPatch:
+        expression: >-
+          object.spec.volumes.transformList(i, v, {{ $writable }},
+            JSONPatch{op: 'add', path: '/spec/volumes/' + string(i) + '/persistentVolumeClaim/readOnly', value: true})
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicyBinding
+metadata:
+  name: kubestow-dataset-readers
+  labels:
+    {{- include "kubestow.labels" . | nindent 4 }}
+spec:
+  policyName: kubestow-dataset-readers
+  paramRef: {selector: {}, parameterNotFoundAction: Allow}
+{{- end }}

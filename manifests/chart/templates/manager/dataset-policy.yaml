@@ -1,0 +1,86 @@
+{{- $manager := list $ "manager" }}
+{{- $user := printf "system:serviceaccount:%s:stow-manager" .Release.Namespace }}
+{{- $root := "" }}
+{{- with .Values.pools.data }}
+{{- $root = print .path "/kubestow-datasets/v1" | clean }}
+{{- end -}}
+# RBAC cannot grant some labels of a Node, or some volumes.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: stow-manager-datasets
+  labels:
+    {{- include "kubestow.componentLabels" $manager | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        resources: [nodes]
+        operations: [UPDATE]
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        resources: [persistentvolumes, persistentvolumeclaims]
+        operations: [CREATE, DELETE]
+      - apiGroups: [kubestow.io]
+        apiVersions: ["*"]
+        resources: [datasets]
+        operations: [UPDATE]
+  matchConditions:
+    - name: is-manager
+      expression: request.userInfo.username == '{{ $user }}'
+  variables:
+    - name: kind
+      expression: request.resource.resource
+    - name: new
+      expression: dyn(object)
+    - name: old
+      expression: dyn(oldObject)
+    - name: target
+      expression: "request.operation == 'DELETE' ? variables.old : variables.new"
+    - name: uid
+      expression: variables.target.metadata.?labels[?'dataset.kubestow.io/uid'].orValue('')
+    - name: reads
+      expression: variables.target.metadata.name == 'kubestow-dataset-' + variables.uid
+  validations:
+    - expression: variables.kind != 'datasets' || variables.new.spec == variables.old.spec
+      message: the manager may not change the spec of a Dataset
+      reason: Forbidden
+    - expression: >-
+        variables.kind != 'nodes' || (
+          variables.new.spec == variables.old.spec &&
+          ['finalizers', 'ownerReferences'].all(k, variables.old.metadata[?k] == variables.new.metadata[?k]) &&
+          [[variables.old.metadata.?labels.orValue({}), variables.new.metadata.?labels.orValue({})],
+           [variables.old.metadata.?annotations.orValue({}), variables.new.metadata.?annotations.orValue({})]].all(m,
+            m[0].all(k, k in m[1] || k.startsWith('dataset.kubestow.io/')) &&
+            m[1].all(k, (k in m[0] && m[0][k] == m[1][k]) || k.startsWith('dataset.kubestow.io/'))))
+      message: of a Node, the manager may change only the labels and annotations under dataset.kubestow.io/
+      reason: Forbidden
+    - expression: variables.kind != 'persistentvolumeclaims' || (variables.uid != '' && variables.target.spec.?storageClassName.orValue('none') == '')
+      message: the manager may create and delete only the claims of Datasets
+      reason: Forbidden
+    - expression: >-
+        variables.kind != 'persistentvolumes' || (
+          variables.uid.matches('^[-0-9a-f]{36}$') && (variables.reads || variables.target.metadata.name == 'kubestow-staging-' + variables.uid))
+      message: the manager may create and delete only the volumes of Datasets
+      reason: Forbidden
+    - expression: >-
+        variables.kind != 'persistentvolumes' || request.operation == 'DELETE' || (
+          {{ ne $root "" }} &&
+          variables.new.spec.?local.?path.orValue('') == {{ toJson $root }} + '/' + variables.uid + (variables.reads ? '/data' : '/staging') &&
+          variables.new.spec.?mountOptions.orValue([]) == (variables.reads ? ['ro'] : []) &&
+          variables.new.spec.?claimRef.?uid.orValue('') != '' &&
+          variables.new.spec.persistentVolumeReclaimPolicy == 'Retain')
+      message: a Dataset's volume must be its own directory in the pool data, for one claim only, and read-only once published
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: stow-manager-datasets
+  labels:
+    {{- include "kubestow.componentLabels" $manager | nindent 4 }}
+spec:
+  policyName: stow-manager-datasets
+  validationActions: [Deny]
