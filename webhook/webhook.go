@@ -82,6 +82,7 @@ func Register(ctx context.Context, mgr manager.Manager, installation Installatio
 		{"warn-namespaces", counter, v.adviseNamespace},
 		{"warn-profiles", counter, v.adviseProfile},
 		{"warn-imports", counter, v.adviseImport},
+		{"warn-datasets", counter, v.adviseDataset},
 	} {
 		server.Register("/"+a.name, a.webhook())
 	}

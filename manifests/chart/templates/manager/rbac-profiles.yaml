@@ -20,6 +20,10 @@ rules:
   - apiGroups: [kubestow.io]
     resources: [imports]
     verbs: [list, watch]
+  # To warn of maxDatasetStorage.
+  - apiGroups: [kubestow.io]
+    resources: [datasets]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -106,18 +106,20 @@ webhooks:
     matchConditions:
       - name: created-or-spec-changed
         expression: request.operation == 'CREATE' || object.spec != oldObject.spec
-  - name: warn-imports.kubestow.io
-    {{- include "kubestow.warningWebhook" (list $ "/warn-imports") | nindent 4 }}
-    {{- include "kubestow.optedInNamespaces" . | nindent 4 }}
+  {{- range list "imports" "datasets" }}
+  - name: warn-{{ . }}.kubestow.io
+    {{- include "kubestow.warningWebhook" (list $ (print "/warn-" .)) | nindent 4 }}
+    {{- include "kubestow.optedInNamespaces" $ | nindent 4 }}
     rules:
       - apiGroups: [kubestow.io]
         apiVersions: [v1alpha1]
-        resources: [imports]
+        resources: [{{ . }}]
         operations: [CREATE, UPDATE]
         scope: Namespaced
     matchConditions:
       - name: created-or-spec-changed
         expression: request.operation == 'CREATE' || object.spec != oldObject.spec
+  {{- end }}
   - name: warn-namespaces.kubestow.io
     {{- include "kubestow.warningWebhook" (list $ "/warn-namespaces") | nindent 4 }}
     {{- include "kubestow.optedInNamespaces" . | nindent 4 }}
