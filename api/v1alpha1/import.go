@@ -43,7 +43,7 @@ type ImportSpec struct {
 	Source Source `json:"source"`
 
 	// Target cannot be changed.
-	// +kubebuilder:validation:XValidation:rule="self.claimName == oldSelf.claimName && self.?path.orValue('') == oldSelf.?path.orValue('') && self.?overwrite.orValue(false) == oldSelf.?overwrite.orValue(false)",message="target is immutable: delete the Import and create it again"
+	// +kubebuilder:validation:XValidation:rule="self.claimName == oldSelf.claimName && (has(self.path) && has(oldSelf.path) ? self.path == oldSelf.path : (!has(self.path) || size(self.path) == 0) && (!has(oldSelf.path) || size(oldSelf.path) == 0)) && (has(self.overwrite) && self.overwrite) == (has(oldSelf.overwrite) && oldSelf.overwrite)",message="target is immutable: delete the Import and create it again"
 	Target ImportTarget `json:"target"`
 
 	// +optional

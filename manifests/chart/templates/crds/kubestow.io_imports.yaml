@@ -663,9 +663,11 @@ spec:
                 type: object
                 x-kubernetes-validations:
                 - message: 'target is immutable: delete the Import and create it again'
-                  rule: self.claimName == oldSelf.claimName && self.?path.orValue('')
-                    == oldSelf.?path.orValue('') && self.?overwrite.orValue(false)
-                    == oldSelf.?overwrite.orValue(false)
+                  rule: 'self.claimName == oldSelf.claimName && (has(self.path) &&
+                    has(oldSelf.path) ? self.path == oldSelf.path : (!has(self.path)
+                    || size(self.path) == 0) && (!has(oldSelf.path) || size(oldSelf.path)
+                    == 0)) && (has(self.overwrite) && self.overwrite) == (has(oldSelf.overwrite)
+                    && oldSelf.overwrite)'
             required:
             - source
             - target
