@@ -1,0 +1,76 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/agent/copies"
+	"kubestow.io/kubestow/internal/datasetdir"
+)
+
+const datasetUID = "11111111-2222-3333-4444-555555555555"
+
+// evidence is a node with one pod, whose claim is bound to volume.
+type evidence struct {
+	label, volume              string
+	nodeErr, podsErr, claimErr error
+}
+
+func (e evidence) currentNode(context.Context, string) (*corev1.Node, error) {
+	return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{datasetdir.NodeKey(datasetUID): e.label}}}, e.nodeErr
+}
+
+func (e evidence) currentPods(context.Context, string) (*corev1.PodList, error) {
+	source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "claim"}}
+	return &corev1.PodList{Items: []corev1.Pod{{Spec: corev1.PodSpec{Volumes: []corev1.Volume{{VolumeSource: source}}}}}}, e.podsErr
+}
+
+func (e evidence) claim(context.Context, string, string) (*corev1.PersistentVolumeClaim, error) {
+	return &corev1.PersistentVolumeClaim{Spec: corev1.PersistentVolumeClaimSpec{VolumeName: e.volume}}, e.claimErr
+}
+
+func TestRemovalNeedsEvidence(t *testing.T) {
+	down, reader := errors.New("down"), datasetdir.ReaderVolume(datasetUID)
+	for name, tc := range map[string]struct {
+		evidence
+		mounted string
+		allowed bool
+	}{
+		"unused":                 {evidence{label: "removing", volume: "other"}, "other", true},
+		"called off":             {evidence: evidence{label: "ready"}},
+		"no label":               {},
+		"a consumer":             {evidence: evidence{label: "removing", volume: reader}},
+		"a mover":                {evidence: evidence{label: "removing", volume: datasetdir.StagingName(datasetUID)}},
+		"a pod deleted by force": {evidence: evidence{label: "removing"}, mounted: reader},
+		"no node":                {evidence: evidence{label: "removing", nodeErr: down}},
+		"no pods":                {evidence: evidence{label: "removing", podsErr: down}},
+		"no claim":               {evidence: evidence{label: "removing", claimErr: down}},
+	} {
+		view := &nodeView{api: tc.evidence, podsDir: t.TempDir()}
+		if err := os.MkdirAll(filepath.Join(view.podsDir, "pod", "volumes", "kubernetes.io~local-volume", tc.mounted), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		if err := view.ConfirmRemoval(t.Context(), datasetUID); (err == nil) != tc.allowed {
+			t.Errorf("%s: got %v, want allowed=%t", name, err, tc.allowed)
+		}
+	}
+}
+
+func TestCopyIsPromisedUntilMeasured(t *testing.T) {
+	held := &heldCopies{copies: []copies.Copy{{
+		NodeCopy: v1alpha1.NodeCopy{UID: datasetUID, State: v1alpha1.NodeCopyPublished, ReservedBytes: 100, Bytes: 80}, WrittenBy: "20",
+	}}}
+	for after, want := range map[string]int64{"19": 100, "20": 0} {
+		r := report{status: v1alpha1.NodeDiskStatus{After: v1alpha1.Watermark{Pods: after}}}
+		if got := describeCopies(held, r, nil, nil).Copies[0]; got.ReservedBytes != want || (got.State == v1alpha1.NodeCopyPublished) != (want == 0) {
+			t.Errorf("measured after %s: got %+v, want %d reserved", after, got, want)
+		}
+	}
+}

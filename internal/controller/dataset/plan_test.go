@@ -1,0 +1,182 @@
+package dataset
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/types"
+
+	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/attempts"
+	"kubestow.io/kubestow/internal/datasetdir"
+	"kubestow.io/kubestow/internal/moverpod"
+)
+
+const testSize = 100
+
+var (
+	testNow = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+	good    = content{"source", "good"}
+)
+
+type change = func(*node)
+
+func at(name string, changes ...change) node {
+	n := node{name: name, reported: true, selected: true, eligible: true}
+	for _, c := range changes {
+		c(&n)
+	}
+	return n
+}
+
+func label(state datasetdir.State) change {
+	return func(n *node) {
+		if n.order = (datasetdir.Order{State: state}); state == datasetdir.Copying {
+			n.order.ReservedBytes = testSize
+		}
+	}
+}
+
+func published(c content) change {
+	return func(n *node) {
+		n.copy = &v1alpha1.NodeCopy{State: v1alpha1.NodeCopyPublished, Source: c.Source, Digest: c.Digest, Bytes: 80}
+	}
+}
+
+func onDisk(state v1alpha1.NodeCopyState) change { return func(n *node) { n.copy.State = state } }
+func downFor(d time.Duration) change             { return func(n *node) { n.downSince = testNow.Add(-d) } }
+func ready(n *node)                              { published(good)(n); label(datasetdir.Ready)(n) }
+func used(n *node)                               { n.copy.InUse = true }
+func silent(n *node)                             { n.reported, n.copy = false, nil }
+func unselected(n *node)                         { n.selected, n.eligible = false, false }
+func tainted(n *node)                            { n.eligible = false }
+
+func partial(n *node) {
+	label(datasetdir.Copying)(n)
+	n.copy = &v1alpha1.NodeCopy{State: v1alpha1.NodeCopyPartial, Bytes: 30, ReservedBytes: testSize}
+}
+
+func podAt(name, node string, phase moverpod.Phase, reason string, age time.Duration) pod {
+	return pod{
+		name: name, node: node, bound: reason != moverpod.ReasonUnschedulable, since: testNow.Add(-age),
+		state: moverpod.State{Phase: phase, Cause: attempts.Failure{Reason: reason}},
+	}
+}
+
+func steps(p plan) (all []string) {
+	for _, name := range slices.Sorted(maps.Keys(p.orders)) {
+		all = append(all, fmt.Sprintf("%s=%s", name, p.orders[name].State))
+	}
+	for _, name := range p.deletePods {
+		all = append(all, "delete "+name)
+	}
+	for _, l := range p.launches {
+		all = append(all, fmt.Sprintf("launch %q %d", l.node, l.need))
+	}
+	for _, f := range p.failures {
+		all = append(all, "failure "+f.Reason)
+	}
+	return all
+}
+
+func TestDecide(t *testing.T) {
+	const every, anywhere, unschedulable = -1, `launch "" 100`, moverpod.ReasonUnschedulable
+	copying, removing := label(datasetdir.Copying), label(datasetdir.Removing)
+	running := func(name, node string) pod { return podAt(name, node, moverpod.Running, "", 0) }
+	for _, tc := range []struct {
+		name     string
+		replicas int32
+		world    world
+		want     []string
+		ready    int
+	}{
+		{"a new Dataset", 2, world{nodes: []node{at("a")}}, []string{anywhere, anywhere}, 0},
+		{"few pods wait", 5000, world{}, slices.Repeat([]string{anywhere}, maxUnplaced), 0},
+		{"a placed pod claims its node", 1, world{nodes: []node{at("a")}, pods: []pod{running("p", "a")}}, []string{"a=copying"}, 0},
+		{"a filled copy waits for its agent", 1, world{nodes: []node{at("a", partial, onDisk(v1alpha1.NodeCopyFilled))}}, nil, 0},
+		{"a published copy is offered", 1, world{nodes: []node{at("a", copying, published(good))}, pods: []pod{podAt("p", "a", moverpod.Succeeded, "", 0)}},
+			[]string{"a=ready", "delete p"}, 1},
+		{"of two that raced one wins", 2, world{nodes: []node{at("a", copying, published(good)), at("b", copying, published(content{"source", "other"}))}},
+			[]string{"a=ready", "b=removing", anywhere}, 1},
+		{"a copy of the uncorrected URL goes", 1, world{nodes: []node{at("a", copying, published(content{"typo", "good"}))}}, []string{"a=removing", anywhere}, 0},
+		{"the pin outlives all copies", 1, world{pinned: content{"source", "old"}, nodes: []node{at("a", copying, published(good))}}, []string{"a=removing", anywhere}, 0},
+		{"an edited pin deletes nothing", 1, world{pinned: content{"source", "edited"}, nodes: []node{at("a", ready)}}, nil, 1},
+
+		{"a failure is counted", 1, world{nodes: []node{at("a", partial)}, pods: []pod{podAt("p", "a", moverpod.Failed, "NotFound", 0)}}, []string{"delete p", "failure NotFound"}, 0},
+		{"a retry is not charged again", 1, world{nodes: []node{at("a", partial), at("b")}}, []string{`launch "a" 1`}, 0},
+		{"a retry is charged what size has grown", 1, world{size: 150, nodes: []node{at("a", partial)}}, []string{`launch "a" 50`}, 0},
+		{"a full disk is left", 1, world{nodes: []node{at("a", partial)}, pods: []pod{podAt("p", "a", moverpod.Failed, "NoSpace", 0)}},
+			[]string{"a=removing", "delete p", anywhere, "failure NoSpace"}, 0},
+		{"a retry may wait a moment", 1, world{nodes: []node{at("a", partial)}, pods: []pod{podAt("p", "a", moverpod.Stuck, unschedulable, time.Second)}}, nil, 0},
+		{"a stuck copy stays while room is sought", 1, world{nodes: []node{at("a", partial)}, pods: []pod{podAt("p", "a", moverpod.Stuck, unschedulable, time.Minute)}}, []string{anywhere}, 0},
+		{"and goes once it is found", 1, world{nodes: []node{at("a", partial), at("b")}, pods: []pod{podAt("p", "a", moverpod.Stuck, unschedulable, time.Minute), running("q", "b")}},
+			[]string{"a=removing", "b=copying", "delete p"}, 0},
+		{"a dead agent is worked around", 1, world{nodes: []node{at("a", copying)}, pods: []pod{podAt("p", "a", moverpod.Starting, "", time.Hour)}}, []string{anywhere}, 0},
+		{"a second pod on a node is placed again", 2, world{nodes: []node{at("a", partial)}, pods: []pod{podAt("p", "a", moverpod.Starting, "", 0), running("q", "a")}},
+			[]string{"delete p", anywhere}, 0},
+		{"losing the lock is no failure", 2, world{nodes: []node{at("a", partial)}, pods: []pod{podAt("p", "a", moverpod.Failed, "TargetBusy", 0), running("q", "a")}},
+			[]string{"delete p", anywhere}, 0},
+		{"a pod of a deleted node goes", 1, world{pods: []pod{running("p", "a")}}, []string{"delete p", anywhere}, 0},
+
+		{"a node may reboot", 1, world{nodes: []node{at("a", ready, downFor(time.Minute))}}, nil, 0},
+		{"a lost node is replaced and keeps its copy", 1, world{nodes: []node{at("a", ready, downFor(lostAfter))}}, []string{anywhere}, 0},
+		{"no report is no loss", 1, world{nodes: []node{at("a", ready, silent)}}, nil, 1},
+		{"a wiped disk", 1, world{nodes: []node{at("a", label(datasetdir.Ready))}}, []string{"a=", anywhere}, 0},
+		{"a damaged copy", 1, world{nodes: []node{at("a", ready, onDisk(v1alpha1.NodeCopyDamaged))}}, []string{"a=removing", anywhere, "failure CopyDamaged"}, 0},
+		{"a node that registered again", 1, world{nodes: []node{at("a", published(good))}}, []string{"a=ready"}, 1},
+
+		{"unfinished and unused copies go first", 1, world{nodes: []node{at("a", partial), at("b", ready), at("c", ready, used)}}, []string{"a=removing", "b=removing"}, 1},
+		{"used copies stay", 0, world{nodes: []node{at("a", ready, used)}}, nil, 1},
+		{"a consumer calls a removal off", 0, world{pinned: good, nodes: []node{at("a", ready, used, removing)}}, []string{"a=ready"}, 1},
+		{"a removed copy loses its label", 0, world{nodes: []node{at("a", removing), at("b", removing, silent)}}, []string{"a="}, 0},
+		{"a copy on the wrong node waits for its replacement", 1, world{nodes: []node{at("a", ready, unselected), at("b")}}, []string{anywhere}, 0},
+		{"and then goes", 1, world{nodes: []node{at("a", ready, unselected), at("b", ready)}}, []string{"a=removing"}, 1},
+		{"every matching node", every, world{nodes: []node{at("a"), at("b", tainted), at("c", ready, tainted), at("d", unselected), at("e", downFor(time.Second))}}, []string{anywhere}, 1},
+		{"a selector that matches nothing deletes nothing", every, world{nodes: []node{at("a", ready, unselected)}}, nil, 0},
+		{"a halt deletes only pods", 3, world{halted: true, nodes: []node{at("a", ready), at("b", partial)}, pods: []pod{running("p", "b")}}, []string{"delete p"}, 1},
+		{"deletion spares only what is used", 3, world{deleting: true, halted: true, nodes: []node{at("a", ready, used), at("b", partial), at("c", ready, downFor(time.Hour))}},
+			[]string{"b=removing", "c=removing"}, 1},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			w := tc.world
+			w.now, w.source, w.size = testNow, good.Source, max(w.size, testSize)
+			if tc.replicas != every {
+				w.replicas = &tc.replicas
+			}
+			p := decide(&w)
+			if diff := cmp.Diff(tc.want, steps(p)); diff != "" || p.ready != tc.ready {
+				t.Errorf("%d are ready, want %d; steps (-want +got):\n%s", p.ready, tc.ready, diff)
+			}
+		})
+	}
+}
+
+func TestCheckQuota(t *testing.T) {
+	for _, tc := range []struct {
+		name string
+		// shares are asked and held bytes, oldest first.
+		shares [][2]int64
+		want   []bool
+	}{
+		{"all fit", [][2]int64{{60, 0}, {40, 0}}, []bool{true, true}},
+		{"the older wins", [][2]int64{{60, 0}, {60, 0}}, []bool{true, false}},
+		{"one that cannot fit takes nothing", [][2]int64{{200, 0}, {60, 0}}, []bool{false, true}},
+		{"age does not free what a younger holds", [][2]int64{{60, 0}, {60, 60}}, []bool{false, true}},
+		{"nor does shrinking size", [][2]int64{{1, 90}, {60, 0}}, []bool{true, false}},
+		{"no overflow", [][2]int64{{most, most}, {most, most}, {most, most}, {most, most}, {most, most}}, make([]bool, 5)},
+	} {
+		var shares []share
+		for i, s := range tc.shares {
+			shares = append(shares, share{uid: types.UID(fmt.Sprint(9 - i)), created: testNow.Add(time.Duration(i)), asked: s[0], held: s[1]})
+		}
+		for i, want := range tc.want {
+			if err := checkQuota(100, slices.Clone(shares), shares[i].uid); (err == nil) != want {
+				t.Errorf("%s: Dataset %d: got %v, want allowed=%t", tc.name, i, err, want)
+			}
+		}
+	}
+}
