@@ -205,6 +205,826 @@ data:
             args: {defaultingType: List}
 
 ---
+# Source: kubestow/templates/crds/kubestow.io_datasets.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: datasets.kubestow.io
+spec:
+  group: kubestow.io
+  names:
+    categories:
+    - kubestow
+    kind: Dataset
+    listKind: DatasetList
+    plural: datasets
+    singular: dataset
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.readyReplicas
+      name: Copies
+      type: integer
+    - jsonPath: .status.replicas
+      name: Wanted
+      type: integer
+    - jsonPath: .spec.size
+      name: Size
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.progress
+      name: Progress
+      type: string
+    - jsonPath: .status.attempts
+      name: Attempts
+      type: integer
+    - jsonPath: .status.nextRetryTime
+      name: Next Retry
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          Dataset keeps verified, identical copies of a source on different nodes, and
+          offers them as a read-only claim of its own name. Whoever may create one can
+          run mover pods in its namespace, and take room in the nodes' pool "data".
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: DatasetSpec says what to copy, and to how many of which nodes.
+            properties:
+              nodeSelector:
+                additionalProperties:
+                  description: LabelValue is the value of a label or of a taint.
+                  maxLength: 63
+                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                  type: string
+                description: NodeSelector gives the labels that a node with a copy
+                  must have.
+                maxProperties: 32
+                type: object
+                x-kubernetes-validations:
+                - message: each key must be a label key, such as example.com/accelerator
+                  rule: self.all(key, !format.qualifiedName().validate(key).hasValue())
+              pod:
+                description: |-
+                  PodSettings shape the pods that move an object's data. They win over the
+                  Profile's defaults, and Pod Security judges the result.
+                properties:
+                  annotations:
+                    additionalProperties:
+                      description: AnnotationValue is the value of an annotation.
+                      maxLength: 4096
+                      type: string
+                    maxProperties: 32
+                    type: object
+                    x-kubernetes-validations:
+                    - message: each key must be an annotation key, such as example.com/team
+                      rule: self.all(key, !format.qualifiedName().validate(key).hasValue())
+                    - message: KubeStow sets its own annotations
+                      rule: self.all(key, !key.startsWith('kubestow.io/') && !key.startsWith('mover.kubestow.io/'))
+                  labels:
+                    additionalProperties:
+                      description: LabelValue is the value of a label or of a taint.
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      type: string
+                    maxProperties: 32
+                    type: object
+                    x-kubernetes-validations:
+                    - message: each key must be a label key, such as example.com/team
+                      rule: self.all(key, !format.qualifiedName().validate(key).hasValue())
+                    - message: KubeStow sets its own labels
+                      rule: self.all(key, !key.startsWith('kubestow.io/') && !key.startsWith('mover.kubestow.io/'))
+                  resources:
+                    description: Resources are a container's requests and limits.
+                    properties:
+                      limits:
+                        description: ResourceAmounts has an amount for each resource
+                          that a Profile can set.
+                        properties:
+                          cpu:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: CPU is a number of cores, such as 2, "0.5"
+                              or 100m.
+                            maxLength: 32
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be a number of cores such as 2 or 100m,
+                                with no sign
+                              rule: 'type(self) == int ? self >= 0 && self < 1000000
+                                : self.matches(''^([0-9]{1,9}m|[0-9]{1,6}([.][0-9]{1,3})?)$'')'
+                          ephemeral-storage:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: EphemeralStorage is a size such as 1Gi, or
+                              a number of bytes.
+                            maxLength: 32
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be a size such as 128Mi or 1.5Gi, with
+                                no sign and no B
+                              rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,18}|[0-9]{1,15}([.][0-9]{1,9})?([KMGTP]i|[kMGTP]))$'')'
+                          memory:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: Memory is a size such as 128Mi, or a number
+                              of bytes.
+                            maxLength: 32
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be a size such as 128Mi or 1.5Gi, with
+                                no sign and no B
+                              rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,18}|[0-9]{1,15}([.][0-9]{1,9})?([KMGTP]i|[kMGTP]))$'')'
+                        type: object
+                      requests:
+                        description: ResourceAmounts has an amount for each resource
+                          that a Profile can set.
+                        properties:
+                          cpu:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: CPU is a number of cores, such as 2, "0.5"
+                              or 100m.
+                            maxLength: 32
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be a number of cores such as 2 or 100m,
+                                with no sign
+                              rule: 'type(self) == int ? self >= 0 && self < 1000000
+                                : self.matches(''^([0-9]{1,9}m|[0-9]{1,6}([.][0-9]{1,3})?)$'')'
+                          ephemeral-storage:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: EphemeralStorage is a size such as 1Gi, or
+                              a number of bytes.
+                            maxLength: 32
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be a size such as 128Mi or 1.5Gi, with
+                                no sign and no B
+                              rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,18}|[0-9]{1,15}([.][0-9]{1,9})?([KMGTP]i|[kMGTP]))$'')'
+                          memory:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: Memory is a size such as 128Mi, or a number
+                              of bytes.
+                            maxLength: 32
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be a size such as 128Mi or 1.5Gi, with
+                                no sign and no B
+                              rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,18}|[0-9]{1,15}([.][0-9]{1,9})?([KMGTP]i|[kMGTP]))$'')'
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: requests.cpu must not be more than limits.cpu
+                      rule: '!has(self.requests) || !has(self.limits) || !has(self.requests.cpu)
+                        || !has(self.limits.cpu) || type(self.requests.cpu) == string
+                        && !self.requests.cpu.matches(''^[0-9]+([.][0-9]+)?([KMGTP]i|[mkMGTP])?$'')
+                        || type(self.limits.cpu) == string && !self.limits.cpu.matches(''^[0-9]+([.][0-9]+)?([KMGTP]i|[mkMGTP])?$'')
+                        || !(type(self.requests.cpu) == int ? quantity(''0'').add(int(self.requests.cpu))
+                        : quantity(self.requests.cpu)).isGreaterThan((type(self.limits.cpu)
+                        == int ? quantity(''0'').add(int(self.limits.cpu)) : quantity(self.limits.cpu)))'
+                    - message: requests.memory must not be more than limits.memory
+                      rule: '!has(self.requests) || !has(self.limits) || !has(self.requests.memory)
+                        || !has(self.limits.memory) || type(self.requests.memory)
+                        == string && !self.requests.memory.matches(''^[0-9]+([.][0-9]+)?([KMGTP]i|[mkMGTP])?$'')
+                        || type(self.limits.memory) == string && !self.limits.memory.matches(''^[0-9]+([.][0-9]+)?([KMGTP]i|[mkMGTP])?$'')
+                        || !(type(self.requests.memory) == int ? quantity(''0'').add(int(self.requests.memory))
+                        : quantity(self.requests.memory)).isGreaterThan((type(self.limits.memory)
+                        == int ? quantity(''0'').add(int(self.limits.memory)) : quantity(self.limits.memory)))'
+                    - message: requests.ephemeral-storage must not be more than limits.ephemeral-storage
+                      rule: '!has(self.requests) || !has(self.limits) || !has(self.requests.ephemeral__dash__storage)
+                        || !has(self.limits.ephemeral__dash__storage) || type(self.requests.ephemeral__dash__storage)
+                        == string && !self.requests.ephemeral__dash__storage.matches(''^[0-9]+([.][0-9]+)?([KMGTP]i|[mkMGTP])?$'')
+                        || type(self.limits.ephemeral__dash__storage) == string &&
+                        !self.limits.ephemeral__dash__storage.matches(''^[0-9]+([.][0-9]+)?([KMGTP]i|[mkMGTP])?$'')
+                        || !(type(self.requests.ephemeral__dash__storage) == int ?
+                        quantity(''0'').add(int(self.requests.ephemeral__dash__storage))
+                        : quantity(self.requests.ephemeral__dash__storage)).isGreaterThan((type(self.limits.ephemeral__dash__storage)
+                        == int ? quantity(''0'').add(int(self.limits.ephemeral__dash__storage))
+                        : quantity(self.limits.ephemeral__dash__storage)))'
+                  securityContext:
+                    description: SecurityContext takes the place of the default user,
+                      group and fsGroup, which are all 65532.
+                    properties:
+                      appArmorProfile:
+                        description: |-
+                          appArmorProfile is the AppArmor options to use by the containers in this pod.
+                          Note that this field cannot be set when spec.os.name is windows.
+                        properties:
+                          localhostProfile:
+                            description: |-
+                              localhostProfile indicates a profile loaded on the node that should be used.
+                              The profile must be preconfigured on the node to work.
+                              Must match the loaded name of the profile.
+                              Must be set if and only if type is "Localhost".
+                            type: string
+                          type:
+                            description: |-
+                              type indicates which kind of AppArmor profile will be applied.
+                              Valid options are:
+                                Localhost - a profile pre-loaded on the node.
+                                RuntimeDefault - the container runtime's default profile.
+                                Unconfined - no AppArmor enforcement.
+                            type: string
+                        required:
+                        - type
+                        type: object
+                      fsGroup:
+                        description: |-
+                          A special supplemental group that applies to all containers in a pod.
+                          Some volume types allow the Kubelet to change the ownership of that volume
+                          to be owned by the pod:
+
+                          1. The owning GID will be the FSGroup
+                          2. The setgid bit is set (new files created in the volume will be owned by FSGroup)
+                          3. The permission bits are OR'd with rw-rw----
+
+                          If unset, the Kubelet will not modify the ownership and permissions of any volume.
+                          Note that this field cannot be set when spec.os.name is windows.
+                        format: int64
+                        type: integer
+                      fsGroupChangePolicy:
+                        description: |-
+                          fsGroupChangePolicy defines behavior of changing ownership and permission of the volume
+                          before being exposed inside Pod. This field will only apply to
+                          volume types which support fsGroup based ownership(and permissions).
+                          It will have no effect on ephemeral volume types such as: secret, configmaps
+                          and emptydir.
+                          Valid values are "OnRootMismatch" and "Always". If not specified, "Always" is used.
+                          Note that this field cannot be set when spec.os.name is windows.
+                        type: string
+                      runAsGroup:
+                        description: |-
+                          The GID to run the entrypoint of the container process.
+                          Uses runtime default if unset.
+                          May also be set in SecurityContext.  If set in both SecurityContext and
+                          PodSecurityContext, the value specified in SecurityContext takes precedence
+                          for that container.
+                          Note that this field cannot be set when spec.os.name is windows.
+                        format: int64
+                        type: integer
+                      runAsNonRoot:
+                        description: |-
+                          Indicates that the container must run as a non-root user.
+                          If true, the Kubelet will validate the image at runtime to ensure that it
+                          does not run as UID 0 (root) and fail to start the container if it does.
+                          If unset or false, no such validation will be performed.
+                          May also be set in SecurityContext.  If set in both SecurityContext and
+                          PodSecurityContext, the value specified in SecurityContext takes precedence.
+                        type: boolean
+                      runAsUser:
+                        description: |-
+                          The UID to run the entrypoint of the container process.
+                          Defaults to user specified in image metadata if unspecified.
+                          May also be set in SecurityContext.  If set in both SecurityContext and
+                          PodSecurityContext, the value specified in SecurityContext takes precedence
+                          for that container.
+                          Note that this field cannot be set when spec.os.name is windows.
+                        format: int64
+                        type: integer
+                      seLinuxChangePolicy:
+                        description: |-
+                          seLinuxChangePolicy defines how the container's SELinux label is applied to all volumes used by the Pod.
+                          It has no effect on nodes that do not support SELinux or to volumes does not support SELinux.
+                          Valid values are "MountOption" and "Recursive".
+
+                          "Recursive" means relabeling of all files on all Pod volumes by the container runtime.
+                          This may be slow for large volumes, but allows mixing privileged and unprivileged Pods sharing the same volume on the same node.
+
+                          "MountOption" mounts all eligible Pod volumes with `-o context` mount option.
+                          This requires all Pods that share the same volume to use the same SELinux label.
+                          It is not possible to share the same volume among privileged and unprivileged Pods.
+                          Eligible volumes are in-tree FibreChannel and iSCSI volumes, and all CSI volumes
+                          whose CSI driver announces SELinux support by setting spec.seLinuxMount: true in their
+                          CSIDriver instance. Other volumes are always re-labelled recursively.
+
+                          If not specified, "MountOption" is used.
+
+                          This field affects only Pods that have SELinux label set, either in PodSecurityContext or in SecurityContext of all containers.
+
+                          All Pods that use the same volume should use the same seLinuxChangePolicy, otherwise some pods can get stuck in ContainerCreating state.
+                          Note that this field cannot be set when spec.os.name is windows.
+                        type: string
+                      seLinuxOptions:
+                        description: |-
+                          The SELinux context to be applied to all containers.
+                          If unspecified, the container runtime will allocate a random SELinux context for each
+                          container.  May also be set in SecurityContext.  If set in
+                          both SecurityContext and PodSecurityContext, the value specified in SecurityContext
+                          takes precedence for that container.
+                          Note that this field cannot be set when spec.os.name is windows.
+                        properties:
+                          level:
+                            description: Level is SELinux level label that applies
+                              to the container.
+                            type: string
+                          role:
+                            description: Role is a SELinux role label that applies
+                              to the container.
+                            type: string
+                          type:
+                            description: Type is a SELinux type label that applies
+                              to the container.
+                            type: string
+                          user:
+                            description: User is a SELinux user label that applies
+                              to the container.
+                            type: string
+                        type: object
+                      seccompProfile:
+                        description: |-
+                          The seccomp options to use by the containers in this pod.
+                          Note that this field cannot be set when spec.os.name is windows.
+                        properties:
+                          localhostProfile:
+                            description: |-
+                              localhostProfile indicates a profile defined in a file on the node should be used.
+                              The profile must be preconfigured on the node to work.
+                              Must be a descending path, relative to the kubelet's configured seccomp profile location.
+                              Must be set if type is "Localhost". Must NOT be set for any other type.
+                            type: string
+                          type:
+                            description: |-
+                              type indicates which kind of seccomp profile will be applied.
+                              Valid options are:
+
+                              Localhost - a profile defined in a file on the node should be used.
+                              RuntimeDefault - the container runtime default profile should be used.
+                              Unconfined - no profile should be applied.
+                            type: string
+                        required:
+                        - type
+                        type: object
+                      supplementalGroups:
+                        description: |-
+                          A list of groups applied to the first process run in each container, in
+                          addition to the container's primary GID and fsGroup (if specified).  If
+                          the SupplementalGroupsPolicy feature is enabled, the
+                          supplementalGroupsPolicy field determines whether these are in addition
+                          to or instead of any group memberships defined in the container image.
+                          If unspecified, no additional groups are added, though group memberships
+                          defined in the container image may still be used, depending on the
+                          supplementalGroupsPolicy field.
+                          Note that this field cannot be set when spec.os.name is windows.
+                        items:
+                          format: int64
+                          type: integer
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      supplementalGroupsPolicy:
+                        description: |-
+                          Defines how supplemental groups of the first container processes are calculated.
+                          Valid values are "Merge" and "Strict". If not specified, "Merge" is used.
+                          (Alpha) Using the field requires the SupplementalGroupsPolicy feature gate to be enabled
+                          and the container runtime must implement support for this feature.
+                          Note that this field cannot be set when spec.os.name is windows.
+                        type: string
+                      sysctls:
+                        description: |-
+                          Sysctls hold a list of namespaced sysctls used for the pod. Pods with unsupported
+                          sysctls (by the container runtime) might fail to launch.
+                          Note that this field cannot be set when spec.os.name is windows.
+                        items:
+                          description: Sysctl defines a kernel parameter to be set
+                          properties:
+                            name:
+                              description: Name of a property to set
+                              type: string
+                            value:
+                              description: Value of a property to set
+                              type: string
+                          required:
+                          - name
+                          - value
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      windowsOptions:
+                        description: |-
+                          The Windows specific settings applied to all containers.
+                          If unspecified, the options within a container's SecurityContext will be used.
+                          If set in both SecurityContext and PodSecurityContext, the value specified in SecurityContext takes precedence.
+                          Note that this field cannot be set when spec.os.name is linux.
+                        properties:
+                          gmsaCredentialSpec:
+                            description: |-
+                              GMSACredentialSpec is where the GMSA admission webhook
+                              (https://github.com/kubernetes-sigs/windows-gmsa) inlines the contents of the
+                              GMSA credential spec named by the GMSACredentialSpecName field.
+                            type: string
+                          gmsaCredentialSpecName:
+                            description: GMSACredentialSpecName is the name of the
+                              GMSA credential spec to use.
+                            type: string
+                          hostProcess:
+                            description: |-
+                              HostProcess determines if a container should be run as a 'Host Process' container.
+                              All of a Pod's containers must have the same effective HostProcess value
+                              (it is not allowed to have a mix of HostProcess containers and non-HostProcess containers).
+                              In addition, if HostProcess is true then HostNetwork must also be set to true.
+                            type: boolean
+                          runAsUserName:
+                            description: |-
+                              The UserName in Windows to run the entrypoint of the container process.
+                              Defaults to the user specified in image metadata if unspecified.
+                              May also be set in PodSecurityContext. If set in both SecurityContext and
+                              PodSecurityContext, the value specified in SecurityContext takes precedence.
+                            type: string
+                        type: object
+                    type: object
+                  serviceAccountName:
+                    description: ServiceAccountName is for workload identity and image
+                      pull secrets. The pod gets no API token.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  tolerations:
+                    items:
+                      description: Toleration lets a pod onto nodes with a matching
+                        taint.
+                      properties:
+                        effect:
+                          description: Effect is the taint's effect. Empty matches
+                            every effect.
+                          enum:
+                          - NoSchedule
+                          - PreferNoSchedule
+                          - NoExecute
+                          - ""
+                          type: string
+                        key:
+                          description: Key is the taint's key. Empty matches every
+                            key.
+                          maxLength: 317
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a taint key, such as example.com/storage
+                            rule: size(self) == 0 || !format.qualifiedName().validate(self).hasValue()
+                        operator:
+                          description: Operator is Equal (the default) or Exists.
+                          enum:
+                          - Equal
+                          - Exists
+                          - ""
+                          type: string
+                        tolerationSeconds:
+                          description: TolerationSeconds is how long the pod stays
+                            after a NoExecute taint appears. By default it stays.
+                          format: int64
+                          type: integer
+                        value:
+                          description: LabelValue is the value of a label or of a
+                            taint.
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - message: with no key, operator must be Exists
+                        rule: has(self.key) && size(self.key) > 0 || has(self.operator)
+                          && self.operator == 'Exists'
+                      - message: with operator Exists, value must be empty
+                        rule: '!has(self.value) || size(self.value) == 0 || !has(self.operator)
+                          || self.operator != ''Exists'''
+                      - message: with tolerationSeconds, effect must be NoExecute
+                        rule: '!has(self.tolerationSeconds) || has(self.effect) &&
+                          self.effect == ''NoExecute'''
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
+              replicas:
+                description: Replicas is how many nodes get a copy. If omitted, every
+                  matching node does.
+                format: int32
+                maximum: 100000
+                minimum: 0
+                type: integer
+              retry:
+                description: Retry counts from the last copy that was made. Copies
+                  that fail together are one attempt.
+                properties:
+                  deadline:
+                    description: Deadline is how long all attempts and waits may take
+                      together.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration above zero, such as 30s, 5m or 1h30m
+                      rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(ms|s|m|h)){1,4}$')
+                        && self.matches('[1-9]')
+                  initialBackoff:
+                    description: InitialBackoff is the first pause. The default is
+                      10s.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration of at least 100ms, such as 10s or
+                        1m30s
+                      rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(ms|s|m|h)){1,4}$')
+                        && duration(self) >= duration('100ms')
+                  limit:
+                    description: Limit is how many times to retry after a first failure.
+                      With 0 there is one attempt.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  maxBackoff:
+                    description: MaxBackoff is the longest pause. The default is 6m.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration of at least 100ms, such as 10s or
+                        1m30s
+                      rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(ms|s|m|h)){1,4}$')
+                        && duration(self) >= duration('100ms')
+                type: object
+                x-kubernetes-validations:
+                - message: initialBackoff must not be more than maxBackoff
+                  rule: '!has(self.initialBackoff) || !has(self.maxBackoff) || !self.initialBackoff.matches(''^([0-9]{1,5}([.][0-9]{1,9})?(ms|s|m|h)){1,4}$'')
+                    || !self.maxBackoff.matches(''^([0-9]{1,5}([.][0-9]{1,9})?(ms|s|m|h)){1,4}$'')
+                    || duration(self.initialBackoff) <= duration(self.maxBackoff)'
+              size:
+                anyOf:
+                - type: integer
+                - type: string
+                description: Size is the room reserved for each copy, and the most
+                  that it may write, scratch space included.
+                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: must be a size above zero and up to 1Pi, such as 150Gi
+                  rule: 'type(self) == int ? self > 0 && self <= 1125899906842624
+                    : size(self) <= 24 && self.matches(''^[0-9]+([.][0-9]+)?([KMGTP]i|[kMGTP])?$'')
+                    && quantity(self).isGreaterThan(quantity(''0'')) && !quantity(self).isGreaterThan(quantity(''1Pi''))'
+              source:
+                description: |-
+                  Source can be corrected until the first copy is ready. After that only
+                  secretRef, s3 and, if there is a checksum, the URL's query can change.
+                properties:
+                  checksum:
+                    description: |-
+                      Checksum is of the bytes as stored at the source, such as sha256:HEX. It
+                      may also be sha512, sha1 or md5.
+                    maxLength: 135
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'must be sha256:, sha512:, sha1: or md5: and then 64,
+                        128, 40 or 32 hex digits'
+                      rule: self.matches('^(?i)(sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128}|sha1:[0-9a-f]{40}|md5:[0-9a-f]{32})$')
+                  s3:
+                    description: S3 addresses a store that is compatible with S3.
+                    properties:
+                      endpoint:
+                        description: Endpoint is the store's URL. The default is Amazon's.
+                        maxLength: 2048
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be like https://s3.example, with no user or
+                            query
+                          rule: self.matches('^https?://[^/?#@[:space:]]+(/[^?#[:space:]]*)?$')
+                      pathStyle:
+                        description: PathStyle puts the bucket in the path, not in
+                          the host name.
+                        type: boolean
+                      region:
+                        maxLength: 63
+                        pattern: ^[A-Za-z0-9][-_A-Za-z0-9]*$
+                        type: string
+                    type: object
+                  secretRef:
+                    description: SecretRef names a Secret in the same namespace, with
+                      credentials or ca.crt.
+                    properties:
+                      name:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  unpack:
+                    description: |-
+                      Unpack is None (the default) or Auto, which decompresses gz, zst and xz,
+                      extracts tar, and converts qcow2 to raw.
+                    enum:
+                    - None
+                    - Auto
+                    type: string
+                  url:
+                    description: |-
+                      URL is http, https, s3 or gs. With the last two, a trailing slash means
+                      every object under that prefix.
+                    maxLength: 8192
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be like https://host/file, s3://bucket/key or
+                        gs://bucket/key
+                      rule: self.matches('^(https?://[^/?#[:space:]]+([/?#][^[:cntrl:]]*)?|(s3|gs)://[A-Za-z0-9][-._A-Za-z0-9]*(/[^[:cntrl:]]*)?)$')
+                    - message: 'HTTP cannot list a prefix: name one file or an archive,
+                        or use s3:// or gs://'
+                      rule: '!self.matches(''^https?://[^?#]*/$'')'
+                required:
+                - url
+                type: object
+                x-kubernetes-validations:
+                - message: s3 is only for a url that starts with s3://
+                  rule: '!has(self.s3) || self.url.startsWith(''s3://'')'
+                - message: a checksum is of one object, and the url is a prefix
+                  rule: '!has(self.checksum) || !self.url.matches(''^(s3|gs)://([^/]*|.*/)$'')'
+                - message: only one object can be unpacked, and the url is a prefix
+                  rule: '!has(self.unpack) || self.unpack == ''None'' || !self.url.matches(''^(s3|gs)://([^/]*|.*/)$'')'
+            required:
+            - size
+            - source
+            type: object
+          status:
+            default:
+              observedGeneration: 0
+            description: DatasetStatus is what was last observed.
+            properties:
+              attempts:
+                description: Attempts counts those that have begun. Copies that start
+                  together are one.
+                format: int32
+                type: integer
+              conditions:
+                description: Conditions are Ready and, while they hold, Reconciling
+                  or Stalled.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              contentDigest:
+                description: ContentDigest is that of every copy. The first ready
+                  one sets it.
+                type: string
+              copies:
+                description: Copies lists at most 100, those that are not ready first.
+                items:
+                  description: DatasetCopy is the copy on one node.
+                  properties:
+                    bytes:
+                      description: Bytes is what has been written.
+                      format: int64
+                      type: integer
+                    node:
+                      type: string
+                    state:
+                      description: State is Copying, Ready, Unreachable or Removing.
+                      type: string
+                  required:
+                  - node
+                  - state
+                  type: object
+                maxItems: 100
+                type: array
+                x-kubernetes-list-type: atomic
+              nextRetryTime:
+                description: NextRetryTime is present during a backoff.
+                format: date-time
+                type: string
+              observedGeneration:
+                description: ObservedGeneration is the generation that this status
+                  describes.
+                format: int64
+                type: integer
+              progress:
+                description: 'Progress is for people: what the unfinished copies have
+                  written.'
+                type: string
+              readyReplicas:
+                description: ReadyReplicas counts the copies that consumers can use,
+                  on nodes that are ready.
+                format: int32
+                type: integer
+              replicas:
+                description: Replicas is how many copies are wanted.
+                format: int32
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: the name must have at most 63 characters, and not start with kubestow-staging-
+          rule: size(self.metadata.name) <= 63 && !self.metadata.name.startsWith('kubestow-staging-')
+        - fieldPath: .spec.source
+          message: 'the first ready copy has pinned the content, so url, checksum
+            and unpack cannot change: make a new Dataset for a new version'
+          rule: '!oldSelf.?status.?contentDigest.hasValue() || (self.spec.source.?checksum.orValue(”)
+            == oldSelf.spec.source.?checksum.orValue(”) && self.spec.source.?unpack.orValue(''None'')
+            == oldSelf.spec.source.?unpack.orValue(''None'') && (self.spec.source.url
+            == oldSelf.spec.source.url || (has(self.spec.source.checksum) && self.spec.source.url.startsWith(''http'')
+            && self.spec.source.url.split(''?'', 2)[0] == oldSelf.spec.source.url.split(''?'',
+            2)[0])))'
+    served: true
+    storage: true
+    subresources:
+      status: {}
+
+---
 # Source: kubestow/templates/crds/kubestow.io_imports.yaml
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -870,9 +1690,11 @@ spec:
                 type: object
                 x-kubernetes-validations:
                 - message: 'target is immutable: delete the Import and create it again'
-                  rule: self.claimName == oldSelf.claimName && self.?path.orValue('')
-                    == oldSelf.?path.orValue('') && self.?overwrite.orValue(false)
-                    == oldSelf.?overwrite.orValue(false)
+                  rule: 'self.claimName == oldSelf.claimName && (has(self.path) &&
+                    has(oldSelf.path) ? self.path == oldSelf.path : (!has(self.path)
+                    || size(self.path) == 0) && (!has(oldSelf.path) || size(oldSelf.path)
+                    == 0)) && (has(self.overwrite) && self.overwrite) == (has(oldSelf.overwrite)
+                    && oldSelf.overwrite)'
             required:
             - source
             - target
@@ -1066,6 +1888,77 @@ spec:
                     maxLength: 64
                     pattern: ^[1-9][0-9]*$
                     type: string
+                type: object
+              datasets:
+                description: Datasets lists the node's copies. While it is absent,
+                  nothing is known of them.
+                properties:
+                  copies:
+                    description: Copies are sorted by UID.
+                    items:
+                      description: NodeCopy is one Dataset's copy on a node.
+                      properties:
+                        bytes:
+                          description: Bytes is the length of a published copy's files,
+                            or the space that a partial one takes so far.
+                          format: int64
+                          minimum: 0
+                          type: integer
+                        digest:
+                          description: Digest is equal for published copies with identical
+                            content.
+                          type: string
+                        inUse:
+                          description: InUse is set while a pod on the node has the
+                            copy's claim.
+                          type: boolean
+                        problem:
+                          description: Problem says why the copy is damaged, or why
+                            the agent's last step failed.
+                          type: string
+                        reservedBytes:
+                          description: ReservedBytes is what a partial copy may grow
+                            to. It is promised even while no pod writes.
+                          format: int64
+                          minimum: 0
+                          type: integer
+                        source:
+                          description: Source is a fingerprint of the source that
+                            a published copy was made from.
+                          type: string
+                        state:
+                          description: State is Partial, Filled, Published, Damaged
+                            or Removing.
+                          enum:
+                          - Partial
+                          - Filled
+                          - Published
+                          - Damaged
+                          - Removing
+                          type: string
+                        uid:
+                          description: UID is the Dataset's.
+                          type: string
+                        writers:
+                          description: Writers are the UIDs of the pods whose promise
+                            ReservedBytes stands for.
+                          items:
+                            type: string
+                          maxItems: 8
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - state
+                      - uid
+                      type: object
+                    maxItems: 1024
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  poolPath:
+                    description: PoolPath is where the pool "data" is on the node.
+                    type: string
+                required:
+                - poolPath
                 type: object
               filesystems:
                 description: Filesystems are those that hold at least one pool.
@@ -5953,6 +6846,928 @@ spec:
     subresources: {}
 
 ---
+# Source: kubestow/templates/crds/kubestow.io_syncs.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: syncs.kubestow.io
+spec:
+  group: kubestow.io
+  names:
+    categories:
+    - kubestow
+    kind: Sync
+    listKind: SyncList
+    plural: syncs
+    singular: sync
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.source.claimName
+      name: Source
+      type: string
+    - jsonPath: .spec.target.claimName
+      name: Target
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.lastPassTime
+      name: Last Pass
+      type: date
+    - jsonPath: .status.lag
+      name: Lag
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.address
+      name: Address
+      priority: 1
+      type: string
+    - jsonPath: .status.lastSnapshot.name
+      name: Snapshot
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          Sync keeps a copy of a claim, in this cluster or another. Whoever may create
+          one can run mover pods, and expose one by a Service, in its namespace.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: SyncSpec says what to copy where, and when.
+            properties:
+              deletionPolicy:
+                description: DeletionPolicy is Retain, the default, or Mirror, which
+                  deletes what the source no longer has.
+                enum:
+                - Retain
+                - Mirror
+                type: string
+              exclude:
+                description: Exclude holds rsync patterns of files to neither copy
+                  nor delete.
+                items:
+                  maxLength: 256
+                  type: string
+                  x-kubernetes-validations:
+                  - message: must name something, and cannot hold ***, //, a control
+                      character or a class such as [:alpha:]
+                    rule: self.matches('[^/]') && !self.matches('[*]{3}|//|[[]:|[[:cntrl:]]')
+                maxItems: 100
+                type: array
+                x-kubernetes-list-type: atomic
+              maxDelete:
+                anyOf:
+                - type: integer
+                - type: string
+                description: |-
+                  MaxDelete is how many of the target's files Mirror may delete in an hour:
+                  a count or a percentage, by default 10%. Ten files are always allowed.
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: must be a count such as 500, or a whole percentage up to
+                    100%
+                  rule: 'type(self) == int ? self >= 0 && self <= 2147483647 : self.matches(''^(100|[1-9]?[0-9])%$'')'
+              pod:
+                description: |-
+                  PodSettings shape the pods that move an object's data. They win over the
+                  Profile's defaults, and Pod Security judges the result.
+                properties:
+                  annotations:
+                    additionalProperties:
+                      description: AnnotationValue is the value of an annotation.
+                      maxLength: 4096
+                      type: string
+                    maxProperties: 32
+                    type: object
+                    x-kubernetes-validations:
+                    - message: each key must be an annotation key, such as example.com/team
+                      rule: self.all(key, !format.qualifiedName().validate(key).hasValue())
+                    - message: KubeStow sets its own annotations
+                      rule: self.all(key, !key.startsWith('kubestow.io/') && !key.startsWith('mover.kubestow.io/'))
+                  labels:
+                    additionalProperties:
+                      description: LabelValue is the value of a label or of a taint.
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      type: string
+                    maxProperties: 32
+                    type: object
+                    x-kubernetes-validations:
+                    - message: each key must be a label key, such as example.com/team
+                      rule: self.all(key, !format.qualifiedName().validate(key).hasValue())
+                    - message: KubeStow sets its own labels
+                      rule: self.all(key, !key.startsWith('kubestow.io/') && !key.startsWith('mover.kubestow.io/'))
+                  resources:
+                    description: Resources are a container's requests and limits.
+                    properties:
+                      limits:
+                        description: ResourceAmounts has an amount for each resource
+                          that a Profile can set.
+                        properties:
+                          cpu:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: CPU is a number of cores, such as 2, "0.5"
+                              or 100m.
+                            maxLength: 32
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be a number of cores such as 2 or 100m,
+                                with no sign
+                              rule: 'type(self) == int ? self >= 0 && self < 1000000
+                                : self.matches(''^([0-9]{1,9}m|[0-9]{1,6}([.][0-9]{1,3})?)$'')'
+                          ephemeral-storage:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: EphemeralStorage is a size such as 1Gi, or
+                              a number of bytes.
+                            maxLength: 32
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be a size such as 128Mi or 1.5Gi, with
+                                no sign and no B
+                              rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,18}|[0-9]{1,15}([.][0-9]{1,9})?([KMGTP]i|[kMGTP]))$'')'
+                          memory:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: Memory is a size such as 128Mi, or a number
+                              of bytes.
+                            maxLength: 32
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be a size such as 128Mi or 1.5Gi, with
+                                no sign and no B
+                              rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,18}|[0-9]{1,15}([.][0-9]{1,9})?([KMGTP]i|[kMGTP]))$'')'
+                        type: object
+                      requests:
+                        description: ResourceAmounts has an amount for each resource
+                          that a Profile can set.
+                        properties:
+                          cpu:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: CPU is a number of cores, such as 2, "0.5"
+                              or 100m.
+                            maxLength: 32
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be a number of cores such as 2 or 100m,
+                                with no sign
+                              rule: 'type(self) == int ? self >= 0 && self < 1000000
+                                : self.matches(''^([0-9]{1,9}m|[0-9]{1,6}([.][0-9]{1,3})?)$'')'
+                          ephemeral-storage:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: EphemeralStorage is a size such as 1Gi, or
+                              a number of bytes.
+                            maxLength: 32
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be a size such as 128Mi or 1.5Gi, with
+                                no sign and no B
+                              rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,18}|[0-9]{1,15}([.][0-9]{1,9})?([KMGTP]i|[kMGTP]))$'')'
+                          memory:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: Memory is a size such as 128Mi, or a number
+                              of bytes.
+                            maxLength: 32
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be a size such as 128Mi or 1.5Gi, with
+                                no sign and no B
+                              rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,18}|[0-9]{1,15}([.][0-9]{1,9})?([KMGTP]i|[kMGTP]))$'')'
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: requests.cpu must not be more than limits.cpu
+                      rule: '!has(self.requests) || !has(self.limits) || !has(self.requests.cpu)
+                        || !has(self.limits.cpu) || type(self.requests.cpu) == string
+                        && !self.requests.cpu.matches(''^[0-9]+([.][0-9]+)?([KMGTP]i|[mkMGTP])?$'')
+                        || type(self.limits.cpu) == string && !self.limits.cpu.matches(''^[0-9]+([.][0-9]+)?([KMGTP]i|[mkMGTP])?$'')
+                        || !(type(self.requests.cpu) == int ? quantity(''0'').add(int(self.requests.cpu))
+                        : quantity(self.requests.cpu)).isGreaterThan((type(self.limits.cpu)
+                        == int ? quantity(''0'').add(int(self.limits.cpu)) : quantity(self.limits.cpu)))'
+                    - message: requests.memory must not be more than limits.memory
+                      rule: '!has(self.requests) || !has(self.limits) || !has(self.requests.memory)
+                        || !has(self.limits.memory) || type(self.requests.memory)
+                        == string && !self.requests.memory.matches(''^[0-9]+([.][0-9]+)?([KMGTP]i|[mkMGTP])?$'')
+                        || type(self.limits.memory) == string && !self.limits.memory.matches(''^[0-9]+([.][0-9]+)?([KMGTP]i|[mkMGTP])?$'')
+                        || !(type(self.requests.memory) == int ? quantity(''0'').add(int(self.requests.memory))
+                        : quantity(self.requests.memory)).isGreaterThan((type(self.limits.memory)
+                        == int ? quantity(''0'').add(int(self.limits.memory)) : quantity(self.limits.memory)))'
+                    - message: requests.ephemeral-storage must not be more than limits.ephemeral-storage
+                      rule: '!has(self.requests) || !has(self.limits) || !has(self.requests.ephemeral__dash__storage)
+                        || !has(self.limits.ephemeral__dash__storage) || type(self.requests.ephemeral__dash__storage)
+                        == string && !self.requests.ephemeral__dash__storage.matches(''^[0-9]+([.][0-9]+)?([KMGTP]i|[mkMGTP])?$'')
+                        || type(self.limits.ephemeral__dash__storage) == string &&
+                        !self.limits.ephemeral__dash__storage.matches(''^[0-9]+([.][0-9]+)?([KMGTP]i|[mkMGTP])?$'')
+                        || !(type(self.requests.ephemeral__dash__storage) == int ?
+                        quantity(''0'').add(int(self.requests.ephemeral__dash__storage))
+                        : quantity(self.requests.ephemeral__dash__storage)).isGreaterThan((type(self.limits.ephemeral__dash__storage)
+                        == int ? quantity(''0'').add(int(self.limits.ephemeral__dash__storage))
+                        : quantity(self.limits.ephemeral__dash__storage)))'
+                  securityContext:
+                    description: SecurityContext takes the place of the default user,
+                      group and fsGroup, which are all 65532.
+                    properties:
+                      appArmorProfile:
+                        description: |-
+                          appArmorProfile is the AppArmor options to use by the containers in this pod.
+                          Note that this field cannot be set when spec.os.name is windows.
+                        properties:
+                          localhostProfile:
+                            description: |-
+                              localhostProfile indicates a profile loaded on the node that should be used.
+                              The profile must be preconfigured on the node to work.
+                              Must match the loaded name of the profile.
+                              Must be set if and only if type is "Localhost".
+                            type: string
+                          type:
+                            description: |-
+                              type indicates which kind of AppArmor profile will be applied.
+                              Valid options are:
+                                Localhost - a profile pre-loaded on the node.
+                                RuntimeDefault - the container runtime's default profile.
+                                Unconfined - no AppArmor enforcement.
+                            type: string
+                        required:
+                        - type
+                        type: object
+                      fsGroup:
+                        description: |-
+                          A special supplemental group that applies to all containers in a pod.
+                          Some volume types allow the Kubelet to change the ownership of that volume
+                          to be owned by the pod:
+
+                          1. The owning GID will be the FSGroup
+                          2. The setgid bit is set (new files created in the volume will be owned by FSGroup)
+                          3. The permission bits are OR'd with rw-rw----
+
+                          If unset, the Kubelet will not modify the ownership and permissions of any volume.
+                          Note that this field cannot be set when spec.os.name is windows.
+                        format: int64
+                        type: integer
+                      fsGroupChangePolicy:
+                        description: |-
+                          fsGroupChangePolicy defines behavior of changing ownership and permission of the volume
+                          before being exposed inside Pod. This field will only apply to
+                          volume types which support fsGroup based ownership(and permissions).
+                          It will have no effect on ephemeral volume types such as: secret, configmaps
+                          and emptydir.
+                          Valid values are "OnRootMismatch" and "Always". If not specified, "Always" is used.
+                          Note that this field cannot be set when spec.os.name is windows.
+                        type: string
+                      runAsGroup:
+                        description: |-
+                          The GID to run the entrypoint of the container process.
+                          Uses runtime default if unset.
+                          May also be set in SecurityContext.  If set in both SecurityContext and
+                          PodSecurityContext, the value specified in SecurityContext takes precedence
+                          for that container.
+                          Note that this field cannot be set when spec.os.name is windows.
+                        format: int64
+                        type: integer
+                      runAsNonRoot:
+                        description: |-
+                          Indicates that the container must run as a non-root user.
+                          If true, the Kubelet will validate the image at runtime to ensure that it
+                          does not run as UID 0 (root) and fail to start the container if it does.
+                          If unset or false, no such validation will be performed.
+                          May also be set in SecurityContext.  If set in both SecurityContext and
+                          PodSecurityContext, the value specified in SecurityContext takes precedence.
+                        type: boolean
+                      runAsUser:
+                        description: |-
+                          The UID to run the entrypoint of the container process.
+                          Defaults to user specified in image metadata if unspecified.
+                          May also be set in SecurityContext.  If set in both SecurityContext and
+                          PodSecurityContext, the value specified in SecurityContext takes precedence
+                          for that container.
+                          Note that this field cannot be set when spec.os.name is windows.
+                        format: int64
+                        type: integer
+                      seLinuxChangePolicy:
+                        description: |-
+                          seLinuxChangePolicy defines how the container's SELinux label is applied to all volumes used by the Pod.
+                          It has no effect on nodes that do not support SELinux or to volumes does not support SELinux.
+                          Valid values are "MountOption" and "Recursive".
+
+                          "Recursive" means relabeling of all files on all Pod volumes by the container runtime.
+                          This may be slow for large volumes, but allows mixing privileged and unprivileged Pods sharing the same volume on the same node.
+
+                          "MountOption" mounts all eligible Pod volumes with `-o context` mount option.
+                          This requires all Pods that share the same volume to use the same SELinux label.
+                          It is not possible to share the same volume among privileged and unprivileged Pods.
+                          Eligible volumes are in-tree FibreChannel and iSCSI volumes, and all CSI volumes
+                          whose CSI driver announces SELinux support by setting spec.seLinuxMount: true in their
+                          CSIDriver instance. Other volumes are always re-labelled recursively.
+
+                          If not specified, "MountOption" is used.
+
+                          This field affects only Pods that have SELinux label set, either in PodSecurityContext or in SecurityContext of all containers.
+
+                          All Pods that use the same volume should use the same seLinuxChangePolicy, otherwise some pods can get stuck in ContainerCreating state.
+                          Note that this field cannot be set when spec.os.name is windows.
+                        type: string
+                      seLinuxOptions:
+                        description: |-
+                          The SELinux context to be applied to all containers.
+                          If unspecified, the container runtime will allocate a random SELinux context for each
+                          container.  May also be set in SecurityContext.  If set in
+                          both SecurityContext and PodSecurityContext, the value specified in SecurityContext
+                          takes precedence for that container.
+                          Note that this field cannot be set when spec.os.name is windows.
+                        properties:
+                          level:
+                            description: Level is SELinux level label that applies
+                              to the container.
+                            type: string
+                          role:
+                            description: Role is a SELinux role label that applies
+                              to the container.
+                            type: string
+                          type:
+                            description: Type is a SELinux type label that applies
+                              to the container.
+                            type: string
+                          user:
+                            description: User is a SELinux user label that applies
+                              to the container.
+                            type: string
+                        type: object
+                      seccompProfile:
+                        description: |-
+                          The seccomp options to use by the containers in this pod.
+                          Note that this field cannot be set when spec.os.name is windows.
+                        properties:
+                          localhostProfile:
+                            description: |-
+                              localhostProfile indicates a profile defined in a file on the node should be used.
+                              The profile must be preconfigured on the node to work.
+                              Must be a descending path, relative to the kubelet's configured seccomp profile location.
+                              Must be set if type is "Localhost". Must NOT be set for any other type.
+                            type: string
+                          type:
+                            description: |-
+                              type indicates which kind of seccomp profile will be applied.
+                              Valid options are:
+
+                              Localhost - a profile defined in a file on the node should be used.
+                              RuntimeDefault - the container runtime default profile should be used.
+                              Unconfined - no profile should be applied.
+                            type: string
+                        required:
+                        - type
+                        type: object
+                      supplementalGroups:
+                        description: |-
+                          A list of groups applied to the first process run in each container, in
+                          addition to the container's primary GID and fsGroup (if specified).  If
+                          the SupplementalGroupsPolicy feature is enabled, the
+                          supplementalGroupsPolicy field determines whether these are in addition
+                          to or instead of any group memberships defined in the container image.
+                          If unspecified, no additional groups are added, though group memberships
+                          defined in the container image may still be used, depending on the
+                          supplementalGroupsPolicy field.
+                          Note that this field cannot be set when spec.os.name is windows.
+                        items:
+                          format: int64
+                          type: integer
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      supplementalGroupsPolicy:
+                        description: |-
+                          Defines how supplemental groups of the first container processes are calculated.
+                          Valid values are "Merge" and "Strict". If not specified, "Merge" is used.
+                          (Alpha) Using the field requires the SupplementalGroupsPolicy feature gate to be enabled
+                          and the container runtime must implement support for this feature.
+                          Note that this field cannot be set when spec.os.name is windows.
+                        type: string
+                      sysctls:
+                        description: |-
+                          Sysctls hold a list of namespaced sysctls used for the pod. Pods with unsupported
+                          sysctls (by the container runtime) might fail to launch.
+                          Note that this field cannot be set when spec.os.name is windows.
+                        items:
+                          description: Sysctl defines a kernel parameter to be set
+                          properties:
+                            name:
+                              description: Name of a property to set
+                              type: string
+                            value:
+                              description: Value of a property to set
+                              type: string
+                          required:
+                          - name
+                          - value
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      windowsOptions:
+                        description: |-
+                          The Windows specific settings applied to all containers.
+                          If unspecified, the options within a container's SecurityContext will be used.
+                          If set in both SecurityContext and PodSecurityContext, the value specified in SecurityContext takes precedence.
+                          Note that this field cannot be set when spec.os.name is linux.
+                        properties:
+                          gmsaCredentialSpec:
+                            description: |-
+                              GMSACredentialSpec is where the GMSA admission webhook
+                              (https://github.com/kubernetes-sigs/windows-gmsa) inlines the contents of the
+                              GMSA credential spec named by the GMSACredentialSpecName field.
+                            type: string
+                          gmsaCredentialSpecName:
+                            description: GMSACredentialSpecName is the name of the
+                              GMSA credential spec to use.
+                            type: string
+                          hostProcess:
+                            description: |-
+                              HostProcess determines if a container should be run as a 'Host Process' container.
+                              All of a Pod's containers must have the same effective HostProcess value
+                              (it is not allowed to have a mix of HostProcess containers and non-HostProcess containers).
+                              In addition, if HostProcess is true then HostNetwork must also be set to true.
+                            type: boolean
+                          runAsUserName:
+                            description: |-
+                              The UserName in Windows to run the entrypoint of the container process.
+                              Defaults to the user specified in image metadata if unspecified.
+                              May also be set in PodSecurityContext. If set in both SecurityContext and
+                              PodSecurityContext, the value specified in SecurityContext takes precedence.
+                            type: string
+                        type: object
+                    type: object
+                  serviceAccountName:
+                    description: ServiceAccountName is for workload identity and image
+                      pull secrets. The pod gets no API token.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  tolerations:
+                    items:
+                      description: Toleration lets a pod onto nodes with a matching
+                        taint.
+                      properties:
+                        effect:
+                          description: Effect is the taint's effect. Empty matches
+                            every effect.
+                          enum:
+                          - NoSchedule
+                          - PreferNoSchedule
+                          - NoExecute
+                          - ""
+                          type: string
+                        key:
+                          description: Key is the taint's key. Empty matches every
+                            key.
+                          maxLength: 317
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a taint key, such as example.com/storage
+                            rule: size(self) == 0 || !format.qualifiedName().validate(self).hasValue()
+                        operator:
+                          description: Operator is Equal (the default) or Exists.
+                          enum:
+                          - Equal
+                          - Exists
+                          - ""
+                          type: string
+                        tolerationSeconds:
+                          description: TolerationSeconds is how long the pod stays
+                            after a NoExecute taint appears. By default it stays.
+                          format: int64
+                          type: integer
+                        value:
+                          description: LabelValue is the value of a label or of a
+                            taint.
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - message: with no key, operator must be Exists
+                        rule: has(self.key) && size(self.key) > 0 || has(self.operator)
+                          && self.operator == 'Exists'
+                      - message: with operator Exists, value must be empty
+                        rule: '!has(self.value) || size(self.value) == 0 || !has(self.operator)
+                          || self.operator != ''Exists'''
+                      - message: with tolerationSeconds, effect must be NoExecute
+                        rule: '!has(self.tolerationSeconds) || has(self.effect) &&
+                          self.effect == ''NoExecute'''
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
+              retry:
+                description: |-
+                  Retry applies to each of the two movers. Unless the trigger is manual, the
+                  limit and the deadline count from the first of a run of failures.
+                properties:
+                  deadline:
+                    description: Deadline is how long all attempts and waits may take
+                      together.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration above zero, such as 30s, 5m or 1h30m
+                      rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(ms|s|m|h)){1,4}$')
+                        && self.matches('[1-9]')
+                  initialBackoff:
+                    description: InitialBackoff is the first pause. The default is
+                      10s.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration of at least 100ms, such as 10s or
+                        1m30s
+                      rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(ms|s|m|h)){1,4}$')
+                        && duration(self) >= duration('100ms')
+                  limit:
+                    description: Limit is how many times to retry after a first failure.
+                      With 0 there is one attempt.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  maxBackoff:
+                    description: MaxBackoff is the longest pause. The default is 6m.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration of at least 100ms, such as 10s or
+                        1m30s
+                      rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(ms|s|m|h)){1,4}$')
+                        && duration(self) >= duration('100ms')
+                type: object
+                x-kubernetes-validations:
+                - message: initialBackoff must not be more than maxBackoff
+                  rule: '!has(self.initialBackoff) || !has(self.maxBackoff) || !self.initialBackoff.matches(''^([0-9]{1,5}([.][0-9]{1,9})?(ms|s|m|h)){1,4}$'')
+                    || !self.maxBackoff.matches(''^([0-9]{1,5}([.][0-9]{1,9})?(ms|s|m|h)){1,4}$'')
+                    || duration(self.initialBackoff) <= duration(self.maxBackoff)'
+              snapshots:
+                description: SyncSnapshots asks for VolumeSnapshots of the target,
+                  cut between passes.
+                properties:
+                  every:
+                    description: Every is the least time from one snapshot to the
+                      next.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration of whole seconds or more, such as
+                        15m or 1h30m
+                      rule: self.matches('^([0-9]{1,5}[smh]){1,3}$') && self.matches('[1-9]')
+                  keep:
+                    description: Keep is how many good snapshots stay, by default
+                      3.
+                    format: int32
+                    maximum: 250
+                    minimum: 1
+                    type: integer
+                  timeout:
+                    description: Timeout is how long the transfer waits for a snapshot
+                      to be cut, by default 1m.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 1s to 30m
+                      rule: self.matches('^([0-9]{1,5}[smh]){1,3}$') && duration(self)
+                        >= duration('1s') && duration(self) <= duration('30m')
+                  volumeSnapshotClassName:
+                    description: VolumeSnapshotClassName is the cluster's default
+                      class if it is left out.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                type: object
+              source:
+                description: SyncSource is a claim, or a sender elsewhere.
+                properties:
+                  claimName:
+                    description: ClaimName is a filesystem claim in the same namespace.
+                      It is mounted read-only.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  listen:
+                    description: SyncListen waits for a sender.
+                    properties:
+                      secretRef:
+                        description: SecretRef has tls.crt and tls.key of a server,
+                          and ca.crt that signed the sender's certificate.
+                        properties:
+                          name:
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      service:
+                        description: SyncService shapes the Service in front of a
+                          receiver.
+                        properties:
+                          annotations:
+                            additionalProperties:
+                              description: AnnotationValue is the value of an annotation.
+                              maxLength: 4096
+                              type: string
+                            maxProperties: 32
+                            type: object
+                            x-kubernetes-validations:
+                            - message: each key must be an annotation key, such as
+                                example.com/team
+                              rule: self.all(key, !format.qualifiedName().validate(key).hasValue())
+                            - message: KubeStow sets its own annotations
+                              rule: self.all(key, !key.startsWith('kubestow.io/')
+                                && !key.startsWith('mover.kubestow.io/'))
+                          port:
+                            description: Port is 9181 by default.
+                            format: int32
+                            maximum: 65535
+                            minimum: 1
+                            type: integer
+                          type:
+                            description: Type is ClusterIP by default.
+                            enum:
+                            - ClusterIP
+                            - NodePort
+                            - LoadBalancer
+                            type: string
+                        type: object
+                    required:
+                    - secretRef
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: give exactly one of claimName and listen
+                  rule: has(self.claimName) != has(self.listen)
+              suspend:
+                description: Suspend removes the mover pods. The guard on the target
+                  claim stays on.
+                type: boolean
+              target:
+                description: SyncTarget is a claim, or a receiver elsewhere.
+                properties:
+                  claimName:
+                    description: ClaimName is a filesystem claim in the same namespace.
+                      It cannot be changed.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  remote:
+                    description: SyncRemote is a receiver to dial.
+                    properties:
+                      address:
+                        description: Address is a host and a port.
+                        maxLength: 260
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a host and a port, such as sync.example:9181
+                          rule: self.matches('^([A-Za-z0-9]([-A-Za-z0-9.]*[A-Za-z0-9.])?|[[][0-9A-Fa-f:.]+[]]):([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5])$')
+                      secretRef:
+                        description: SecretRef has tls.crt and tls.key of a client,
+                          and ca.crt that signed the receiver's certificate.
+                        properties:
+                          name:
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      serverName:
+                        description: ServerName is sent by SNI, and the receiver's
+                          certificate must hold it. The default is the address's host.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - address
+                    - secretRef
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: give exactly one of claimName and remote
+                  rule: has(self.claimName) != has(self.remote)
+                - message: 'claimName is immutable: delete the Sync and create it
+                    again'
+                  rule: self.?claimName.orValue('') == oldSelf.?claimName.orValue('')
+              trigger:
+                description: Trigger is always, unless it says otherwise.
+                maxProperties: 1
+                properties:
+                  always:
+                    description: Always passes whenever files change.
+                    type: object
+                  manual:
+                    description: Manual is a token. Each new one gives one pass.
+                    maxLength: 100
+                    minLength: 1
+                    pattern: ^[^[:cntrl:]]*$
+                    type: string
+                  schedule:
+                    description: Schedule is five cron fields in UTC, a name such
+                      as @hourly, or @every and a duration.
+                    maxLength: 256
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be five cron fields in UTC, such as '0 * * * *',
+                        with Sunday as 0; or a name such as @hourly; or such as '@every
+                        10m'
+                      rule: self.matches('^(@(yearly|annually|monthly|weekly|daily|midnight|hourly)|@every
+                        ([1-9][0-9]{0,4}[smh]){1,3}|(([*?]|[0-5]?[0-9](-[0-5]?[0-9])?)(/[1-9][0-9]?)?)(,(([*?]|[0-5]?[0-9](-[0-5]?[0-9])?)(/[1-9][0-9]?)?))*
+                        +(([*?]|([01]?[0-9]|2[0-3])(-([01]?[0-9]|2[0-3]))?)(/[1-9][0-9]?)?)(,(([*?]|([01]?[0-9]|2[0-3])(-([01]?[0-9]|2[0-3]))?)(/[1-9][0-9]?)?))*
+                        +(([*?]|(0?[1-9]|[12][0-9]|3[01])(-(0?[1-9]|[12][0-9]|3[01]))?)(/[1-9][0-9]?)?)(,(([*?]|(0?[1-9]|[12][0-9]|3[01])(-(0?[1-9]|[12][0-9]|3[01]))?)(/[1-9][0-9]?)?))*
+                        +(([*?]|(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))(-(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)))?)(/[1-9][0-9]?)?)(,(([*?]|(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))(-(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)))?)(/[1-9][0-9]?)?))*
+                        +(([*?]|([0-6]|(?i:sun|mon|tue|wed|thu|fri|sat))(-([0-6]|(?i:sun|mon|tue|wed|thu|fri|sat)))?)(/[1-9][0-9]?)?)(,(([*?]|([0-6]|(?i:sun|mon|tue|wed|thu|fri|sat))(-([0-6]|(?i:sun|mon|tue|wed|thu|fri|sat)))?)(/[1-9][0-9]?)?))*)$')
+                type: object
+            required:
+            - source
+            - target
+            type: object
+            x-kubernetes-validations:
+            - message: at least one of source and target must be a claim
+              rule: has(self.source.claimName) || has(self.target.claimName)
+            - message: source and target must be different claims
+              rule: '!has(self.source.claimName) || !has(self.target.claimName) ||
+                self.source.claimName != self.target.claimName'
+            - message: deletionPolicy, maxDelete and snapshots belong on the Sync
+                that has the target claim
+              rule: has(self.target.claimName) || (self.?deletionPolicy.orValue('Retain')
+                == 'Retain' && !has(self.maxDelete) && !has(self.snapshots))
+            - message: snapshots.every is required, except with a manual trigger,
+                which takes one snapshot for each pass and allows none
+              rule: '!has(self.snapshots) || has(self.snapshots.every) != self.?trigger.?manual.hasValue()'
+          status:
+            default:
+              observedGeneration: 0
+            description: SyncStatus is what was last observed. Its figures are up
+              to a minute old.
+            properties:
+              address:
+                description: 'Address is where the receiver listens. For a NodePort
+                  it has no host: use any node''s.'
+                type: string
+              bytesSent:
+                description: BytesSent counts what the latest mover sent or received,
+                  listings included.
+                format: int64
+                type: integer
+              conditions:
+                description: Conditions are Ready and, while they hold, Reconciling
+                  or Stalled.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              lag:
+                description: Lag is the age of the oldest change that the target may
+                  lack. It is absent while no mover answers.
+                type: string
+              lastManual:
+                description: LastManual is the last manual token whose pass is complete.
+                type: string
+              lastPassTime:
+                description: LastPassTime is when the last complete pass ended.
+                format: date-time
+                type: string
+              lastSnapshot:
+                description: LastSnapshot is the newest good one.
+                properties:
+                  name:
+                    type: string
+                  time:
+                    description: Time is when it was taken.
+                    format: date-time
+                    type: string
+                required:
+                - name
+                - time
+                type: object
+              nextRetryTime:
+                description: NextRetryTime is present during a backoff.
+                format: date-time
+                type: string
+              observedGeneration:
+                description: ObservedGeneration is the generation that this status
+                  describes.
+                format: int64
+                type: integer
+              passes:
+                description: Passes counts the complete passes of the latest mover.
+                format: int64
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: the name must have at most 47 characters and no dot, to fit in
+            the names of a Service and of snapshots
+          rule: size(self.metadata.name) <= 47 && !self.metadata.name.contains('.')
+    served: true
+    storage: true
+    subresources:
+      status: {}
+
+---
 # Source: kubestow/templates/agent/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -5981,8 +7796,70 @@ rules:
     verbs: [get]
 
 ---
+# Source: kubestow/templates/manager/dataset-rbac.yaml
+# The admission policy stow-manager-datasets narrows every write here to what belongs to a Dataset.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: stow-manager-datasets
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: manager
+rules:
+  - apiGroups: [kubestow.io]
+    resources: [datasets]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [kubestow.io]
+    resources: [datasets/status]
+    verbs: [patch]
+  - apiGroups: [kubestow.io]
+    resources: [nodedisks]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list, watch, patch]
+  - apiGroups: [""]
+    resources: [persistentvolumes, persistentvolumeclaims]
+    verbs: [get, list, watch, create, delete]
+
+---
+# Source: kubestow/templates/manager/import-rbac.yaml
+# What the Import controller needs. mover-policy.yaml narrows its writes to pods.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: stow-manager-imports
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: manager
+rules:
+  - apiGroups: [kubestow.io]
+    resources: [imports]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [kubestow.io]
+    resources: [imports/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [get, list, watch, patch]
+  # It creates and deletes movers, and removes its scheduling gate from other pods.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch, create, patch, delete]
+  # Only events say that a mover waits for a Secret or a mount.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+
+---
 # Source: kubestow/templates/manager/rbac-profiles.yaml
-# A Profile's settings must not get a pod refused for a missing class or by a LimitRange.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -5993,12 +7870,24 @@ metadata:
     app.kubernetes.io/version: "v0.1.0"
     app.kubernetes.io/component: manager
 rules:
+  # A Profile's settings must not get a pod refused for a missing class or by a LimitRange.
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]
     verbs: [list, watch]
   - apiGroups: [""]
     resources: [limitranges]
     verbs: [list, watch]
+  # To gate the pods of a claim that an Import has yet to fill.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [get, list, watch]
+  - apiGroups: [kubestow.io]
+    resources: [imports]
+    verbs: [list, watch]
+  # To warn of maxDatasetStorage.
+  - apiGroups: [kubestow.io]
+    resources: [datasets]
+    verbs: [list]
 
 ---
 # Source: kubestow/templates/manager/rbac.yaml
@@ -6045,7 +7934,7 @@ rules:
   - apiGroups: [apps]
     resources: [deployments, statefulsets, daemonsets]
     verbs: [get, list, watch, patch]
-  # It creates pods only in dry runs.
+  # It tries each sidecar in a dry run.
   - apiGroups: [""]
     resources: [pods]
     verbs: [list, watch, create]
@@ -6103,8 +7992,24 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [kubestow.io]
-    resources: [nodedisks, ondemandsidecars, profiles]
+    resources: [nodedisks, ondemandsidecars, profiles, datasets, imports]
     verbs: [get, list, watch]
+
+---
+# Source: kubestow/templates/user-roles.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kubestow-edit
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+rules:
+  - apiGroups: [kubestow.io]
+    resources: [datasets, imports]
+    verbs: [create, update, patch, delete, deletecollection]
 
 ---
 # Source: kubestow/templates/user-roles.yaml
@@ -6137,6 +8042,40 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: stow-age
 subjects:
   - kind: ServiceAccount
     name: stow-agent
+    namespace: "kubestow-system"
+
+---
+# Source: kubestow/templates/manager/dataset-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: stow-manager-datasets
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: manager
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: stow-manager-datasets}
+subjects:
+  - kind: ServiceAccount
+    name: stow-manager
+    namespace: "kubestow-system"
+
+---
+# Source: kubestow/templates/manager/import-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: stow-manager-imports
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: manager
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: stow-manager-imports}
+subjects:
+  - kind: ServiceAccount
+    name: stow-manager
     namespace: "kubestow-system"
 
 ---
@@ -6642,6 +8581,8 @@ spec:
             - --health-probe-bind-address=:8081
             - --leader-elect=true
             - --rotate-certificate=true
+            - --mover-image=localhost/kubestow:v0.1.0
+            - --mover-image-pull-policy=IfNotPresent
             - --pools=data,node
             - --scheduler-names=kubestow
           ports:
@@ -6857,7 +8798,9 @@ webhooks:
     matchConditions:
       - name: created-or-our-keys-changed
         expression: >-
-          request.operation == 'CREATE' || [
+          request.operation == 'CREATE' ||
+          oldObject.spec.?schedulingGates.orValue([]).exists(g, g.name == 'kubestow.io/import') &&
+          !object.spec.?schedulingGates.orValue([]).exists(g, g.name == 'kubestow.io/import') || [
             [object.metadata.?labels.orValue({}), oldObject.metadata.?labels.orValue({})],
             [object.metadata.?annotations.orValue({}), oldObject.metadata.?annotations.orValue({})]
           ].exists(p, p[0] != p[1] && (
@@ -6886,6 +8829,52 @@ webhooks:
       - apiGroups: [batch]
         apiVersions: [v1]
         resources: [jobs, cronjobs]
+        operations: [CREATE, UPDATE]
+        scope: Namespaced
+    matchConditions:
+      - name: created-or-spec-changed
+        expression: request.operation == 'CREATE' || object.spec != oldObject.spec
+  - name: warn-imports.kubestow.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service:
+        namespace: "kubestow-system"
+        name: stow-manager
+        path: /warn-imports
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubestow.io/profile, operator: Exists}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["kube-system","kubestow-system"]}
+    rules:
+      - apiGroups: [kubestow.io]
+        apiVersions: [v1alpha1]
+        resources: [imports]
+        operations: [CREATE, UPDATE]
+        scope: Namespaced
+    matchConditions:
+      - name: created-or-spec-changed
+        expression: request.operation == 'CREATE' || object.spec != oldObject.spec
+  - name: warn-datasets.kubestow.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service:
+        namespace: "kubestow-system"
+        name: stow-manager
+        path: /warn-datasets
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubestow.io/profile, operator: Exists}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["kube-system","kubestow-system"]}
+    rules:
+      - apiGroups: [kubestow.io]
+        apiVersions: [v1alpha1]
+        resources: [datasets]
         operations: [CREATE, UPDATE]
         scope: Namespaced
     matchConditions:
@@ -6953,6 +8942,53 @@ webhooks:
         expression: request.operation == 'CREATE' || object.spec != oldObject.spec
 
 ---
+# Source: kubestow/templates/dataset-claims.yaml
+# Spares users that refusal.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicy
+metadata:
+  name: kubestow-dataset-readers
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+spec:
+  failurePolicy: Ignore
+  reinvocationPolicy: IfNeeded
+  paramKind: {apiVersion: kubestow.io/v1alpha1, kind: Dataset}
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods]
+        operations: [CREATE]
+  matchConditions:
+    - name: owns-claim
+      expression: "!params.?status.?conditions.orValue([]).exists(c, c.reason == 'ClaimExists')"
+    - name: mounts-it-writable
+      expression: "object.spec.?volumes.orValue([]).exists(v, has(v.persistentVolumeClaim) && v.persistentVolumeClaim.claimName == params.metadata.name && !v.persistentVolumeClaim.?readOnly.orValue(false))"
+  mutations:
+    - patchType: JSONPatch
+      jsonPatch:
+        expression: >-
+          object.spec.volumes.transformList(i, v, has(v.persistentVolumeClaim) && v.persistentVolumeClaim.claimName == params.metadata.name && !v.persistentVolumeClaim.?readOnly.orValue(false),
+            JSONPatch{op: 'add', path: '/spec/volumes/' + string(i) + '/persistentVolumeClaim/readOnly', value: true})
+
+---
+# Source: kubestow/templates/dataset-claims.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicyBinding
+metadata:
+  name: kubestow-dataset-readers
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+spec:
+  policyName: kubestow-dataset-readers
+  paramRef: {selector: {}, parameterNotFoundAction: Allow}
+
+---
 # Source: kubestow/templates/agent/policy.yaml
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -6988,6 +9024,221 @@ spec:
       reason: Forbidden
 
 ---
+# Source: kubestow/templates/dataset-claims.yaml
+# Whoever can write a staging claim decides what a Dataset's consumers read. This
+# holds in every namespace, and with the manager down.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kubestow-dataset-staging
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        resources: [pods, pods/ephemeralcontainers]
+        operations: [CREATE, UPDATE]
+  matchConditions:
+    - name: has-staging-claim
+      expression: object.spec.?volumes.orValue([]).exists(v, has(v.persistentVolumeClaim) && v.persistentVolumeClaim.claimName.startsWith('kubestow-staging-'))
+  validations:
+    - expression: >-
+        request.operation != 'CREATE' || (request.userInfo.username == 'system:serviceaccount:kubestow-system:stow-manager' &&
+          object.spec.volumes.all(v, !has(v.persistentVolumeClaim) || object.metadata.?ownerReferences.orValue([]).exists(o,
+            o.kind == 'Dataset' && v.persistentVolumeClaim.claimName == 'kubestow-staging-' + o.uid)))
+      message: only a Dataset's own copy pods may mount its staging claim; to read a Dataset, mount the claim that has its name
+      reason: Forbidden
+    - expression: >-
+        request.operation != 'UPDATE' || (
+          object.spec.containers.map(c, c.image) == oldObject.spec.containers.map(c, c.image) &&
+          object.spec.?initContainers.orValue([]).map(c, c.image) == oldObject.spec.?initContainers.orValue([]).map(c, c.image) &&
+          size(object.spec.?ephemeralContainers.orValue([])) == 0 &&
+          object.metadata.?labels[?'dataset.kubestow.io/uid'] == oldObject.metadata.?labels[?'dataset.kubestow.io/uid'])
+      message: a Dataset's copy pod keeps its images, its containers and its label dataset.kubestow.io/uid
+      reason: Forbidden
+
+---
+# Source: kubestow/templates/dataset-claims.yaml
+# A Dataset's volume is mounted ro on the node, but runc 1.2 and later lift that
+# for a container whose own mount is not read-only.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kubestow-dataset-readers
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+spec:
+  # With Fail, no pod in the cluster could start while the kind Dataset is unknown.
+  failurePolicy: Ignore
+  paramKind: {apiVersion: kubestow.io/v1alpha1, kind: Dataset}
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        resources: [pods]
+        operations: [CREATE]
+  matchConditions:
+    - name: owns-claim
+      expression: "!params.?status.?conditions.orValue([]).exists(c, c.reason == 'ClaimExists')"
+  validations:
+    - expression: "!object.spec.?volumes.orValue([]).exists(v, has(v.persistentVolumeClaim) && v.persistentVolumeClaim.claimName == params.metadata.name && !v.persistentVolumeClaim.?readOnly.orValue(false))"
+      messageExpression: "'claim ' + params.metadata.name + ' is a Dataset, which cannot be written: set readOnly: true beside its claimName'"
+      reason: Forbidden
+
+---
+# Source: kubestow/templates/manager/dataset-policy.yaml
+# RBAC cannot grant some labels of a Node, or some volumes.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: stow-manager-datasets
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: manager
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        resources: [nodes]
+        operations: [UPDATE]
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        resources: [persistentvolumes, persistentvolumeclaims]
+        operations: [CREATE, DELETE]
+      - apiGroups: [kubestow.io]
+        apiVersions: ["*"]
+        resources: [datasets]
+        operations: [UPDATE]
+  matchConditions:
+    - name: is-manager
+      expression: request.userInfo.username == 'system:serviceaccount:kubestow-system:stow-manager'
+  variables:
+    - name: kind
+      expression: request.resource.resource
+    - name: new
+      expression: dyn(object)
+    - name: old
+      expression: dyn(oldObject)
+    - name: target
+      expression: "request.operation == 'DELETE' ? variables.old : variables.new"
+    - name: uid
+      expression: variables.target.metadata.?labels[?'dataset.kubestow.io/uid'].orValue('')
+    - name: reads
+      expression: variables.target.metadata.name == 'kubestow-dataset-' + variables.uid
+  validations:
+    - expression: variables.kind != 'datasets' || variables.new.spec == variables.old.spec
+      message: the manager may not change the spec of a Dataset
+      reason: Forbidden
+    - expression: >-
+        variables.kind != 'nodes' || (
+          variables.new.spec == variables.old.spec &&
+          ['finalizers', 'ownerReferences'].all(k, variables.old.metadata[?k] == variables.new.metadata[?k]) &&
+          [[variables.old.metadata.?labels.orValue({}), variables.new.metadata.?labels.orValue({})],
+           [variables.old.metadata.?annotations.orValue({}), variables.new.metadata.?annotations.orValue({})]].all(m,
+            m[0].all(k, k in m[1] || k.startsWith('dataset.kubestow.io/')) &&
+            m[1].all(k, (k in m[0] && m[0][k] == m[1][k]) || k.startsWith('dataset.kubestow.io/'))))
+      message: of a Node, the manager may change only the labels and annotations under dataset.kubestow.io/
+      reason: Forbidden
+    - expression: variables.kind != 'persistentvolumeclaims' || (variables.uid != '' && variables.target.spec.?storageClassName.orValue('none') == '')
+      message: the manager may create and delete only the claims of Datasets
+      reason: Forbidden
+    - expression: >-
+        variables.kind != 'persistentvolumes' || (
+          variables.uid.matches('^[-0-9a-f]{36}$') && (variables.reads || variables.target.metadata.name == 'kubestow-staging-' + variables.uid))
+      message: the manager may create and delete only the volumes of Datasets
+      reason: Forbidden
+    - expression: >-
+        variables.kind != 'persistentvolumes' || request.operation == 'DELETE' || (
+          true &&
+          variables.new.spec.?local.?path.orValue('') == "/var/lib/kubestow/data/kubestow-datasets/v1" + '/' + variables.uid + (variables.reads ? '/data' : '/staging') &&
+          variables.new.spec.?mountOptions.orValue([]) == (variables.reads ? ['ro'] : []) &&
+          variables.new.spec.?claimRef.?uid.orValue('') != '' &&
+          variables.new.spec.persistentVolumeReclaimPolicy == 'Retain')
+      message: a Dataset's volume must be its own directory in the pool data, for one claim only, and read-only once published
+      reason: Forbidden
+
+---
+# Source: kubestow/templates/manager/mover-policy.yaml
+# RBAC cannot grant some pods and not others, or one field of a pod.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: stow-manager-movers
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: manager
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        resources: [pods]
+        operations: [CREATE, UPDATE, DELETE]
+  matchConditions:
+    - name: is-manager
+      expression: request.userInfo.username == 'system:serviceaccount:kubestow-system:stow-manager'
+    # sidecar-policy.yaml has the dry runs that try a sidecar.
+    - name: is-not-a-trial
+      expression: request.operation != 'CREATE' || !request.dryRun
+  variables:
+    - name: new
+      expression: dyn(object)
+    - name: old
+      expression: dyn(oldObject)
+    - name: creates
+      expression: request.operation == 'CREATE'
+    - name: isMover
+      expression: "'mover.kubestow.io/kind' in (variables.creates ? variables.new : variables.old).metadata.?labels.orValue({})"
+    - name: containers
+      expression: variables.new.spec.containers + variables.new.spec.?initContainers.orValue([])
+  validations:
+    - expression: "!variables.creates || variables.isMover"
+      message: the manager may create a pod that is not a mover only in a dry run
+      reason: Forbidden
+    - expression: "!variables.creates || !(request.namespace in ['kube-system', 'kubestow-system'])"
+      message: movers do not run in kube-system or in KubeStow's own namespace
+      reason: Forbidden
+    - expression: >-
+        !variables.creates || variables.containers.all(c,
+          c.image == "localhost/kubestow:v0.1.0" && c.?command.orValue([]) == ['stow-mover'])
+      message: a mover pod may run only stow-mover from KubeStow's image; if a webhook adds a container or rewrites the image, list that image in the chart's mover.extraImages
+      reason: Forbidden
+    - expression: >-
+        !variables.creates || (
+          !variables.new.spec.?hostNetwork.orValue(false) && !variables.new.spec.?hostPID.orValue(false) && !variables.new.spec.?hostIPC.orValue(false) &&
+          variables.containers.all(c, !c.?securityContext.?privileged.orValue(false)) &&
+          variables.new.spec.?volumes.orValue([]).all(v, !has(v.hostPath) &&
+            v.?projected.?sources.orValue([]).all(s, !has(s.serviceAccountToken) || s.serviceAccountToken.?audience.orValue('') != '')))
+      message: a mover pod may have no access to its node, and no API token
+      reason: Forbidden
+    - expression: request.operation != 'DELETE' || variables.isMover
+      message: the manager may delete only mover pods
+      reason: Forbidden
+    # The API server itself refuses a gate that is added.
+    - expression: >-
+        request.operation != 'UPDATE' || (
+          variables.old.spec.all(k, k == 'schedulingGates' || k in variables.new.spec) &&
+          variables.new.spec.all(k, k == 'schedulingGates' || (k in variables.old.spec && variables.old.spec[k] == variables.new.spec[k])) &&
+          variables.old.spec.?schedulingGates.orValue([]).all(g, g.name.startsWith('kubestow.io/') || g in variables.new.spec.?schedulingGates.orValue([])) &&
+          (variables.isMover || ['labels', 'annotations', 'finalizers', 'ownerReferences'].all(k, variables.old.metadata[?k] == variables.new.metadata[?k])))
+      message: of a pod, the manager may only remove KubeStow's scheduling gates
+      reason: Forbidden
+
+---
 # Source: kubestow/templates/manager/sidecar-policy.yaml
 # RBAC cannot grant one annotation, or a dry run.
 apiVersion: admissionregistration.k8s.io/v1
@@ -7018,6 +9269,9 @@ spec:
   matchConditions:
     - name: is-manager
       expression: request.userInfo.username == 'system:serviceaccount:kubestow-system:stow-manager'
+    # mover-policy.yaml has the pods that are really created.
+    - name: is-not-a-real-pod
+      expression: request.resource.resource != 'pods' || request.dryRun
   variables:
     - name: new
       expression: dyn(object)
@@ -7032,9 +9286,6 @@ spec:
          [variables.old.spec.template.metadata, variables.new.spec.template.metadata, dyn('annotations')],
          [variables.old.spec.template.metadata.?annotations.orValue({}), variables.new.spec.template.metadata.?annotations.orValue({}), dyn('sidecars.kubestow.io/rollout')]]
   validations:
-    - expression: request.resource.resource != 'pods' || request.dryRun
-      message: the manager may create a pod only in a dry run
-      reason: Forbidden
     - expression: request.resource.resource != 'ondemandsidecars' || variables.new.spec == variables.old.spec
       message: the manager may not change the spec of an OnDemandSidecar
       reason: Forbidden
@@ -7066,6 +9317,65 @@ metadata:
     app.kubernetes.io/component: agent
 spec:
   policyName: stow-agent
+  validationActions: [Deny]
+
+---
+# Source: kubestow/templates/dataset-claims.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kubestow-dataset-staging
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+spec:
+  policyName: kubestow-dataset-staging
+  validationActions: [Deny]
+
+---
+# Source: kubestow/templates/dataset-claims.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kubestow-dataset-readers
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+spec:
+  policyName: kubestow-dataset-readers
+  paramRef: {selector: {}, parameterNotFoundAction: Allow}
+  validationActions: [Deny]
+
+---
+# Source: kubestow/templates/manager/dataset-policy.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: stow-manager-datasets
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: manager
+spec:
+  policyName: stow-manager-datasets
+  validationActions: [Deny]
+
+---
+# Source: kubestow/templates/manager/mover-policy.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: stow-manager-movers
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: manager
+spec:
+  policyName: stow-manager-movers
   validationActions: [Deny]
 
 ---

@@ -12,6 +12,7 @@ var GroupVersion = schema.GroupVersion{Group: "kubestow.io", Version: "v1alpha1"
 // AddToScheme registers every kind of this API.
 func AddToScheme(s *runtime.Scheme) error {
 	s.AddKnownTypes(GroupVersion,
+		&Dataset{}, &DatasetList{},
 		&Import{}, &ImportList{},
 		&NodeDisk{}, &NodeDiskList{},
 		&OnDemandSidecar{}, &OnDemandSidecarList{},

@@ -1,4 +1,4 @@
-// Command stow-manager serves KubeStow's admission webhooks.
+// Command stow-manager runs KubeStow's controllers and admission webhooks.
 package main
 
 import (
@@ -20,7 +20,7 @@ func main() {
 	var options manager.Options
 	command := &cobra.Command{
 		Use:           "stow-manager",
-		Short:         "Serve KubeStow's admission webhooks",
+		Short:         "Run KubeStow's controllers and admission webhooks",
 		Version:       version.Version,
 		Args:          cobra.NoArgs,
 		SilenceUsage:  true,

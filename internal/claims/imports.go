@@ -53,13 +53,12 @@ func CompletionOf(claim *corev1.PersistentVolumeClaim, importName string) (Compl
 	return c, true
 }
 
-// Doubtful returns the key of a completion that is unreadable or another claim's,
+// Doubtful reports a completion that is unreadable or another claim's,
 // as after a restore from a backup. The volume may then hold an application's data.
-func Doubtful(claim *corev1.PersistentVolumeClaim, importName string) (key string, doubtful bool) {
-	key = completionPrefix + importName
-	_, present := claim.Annotations[key]
+func Doubtful(claim *corev1.PersistentVolumeClaim, importName string) bool {
+	_, present := claim.Annotations[completionPrefix+importName]
 	_, finished := CompletionOf(claim, importName)
-	return key, present && !finished
+	return present && !finished
 }
 
 // Unfinished returns the sorted names of those Imports that have yet to fill the

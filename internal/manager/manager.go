@@ -7,14 +7,8 @@ import (
 	"errors"
 	"fmt"
 
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
@@ -57,10 +51,13 @@ func Run(ctx context.Context, o *Options) error {
 			return err
 		}
 	}
+	o.installation.MoverImage = o.moverImage
 	if err := errors.Join(
+		addIndexes(ctx, mgr.GetFieldIndexer()),
 		webhook.Register(ctx, mgr, o.installation),
 		webhook.RegisterSidecars(ctx, mgr, o.namespace),
 		sidecar.Register(mgr, o.namespace),
+		addMoverControllers(ctx, mgr, o),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("certificate", certificate.Ready),
 		mgr.AddReadyzCheck("webhook-server", mgr.GetWebhookServer().StartedChecker()),
@@ -83,9 +80,13 @@ func newManager(o *Options, certificate *webhookcert.Source) (manager.Manager, e
 	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
+	caching, err := cacheOptions(o.namespace)
+	if err != nil {
+		return nil, err
+	}
 	mgr, err := manager.New(restConfig, manager.Options{
 		Scheme:                        scheme,
-		Cache:                         cacheOptions(o.namespace),
+		Cache:                         caching,
 		Client:                        clientOptions(),
 		Metrics:                       metricsserver.Options{BindAddress: o.metricsAddress},
 		HealthProbeBindAddress:        o.healthAddress,
@@ -102,26 +103,4 @@ func newManager(o *Options, certificate *webhookcert.Source) (manager.Manager, e
 		return nil, fmt.Errorf("connecting to %s: %w", restConfig.Host, err)
 	}
 	return mgr, nil
-}
-
-// cacheOptions selects by name wherever RBAC grants by name.
-func cacheOptions(namespace string) cache.Options {
-	named := func(name string) fields.Selector { return fields.OneTermEqualSelector(metav1.ObjectNameField, name) }
-	return cache.Options{
-		DefaultTransform: cache.TransformStripManagedFields(),
-		ByObject: map[client.Object]cache.ByObject{
-			&corev1.Secret{}: {Namespaces: map[string]cache.Config{namespace: {FieldSelector: named(secretName)}}},
-			&admissionregistrationv1.MutatingWebhookConfiguration{}:   {Field: named(configurationName)},
-			&admissionregistrationv1.ValidatingWebhookConfiguration{}: {Field: named(configurationName)},
-		},
-	}
-}
-
-// clientOptions sends reads of the most numerous kinds to the API server. Through
-// the cache, a single Get would load every one in the cluster, whole. To follow
-// such a kind, use package mirror, or give it a selector in cacheOptions.
-func clientOptions() client.Options {
-	return client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{
-		&corev1.Pod{}, &appsv1.Deployment{}, &appsv1.ReplicaSet{}, &appsv1.StatefulSet{}, &appsv1.DaemonSet{},
-	}}}
 }

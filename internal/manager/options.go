@@ -3,12 +3,18 @@ package manager
 import (
 	"fmt"
 	"net"
+	"slices"
 	"strconv"
+	"strings"
+	"unicode"
 
 	"github.com/spf13/pflag"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/moverpod"
+	"kubestow.io/kubestow/internal/version"
 	"kubestow.io/kubestow/webhook"
 )
 
@@ -21,6 +27,7 @@ type Options struct {
 	leaderElect       bool
 	rotateCertificate bool
 	extraDNSNames     []string
+	moverImage        moverpod.Image
 	installation      webhook.Installation
 }
 
@@ -33,6 +40,9 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.leaderElect, "leader-elect", true, "Let one replica at a time write. Every replica answers webhooks.")
 	flags.BoolVar(&o.rotateCertificate, "rotate-certificate", true, "Issue and renew the certificate in the Secret "+secretName+". Turn it off if something else does.")
 	flags.StringSliceVar(&o.extraDNSNames, "extra-dns-name", nil, "A name for the certificate beside the Service's. May be repeated.")
+	flags.StringVar(&o.moverImage.Name, "mover-image", "localhost/kubestow:"+version.Version, "The image that holds stow-mover.")
+	flags.StringVar((*string)(&o.moverImage.PullPolicy), "mover-image-pull-policy", string(corev1.PullIfNotPresent), "Always, IfNotPresent or Never. A Profile may override it.")
+	flags.StringSliceVar(&o.moverImage.PullSecrets, "mover-image-pull-secrets", nil, "Names of Secrets, in each mover's own namespace, with which to pull that image.")
 	flags.StringSliceVar(&o.installation.Pools, "pools", []string{v1alpha1.NodePool, "data"}, "The pools that the agents measure. A pod that names another gets a warning.")
 	flags.StringSliceVar(&o.installation.StorageClasses, "pool-storage-classes", nil, "The storage classes that provision from pools. Pods with such claims are routed.")
 	flags.StringSliceVar(&o.installation.SchedulerNames, "scheduler-names", []string{v1alpha1.DefaultSchedulerName}, "The names that stow-scheduler answers to.")
@@ -47,6 +57,12 @@ func (o *Options) validate() error {
 		if len(validation.IsDNS1123Subdomain(name)) > 0 || net.ParseIP(name) != nil {
 			return fmt.Errorf("--extra-dns-name: %q is not a DNS name, such as localhost", name)
 		}
+	}
+	if name := o.moverImage.Name; name == "" || strings.ContainsFunc(name, unicode.IsSpace) {
+		return fmt.Errorf("--mover-image: %q is not an image, such as registry.example/kubestow:v1", name)
+	}
+	if policy := o.moverImage.PullPolicy; !slices.Contains([]corev1.PullPolicy{corev1.PullAlways, corev1.PullIfNotPresent, corev1.PullNever}, policy) {
+		return fmt.Errorf("--mover-image-pull-policy: %q is not Always, IfNotPresent or Never", policy)
 	}
 	_, _, err := o.webhookHostPort()
 	return err

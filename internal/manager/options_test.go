@@ -8,6 +8,8 @@ import (
 
 func TestBadFlags(t *testing.T) {
 	for flag, want := range map[string]string{
+		"--mover-image=":              `--mover-image: "" is not an image, such as registry.example/kubestow:v1`,
+		"--mover-image-pull-policy=x": `--mover-image-pull-policy: "x" is not Always, IfNotPresent or Never`,
 		"--namespace=":                `--namespace: "" is not a namespace name, such as kubestow-system`,
 		"--extra-dns-name=127.0.0.1":  `--extra-dns-name: "127.0.0.1" is not a DNS name, such as localhost`,
 		"--webhook-bind-address=9443": `--webhook-bind-address: "9443" is not an address with a port, such as :9443`,

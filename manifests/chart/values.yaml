@@ -62,6 +62,15 @@ manager:
   tolerations: []
   affinity: {}
 
+# Movers run the image above, in the namespaces of the objects that they serve.
+mover:
+  # Names of Secrets that each such namespace has, for a private registry. Without
+  # any, a mover uses those of its ServiceAccount.
+  pullSecrets: []
+  # Prefixes of further images that a mover pod may have, where another webhook
+  # injects a container or rewrites the image. For example: docker.io/istio/
+  extraImages: []
+
 agent:
   # Ask kubelet how much each pod has written to the pool "node".
   kubeletSummary: true

@@ -30,6 +30,11 @@ spec:
             - --health-probe-bind-address=:8081
             - --leader-elect=true
             - --rotate-certificate={{ not .Values.certManager.enabled }}
+            - --mover-image={{ include "kubestow.image" . }}
+            - --mover-image-pull-policy={{ .Values.image.pullPolicy }}
+            {{- with .Values.mover.pullSecrets }}
+            - --mover-image-pull-secrets={{ join "," . }}
+            {{- end }}
             - --pools={{ keys .Values.pools | sortAlpha | join "," }}
             {{- with include "kubestow.storageClasses" . | fromJsonArray }}
             - --pool-storage-classes={{ join "," . }}

@@ -14,9 +14,6 @@ rules:
     verbs: [get, list, watch]
   {{- if include "kubestow.storageClasses" . | fromJsonArray }}
   # To route the pods whose claims are provisioned from a pool.
-  - apiGroups: [""]
-    resources: [persistentvolumeclaims]
-    verbs: [get, list, watch]
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses]
     verbs: [list, watch]

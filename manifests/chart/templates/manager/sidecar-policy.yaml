@@ -25,6 +25,9 @@ spec:
   matchConditions:
     - name: is-manager
       expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:stow-manager'
+    # mover-policy.yaml has the pods that are really created.
+    - name: is-not-a-real-pod
+      expression: request.resource.resource != 'pods' || request.dryRun
   variables:
     - name: new
       expression: dyn(object)
@@ -39,9 +42,6 @@ spec:
          [variables.old.spec.template.metadata, variables.new.spec.template.metadata, dyn('annotations')],
          [variables.old.spec.template.metadata.?annotations.orValue({}), variables.new.spec.template.metadata.?annotations.orValue({}), dyn('sidecars.kubestow.io/rollout')]]
   validations:
-    - expression: request.resource.resource != 'pods' || request.dryRun
-      message: the manager may create a pod only in a dry run
-      reason: Forbidden
     - expression: request.resource.resource != 'ondemandsidecars' || variables.new.spec == variables.old.spec
       message: the manager may not change the spec of an OnDemandSidecar
       reason: Forbidden

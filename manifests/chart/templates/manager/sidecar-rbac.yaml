@@ -16,7 +16,7 @@ rules:
   - apiGroups: [apps]
     resources: [deployments, statefulsets, daemonsets]
     verbs: [get, list, watch, patch]
-  # It creates pods only in dry runs.
+  # It tries each sidecar in a dry run.
   - apiGroups: [""]
     resources: [pods]
     verbs: [list, watch, create]

@@ -1,0 +1,132 @@
+package imports
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	ctrl "sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/claims"
+	"kubestow.io/kubestow/internal/mirror"
+	"kubestow.io/kubestow/internal/mounts"
+)
+
+// remindAfter renews a waiting pod's event before the API server drops it, after an hour.
+const remindAfter = 20 * time.Minute
+
+// gates removes the scheduling gate from pods whose claims are filled. Its unit of work is the claim.
+type gates struct{ *reconciler }
+
+func addGates(mgr manager.Manager, r *reconciler) error {
+	return builder.ControllerManagedBy(mgr).Named("import-gate").WithOptions(options(4)).
+		Watches(&corev1.PersistentVolumeClaim{}, &handler.EnqueueRequestForObject{}, builder.WithPredicates(predicate.AnnotationChangedPredicate{})).
+		Watches(&v1alpha1.Import{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, im client.Object) []ctrl.Request {
+			return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: im.GetNamespace(), Name: im.(*v1alpha1.Import).Spec.Target.ClaimName}}}
+		}), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		WatchesRawSource(source.Func(func(_ context.Context, q queue) error {
+			r.Mounts.Subscribe(func(claim types.NamespacedName) { q.Add(ctrl.Request{NamespacedName: claim}) })
+			return nil
+		})).
+		Complete(gates{r})
+}
+
+// Reconcile looks at the gated pods of one claim.
+func (g gates) Reconcile(ctx context.Context, request ctrl.Request) (result ctrl.Result, err error) {
+	users, err := g.Mounts.Pods(request.NamespacedName)
+	if errors.Is(err, mirror.ErrListing) {
+		return ctrl.Result{RequeueAfter: 2 * time.Second}, nil
+	} else if err != nil {
+		return result, err
+	}
+	var errs []error
+	// The pods of one workload share their claims, and so one look at them.
+	holds := map[string]string{}
+	for _, user := range users {
+		if !user.ImportGate {
+			continue
+		}
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: request.Namespace, Name: user.Name, UID: user.UID}}
+		why, err := g.firstHold(ctx, request.Namespace, user.Claims, holds)
+		switch {
+		case err != nil:
+			return result, err
+		case why != "":
+			g.events.Eventf(pod, nil, corev1.EventTypeNormal, "WaitingForImport", kind, "%s", why)
+			result.RequeueAfter = remindAfter
+		default:
+			errs = append(errs, g.release(ctx, pod))
+		}
+	}
+	if err := errors.Join(errs...); err != nil {
+		return ctrl.Result{}, err
+	}
+	return result, nil
+}
+
+func (g gates) firstHold(ctx context.Context, namespace string, names []string, known map[string]string) (string, error) {
+	for _, name := range names {
+		why, ok := known[name]
+		if !ok {
+			var err error
+			if why, err = g.hold(ctx, client.ObjectKey{Namespace: namespace, Name: name}); err != nil {
+				return "", err
+			}
+			known[name] = why
+		}
+		if why != "" {
+			return why, nil
+		}
+	}
+	return "", nil
+}
+
+// hold says why a claim's pods must wait, if they must. A gate cannot be put back,
+// and the webhook may know an Import that this cache does not, so the API server has the last word.
+func (g gates) hold(ctx context.Context, key types.NamespacedName) (string, error) {
+	for _, reader := range []client.Reader{g.Cache, g.Live} {
+		var imports v1alpha1.ImportList
+		if err := reader.List(ctx, &imports, ofClaim(key)...); err != nil {
+			return "", fmt.Errorf("listing the Imports of claim %s: %w", key, err)
+		}
+		if len(imports.Items) == 0 {
+			continue
+		}
+		claim, err := find[corev1.PersistentVolumeClaim](ctx, reader, key.Namespace, key.Name)
+		if err != nil {
+			return "", err
+		}
+		if names := claims.Unfinished(key.Name, claim, imports.Items); len(names) > 0 {
+			return fmt.Sprintf("claim %s waits for Import %.300s; the pod starts once that has finished, or is deleted", key.Name, strings.Join(names, ", ")), nil
+		}
+	}
+	// The mover of a deleted Import writes until it has stopped.
+	g.Mounts.Refresh(ctx)
+	users, err := g.Mounts.Pods(key)
+	if i := slices.IndexFunc(users, func(pod *mounts.Pod) bool { return pod.Mover == kind && !pod.Gated }); i >= 0 {
+		return fmt.Sprintf("pod %s may still be writing to claim %s; this one starts once that has stopped", users[i].Name, key.Name), nil
+	}
+	return "", err
+}
+
+func (g gates) release(ctx context.Context, pod *corev1.Pod) error {
+	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"spec":{"schedulingGates":[{"$patch":"delete","name":%q}]}}`, pod.UID, v1alpha1.GateImport)
+	if err := g.client.Patch(ctx, pod, client.RawPatch(types.StrategicMergePatchType, patch)); err != nil {
+		return client.IgnoreNotFound(fmt.Errorf("releasing pod %s: %w", pod.Name, err))
+	}
+	g.metrics.released.Inc()
+	return nil
+}

@@ -1,0 +1,100 @@
+package imports
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/claims"
+	"kubestow.io/kubestow/internal/mirror"
+	"kubestow.io/kubestow/internal/moverpod"
+	"kubestow.io/kubestow/internal/reconcile"
+)
+
+// launch creates the pod of the next attempt, or of an open one that has none.
+func (p *pass) launch(ctx context.Context) (reconcile.Outcome, error) {
+	key := client.ObjectKeyFromObject(p.claim)
+	p.Mounts.Refresh(ctx)
+	users, err := p.Mounts.Pods(key)
+	if errors.Is(err, mirror.ErrListing) {
+		return reconcile.Outcome{}, errStale
+	} else if err != nil {
+		return reconcile.Outcome{}, fmt.Errorf("finding the pods that use claim %s: %w", key.Name, err)
+	}
+	if busy, ok := inUse(p.im, users); ok {
+		return busy, nil
+	}
+
+	lock := &p.launchLocks[maphash.Comparable(p.launchSeed, key)%workers]
+	lock.Lock()
+	defer lock.Unlock()
+	if err := p.confirm(ctx, key); err != nil {
+		return reconcile.Outcome{}, err
+	}
+	certificate, err := p.Status.Certificate(ctx)
+	if err != nil {
+		return reconcile.Outcome{}, err
+	}
+	p.record = p.record.Begin()
+	pod := p.job().pod(p.record.Attempts, p.plan.RejectVersion, certificate)
+	if err := p.ApplyProfile(ctx, pod, p.profile); err != nil {
+		return reconcile.Outcome{}, err
+	}
+	if err := p.store(ctx); err != nil {
+		return reconcile.Outcome{}, err
+	}
+
+	err = p.client.Create(ctx, pod)
+	if refusal, refused := moverpod.Refusal(err); refused {
+		if err := p.fail(ctx, refusal); err != nil {
+			return reconcile.Outcome{}, err
+		}
+		if blocked, ok := p.job().blocked(p.plan); ok {
+			return blocked, nil
+		}
+		return p.backOff(), nil
+	}
+	if apierrors.IsAlreadyExists(err) {
+		return reconcile.Retrying("PodNameTaken", "pod %s is not this Import's mover; delete it, or give the Import another name", pod.Name).After(maxRetry), nil
+	} else if err != nil {
+		return reconcile.Outcome{}, fmt.Errorf("creating pod %s: %w", pod.Name, err)
+	}
+	if err := p.job().sourceError(); err != nil {
+		p.tell(p.im, corev1.EventTypeWarning, reasonSourceNotAllowed, "%v; the Profile's mode is Warn, so the import goes ahead", err)
+	}
+	// No watch would tell of a pod that was deleted before the cache saw it.
+	return startingOutcome(p.record, pod).After(5 * time.Second), nil
+}
+
+// confirm asks the API server about all that the cache said in favour of a new pod.
+func (p *pass) confirm(ctx context.Context, key types.NamespacedName) error {
+	var pods corev1.PodList
+	var errs [4]error
+	var im *v1alpha1.Import
+	var claim *corev1.PersistentVolumeClaim
+	var profile *v1alpha1.ProfileSpec
+	// Pods come first: a finished one is deleted only after its claim is marked.
+	errs[0] = p.Live.List(ctx, &pods, client.InNamespace(key.Namespace), client.MatchingLabels{moverpod.LabelKind: kind, labelClaim: string(p.claim.UID)})
+	claim, errs[1] = find[corev1.PersistentVolumeClaim](ctx, p.Live, key.Namespace, key.Name)
+	im, errs[2] = find[v1alpha1.Import](ctx, p.Live, key.Namespace, p.im.Name)
+	profile, errs[3] = p.LiveProfile(ctx, key.Namespace)
+	if err := errors.Join(errs[:]...); err != nil {
+		return err
+	}
+	_, finished := claims.CompletionOf(claim, p.im.Name)
+	inTheWay := func(pod corev1.Pod) bool { return pod.Name == podPrefix+p.im.Name || !moverpod.StateOf(&pod).Ended() }
+	if im == nil || im.ResourceVersion != p.im.ResourceVersion || claim == nil || claim.UID != p.claim.UID || finished ||
+		digest(profile) != digest(p.profile) || slices.ContainsFunc(pods.Items, inTheWay) {
+		return errStale
+	}
+	return nil
+}

@@ -1,0 +1,90 @@
+package manager
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/claims"
+	"kubestow.io/kubestow/internal/moverpod"
+)
+
+// cacheOptions selects by name wherever RBAC grants by name, and holds little of
+// the kinds that a cluster has by the ten thousand.
+func cacheOptions(namespace string) (cache.Options, error) {
+	named := func(name string) fields.Selector { return fields.OneTermEqualSelector(metav1.ObjectNameField, name) }
+	isMover, err := labels.Parse(moverpod.LabelKind)
+	return cache.Options{
+		DefaultTransform: cache.TransformStripManagedFields(),
+		ByObject: map[client.Object]cache.ByObject{
+			&corev1.Secret{}: {Namespaces: map[string]cache.Config{namespace: {FieldSelector: named(secretName)}}},
+			&admissionregistrationv1.MutatingWebhookConfiguration{}:   {Field: named(configurationName)},
+			&admissionregistrationv1.ValidatingWebhookConfiguration{}: {Field: named(configurationName)},
+			&corev1.Pod{}:                   {Label: isMover},
+			&corev1.PersistentVolumeClaim{}: {Transform: slim},
+			&corev1.PersistentVolume{}:      {Transform: slim},
+		},
+	}, err
+}
+
+// slim keeps, of a claim or a volume that KubeStow has no part in, only the fields
+// that are read. So patch what comes from the cache, and never update it.
+func slim(object any) (any, error) {
+	switch o := object.(type) {
+	case *corev1.PersistentVolumeClaim:
+		if slimMetadata(&o.ObjectMeta) {
+			o.Spec = corev1.PersistentVolumeClaimSpec{
+				AccessModes: o.Spec.AccessModes, VolumeName: o.Spec.VolumeName, StorageClassName: o.Spec.StorageClassName, VolumeMode: o.Spec.VolumeMode,
+			}
+			o.Status = corev1.PersistentVolumeClaimStatus{Phase: o.Status.Phase}
+		}
+	case *corev1.PersistentVolume:
+		if slimMetadata(&o.ObjectMeta) {
+			o.Spec = corev1.PersistentVolumeSpec{StorageClassName: o.Spec.StorageClassName}
+			o.Status = corev1.PersistentVolumeStatus{Phase: o.Status.Phase}
+		}
+	}
+	return object, nil
+}
+
+// slimMetadata reports whether the object is a stranger to KubeStow.
+func slimMetadata(m *metav1.ObjectMeta) bool {
+	m.ManagedFields = nil
+	ours := func(key string) bool { return strings.Contains(key, v1alpha1.KeyPrefix) }
+	keys := slices.Concat(slices.Collect(maps.Keys(m.Labels)), slices.Collect(maps.Keys(m.Annotations)), m.Finalizers)
+	if slices.ContainsFunc(keys, ours) || slices.ContainsFunc(m.OwnerReferences, func(o metav1.OwnerReference) bool { return ours(o.APIVersion) }) {
+		return false
+	}
+	class, hasClass := m.Annotations[corev1.BetaStorageClassAnnotation]
+	m.Labels, m.Annotations, m.Finalizers, m.OwnerReferences = nil, nil, nil, nil
+	if hasClass {
+		m.Annotations = map[string]string{corev1.BetaStorageClassAnnotation: class}
+	}
+	return true
+}
+
+func addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
+	return indexer.IndexField(ctx, &v1alpha1.Import{}, claims.ImportsByClaim, func(object client.Object) []string {
+		return []string{object.(*v1alpha1.Import).Spec.Target.ClaimName}
+	})
+}
+
+// clientOptions sends reads of the most numerous kinds to the API server. Through
+// the cache, a single Get would load every one in the cluster, whole, and would
+// find no pod but a mover. To follow such a kind, use package mirror.
+func clientOptions() client.Options {
+	return client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{
+		&corev1.Pod{}, &appsv1.Deployment{}, &appsv1.ReplicaSet{}, &appsv1.StatefulSet{}, &appsv1.DaemonSet{},
+	}}}
+}

@@ -1,0 +1,38 @@
+{{- $manager := list $ "manager" -}}
+# What the Import controller needs. mover-policy.yaml narrows its writes to pods.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: stow-manager-imports
+  labels:
+    {{- include "kubestow.componentLabels" $manager | nindent 4 }}
+rules:
+  - apiGroups: [kubestow.io]
+    resources: [imports]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [kubestow.io]
+    resources: [imports/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [get, list, watch, patch]
+  # It creates and deletes movers, and removes its scheduling gate from other pods.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch, create, patch, delete]
+  # Only events say that a mover waits for a Secret or a mount.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: stow-manager-imports
+  labels:
+    {{- include "kubestow.componentLabels" $manager | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: stow-manager-imports}
+{{ include "kubestow.subjects" $manager }}
