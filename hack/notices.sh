@@ -16,7 +16,7 @@ cat "$(go env GOROOT)/LICENSE" 2>/dev/null || echo "It has the same licence as g
 
 go list -deps -f '{{with .Module}}{{if not .Main}}{{with or .Replace .}}{{.Path}} {{.Version}} {{.Dir}}{{end}}{{end}}{{end}}' "$@" | sort -u |
 	while read -r module version dir; do
-		texts=$(find "$dir" -maxdepth 1 -type f ! -name '*.go' \( -iname 'licen[cs]e*' -o -iname 'copying*' -o -iname 'notice*' \) | sort)
+		texts=$(find "$dir" -maxdepth 1 -type f ! -name '*.go' \( -iname 'licen[cs]e*' -o -iname 'unlicense*' -o -iname 'copying*' -o -iname 'notice*' \) | sort)
 		if [[ -z $texts ]]; then
 			echo "$module $version has no licence file, so it cannot be distributed." >&2
 			exit 1
