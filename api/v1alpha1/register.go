@@ -17,6 +17,7 @@ func AddToScheme(s *runtime.Scheme) error {
 		&NodeDisk{}, &NodeDiskList{},
 		&OnDemandSidecar{}, &OnDemandSidecarList{},
 		&Profile{}, &ProfileList{},
+		&Sync{}, &SyncList{},
 	)
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil

@@ -1,0 +1,264 @@
+package v1alpha1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+const (
+	// AnnotationResume, set to a new value on a Sync, lifts the guard that stopped it.
+	AnnotationResume = KeyPrefix + "resume"
+	// LabelSync names the Sync that a pod, Service, Secret or VolumeSnapshot was made for.
+	LabelSync = KeyPrefix + "sync"
+	// LabelSnapshot is SnapshotGood on a Sync's VolumeSnapshots that are fit to restore from.
+	LabelSnapshot = KeyPrefix + "snapshot"
+	// SnapshotGood marks a snapshot that was cut between passes and is ready to use.
+	SnapshotGood = "good"
+	// ConditionSnapshotted is present on a Sync that asks for snapshots. It is
+	// true while there is a good one and the last try did not fail.
+	ConditionSnapshotted = "Snapshotted"
+)
+
+// Sync keeps a copy of a claim, in this cluster or another. Whoever may create
+// one can run mover pods, and expose one by a Service, in its namespace.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:categories=kubestow
+// +kubebuilder:subresource:status
+// +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 47 && !self.metadata.name.contains('.')",message="the name must have at most 47 characters and no dot, to fit in the names of a Service and of snapshots"
+// +kubebuilder:printcolumn:name="Source",type=string,JSONPath=`.spec.source.claimName`
+// +kubebuilder:printcolumn:name="Target",type=string,JSONPath=`.spec.target.claimName`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Last Pass",type=date,JSONPath=`.status.lastPassTime`
+// +kubebuilder:printcolumn:name="Lag",type=string,JSONPath=`.status.lag`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Address",type=string,JSONPath=`.status.address`,priority=1
+// +kubebuilder:printcolumn:name="Snapshot",type=string,JSONPath=`.status.lastSnapshot.name`,priority=1
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
+type Sync struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec SyncSpec `json:"spec"`
+	// +optional
+	// +kubebuilder:default={observedGeneration: 0}
+	Status SyncStatus `json:"status,omitzero"`
+}
+
+// SyncList is a list of Syncs.
+//
+// +kubebuilder:object:root=true
+type SyncList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []Sync `json:"items"`
+}
+
+// SyncSpec says what to copy where, and when.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.source.claimName) || has(self.target.claimName)",message="at least one of source and target must be a claim"
+// +kubebuilder:validation:XValidation:rule="!has(self.source.claimName) || !has(self.target.claimName) || self.source.claimName != self.target.claimName",message="source and target must be different claims"
+// +kubebuilder:validation:XValidation:rule="has(self.target.claimName) || (self.?deletionPolicy.orValue('Retain') == 'Retain' && !has(self.maxDelete) && !has(self.snapshots))",message="deletionPolicy, maxDelete and snapshots belong on the Sync that has the target claim"
+// +kubebuilder:validation:XValidation:rule="!has(self.snapshots) || has(self.snapshots.every) != self.?trigger.?manual.hasValue()",message="snapshots.every is required, except with a manual trigger, which takes one snapshot for each pass and allows none"
+type SyncSpec struct {
+	Source SyncSource `json:"source"`
+	Target SyncTarget `json:"target"`
+	// Trigger is always, unless it says otherwise.
+	// +optional
+	Trigger SyncTrigger `json:"trigger,omitzero"`
+	// DeletionPolicy is Retain, the default, or Mirror, which deletes what the source no longer has.
+	// +optional
+	DeletionPolicy SyncDeletionPolicy `json:"deletionPolicy,omitempty"`
+	// MaxDelete is how many of the target's files Mirror may delete in an hour:
+	// a count or a percentage, by default 10%. Ten files are always allowed.
+	// +optional
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 && self <= 2147483647 : self.matches('^(100|[1-9]?[0-9])%$')",message="must be a count such as 500, or a whole percentage up to 100%"
+	MaxDelete *intstr.IntOrString `json:"maxDelete,omitempty"`
+	// +optional
+	Snapshots *SyncSnapshots `json:"snapshots,omitempty"`
+	// Exclude holds rsync patterns of files to neither copy nor delete.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=100
+	// +kubebuilder:validation:items:MaxLength=256
+	// +kubebuilder:validation:items:XValidation:rule="self.matches('[^/]') && !self.matches('[*]{3}|//|[[]:|[[:cntrl:]]')",message="must name something, and cannot hold ***, //, a control character or a class such as [:alpha:]"
+	Exclude []string `json:"exclude,omitempty"`
+	// Suspend removes the mover pods. The guard on the target claim stays on.
+	// +optional
+	Suspend bool `json:"suspend,omitempty"`
+	// Retry applies to each of the two movers. Unless the trigger is manual, the
+	// limit and the deadline count from the first of a run of failures.
+	// +optional
+	Retry Retry `json:"retry,omitzero"`
+	// +optional
+	Pod PodSettings `json:"pod,omitzero"`
+}
+
+// SyncDeletionPolicy says what becomes of files that the source no longer has.
+//
+// +kubebuilder:validation:Enum=Retain;Mirror
+type SyncDeletionPolicy string
+
+// The deletion policies.
+const (
+	SyncRetain SyncDeletionPolicy = "Retain"
+	SyncMirror SyncDeletionPolicy = "Mirror"
+)
+
+// SyncSource is a claim, or a sender elsewhere.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.claimName) != has(self.listen)",message="give exactly one of claimName and listen"
+type SyncSource struct {
+	// ClaimName is a filesystem claim in the same namespace. It is mounted read-only.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
+	ClaimName string `json:"claimName,omitempty"`
+	// +optional
+	Listen *SyncListen `json:"listen,omitempty"`
+}
+
+// SyncListen waits for a sender.
+type SyncListen struct {
+	// SecretRef has tls.crt and tls.key of a server, and ca.crt that signed the sender's certificate.
+	SecretRef SecretReference `json:"secretRef"`
+	// +optional
+	Service SyncService `json:"service,omitzero"`
+}
+
+// SyncService shapes the Service in front of a receiver.
+type SyncService struct {
+	// Type is ClusterIP by default.
+	// +optional
+	// +kubebuilder:validation:Enum=ClusterIP;NodePort;LoadBalancer
+	Type corev1.ServiceType `json:"type,omitempty"`
+	// Port is 9181 by default.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=65535
+	Port int32 `json:"port,omitempty"`
+	// +optional
+	// +kubebuilder:validation:MaxProperties=32
+	// +kubebuilder:validation:XValidation:rule="self.all(key, !format.qualifiedName().validate(key).hasValue())",message="each key must be an annotation key, such as example.com/team"
+	// +kubebuilder:validation:XValidation:rule="self.all(key, !key.startsWith('kubestow.io/') && !key.startsWith('mover.kubestow.io/'))",message="KubeStow sets its own annotations"
+	Annotations map[string]AnnotationValue `json:"annotations,omitempty"`
+}
+
+// SyncTarget is a claim, or a receiver elsewhere.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.claimName) != has(self.remote)",message="give exactly one of claimName and remote"
+// +kubebuilder:validation:XValidation:rule="self.?claimName.orValue(”) == oldSelf.?claimName.orValue(”)",message="claimName is immutable: delete the Sync and create it again"
+type SyncTarget struct {
+	// ClaimName is a filesystem claim in the same namespace. It cannot be changed.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
+	ClaimName string `json:"claimName,omitempty"`
+	// +optional
+	Remote *SyncRemote `json:"remote,omitempty"`
+}
+
+// SyncRemote is a receiver to dial.
+type SyncRemote struct {
+	// Address is a host and a port.
+	// +kubebuilder:validation:MaxLength=260
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([A-Za-z0-9]([-A-Za-z0-9.]*[A-Za-z0-9.])?|[[][0-9A-Fa-f:.]+[]]):([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5])$')",message="must be a host and a port, such as sync.example:9181"
+	Address string `json:"address"`
+	// ServerName is sent by SNI, and the receiver's certificate must hold it. The default is the address's host.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
+	ServerName string `json:"serverName,omitempty"`
+	// SecretRef has tls.crt and tls.key of a client, and ca.crt that signed the receiver's certificate.
+	SecretRef SecretReference `json:"secretRef"`
+}
+
+// SyncTrigger says when a pass runs.
+//
+// +kubebuilder:validation:MaxProperties=1
+type SyncTrigger struct {
+	// Always passes whenever files change.
+	// +optional
+	Always *SyncAlways `json:"always,omitempty"`
+	// Schedule is five cron fields in UTC, a name such as @hourly, or @every and a duration.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	// +kubebuilder:validation:XValidation:rule="self.matches('^(@(yearly|annually|monthly|weekly|daily|midnight|hourly)|@every ([1-9][0-9]{0,4}[smh]){1,3}|(([*?]|[0-5]?[0-9](-[0-5]?[0-9])?)(/[1-9][0-9]?)?)(,(([*?]|[0-5]?[0-9](-[0-5]?[0-9])?)(/[1-9][0-9]?)?))* +(([*?]|([01]?[0-9]|2[0-3])(-([01]?[0-9]|2[0-3]))?)(/[1-9][0-9]?)?)(,(([*?]|([01]?[0-9]|2[0-3])(-([01]?[0-9]|2[0-3]))?)(/[1-9][0-9]?)?))* +(([*?]|(0?[1-9]|[12][0-9]|3[01])(-(0?[1-9]|[12][0-9]|3[01]))?)(/[1-9][0-9]?)?)(,(([*?]|(0?[1-9]|[12][0-9]|3[01])(-(0?[1-9]|[12][0-9]|3[01]))?)(/[1-9][0-9]?)?))* +(([*?]|(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))(-(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)))?)(/[1-9][0-9]?)?)(,(([*?]|(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))(-(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)))?)(/[1-9][0-9]?)?))* +(([*?]|([0-6]|(?i:sun|mon|tue|wed|thu|fri|sat))(-([0-6]|(?i:sun|mon|tue|wed|thu|fri|sat)))?)(/[1-9][0-9]?)?)(,(([*?]|([0-6]|(?i:sun|mon|tue|wed|thu|fri|sat))(-([0-6]|(?i:sun|mon|tue|wed|thu|fri|sat)))?)(/[1-9][0-9]?)?))*)$')",message="must be five cron fields in UTC, such as '0 * * * *', with Sunday as 0; or a name such as @hourly; or such as '@every 10m'"
+	Schedule string `json:"schedule,omitempty"`
+	// Manual is a token. Each new one gives one pass.
+	// +optional
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=100
+	// +kubebuilder:validation:Pattern=`^[^[:cntrl:]]*$`
+	Manual string `json:"manual,omitempty"`
+}
+
+// SyncAlways has no settings.
+type SyncAlways struct{}
+
+// SyncSnapshots asks for VolumeSnapshots of the target, cut between passes.
+type SyncSnapshots struct {
+	// Every is the least time from one snapshot to the next.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,5}[smh]){1,3}$') && self.matches('[1-9]')",message="must be a duration of whole seconds or more, such as 15m or 1h30m"
+	Every *metav1.Duration `json:"every,omitempty"`
+	// Keep is how many good snapshots stay, by default 3.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=250
+	Keep int32 `json:"keep,omitempty"`
+	// Timeout is how long the transfer waits for a snapshot to be cut, by default 1m.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,5}[smh]){1,3}$') && duration(self) >= duration('1s') && duration(self) <= duration('30m')",message="must be a duration from 1s to 30m"
+	Timeout *metav1.Duration `json:"timeout,omitempty"`
+	// VolumeSnapshotClassName is the cluster's default class if it is left out.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
+	VolumeSnapshotClassName string `json:"volumeSnapshotClassName,omitempty"`
+}
+
+// SyncStatus is what was last observed. Its figures are up to a minute old.
+type SyncStatus struct {
+	ReconcileStatus `json:",inline"`
+
+	// Address is where the receiver listens. For a NodePort it has no host: use any node's.
+	// +optional
+	Address string `json:"address,omitempty"`
+	// LastPassTime is when the last complete pass ended.
+	// +optional
+	LastPassTime *metav1.Time `json:"lastPassTime,omitempty"`
+	// Lag is the age of the oldest change that the target may lack. It is absent while no mover answers.
+	// +optional
+	Lag *metav1.Duration `json:"lag,omitempty"`
+	// Passes counts the complete passes of the latest mover.
+	// +optional
+	Passes int64 `json:"passes,omitempty"`
+	// BytesSent counts what the latest mover sent or received, listings included.
+	// +optional
+	BytesSent int64 `json:"bytesSent,omitempty"`
+	// LastManual is the last manual token whose pass is complete.
+	// +optional
+	LastManual string `json:"lastManual,omitempty"`
+	// LastSnapshot is the newest good one.
+	// +optional
+	LastSnapshot *SyncSnapshot `json:"lastSnapshot,omitempty"`
+	// NextRetryTime is present during a backoff.
+	// +optional
+	NextRetryTime *metav1.Time `json:"nextRetryTime,omitempty"`
+}
+
+// SyncSnapshot is a VolumeSnapshot in the Sync's namespace.
+type SyncSnapshot struct {
+	Name string `json:"name"`
+	// Time is when it was taken.
+	Time metav1.Time `json:"time"`
+}

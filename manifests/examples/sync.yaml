@@ -1,0 +1,27 @@
+# Keeps the claim uploads-copy up to date with the claim uploads. See docs/sync.md.
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: uploads
+spec:
+  accessModes: [ReadWriteOnce]
+  resources: {requests: {storage: 50Mi}}
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: uploads-copy
+spec:
+  accessModes: [ReadWriteOnce]
+  resources: {requests: {storage: 50Mi}}
+---
+apiVersion: kubestow.io/v1alpha1
+kind: Sync
+metadata:
+  name: uploads
+spec:
+  source: {claimName: uploads}
+  target: {claimName: uploads-copy}
+  trigger: {always: {}}
+  deletionPolicy: Mirror
+  exclude: ["*.tmp"]
