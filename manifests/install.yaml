@@ -1013,8 +1013,8 @@ spec:
         - fieldPath: .spec.source
           message: 'the first ready copy has pinned the content, so url, checksum
             and unpack cannot change: make a new Dataset for a new version'
-          rule: '!oldSelf.?status.?contentDigest.hasValue() || (self.spec.source.?checksum.orValue(”)
-            == oldSelf.spec.source.?checksum.orValue(”) && self.spec.source.?unpack.orValue(''None'')
+          rule: '!oldSelf.?status.?contentDigest.hasValue() || (self.spec.source.?checksum.orValue(''none'')
+            == oldSelf.spec.source.?checksum.orValue(''none'') && self.spec.source.?unpack.orValue(''None'')
             == oldSelf.spec.source.?unpack.orValue(''None'') && (self.spec.source.url
             == oldSelf.spec.source.url || (has(self.spec.source.checksum) && self.spec.source.url.startsWith(''http'')
             && self.spec.source.url.split(''?'', 2)[0] == oldSelf.spec.source.url.split(''?'',
@@ -7594,7 +7594,7 @@ spec:
                   rule: has(self.claimName) != has(self.remote)
                 - message: 'claimName is immutable: delete the Sync and create it
                     again'
-                  rule: self.?claimName.orValue('') == oldSelf.?claimName.orValue('')
+                  rule: self.?claimName.orValue(”) == oldSelf.?claimName.orValue(”)
               trigger:
                 description: Trigger is always, unless it says otherwise.
                 maxProperties: 1
@@ -7963,6 +7963,36 @@ aggregationRule:
     - matchLabels: {kubestow.io/aggregate-to-demand: "true"}
 
 ---
+# Source: kubestow/templates/manager/sync-rbac.yaml
+# What the Sync controller needs beside import-rbac.yaml. sync-policy.yaml narrows its writes.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: stow-manager-syncs
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: manager
+rules:
+  - apiGroups: [kubestow.io]
+    resources: [syncs]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [kubestow.io]
+    resources: [syncs/status]
+    verbs: [patch]
+  # Not patch or delete, whose answers can give away what a Secret holds.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create, update]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [get, list, watch, create, update]
+  - apiGroups: [snapshot.storage.k8s.io]
+    resources: [volumesnapshots]
+    verbs: [get, list, create, patch, delete]
+
+---
 # Source: kubestow/templates/scheduler/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -8141,6 +8171,23 @@ metadata:
     app.kubernetes.io/version: "v0.1.0"
     app.kubernetes.io/component: manager
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: stow-manager-demand}
+subjects:
+  - kind: ServiceAccount
+    name: stow-manager
+    namespace: "kubestow-system"
+
+---
+# Source: kubestow/templates/manager/sync-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: stow-manager-syncs
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: manager
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: stow-manager-syncs}
 subjects:
   - kind: ServiceAccount
     name: stow-manager
@@ -9305,6 +9352,68 @@ spec:
       reason: Forbidden
 
 ---
+# Source: kubestow/templates/manager/sync-policy.yaml
+# RBAC cannot grant only the Secrets, Services and snapshots that belong to a Sync.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: stow-manager-syncs
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: manager
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        resources: [secrets, services]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [snapshot.storage.k8s.io]
+        apiVersions: ["*"]
+        resources: [volumesnapshots]
+        operations: [CREATE, UPDATE, DELETE]
+  matchConditions:
+    - name: is-manager
+      expression: request.userInfo.username == 'system:serviceaccount:kubestow-system:stow-manager'
+    - name: is-not-its-own-secret
+      expression: >-
+        !(request.resource.resource == 'secrets' && request.namespace == 'kubestow-system' &&
+          request.?name.orValue('') in ['stow-manager-tls', 'stow-manager-identity'])
+  variables:
+    - name: new
+      expression: dyn(object)
+    - name: old
+      expression: dyn(oldObject)
+    - name: resource
+      expression: request.resource.resource
+    - name: owners
+      expression: variables.new.metadata.?ownerReferences.orValue([]).filter(o, o.kind == 'Sync' && o.apiVersion.startsWith('kubestow.io/'))
+  validations:
+    - expression: >-
+        variables.resource == 'volumesnapshots' || (
+          size(variables.owners) == 1 && variables.new.metadata.?name.orValue('').startsWith('sync-' + variables.owners[0].name) &&
+          (request.operation == 'CREATE' || variables.old.metadata.?ownerReferences.orValue([]).exists(o, o.uid == variables.owners[0].uid && o.kind == 'Sync')))
+      message: the manager may write only the Secrets and Services that a Sync owns
+      reason: Forbidden
+    - expression: variables.resource != 'secrets' || variables.new.type == 'kubernetes.io/tls'
+      message: a Sync's Secret may hold only a certificate
+      reason: Forbidden
+    - expression: >-
+        variables.resource != 'services' || (
+          variables.new.spec.type != 'ExternalName' && size(variables.new.spec.?externalIPs.orValue([])) == 0 &&
+          'kubestow.io/sync' in variables.new.spec.?selector.orValue({}))
+      message: a Sync's Service may lead only to its receiver
+      reason: Forbidden
+    - expression: >-
+        variables.resource != 'volumesnapshots' ||
+        'kubestow.io/sync' in (request.operation == 'CREATE' ? variables.new : variables.old).metadata.?labels.orValue({})
+      message: the manager may write only the snapshots of Syncs
+      reason: Forbidden
+
+---
 # Source: kubestow/templates/agent/policy.yaml
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -9391,4 +9500,19 @@ metadata:
     app.kubernetes.io/component: manager
 spec:
   policyName: stow-manager-sidecars
+  validationActions: [Deny]
+
+---
+# Source: kubestow/templates/manager/sync-policy.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: stow-manager-syncs
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: manager
+spec:
+  policyName: stow-manager-syncs
   validationActions: [Deny]

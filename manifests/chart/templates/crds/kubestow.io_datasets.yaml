@@ -806,8 +806,8 @@ spec:
         - fieldPath: .spec.source
           message: 'the first ready copy has pinned the content, so url, checksum
             and unpack cannot change: make a new Dataset for a new version'
-          rule: '!oldSelf.?status.?contentDigest.hasValue() || (self.spec.source.?checksum.orValue(”)
-            == oldSelf.spec.source.?checksum.orValue(”) && self.spec.source.?unpack.orValue(''None'')
+          rule: '!oldSelf.?status.?contentDigest.hasValue() || (self.spec.source.?checksum.orValue(''none'')
+            == oldSelf.spec.source.?checksum.orValue(''none'') && self.spec.source.?unpack.orValue(''None'')
             == oldSelf.spec.source.?unpack.orValue(''None'') && (self.spec.source.url
             == oldSelf.spec.source.url || (has(self.spec.source.checksum) && self.spec.source.url.startsWith(''http'')
             && self.spec.source.url.split(''?'', 2)[0] == oldSelf.spec.source.url.split(''?'',
