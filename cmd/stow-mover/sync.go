@@ -1,0 +1,116 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"log"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"kubestow.io/kubestow/internal/mover/localsync"
+	"kubestow.io/kubestow/internal/mover/receiver"
+	"kubestow.io/kubestow/internal/mover/rsync"
+	"kubestow.io/kubestow/internal/mover/sender"
+	"kubestow.io/kubestow/internal/mover/status"
+	"kubestow.io/kubestow/internal/moverapi"
+	"kubestow.io/kubestow/internal/statusapi"
+)
+
+func newSyncCommand() *cobra.Command {
+	var spec moverapi.SenderSpec
+	cmd := &cobra.Command{
+		Use:   moverapi.SyncCommand + " SRC DST",
+		Short: "Keep a directory or a receiver up to date with a directory",
+		Long: `Keep a directory or a receiver up to date with a directory.
+
+DST is a directory, or the host:port of "stow-mover receive". The content of SRC
+is copied into it by rsync, and again whenever it changes. SRC is only read.
+Nothing is deleted without --delete, which for an address is the receiver's flag.`,
+		Example: `  stow-mover sync uploads /mnt/copy --once
+  stow-mover sync uploads standby.example:9181 --tls-dir certs --exclude '*.tmp'`,
+		Args: cobra.ExactArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			spec.Dir, spec.Target = args[0], args[1]
+			if !moverapi.IsAddress(spec.Target) {
+				pair := localsync.New(spec, newLogger(cmd))
+				defer serveStatus(cmd, spec.SyncOptions, receiverRoutes(pair.Receiver)...)()
+				return reportSync(cmd, spec.SyncOptions, pair.Run(cmd.Context()))
+			}
+			s := sender.New(spec, newLogger(cmd))
+			defer serveStatus(cmd, spec.SyncOptions, status.Progress(s.Status))()
+			return reportSync(cmd, spec.SyncOptions, s.Run(cmd.Context()))
+		},
+	}
+	spec.AddFlags(cmd.Flags())
+	cmd.Flags().SortFlags = false
+	return cmd
+}
+
+func newReceiveCommand() *cobra.Command {
+	var spec moverapi.ReceiverSpec
+	cmd := &cobra.Command{
+		Use:   moverapi.ReceiveCommand + " DIR",
+		Short: "Keep a directory up to date with a sender",
+		Long: `Keep a directory up to date with a sender.
+
+It waits for "stow-mover sync" to connect with a certificate that ca.crt has
+signed. What is deleted from DIR is decided here, whatever the sender asks.`,
+		Example: "  stow-mover receive /mnt/copy --tls-dir certs --delete --max-delete 5%",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			spec.Dir = args[0]
+			r := receiver.New(spec, newLogger(cmd))
+			defer serveStatus(cmd, spec.SyncOptions, receiverRoutes(r)...)()
+			return reportSync(cmd, spec.SyncOptions, r.Run(cmd.Context()))
+		},
+	}
+	spec.AddFlags(cmd.Flags())
+	cmd.Flags().SortFlags = false
+	return cmd
+}
+
+func newRsyncShellCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: rsync.ShellCommand, Hidden: true, DisableFlagParsing: true,
+		RunE: func(_ *cobra.Command, args []string) error { return rsync.Shell(args) },
+	}
+}
+
+func newLogger(cmd *cobra.Command) *log.Logger { return log.New(cmd.ErrOrStderr(), "", log.LstdFlags) }
+
+func receiverRoutes(r *receiver.Receiver) []status.Route {
+	return []status.Route{
+		status.Progress(r.Status), status.Action(moverapi.BarrierPath, r.Barrier.Request), status.Action(moverapi.ReleasePath, r.Barrier.Release),
+	}
+}
+
+func serveStatus(cmd *cobra.Command, o moverapi.SyncOptions, routes ...status.Route) (stop func()) {
+	if o.StatusAddress == "" {
+		return func() {}
+	}
+	server, err := status.Start(status.Options{Address: o.StatusAddress, ManagerCert: o.ManagerCert, PodUID: os.Getenv(statusapi.PodUIDVariable)}, routes...)
+	if err != nil {
+		cmd.PrintErrln("Not serving status:", err)
+		return func() {}
+	}
+	return server.Close
+}
+
+func reportSync(cmd *cobra.Command, o moverapi.SyncOptions, result moverapi.SyncResult) error {
+	if o.ResultFile != "" {
+		// The exit status still tells the outcome.
+		if err := os.WriteFile(o.ResultFile, result.Encode(), 0o644); err != nil {
+			cmd.PrintErrln("Could not write the result:", err)
+		}
+	}
+	switch {
+	case !result.Succeeded:
+		return errors.New(string(result.Reason) + ": " + result.Message)
+	case result.AlreadyDone:
+		_, _ = fmt.Fprintln(cmd.OutOrStdout(), "Already synced")
+	default:
+		_, _ = fmt.Fprintf(cmd.OutOrStdout(), "Synced, %d bytes sent\n", result.BytesSent)
+	}
+	return nil
+}

@@ -1,0 +1,171 @@
+package receiver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"syscall"
+	"time"
+
+	"golang.org/x/net/netutil"
+
+	"kubestow.io/kubestow/internal/mover/exclude"
+	"kubestow.io/kubestow/internal/mover/failure"
+	"kubestow.io/kubestow/internal/mover/link"
+	"kubestow.io/kubestow/internal/mover/passes"
+	"kubestow.io/kubestow/internal/mover/rsync"
+	"kubestow.io/kubestow/internal/moverapi"
+)
+
+const (
+	// maxConnections bounds what strangers can take, each until its handshake times out.
+	maxConnections = 128
+	// answerWithin is how long a sender has to show that it is still there when another comes.
+	answerWithin = 3 * time.Second
+)
+
+// peer is the receiver's side of one session.
+type peer struct {
+	session  *link.Session
+	hello    link.Hello
+	live     bool
+	excludes *exclude.Set
+	rsync    *rsync.Program
+	target   rsync.Target
+	options  rsync.Options
+
+	offered bool
+	// done means that it has been told that it needs no pass.
+	done bool
+	// caughtUp means that a full pass has been tried, so that small ones make sense.
+	caughtUp bool
+	// spare is an rsync that waits for the names of the next small pass, so that
+	// no process starts between a change and its copy. It yields nil if it failed.
+	spare chan *rsync.Client
+}
+
+func (r *Receiver) listen(ctx context.Context, listener net.Listener, credentials link.Credentials) {
+	listener = netutil.LimitListener(listener, maxConnections)
+	context.AfterFunc(ctx, func() { _ = listener.Close() })
+	for ctx.Err() == nil {
+		conn, err := listener.Accept()
+		if err != nil {
+			time.Sleep(100 * time.Millisecond) // Descriptors may have run out.
+			continue
+		}
+		go func() {
+			session, err := credentials.Accept(ctx, conn, r.record.Count)
+			if err == nil {
+				r.admit(session)
+			} else if !errors.Is(err, io.EOF) && !errors.Is(err, syscall.ECONNRESET) && ctx.Err() == nil { // Not a health check.
+				r.record.Warn(moverapi.Warning{Kind: moverapi.WarningPeerRefused, Message: fmt.Sprintf("no TLS with %s: %v", conn.RemoteAddr(), err)})
+			}
+		}()
+	}
+}
+
+// Attach takes a sender in this process, which needs no TLS.
+func (r *Receiver) Attach(ctx context.Context, conn net.Conn) {
+	if session, err := link.NewSession(ctx, conn, false, r.record.Count); err == nil {
+		r.admit(session)
+	}
+}
+
+// admit exchanges hellos, and hands the session to the loop in place of one that is dead.
+func (r *Receiver) admit(session *link.Session) {
+	own := r.hello
+	hello, err := session.ReceiveHello()
+	if err == nil {
+		err = r.replaceCurrent(session, hello.Run)
+	}
+	if err != nil {
+		own.Refused = passes.ProblemOf(err)
+		r.record.Warn(moverapi.Warning{Kind: moverapi.WarningPeerRefused, Message: own.Refused.Message})
+		time.AfterFunc(time.Second, func() { session.Close(err) })
+	}
+	if session.Send(link.Message{Hello: &own}) != nil || err != nil {
+		return
+	}
+	session.Limit(own.BandwidthLimit)
+	select {
+	case r.arrivals <- &peer{session: session, hello: hello, live: link.Live(own, hello), excludes: exclude.New(own.Patterns(), hello.Patterns())}:
+	case <-session.Context.Done():
+	}
+}
+
+func (r *Receiver) replaceCurrent(session *link.Session, run string) error {
+	current := &r.current
+	current.Lock()
+	defer current.Unlock()
+	if current.session != nil {
+		// Two senders taking turns would each undo the other's work.
+		if current.run != run && current.session.Err() == nil && current.session.Alive(answerWithin) {
+			return failure.New(moverapi.ReasonTargetBusy, "another sender is connected to the receiver")
+		}
+		current.session.Close(errors.New("the sender has connected again"))
+	}
+	current.session, current.run = session, run
+	return nil
+}
+
+// equip settles how rsync is run for this peer.
+func (p *peer) equip(program *rsync.Program, v *volume) {
+	p.rsync = program
+	p.options = rsync.Options{Owners: v.owners, Xattrs: v.xattrs && program.Xattrs && p.hello.Xattrs, ACLs: v.acls && program.ACLs && p.hello.ACLs}
+	p.target = rsync.Target{
+		Dir: v.path, TempDir: v.state.Path(tempName), PartialDir: v.state.Path(partialName),
+		Lock: v.lock, Nanoseconds: v.nanoseconds, Excludes: p.excludes.Patterns(),
+	}
+}
+
+func (p *peer) startClient(listed bool) (*rsync.Client, error) {
+	options := p.options
+	options.Listed = listed
+	return p.rsync.StartClient(p.target, options, p.session.OpenRsync)
+}
+
+// warmUp has a spare start, after a pause.
+func (p *peer) warmUp(pause time.Duration) {
+	if p.spare != nil {
+		return
+	}
+	spare := make(chan *rsync.Client, 1)
+	p.spare = spare
+	time.AfterFunc(pause, func() {
+		client, _ := p.startClient(true) // takeSpare tries again, and reports.
+		spare <- client
+	})
+}
+
+// readySpare is for when no other rsync runs: a sender must not have two to play against each other.
+func (p *peer) readySpare() {
+	p.warmUp(0)
+	client := <-p.spare
+	if client != nil {
+		client.Greet()
+	}
+	p.spare <- client
+}
+
+func (p *peer) takeSpare() (*rsync.Client, error) {
+	p.warmUp(0)
+	client := <-p.spare
+	p.spare = nil
+	// A file or two are copied by then, and rsync idles for longer as it ends.
+	p.warmUp(5 * time.Millisecond)
+	if client == nil {
+		return p.startClient(true)
+	}
+	return client, nil
+}
+
+func (p *peer) dropSpare() {
+	if p.spare != nil {
+		if client := <-p.spare; client != nil {
+			client.Close()
+		}
+		p.spare = nil
+	}
+}

@@ -1,0 +1,204 @@
+package receiver
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"kubestow.io/kubestow/internal/mover/failure"
+	"kubestow.io/kubestow/internal/mover/passes"
+	"kubestow.io/kubestow/internal/mover/tree"
+	"kubestow.io/kubestow/internal/moverapi"
+)
+
+// The receiver's own directories: stateName in moverapi.StateDir, and the rest in that.
+const (
+	stateName   = "sync"
+	tempName    = "tmp"
+	partialName = "partial"
+	asideName   = "retained"
+)
+
+// lockWait lets the rsync of a receiver that was killed put its file away.
+const lockWait = 5 * time.Second
+
+// volume is the target, locked.
+type volume struct {
+	path        string
+	root, state *tree.Dir
+	lock        *os.File
+	// What it can hold.
+	owners, xattrs, acls, nanoseconds bool
+}
+
+func openVolume(ctx context.Context, path string) (_ *volume, err error) {
+	v := &volume{}
+	defer func() {
+		if err != nil {
+			v.close()
+		}
+	}()
+	if err := os.MkdirAll(path, 0o777); err != nil {
+		return nil, err
+	}
+	if v.path, err = filepath.Abs(path); err != nil {
+		return nil, err
+	}
+	if v.path, err = filepath.EvalSymlinks(v.path); err != nil {
+		return nil, err
+	}
+	if v.root, err = tree.Open(v.path); err != nil {
+		return nil, err
+	}
+	err = v.inRoot(func(root *tree.Dir) error {
+		shared, err := root.Make(moverapi.StateDir, 0o777)
+		if err != nil {
+			return err
+		}
+		defer shared.Close()
+		state, err := shared.Make(stateName, 0o700)
+		if err != nil {
+			return err
+		}
+		defer state.Close()
+		v.state, err = tree.Open(filepath.Join(v.path, moverapi.StateDir, stateName))
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := v.takeLock(ctx); err != nil {
+		return nil, err
+	}
+	return v, v.probe()
+}
+
+// inRoot gives do a root of its own, which can be scanned and unlocked.
+func (v *volume) inRoot(do func(*tree.Dir) error) error {
+	return v.root.Within(".", (*tree.Dir).Child, do)
+}
+
+func (v *volume) close() {
+	for _, dir := range []*tree.Dir{v.root, v.state} {
+		if dir != nil {
+			dir.Close()
+		}
+	}
+	if v.lock != nil {
+		_ = v.lock.Close()
+	}
+}
+
+func (v *volume) takeLock(ctx context.Context) (err error) {
+	if v.lock, err = v.state.OpenFile("lock", os.O_RDWR|os.O_CREATE); err != nil {
+		return err
+	}
+	for deadline := time.Now().Add(lockWait); ; time.Sleep(20 * time.Millisecond) {
+		err := unix.Flock(int(v.lock.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+		if !errors.Is(err, unix.EWOULDBLOCK) {
+			return os.NewSyscallError("lock "+v.lock.Name(), err)
+		}
+		if ctx.Err() != nil || time.Now().After(deadline) {
+			return failure.New(moverapi.ReasonTargetBusy, "another receiver is writing %s", v.path)
+		}
+	}
+}
+
+// probe tries on a file of its own what rsync would otherwise fail at on every file.
+func (v *volume) probe() error {
+	const name, mtime = "probe", 1_000_000_000_123_456_789
+	f, err := v.state.OpenFile(name, os.O_RDWR|os.O_CREATE)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = f.Close() }()
+	v.acls = v.state.HoldsACLs()
+	v.xattrs = unix.Fsetxattr(int(f.Fd()), "user.kubestow", []byte{1}, 0) == nil
+	if err := v.state.SetMTime(name, mtime); err != nil {
+		return err
+	}
+	info, err := v.state.Stat(name)
+	v.nanoseconds = info.MTime == mtime
+	// Root may lack the capabilities, or be squashed by a file server.
+	if v.owners = os.Geteuid() == 0 && f.Chown(1, 1) == nil; v.owners {
+		v.owners = f.Chmod(0o600) == nil
+	}
+	return errors.Join(err, v.state.Remove(tree.Name{Name: name}))
+}
+
+// shortcomings is withdrawn if there are none. That only root keeps owners is no news.
+func (v *volume) shortcomings(xattrs, acls bool) moverapi.Warning {
+	var lost []string
+	for _, feature := range []struct {
+		name string
+		kept bool
+	}{{"owners", v.owners || os.Geteuid() != 0}, {"extended attributes", xattrs}, {"ACLs", acls}, {"fractions of a second", v.nanoseconds}} {
+		if !feature.kept {
+			lost = append(lost, feature.name)
+		}
+	}
+	w := moverapi.Warning{Kind: moverapi.WarningNotPreserved}
+	if lost != nil {
+		w.Message = "the target's filesystem, or one side's rsync, cannot keep: " + strings.Join(lost, ", ")
+	}
+	return w
+}
+
+// salvage makes rsync's directories, and turns what a killed rsync was writing into something to resume from.
+func (v *volume) salvage() error {
+	partial, err := v.state.Make(partialName, 0o700)
+	if err != nil {
+		return err
+	}
+	defer partial.Close()
+	temp, err := v.state.Make(tempName, 0o700)
+	if err != nil {
+		return err
+	}
+	defer temp.Close()
+	names, err := temp.Names()
+	for _, n := range names {
+		info, _ := temp.Stat(n.Name)
+		// rsync appends a dot and six letters to the file's own name.
+		stem := n.Name[:max(len(n.Name)-7, 0)]
+		if earlier, _ := partial.Stat(stem); info.Kind != tree.Regular || info.Size <= earlier.Size || temp.Rename(n.Name, partial, stem) != nil {
+			err = errors.Join(err, os.RemoveAll(temp.Path(n.Name)))
+		}
+	}
+	return err
+}
+
+// dropPartials is for when nothing is left to resume.
+func (v *volume) dropPartials() error {
+	return v.state.Within(partialName, (*tree.Dir).Child, func(dir *tree.Dir) error {
+		names, err := dir.Names()
+		for _, n := range names {
+			err = errors.Join(err, os.RemoveAll(dir.Path(n.Name)))
+		}
+		return err
+	})
+}
+
+// explain gives a reason to an error of the target's.
+func explain(err error) error {
+	_, isPath := errors.AsType[*fs.PathError](err)
+	_, isErrno := errors.AsType[unix.Errno](err)
+	switch {
+	case err == nil, failure.ReasonOf(err) != "", !isPath && !isErrno:
+		return err
+	case errors.Is(err, unix.ENOSPC), errors.Is(err, unix.EDQUOT):
+		return noSpace(err.Error())
+	default:
+		return passes.Unwritable(err.Error(), os.Geteuid())
+	}
+}
+
+func noSpace(cause string) error {
+	return failure.New(moverapi.ReasonNoSpace, "the target has no room: %s; replacing a file needs room for both versions", cause)
+}

@@ -1,0 +1,145 @@
+package rsync
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+)
+
+const (
+	// ShellCommand is the subcommand of stow-mover that must call Shell.
+	ShellCommand = "rsync-shell"
+	// shellSocket is the first of exec.Cmd.ExtraFiles.
+	shellSocket = 3
+)
+
+// Shell is the client's remote shell. It hands its standard input and output to
+// the mover that started the client and ends, so no data goes through it.
+func Shell(args []string) error {
+	return os.NewSyscallError("sendmsg", syscall.Sendmsg(shellSocket, []byte(abilitiesIn(args)+"\n"), syscall.UnixRights(0, 1), nil, 0))
+}
+
+// Target is where a client writes. All paths are absolute, and within Dir.
+type Target struct {
+	Dir, TempDir, PartialDir string
+	// Lock stays held by rsync, should that outlive the mover.
+	Lock *os.File
+	// Nanoseconds means that the filesystem's times are that precise.
+	Nanoseconds bool
+	Excludes    []string
+}
+
+// Client is a started rsync. It writes nothing until Greet or Run.
+type Client struct {
+	proc    *process
+	names   io.WriteCloser
+	output  output
+	in, out *os.File
+	stream  net.Conn
+	greet   sync.Once
+}
+
+// StartClient starts rsync, and has connect open a stream to its server.
+func (p *Program) StartClient(target Target, options Options, connect func(Options) (net.Conn, error)) (*Client, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	args := append(options.args(target.Excludes), "--rsh='"+strings.ReplaceAll(self, "'", "''")+"' "+ShellCommand,
+		"--temp-dir="+target.TempDir, "--partial-dir="+target.PartialDir)
+	if target.Nanoseconds {
+		args = append(args, "--modify-window=-1")
+	}
+	if !options.Owners {
+		args = append(args, "--no-super")
+	}
+	socket, theirs, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = socket.Close() }()
+	c := &Client{}
+	cmd := p.command(target.Dir, append(args, "source:./", "./"))
+	cmd.Stderr, cmd.ExtraFiles = &c.output, []*os.File{theirs, target.Lock}
+	if c.names, err = cmd.StdinPipe(); err == nil {
+		c.proc, err = p.start(cmd, access{write: target.Dir})
+	}
+	_ = theirs.Close()
+	if err != nil {
+		return nil, fmt.Errorf("starting rsync: %w", err)
+	}
+	if options.Abilities, err = c.takeOver(socket); err != nil {
+		c.Close()
+		return nil, fmt.Errorf("starting rsync: %w: %s", err, c.output.first)
+	}
+	if c.stream, err = connect(options); err != nil {
+		c.Close()
+		return nil, err
+	}
+	go func() { pump(c.stream, c.out); _ = c.stream.Close() }()
+	return c, nil
+}
+
+// takeOver receives what Shell sends.
+func (c *Client) takeOver(socket *net.UnixConn) (abilities string, err error) {
+	_ = socket.SetDeadline(time.Now().Add(time.Minute))
+	text, control := make([]byte, 128), make([]byte, syscall.CmsgSpace(2*4))
+	n, controlBytes, _, _, err := socket.ReadMsgUnix(text, control)
+	if err != nil {
+		return "", err
+	}
+	var fds []int
+	if messages, _ := syscall.ParseSocketControlMessage(control[:controlBytes]); len(messages) == 1 {
+		fds, _ = syscall.ParseUnixRights(&messages[0])
+	}
+	if len(fds) != 2 {
+		return "", errors.New("its remote shell did not start")
+	}
+	err = errors.Join(syscall.SetNonblock(fds[0], true), syscall.SetNonblock(fds[1], true))
+	c.out, c.in = os.NewFile(uintptr(fds[0]), "from rsync"), os.NewFile(uintptr(fds[1]), "to rsync")
+	return strings.TrimSpace(string(text[:n])), err
+}
+
+// Greet lets the server be heard, which takes the handshake out of Run. From
+// here on a server that breaks the protocol can make the client write.
+func (c *Client) Greet() {
+	c.greet.Do(func() { go func() { pump(c.in, c.stream); _ = c.in.Close() }() })
+}
+
+// Run copies the paths, or the whole tree unless Options.Listed, and closes the client.
+func (c *Client) Run(ctx context.Context, paths []string) Report {
+	c.Greet()
+	go func() {
+		var list []byte
+		for _, path := range paths {
+			// The prefix has the root's attributes copied too, and keeps a name from being a comment.
+			list = append(append(append(list, "./"...), path...), 0)
+		}
+		_, _ = c.names.Write(list) // If rsync has ended, it has said why.
+		_ = c.names.Close()
+	}()
+	select {
+	case <-c.proc.done:
+	case <-ctx.Done():
+	}
+	c.Close()
+	return c.output.report(c.proc.err)
+}
+
+// Close returns once the client can write no more.
+func (c *Client) Close() {
+	if c.stream != nil {
+		hangUp(c.stream)
+	}
+	if c.in != nil {
+		_, _ = c.in.Close(), c.out.Close()
+	}
+	c.proc.stop()
+}

@@ -1,0 +1,63 @@
+package rsync
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// Options are what the two ends must agree on.
+type Options struct {
+	// Listed copies the names that the client is given, and not the whole tree.
+	Listed bool `json:"listed,omitempty"`
+	Owners bool `json:"owners,omitempty"`
+	Xattrs bool `json:"xattrs,omitempty"`
+	ACLs   bool `json:"acls,omitempty"`
+	// Abilities is what a client's version can do, as rsync tells a server by -e.
+	Abilities string `json:"abilities"`
+}
+
+var abilities = regexp.MustCompile(`^[0-9]{0,4}\.[0-9]{0,4}[a-zA-Z]{0,32}$`)
+
+// args has no --delete, no --force, which would let a file replace a tree, and no --devices.
+func (o Options) args(excludes []string) []string {
+	args := []string{"--links", "--perms", "--times", "--hard-links", "--sparse", "--specials", "--numeric-ids", "--stderr=client"}
+	if o.Listed {
+		args = append(args, "--files-from=-", "--from0", "--relative", "--dirs", "--ignore-missing-args")
+	} else {
+		args = append(args, "--recursive")
+	}
+	if o.Owners {
+		args = append(args, "--owner", "--group")
+	}
+	if o.Xattrs {
+		// The other namespaces are the node's, such as SELinux labels.
+		args = append(args, "--xattrs", "--filter=-x! user.*")
+	}
+	if o.ACLs {
+		args = append(args, "--acls")
+	}
+	for _, pattern := range excludes {
+		// With --exclude, a pattern that starts with "+ " or is "!" would be an instruction.
+		args = append(args, "--filter=- "+pattern)
+	}
+	return args
+}
+
+func (o Options) serverArgs(excludes []string) ([]string, error) {
+	if !abilities.MatchString(o.Abilities) {
+		return nil, fmt.Errorf("%.60q is not a list of rsync's abilities", o.Abilities)
+	}
+	return append(append([]string{"--server", "--sender", "-e" + o.Abilities}, o.args(excludes)...), ".", "./"), nil
+}
+
+// abilitiesIn finds them in the command line that a client gives its remote shell.
+func abilitiesIn(args []string) string {
+	for _, arg := range args {
+		if strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "--") {
+			_, after, _ := strings.Cut(arg, "e")
+			return after
+		}
+	}
+	return ""
+}

@@ -1,0 +1,132 @@
+package sender
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"kubestow.io/kubestow/internal/mover/failure"
+	"kubestow.io/kubestow/internal/mover/link"
+	"kubestow.io/kubestow/internal/mover/passes"
+	"kubestow.io/kubestow/internal/mover/tree"
+	"kubestow.io/kubestow/internal/mover/watch"
+	"kubestow.io/kubestow/internal/moverapi"
+)
+
+// batchBytes is how much of a listing goes into one frame.
+const batchBytes = 32 << 10
+
+// list sends a small listing if the hints allow one, and otherwise a full one.
+func (c *conversation) list(begin link.Begin, hints watch.Hints, began time.Time) (link.Listing, error) {
+	root, id, err := c.openSource()
+	if err != nil {
+		return link.Listing{}, err
+	}
+	defer root.Close()
+	if id != c.sourceID {
+		// The watches, and the rsync that is waiting, are the old directory's.
+		return link.Listing{}, failure.New(moverapi.ReasonSourceUnreadable, "another directory has taken the place of %s", c.spec.Dir)
+	}
+	listing := link.Listing{SourceID: id, Clock: began.UnixNano()}
+	// An error here shows again in the walk.
+	listing.Empty, _ = root.Empty(c.excludes.Match)
+	if !begin.Full {
+		if entries, ok := c.listSmall(root, hints); ok {
+			listing.Behind = c.owed.Lost || c.unwatched != ""
+			return listing, c.send(listing, func(emit func(tree.Entry) error) (unreadable, err error) {
+				for i := 0; i < len(entries) && err == nil; i++ {
+					err = emit(entries[i])
+				}
+				return nil, err
+			})
+		}
+	}
+	listing.Full = true
+	c.owed.Add(hints, link.MaxSmallPass)
+	return listing, c.send(listing, func(emit func(tree.Entry) error) (unreadable, err error) {
+		return c.listFull(root, begin, emit)
+	})
+}
+
+func (c *conversation) send(listing link.Listing, walk func(emit func(tree.Entry) error) (unreadable, err error)) error {
+	if err := c.session.Send(link.Message{Listing: &listing}); err != nil {
+		return err
+	}
+	var batch []byte
+	flush := func() (err error) {
+		if len(batch) > 0 {
+			err = c.session.Send(link.Message{Entries: batch})
+		}
+		batch = batch[:0]
+		return err
+	}
+	unreadable, err := walk(func(e tree.Entry) error {
+		if batch = e.Append(batch); len(batch) >= batchBytes {
+			return flush()
+		}
+		return nil
+	})
+	if err := errors.Join(err, flush()); err != nil {
+		return c.session.Err()
+	}
+	end := link.End{Unwatched: c.unwatched, Polled: c.spec.Poll}
+	if unreadable != nil {
+		end.Unreadable = unreadable.Error()
+	}
+	c.record.Warn(passes.Unwatched(c.unwatched))
+	return c.session.Send(link.Message{End: &end})
+}
+
+func (c *conversation) newWalk(hints watch.Hints, emit func(tree.Entry) error) *walk {
+	w := &walk{excluded: c.excludes.Match, hints: hints.Paths, emit: emit, links: linkGroups{}}
+	if c.watcher != nil {
+		w.watch = func(dir *tree.Dir, path string) {
+			if err := c.watcher.Add(dir.File(), path); err != nil && c.unwatched == "" {
+				c.unwatched, c.fullDue = err.Error(), time.Time{}
+			}
+		}
+	}
+	return w
+}
+
+func (c *conversation) listFull(root *tree.Dir, begin link.Begin, emit func(tree.Entry) error) (unreadable, err error) {
+	w := c.newWalk(c.owed, emit)
+	w.onlyDirs = begin.Bare
+	if c.owed.Lost || c.watcher == nil || c.unwatched != "" {
+		w.racySince = begin.Clock
+	}
+	if c.watcher != nil {
+		c.unwatched = ""
+		defer c.watcher.Sweep()
+	}
+	err = w.whole(root, "", tree.Entry{Kind: tree.Directory}, false)
+	c.links = w.links
+	return w.unreadable, err
+}
+
+var errTooMany = fmt.Errorf("more than %d entries", link.MaxSmallPass)
+
+// listSmall fails if there is too much, or it cannot tell all the names of a file.
+func (c *conversation) listSmall(root *tree.Dir, hints watch.Hints) ([]tree.Entry, bool) {
+	for range 2 {
+		var entries []tree.Entry
+		w := c.newWalk(hints, func(e tree.Entry) error {
+			if entries = append(entries, e); len(entries) > link.MaxSmallPass {
+				return errTooMany
+			}
+			return nil
+		})
+		info, err := root.Stat(".")
+		if err != nil || w.hinted(root, "", tree.Entry{Kind: tree.Directory, MTime: info.MTime}, branchesOf(hints.Paths)) != nil || w.unreadable != nil {
+			return nil, false
+		}
+		absent, known := c.links.absentFrom(w.links, root)
+		if !known || len(absent) == 0 {
+			return entries, known
+		}
+		for _, path := range absent {
+			hints.Paths[path] |= 0
+		}
+	}
+	return nil, false
+}

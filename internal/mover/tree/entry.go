@@ -1,0 +1,83 @@
+package tree
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// Kind is what a name is.
+type Kind byte
+
+// The kinds. Their values are part of the protocol.
+const (
+	Missing Kind = iota
+	Directory
+	Regular
+	Other
+)
+
+const maxNameBytes = 1024
+
+// Entry is a line of a listing. A listing starts with the root, and goes depth
+// first with the names of a directory in the order of their bytes. An entry has
+// only a name and a depth, so it cannot point outside the tree.
+type Entry struct {
+	// Depth is 0 for the root, which has no name.
+	Depth int
+	Name  string
+	Kind  Kind
+	// Whole means that the listing has everything in this directory.
+	Whole bool
+	// Written means that the content may have changed even if size and time have not.
+	Written     bool
+	Size, MTime int64
+	// Inode is zero unless it is a file with other Links.
+	Inode, Links uint64
+}
+
+const (
+	kindBits   = 3
+	wholeBit   = 4
+	writtenBit = 8
+)
+
+// Append encodes e after b.
+func (e Entry) Append(b []byte) []byte {
+	flags := uint64(e.Kind)
+	if e.Whole {
+		flags |= wholeBit
+	}
+	if e.Written {
+		flags |= writtenBit
+	}
+	for _, n := range [...]uint64{flags, uint64(e.Depth), uint64(e.Size), uint64(e.MTime), e.Inode, e.Links, uint64(len(e.Name))} {
+		b = binary.AppendUvarint(b, n)
+	}
+	return append(b, e.Name...)
+}
+
+// Decode reads the entry that b starts with.
+func Decode(b []byte) (e Entry, rest []byte, err error) {
+	var fields [7]uint64
+	for i := range fields {
+		value, n := binary.Uvarint(b)
+		if n <= 0 {
+			return Entry{}, nil, errors.New("an entry is cut short")
+		}
+		fields[i], b = value, b[n:]
+	}
+	flags, depth, length := fields[0], fields[1], fields[6]
+	if depth > 1<<16 || length > maxNameBytes || length > uint64(len(b)) {
+		return Entry{}, nil, errors.New("an entry's depth or name is out of range")
+	}
+	e = Entry{
+		Depth: int(depth), Name: string(b[:length]), Kind: Kind(flags & kindBits), Whole: flags&wholeBit != 0, Written: flags&writtenBit != 0,
+		Size: int64(fields[2]), MTime: int64(fields[3]), Inode: fields[4], Links: fields[5],
+	}
+	if (e.Name == "") != (depth == 0) || e.Name == "." || e.Name == ".." || strings.ContainsAny(e.Name, "/\x00") {
+		return Entry{}, nil, fmt.Errorf("%.100q is not a file's name", e.Name)
+	}
+	return e, b[length:], nil
+}

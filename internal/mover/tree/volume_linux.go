@@ -1,0 +1,30 @@
+package tree
+
+import (
+	"errors"
+	"fmt"
+
+	"golang.org/x/sys/unix"
+)
+
+// Identity stays the same across mounts and reboots, and differs for another directory or filesystem.
+func (d *Dir) Identity() (string, error) {
+	var st unix.Statx_t
+	if err := unix.Statx(d.fd, "", unix.AT_EMPTY_PATH, unix.STATX_INO|unix.STATX_BTIME, &st); err == nil && st.Mask&unix.STATX_BTIME != 0 {
+		return fmt.Sprintf("%d@%d.%09d", st.Ino, st.Btime.Sec, st.Btime.Nsec), nil
+	}
+	var old unix.Stat_t
+	err := call("stat", d.Path("."), func() error { return unix.Fstat(d.fd, &old) })
+	return fmt.Sprint(old.Ino), err
+}
+
+// FlushFilesystem makes everything on the directory's filesystem durable.
+func (d *Dir) FlushFilesystem() error {
+	return call("flush the filesystem of", d.Path("."), func() error { return unix.Syncfs(d.fd) })
+}
+
+// HoldsACLs reports whether the directory's filesystem has POSIX ACLs.
+func (d *Dir) HoldsACLs() bool {
+	_, err := unix.Fgetxattr(d.fd, "system.posix_acl_access", nil)
+	return err == nil || errors.Is(err, unix.ENODATA)
+}

@@ -1,0 +1,27 @@
+//go:build !linux
+
+package tree
+
+import (
+	"fmt"
+
+	"golang.org/x/sys/unix"
+)
+
+// Identity stays the same across mounts and reboots, and differs for another directory.
+func (d *Dir) Identity() (string, error) {
+	var st unix.Stat_t
+	err := call("stat", d.Path("."), func() error { return unix.Fstat(d.fd, &st) })
+	return fmt.Sprint(st.Ino), err
+}
+
+// FlushFilesystem has no syncfs to call. On macOS, File.Sync then empties the drive's cache.
+func (d *Dir) FlushFilesystem() error {
+	if err := call("flush", d.Path("."), unix.Sync); err != nil {
+		return err
+	}
+	return d.file.Sync()
+}
+
+// HoldsACLs is false, as these systems' ACLs are not Linux's.
+func (d *Dir) HoldsACLs() bool { return false }
