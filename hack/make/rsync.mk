@@ -1,0 +1,8 @@
+# The sync movers run the system's rsync.
+
+.PHONY: need-rsync
+
+need-rsync:
+	@hack/install-packages.sh rsync
+
+test demo: need-rsync
