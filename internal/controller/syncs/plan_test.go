@@ -1,0 +1,123 @@
+package syncs
+
+import (
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/attempts"
+	"kubestow.io/kubestow/internal/mounts"
+	"kubestow.io/kubestow/internal/moverpod"
+	"kubestow.io/kubestow/internal/profile"
+)
+
+// healthy is a claim-to-claim Sync whose movers have run on node a for a day.
+func healthy() (*facts, record) {
+	f := &facts{
+		now: time.Unix(1e9, 0), usersKnown: true, profile: new(profile.Effective(nil)),
+		service: &corev1.Service{Spec: corev1.ServiceSpec{ClusterIP: "192.0.2.1"}},
+		sync: &v1alpha1.Sync{
+			ObjectMeta: metav1.ObjectMeta{Name: "s", UID: "s", Generation: 1, CreationTimestamp: metav1.Unix(1e9-86400, 0)},
+			Spec:       v1alpha1.SyncSpec{Source: v1alpha1.SyncSource{ClaimName: "from"}, Target: v1alpha1.SyncTarget{ClaimName: "to"}},
+		},
+	}
+	r := recordOf(f.sync, f.now)
+	for _, s := range sides {
+		e, name := &f.ends[s], s.claimName(f.sync)
+		e.claim = &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(name)}}
+		e.claim.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
+		*r.of(s) = r.of(s).Begin()
+		e.pod, e.state.Phase = f.pod(s, 1, "", ""), moverpod.Running
+		e.pod.Spec.NodeName = "a"
+	}
+	return f, r
+}
+
+func use(f *facts, s side, node string, running, writes bool) {
+	pod := &mounts.Pod{Name: "app-" + node, Running: running}
+	if writes {
+		pod.Writable = []string{s.claimName(f.sync)}
+	}
+	f.ends[s].users = append(f.ends[s].users, user{Pod: pod, node: node})
+}
+
+func failAfter(f *facts, s side, reason string, ran time.Duration) {
+	e := &f.ends[s]
+	e.pod.Status.Phase, e.state = corev1.PodFailed, moverpod.State{Phase: moverpod.Failed, Cause: attempts.Failure{Reason: reason}}
+	e.exit = moverpod.SyncEnd{Started: metav1.NewTime(f.now.Add(-ran)), Finished: metav1.NewTime(f.now)}
+}
+
+func TestDecide(t *testing.T) {
+	keep, remove := step{}, step{remove: true}
+	hour := &metav1.Duration{Duration: time.Hour}
+	for name, c := range map[string]struct {
+		change           func(*facts, *record)
+		reason           string
+		receiver, sender step
+		backoff          time.Duration
+	}{
+		"healthy":                        {change: func(*facts, *record) {}},
+		"a lost record":                  {change: func(f *facts, r *record) { *r = recordOf(f.sync, f.now) }},
+		"a new image":                    {change: func(f *facts, _ *record) { f.image.Name = "new" }},
+		"a deadline, while all is well":  {change: func(f *facts, _ *record) { f.sync.Spec.Retry.Deadline = hour }},
+		"a reader of the target":         {change: func(f *facts, _ *record) { use(f, receiver, "a", true, false) }},
+		"an application that is waiting": {change: func(f *facts, _ *record) { use(f, sender, "b", false, true); use(f, sender, "a", true, true) }},
+		"an edit that concerns one side": {func(f *facts, _ *record) { f.sync.Spec.DeletionPolicy = v1alpha1.SyncMirror }, "Starting", remove, keep, 0},
+		"the application has moved":      {func(f *facts, _ *record) { use(f, sender, "b", false, true) }, "Starting", keep, remove, 0},
+		"the sender follows": {func(f *facts, _ *record) {
+			use(f, sender, "b", true, true)
+			f.ends[sender].pod = nil
+		}, "Starting", keep, step{launch: true, node: "b"}, 0},
+		"the application goes first": {func(f *facts, _ *record) {
+			use(f, sender, "", false, true)
+			f.ends[sender].pod = nil
+		}, "WaitingForApplication", keep, keep, 0},
+		"ReadWriteOncePod": {func(f *facts, _ *record) {
+			f.ends[sender].claim.Spec.AccessModes[0] = corev1.ReadWriteOncePod
+			use(f, sender, "", false, true)
+		}, "ReadWriteOncePod", remove, remove, 0},
+		"a writer of the target": {func(f *facts, _ *record) { use(f, receiver, "", false, true) }, reasonPromoted, remove, remove, 0},
+		"a damaged mark": {func(f *facts, _ *record) {
+			f.sync.Annotations = map[string]string{v1alpha1.AnnotationResume: "old"}
+			f.ends[receiver].claim.Annotations = map[string]string{annotationPromoted: "{"}
+		}, reasonPromoted, remove, remove, 0},
+		"unknown users": {func(f *facts, _ *record) { f.usersKnown, f.ends[receiver].pod = false, nil }, "Starting", keep, keep, 0},
+		"a receiver on a lost node": {func(f *facts, _ *record) {
+			f.sync.Spec.DeletionPolicy = v1alpha1.SyncMirror
+			f.ends[receiver].state = moverpod.State{Phase: moverpod.Stuck, Cause: attempts.Failure{Reason: moverpod.ReasonNodeLost}}
+		}, moverpod.ReasonNodeLost, remove, keep, 0},
+		"a third failure": {func(f *facts, r *record) {
+			r.Sender.Failures = 2
+			failAfter(f, sender, "Network", 3*time.Minute)
+		}, "Network", keep, keep, 40 * time.Second},
+		"a failure after a healthy spell": {func(f *facts, r *record) {
+			r.Sender.Failures, f.sync.Spec.Retry.Deadline = 2, hour
+			failAfter(f, sender, "Network", healthySpell)
+		}, "Network", keep, keep, 10 * time.Second},
+		"the limit": {func(f *facts, _ *record) {
+			f.sync.Spec.Retry.Limit = new(int32(0))
+			failAfter(f, sender, "Network", time.Second)
+		}, attempts.ReasonLimitReached, remove, keep, 0},
+		"a deletion guard":       {func(f *facts, _ *record) { failAfter(f, receiver, "SourceEmpty", time.Second) }, "SourceEmpty", keep, remove, 0},
+		"a day that never comes": {func(f *facts, _ *record) { f.sync.Spec.Trigger.Schedule = "0 0 30 2 *" }, "InvalidSpec", remove, remove, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f, r := healthy()
+			c.change(f, &r)
+			p := decide(f, r)
+			if p.outcome.Reason != c.reason || p.steps != [...]step{c.receiver, c.sender} {
+				t.Errorf("got %q (%s) and steps %+v, want %q, %+v and %+v", p.outcome.Reason, p.outcome.Message, p.steps, c.reason, c.receiver, c.sender)
+			}
+			if got := max(p.retryAt.Sub(f.now), 0); got != c.backoff {
+				t.Errorf("the backoff is %s, want %s", got, c.backoff)
+			}
+			if again := decide(f, p.record); again.record != p.record {
+				t.Errorf("the same facts changed the record again, from %+v to %+v", p.record, again.record)
+			}
+		})
+	}
+}

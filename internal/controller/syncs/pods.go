@@ -1,0 +1,154 @@
+package syncs
+
+import (
+	"net"
+	"slices"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/moverapi"
+	"kubestow.io/kubestow/internal/moverpod"
+)
+
+const (
+	// labelClaim is the UID of the claim that a pod or a snapshot was made for.
+	labelClaim = moverpod.KeyPrefix + "claim-uid"
+	labelSide  = moverpod.KeyPrefix + "side"
+
+	annotationAttempt = moverpod.KeyPrefix + "attempt"
+	annotationManual  = moverpod.KeyPrefix + "manual"
+	annotationNode    = moverpod.KeyPrefix + "node"
+	// These two are digests of what a pod was made from: see outdated.
+	annotationSpec     = moverpod.KeyPrefix + "spec"
+	annotationSettings = moverpod.KeyPrefix + "settings"
+
+	// awaitBarrier is how long the receiver of a manual pass waits to be snapshotted.
+	awaitBarrier = 2 * time.Minute
+)
+
+func (f *facts) options() moverapi.SyncOptions {
+	spec := f.sync.Spec
+	o := moverapi.SyncOptions{Schedule: spec.Trigger.Schedule, Once: spec.Trigger.Manual != "", Exclude: spec.Exclude}
+	if limit := f.profile.Mover.BandwidthLimit; limit != nil {
+		o.BandwidthLimit = limit.Value()
+	}
+	return o
+}
+
+func (f *facts) receiverSpec() moverapi.ReceiverSpec {
+	spec := f.sync.Spec
+	r := moverapi.ReceiverSpec{SyncOptions: f.options()}
+	if spec.DeletionPolicy == v1alpha1.SyncMirror {
+		r.Deletion.Mirror = true
+		if spec.MaxDelete != nil {
+			r.Deletion.MaxDelete = spec.MaxDelete.String()
+		}
+	}
+	r.Deletion.Resume = resumeToken(f.sync)
+	if r.Once {
+		r.OnceToken = string(f.sync.UID) + "/" + spec.Trigger.Manual
+		if spec.Snapshots != nil {
+			r.AwaitBarrier = awaitBarrier
+		}
+	}
+	return r
+}
+
+func (f *facts) senderSpec() moverapi.SenderSpec {
+	claim := f.ends[sender].claim
+	s := moverapi.SenderSpec{
+		SyncOptions: f.options(), SourceID: string(claim.UID),
+		// No notification tells of what another node writes.
+		Poll: slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteMany),
+	}
+	if remote := f.sync.Spec.Target.Remote; remote != nil {
+		s.Target, s.ServerName = remote.Address, remote.ServerName
+	} else if f.service != nil {
+		// Not by name, so that a transfer does not depend on the cluster's DNS.
+		s.Target, s.ServerName = net.JoinHostPort(f.service.Spec.ClusterIP, strconv.Itoa(moverapi.SyncPort)), serverName(f.sync)
+	}
+	return s
+}
+
+func (f *facts) secretName() string {
+	switch spec := f.sync.Spec; {
+	case spec.Source.Listen != nil:
+		return spec.Source.Listen.SecretRef.Name
+	case spec.Target.Remote != nil:
+		return spec.Target.Remote.SecretRef.Name
+	}
+	return ownSecretName(f.sync)
+}
+
+// pod builds a side's mover. The Profile is yet to be applied.
+func (f *facts) pod(s side, attempt int32, node, managerCert string) *corev1.Pod {
+	claim := f.ends[s].claim
+	mover := moverpod.SyncMover{
+		Name: s.podName(f.sync.Name), Owner: f.sync, Image: f.image, ClaimName: claim.Name, SecretName: f.secretName(), Node: node,
+	}
+	var pod *corev1.Pod
+	if s == sender {
+		spec := f.senderSpec()
+		spec.ManagerCert = managerCert
+		pod = mover.Sender(spec)
+	} else {
+		spec := f.receiverSpec()
+		spec.ManagerCert = managerCert
+		pod = mover.Receiver(spec)
+	}
+	pod.Labels[labelClaim], pod.Labels[labelSide] = string(claim.UID), s.String()
+	pod.Annotations[annotationAttempt] = strconv.Itoa(int(attempt))
+	pod.Annotations[annotationSpec], pod.Annotations[annotationSettings] = f.digests(s)
+	if node != "" {
+		pod.Annotations[annotationNode] = node
+	}
+	if token := f.sync.Spec.Trigger.Manual; token != "" {
+		pod.Annotations[annotationManual] = token
+	}
+	return pod
+}
+
+func (f *facts) digests(s side) (spec, settings string) {
+	args := f.receiverSpec().Args()
+	if s == sender {
+		args = f.senderSpec().Args()
+	}
+	return digest(args, f.ends[s].claim.UID, f.secretName(), f.sync.Spec.Pod, f.sync.Spec.Trigger.Manual),
+		digest(f.profile.Mover, f.profile.Scheduling.SchedulerName, f.profile.Scheduling.Pods, f.image)
+}
+
+// outdated reports whether a side's pod should give way to a new one. A new image
+// or new defaults in the Profile are no reason to stop a transfer, but may be the
+// cure for a pod that cannot start.
+func (f *facts) outdated(s side) bool {
+	e := f.ends[s]
+	if e.claim == nil || f.profile == nil || !metav1.IsControlledBy(e.pod, f.sync) {
+		return true
+	}
+	spec, settings := f.digests(s)
+	return e.pod.Annotations[annotationSpec] != spec ||
+		e.state.Phase == moverpod.Stuck && e.state.Cause.Reason != moverpod.ReasonNodeLost && e.pod.Annotations[annotationSettings] != settings
+}
+
+// attemptOf is zero for the pod of an earlier Sync of the same name.
+func attemptOf(sync *v1alpha1.Sync, pod *corev1.Pod) int32 {
+	attempt, err := strconv.ParseUint(pod.Annotations[annotationAttempt], 10, 30)
+	if err != nil || !metav1.IsControlledBy(pod, sync) {
+		return 0
+	}
+	return int32(attempt)
+}
+
+// ownedBy is the metadata of what is made for a Sync and goes with it.
+func ownedBy(sync *v1alpha1.Sync, name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{
+		Name: name, Namespace: sync.Namespace, Labels: map[string]string{v1alpha1.LabelSync: sync.Name},
+		OwnerReferences: []metav1.OwnerReference{{
+			APIVersion: v1alpha1.GroupVersion.String(), Kind: kind, Name: sync.Name, UID: sync.UID, Controller: new(true),
+		}},
+	}
+}

@@ -1,0 +1,127 @@
+package syncs
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	ctrl "sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/moverapi"
+	"kubestow.io/kubestow/internal/moverpod"
+	"kubestow.io/kubestow/internal/reconcile"
+)
+
+// dialable returns as much of a side's pod as it takes to dial it, or nil unless it runs and is to stay.
+func (p *pass) dialable(s side) *corev1.Pod {
+	e := p.ends[s]
+	if !e.live() || e.state.Phase != moverpod.Running || p.steps[s].remove || e.pod.Status.PodIP == "" {
+		return nil
+	}
+	return &corev1.Pod{ObjectMeta: identity(e.pod), Status: corev1.PodStatus{Phase: corev1.PodRunning, PodIP: e.pod.Status.PodIP}}
+}
+
+func identity(object metav1.Object) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID()}
+}
+
+// witness is the side that is asked for figures. A sender knows best what is yet to be sent.
+func (p *pass) witness() side {
+	if p.sync.Spec.Source.ClaimName != "" {
+		return sender
+	}
+	return receiver
+}
+
+func podKey(pod *corev1.Pod) string {
+	if pod == nil {
+		return ""
+	}
+	return string(pod.UID) + "/" + pod.Status.PodIP
+}
+
+// follow starts and stops the goroutines that talk to the movers. They must not keep the pass alive.
+func (p *pass) follow() {
+	r, m, owner, pod := p.reconciler, p.memory, &v1alpha1.Sync{ObjectMeta: identity(p.sync)}, p.dialable(p.witness())
+	m.polling.ensure(m.ctx, podKey(pod), func(ctx context.Context) {
+		r.poller.follow(ctx, m, pod, func(w moverapi.Warning) {
+			r.events.Eventf(owner, nil, corev1.EventTypeWarning, "MoverWarning", fmt.Sprintf("%s %.30s", kind, w.Kind), "%.64s: %s", w.Kind, clip(w.Message))
+		})
+	})
+
+	settings, claim := p.sync.Spec.Snapshots, p.ends[receiver].claim
+	if settings == nil || claim == nil {
+		m.snapshotting.ensure(m.ctx, "", nil)
+		m.setSnapshots(snapshotReport{})
+		return
+	}
+	s := &snapshotter{
+		client: r.client, live: r.Live, movers: r.Status, results: r.metrics.snapshots, memory: m,
+		sync: owner, claim: identity(claim), settings: *settings, receiver: p.dialable(receiver),
+		onePerPass: p.sync.Spec.Trigger.Manual != "" || p.sync.Spec.Trigger.Schedule != "",
+	}
+	m.snapshotting.ensure(m.ctx, digest(claim.UID, settings, podKey(s.receiver)), s.run)
+}
+
+func (p *pass) report(ctx context.Context) (ctrl.Result, error) {
+	m, manual := p.memory, p.record.Manual
+	m.mu.Lock()
+	if at := manual.At.Time(); manual.Token != "" && at.After(m.latest.lastPass) {
+		m.latest = reading{lastPass: at, behindSince: at, passes: 1, bytesSent: manual.BytesSent}
+	}
+	pod := p.dialable(p.witness())
+	if pod == nil {
+		m.shown = m.latest
+	}
+	figures, snapshots := m.shown, m.snapshots
+	m.mu.Unlock()
+
+	status := v1alpha1.SyncStatus{
+		Address: addressOf(p.service), Passes: figures.passes, BytesSent: figures.bytesSent, LastManual: manual.Token,
+		LastPassTime: wholeSeconds(figures.lastPass), NextRetryTime: wholeSeconds(p.retryAt), LastSnapshot: snapshots.last,
+	}
+	if figures.fresh(pod) {
+		status.Lag = &metav1.Duration{Duration: figures.lag.Round(time.Second)}
+	}
+	outcome := p.outcome
+	if p.running {
+		switch {
+		case pod == nil:
+			outcome = starting("the movers have yet to report")
+		case p.sync.Spec.Trigger.Manual != "" && figures.outcome(pod).State == reconcile.StateReady:
+			outcome = reconcile.Waiting("Finishing", "the pass is complete, and the movers have yet to end")
+		default:
+			outcome = figures.outcome(pod)
+		}
+		outcome = outcome.After(p.outcome.RequeueAfter)
+	}
+
+	// Report keeps the stored conditions that are not its own, and writes only if the two statuses differ.
+	stored, changed := p.sync.Status, false
+	stored.Conditions = slices.Clone(stored.Conditions)
+	if p.sync.Spec.Snapshots == nil {
+		changed = meta.RemoveStatusCondition(&stored.Conditions, v1alpha1.ConditionSnapshotted)
+	} else if snapshots.reason == "" {
+		// They have not been listed yet.
+		status.LastSnapshot = stored.LastSnapshot
+	} else {
+		changed = meta.SetStatusCondition(&stored.Conditions, snapshots.condition(p.sync.Generation))
+	}
+	if changed {
+		stored.ObservedGeneration = -1
+	}
+	return reconcile.Report(ctx, p.reporter, p.sync, stored, status, outcome)
+}
+
+// wholeSeconds is what status keeps of a time, which would otherwise differ at every pass.
+func wholeSeconds(t time.Time) *metav1.Time {
+	if t.IsZero() {
+		return nil
+	}
+	return new(metav1.NewTime(t.Truncate(time.Second)))
+}

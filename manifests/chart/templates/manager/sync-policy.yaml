@@ -1,0 +1,67 @@
+{{- $manager := list $ "manager" -}}
+# RBAC cannot grant only the Secrets, Services and snapshots that belong to a Sync.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: stow-manager-syncs
+  labels:
+    {{- include "kubestow.componentLabels" $manager | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        resources: [secrets, services]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [snapshot.storage.k8s.io]
+        apiVersions: ["*"]
+        resources: [volumesnapshots]
+        operations: [CREATE, UPDATE, DELETE]
+  matchConditions:
+    - name: is-manager
+      expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:stow-manager'
+    - name: is-not-its-own-secret
+      expression: >-
+        !(request.resource.resource == 'secrets' && request.namespace == '{{ .Release.Namespace }}' &&
+          request.?name.orValue('') in ['stow-manager-tls', 'stow-manager-identity'])
+  variables:
+    - name: new
+      expression: dyn(object)
+    - name: old
+      expression: dyn(oldObject)
+    - name: resource
+      expression: request.resource.resource
+    - name: owners
+      expression: variables.new.metadata.?ownerReferences.orValue([]).filter(o, o.kind == 'Sync' && o.apiVersion.startsWith('kubestow.io/'))
+  validations:
+    - expression: >-
+        variables.resource == 'volumesnapshots' || (
+          size(variables.owners) == 1 && variables.new.metadata.?name.orValue('').startsWith('sync-' + variables.owners[0].name) &&
+          (request.operation == 'CREATE' || variables.old.metadata.?ownerReferences.orValue([]).exists(o, o.uid == variables.owners[0].uid && o.kind == 'Sync')))
+      message: the manager may write only the Secrets and Services that a Sync owns
+      reason: Forbidden
+    - expression: variables.resource != 'secrets' || variables.new.type == 'kubernetes.io/tls'
+      message: a Sync's Secret may hold only a certificate
+      reason: Forbidden
+    - expression: >-
+        variables.resource != 'services' || (
+          variables.new.spec.type != 'ExternalName' && size(variables.new.spec.?externalIPs.orValue([])) == 0 &&
+          'kubestow.io/sync' in variables.new.spec.?selector.orValue({}))
+      message: a Sync's Service may lead only to its receiver
+      reason: Forbidden
+    - expression: >-
+        variables.resource != 'volumesnapshots' ||
+        'kubestow.io/sync' in (request.operation == 'CREATE' ? variables.new : variables.old).metadata.?labels.orValue({})
+      message: the manager may write only the snapshots of Syncs
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: stow-manager-syncs
+  labels:
+    {{- include "kubestow.componentLabels" $manager | nindent 4 }}
+spec:
+  policyName: stow-manager-syncs
+  validationActions: [Deny]
