@@ -746,7 +746,7 @@ spec:
                   rule: has(self.claimName) != has(self.remote)
                 - message: 'claimName is immutable: delete the Sync and create it
                     again'
-                  rule: self.?claimName.orValue(”) == oldSelf.?claimName.orValue(”)
+                  rule: self.?claimName == oldSelf.?claimName
               trigger:
                 description: Trigger is always, unless it says otherwise.
                 maxProperties: 1
