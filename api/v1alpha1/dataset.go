@@ -13,7 +13,7 @@ import (
 // +kubebuilder:resource:categories=kubestow
 // +kubebuilder:subresource:status
 // +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 63 && !self.metadata.name.startsWith('kubestow-staging-')",message="the name must have at most 63 characters, and not start with kubestow-staging-"
-// +kubebuilder:validation:XValidation:rule="!oldSelf.?status.?contentDigest.hasValue() || (self.spec.source.?checksum.orValue('none') == oldSelf.spec.source.?checksum.orValue('none') && self.spec.source.?unpack.orValue('None') == oldSelf.spec.source.?unpack.orValue('None') && (self.spec.source.url == oldSelf.spec.source.url || (has(self.spec.source.checksum) && self.spec.source.url.startsWith('http') && self.spec.source.url.split('?', 2)[0] == oldSelf.spec.source.url.split('?', 2)[0])))",message="the first ready copy has pinned the content, so url, checksum and unpack cannot change: make a new Dataset for a new version",fieldPath=".spec.source"
+// +kubebuilder:validation:XValidation:rule="!has(oldSelf.status) || !has(oldSelf.status.contentDigest) || (has(self.spec.source.checksum) == has(oldSelf.spec.source.checksum) && (!has(self.spec.source.checksum) || self.spec.source.checksum == oldSelf.spec.source.checksum) && (has(self.spec.source.unpack) && self.spec.source.unpack == 'Auto') == (has(oldSelf.spec.source.unpack) && oldSelf.spec.source.unpack == 'Auto') && (self.spec.source.url == oldSelf.spec.source.url || (has(self.spec.source.checksum) && self.spec.source.url.startsWith('http') && self.spec.source.url.find('^[^?]*') == oldSelf.spec.source.url.find('^[^?]*'))))",message="the first ready copy has pinned the content, so url, checksum and unpack cannot change: make a new Dataset for a new version",fieldPath=".spec.source"
 // +kubebuilder:printcolumn:name="Copies",type=integer,JSONPath=`.status.readyReplicas`
 // +kubebuilder:printcolumn:name="Wanted",type=integer,JSONPath=`.status.replicas`
 // +kubebuilder:printcolumn:name="Size",type=string,JSONPath=`.spec.size`
@@ -51,7 +51,9 @@ type DatasetSpec struct {
 	Source Source `json:"source"`
 
 	// Size is the room reserved for each copy, and the most that it may write, scratch space included.
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self > 0 && self <= 1125899906842624 : size(self) <= 24 && self.matches('^[0-9]+([.][0-9]+)?([KMGTP]i|[kMGTP])?$') && quantity(self).isGreaterThan(quantity('0')) && !quantity(self).isGreaterThan(quantity('1Pi'))",message="must be a size above zero and up to 1Pi, such as 150Gi"
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:MaxLength=24
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self > 0 && self <= 1125899906842624 : self.matches('^[0-9]+([.][0-9]+)?([KMGTP]i|[kMGTP])?$') && quantity(self).isGreaterThan(quantity('0')) && !quantity(self).isGreaterThan(quantity('1Pi'))",message="must be a size above zero and up to 1Pi, such as 150Gi"
 	Size resource.Quantity `json:"size"`
 
 	// Replicas is how many nodes get a copy. If omitted, every matching node does.

@@ -590,13 +590,14 @@ spec:
                 - type: string
                 description: Size is the room reserved for each copy, and the most
                   that it may write, scratch space included.
+                maxLength: 24
                 pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                 x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
                 - message: must be a size above zero and up to 1Pi, such as 150Gi
                   rule: 'type(self) == int ? self > 0 && self <= 1125899906842624
-                    : size(self) <= 24 && self.matches(''^[0-9]+([.][0-9]+)?([KMGTP]i|[kMGTP])?$'')
-                    && quantity(self).isGreaterThan(quantity(''0'')) && !quantity(self).isGreaterThan(quantity(''1Pi''))'
+                    : self.matches(''^[0-9]+([.][0-9]+)?([KMGTP]i|[kMGTP])?$'') &&
+                    quantity(self).isGreaterThan(quantity(''0'')) && !quantity(self).isGreaterThan(quantity(''1Pi''))'
               source:
                 description: |-
                   Source can be corrected until the first copy is ready. After that only
@@ -806,12 +807,13 @@ spec:
         - fieldPath: .spec.source
           message: 'the first ready copy has pinned the content, so url, checksum
             and unpack cannot change: make a new Dataset for a new version'
-          rule: '!oldSelf.?status.?contentDigest.hasValue() || (self.spec.source.?checksum.orValue(''none'')
-            == oldSelf.spec.source.?checksum.orValue(''none'') && self.spec.source.?unpack.orValue(''None'')
-            == oldSelf.spec.source.?unpack.orValue(''None'') && (self.spec.source.url
-            == oldSelf.spec.source.url || (has(self.spec.source.checksum) && self.spec.source.url.startsWith(''http'')
-            && self.spec.source.url.split(''?'', 2)[0] == oldSelf.spec.source.url.split(''?'',
-            2)[0])))'
+          rule: '!has(oldSelf.status) || !has(oldSelf.status.contentDigest) || (has(self.spec.source.checksum)
+            == has(oldSelf.spec.source.checksum) && (!has(self.spec.source.checksum)
+            || self.spec.source.checksum == oldSelf.spec.source.checksum) && (has(self.spec.source.unpack)
+            && self.spec.source.unpack == ''Auto'') == (has(oldSelf.spec.source.unpack)
+            && oldSelf.spec.source.unpack == ''Auto'') && (self.spec.source.url ==
+            oldSelf.spec.source.url || (has(self.spec.source.checksum) && self.spec.source.url.startsWith(''http'')
+            && self.spec.source.url.find(''^[^?]*'') == oldSelf.spec.source.url.find(''^[^?]*''))))'
     served: true
     storage: true
     subresources:
