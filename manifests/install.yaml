@@ -7596,7 +7596,8 @@ spec:
                   rule: has(self.claimName) != has(self.remote)
                 - message: 'claimName is immutable: delete the Sync and create it
                     again'
-                  rule: self.?claimName == oldSelf.?claimName
+                  rule: has(self.claimName) == has(oldSelf.claimName) && (!has(self.claimName)
+                    || self.claimName == oldSelf.claimName)
               trigger:
                 description: Trigger is always, unless it says otherwise.
                 maxProperties: 1

@@ -151,7 +151,7 @@ type SyncService struct {
 // SyncTarget is a claim, or a receiver elsewhere.
 //
 // +kubebuilder:validation:XValidation:rule="has(self.claimName) != has(self.remote)",message="give exactly one of claimName and remote"
-// +kubebuilder:validation:XValidation:rule="self.?claimName == oldSelf.?claimName",message="claimName is immutable: delete the Sync and create it again"
+// +kubebuilder:validation:XValidation:rule="has(self.claimName) == has(oldSelf.claimName) && (!has(self.claimName) || self.claimName == oldSelf.claimName)",message="claimName is immutable: delete the Sync and create it again"
 type SyncTarget struct {
 	// ClaimName is a filesystem claim in the same namespace. It cannot be changed.
 	// +optional
