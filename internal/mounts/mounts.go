@@ -19,8 +19,11 @@ import (
 	"kubestow.io/kubestow/internal/moverpod"
 )
 
-// pause bounds the work of indexing in a cluster whose pods never rest.
-const pause = 250 * time.Millisecond
+// These keep indexing to a tenth of a core in a large cluster whose pods never rest.
+const (
+	minPause   = 250 * time.Millisecond
+	restFactor = 9
+)
 
 // Pod is one that has not ended. It is shared, and only for reading.
 type Pod struct {
@@ -108,11 +111,12 @@ func (x *Index) Start(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		case <-x.wake:
-			x.Refresh(ctx)
 		}
+		began := time.Now()
+		x.Refresh(ctx)
 		select {
 		case <-ctx.Done():
-		case <-time.After(pause):
+		case <-time.After(max(minPause, restFactor*time.Since(began))):
 		}
 	}
 }
