@@ -94,6 +94,7 @@ func serveStatus(cmd *cobra.Command, o moverapi.SyncOptions, routes ...status.Ro
 		cmd.PrintErrln("Not serving status:", err)
 		return func() {}
 	}
+	newLogger(cmd).Printf("Serving status on %s.", server.Addr())
 	return server.Close
 }
 

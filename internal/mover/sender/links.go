@@ -31,10 +31,14 @@ func (g linkGroups) add(path string, info tree.Info) {
 	group.paths = append(group.paths, path)
 }
 
-// absentFrom returns the names that a small listing's files also have, if g, which is from the last full listing, still knows them.
+// absentFrom returns the names that a small listing's files also have, if g, which is
+// from earlier listings, still knows them. It learns the files whose names are all listed.
 func (g linkGroups) absentFrom(listed linkGroups, root *tree.Dir) (absent []string, known bool) {
 	for inode, some := range listed {
 		if uint64(len(some.paths)) == some.links {
+			if len(g) < maxLinkGroups {
+				g[inode] = some
+			}
 			continue
 		}
 		all := g[inode]

@@ -1,0 +1,102 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"kubestow.io/kubestow/internal/moverapi"
+)
+
+func (s *side) hold(id string, timeout time.Duration) (answer moverapi.BarrierAnswer) {
+	s.Helper()
+	s.eventually(func() string {
+		answer = ask[moverapi.BarrierAnswer](s, moverapi.BarrierPath, moverapi.BarrierRequest{ID: id, Timeout: timeout})
+		return unless(answer.Hold != "", "the barrier is not held")
+	})
+	return answer
+}
+
+func (s *side) release(answer moverapi.BarrierAnswer, unbroken bool) {
+	s.Helper()
+	if got := ask[moverapi.ReleaseAnswer](s, moverapi.ReleasePath, moverapi.ReleaseRequest{Hold: answer.Hold}); got.Unbroken != unbroken {
+		s.Errorf("the release says %+v, want unbroken: %t", got, unbroken)
+	}
+}
+
+func TestBarrierUnderABusyWriter(t *testing.T) {
+	r := newRig(t)
+	r.receive.Deletion = moverapi.Deletion{Mirror: true, MaxDelete: "100%"}
+	r.put(r.src+"/still", "")
+	sender, receiver := r.startBoth()
+	stopped := make(chan struct{})
+	t.Cleanup(func() { <-stopped })
+	go func() {
+		defer close(stopped)
+		for i := 0; t.Context().Err() == nil; i++ {
+			_ = os.WriteFile(fmt.Sprint(r.src, "/", i%20), make([]byte, i%7*9000), 0o644)
+			_ = os.Remove(fmt.Sprint(r.src, "/", i%13))
+			time.Sleep(time.Millisecond)
+		}
+	}()
+	for i := range 3 {
+		id := fmt.Sprint("good-", i)
+		r.put(r.src+"/before", id)
+		held := receiver.hold(id, time.Minute)
+		at := describeTree(r.dst)
+		r.arrives("before", id)
+		start := time.Now()
+		sender.until("changes to pile up", func(s moverapi.SyncStatus) bool { return s.Lag > 0 && time.Since(start) > 300*time.Millisecond })
+		if diff := cmp.Diff(at, describeTree(r.dst)); diff != "" || receiver.now().Phase != moverapi.PhaseHolding {
+			t.Errorf("the target did not hold still:\n%s", diff)
+		}
+		receiver.release(held, true)
+		receiver.release(held, true)
+	}
+
+	abandoned := receiver.hold("abandoned", 300*time.Millisecond)
+	r.put(r.src+"/after", "the loop goes on")
+	r.arrives("after", "the loop goes on")
+	receiver.release(abandoned, false)
+
+	replaced := receiver.hold("replaced", time.Minute)
+	lost := receiver.hold("same", time.Minute)
+	receiver.release(replaced, false)
+	receiver.signal(syscall.SIGKILL)
+	receiver = r.startReceiver()
+	again := receiver.hold("same", time.Minute)
+	receiver.release(lost, false)
+	receiver.release(again, true)
+}
+
+func TestBarrierUnderASchedule(t *testing.T) {
+	r := newRig(t)
+	r.send.Schedule, r.receive.Schedule = "@yearly", "@yearly"
+	r.put(r.src+"/a", "one")
+	receiver := r.startReceiver()
+	if got := ask[moverapi.BarrierAnswer](receiver, moverapi.BarrierPath, moverapi.BarrierRequest{ID: "1"}); got.State != moverapi.BarrierPending {
+		t.Fatalf("before any pass, the barrier is %s", got.State)
+	}
+	r.startSender()
+	receiver.release(receiver.hold("1", 0), true)
+	r.put(r.src+"/a", "not due")
+	receiver.release(receiver.hold("2", 0), true)
+	receiver.signal(syscall.SIGKILL)
+	receiver = r.startReceiver()
+	receiver.release(receiver.hold("3", 0), true)
+	r.arrives("a", "one")
+}
+
+func TestBarrierAfterTheOnlyPass(t *testing.T) {
+	r := newRig(t)
+	r.send.Once, r.receive.Once, r.receive.AwaitBarrier = true, true, time.Hour
+	r.put(r.src+"/a", "one")
+	receiver := r.startReceiver()
+	r.startSender().result("")
+	receiver.release(receiver.hold("1", 0), true)
+	receiver.result("")
+}
