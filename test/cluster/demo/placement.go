@@ -56,7 +56,7 @@ func fillNodes(ctx context.Context, s *stage) error {
 			if err := s.Client.Get(ctx, client.ObjectKey{Name: node}, disk); err != nil {
 				return err
 			}
-			if !reportsFiller(disk) {
+			if !reportsLessRoom(disk, needBytes) {
 				return fmt.Errorf("the agent on %s has not reported the files: %s", node, disk.Status.Summary)
 			}
 		}
@@ -64,12 +64,12 @@ func fillNodes(ctx context.Context, s *stage) error {
 	})
 }
 
-func reportsFiller(disk *v1alpha1.NodeDisk) bool {
+func reportsLessRoom(disk *v1alpha1.NodeDisk, than int64) bool {
 	for _, filesystem := range disk.Status.Filesystems {
 		for _, pool := range filesystem.Pools {
 			if pool.Name == cluster.DataPool && pool.Cap != nil {
 				// An agent need not report the last few bytes of a change.
-				return pool.Cap.FreeBytes-pool.Cap.MarginBytes < needBytes
+				return pool.Cap.FreeBytes-pool.Cap.MarginBytes < than
 			}
 		}
 	}
