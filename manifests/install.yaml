@@ -8025,7 +8025,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [kubestow.io]
-    resources: [nodedisks, ondemandsidecars, profiles, datasets, imports]
+    resources: [nodedisks, ondemandsidecars, profiles, datasets, imports, syncs]
     verbs: [get, list, watch]
 
 ---
@@ -8041,7 +8041,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
   - apiGroups: [kubestow.io]
-    resources: [datasets, imports]
+    resources: [datasets, imports, syncs]
     verbs: [create, update, patch, delete, deletecollection]
 
 ---
@@ -9407,12 +9407,12 @@ spec:
     - expression: >-
         variables.resource != 'services' || (
           variables.new.spec.type != 'ExternalName' && size(variables.new.spec.?externalIPs.orValue([])) == 0 &&
-          'kubestow.io/sync' in variables.new.spec.?selector.orValue({}))
+          'mover.kubestow.io/sync' in variables.new.spec.?selector.orValue({}))
       message: a Sync's Service may lead only to its receiver
       reason: Forbidden
     - expression: >-
         variables.resource != 'volumesnapshots' ||
-        'kubestow.io/sync' in (request.operation == 'CREATE' ? variables.new : variables.old).metadata.?labels.orValue({})
+        'mover.kubestow.io/sync' in (request.operation == 'CREATE' ? variables.new : variables.old).metadata.?labels.orValue({})
       message: the manager may write only the snapshots of Syncs
       reason: Forbidden
 

@@ -10,7 +10,7 @@ const (
 	// AnnotationResume, set to a new value on a Sync, lifts the guard that stopped it.
 	AnnotationResume = KeyPrefix + "resume"
 	// LabelSync names the Sync that a pod, Service, Secret or VolumeSnapshot was made for.
-	LabelSync = KeyPrefix + "sync"
+	LabelSync = "mover." + KeyPrefix + "sync"
 	// LabelSnapshot is SnapshotGood on a Sync's VolumeSnapshots that are fit to restore from.
 	LabelSnapshot = KeyPrefix + "snapshot"
 	// SnapshotGood marks a snapshot that was cut between passes and is ready to use.

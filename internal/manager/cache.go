@@ -2,6 +2,7 @@ package manager
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -24,7 +25,8 @@ import (
 // the kinds that a cluster has by the ten thousand.
 func cacheOptions(namespace string) (cache.Options, error) {
 	named := func(name string) fields.Selector { return fields.OneTermEqualSelector(metav1.ObjectNameField, name) }
-	isMover, err := labels.Parse(moverpod.LabelKind)
+	isMover, moverErr := labels.Parse(moverpod.LabelKind)
+	ofSync, syncErr := labels.Parse(v1alpha1.LabelSync)
 	return cache.Options{
 		DefaultTransform: cache.TransformStripManagedFields(),
 		ByObject: map[client.Object]cache.ByObject{
@@ -32,10 +34,11 @@ func cacheOptions(namespace string) (cache.Options, error) {
 			&admissionregistrationv1.MutatingWebhookConfiguration{}:   {Field: named(configurationName)},
 			&admissionregistrationv1.ValidatingWebhookConfiguration{}: {Field: named(configurationName)},
 			&corev1.Pod{}:                   {Label: isMover},
+			&corev1.Service{}:               {Label: ofSync},
 			&corev1.PersistentVolumeClaim{}: {Transform: slim},
 			&corev1.PersistentVolume{}:      {Transform: slim},
 		},
-	}, err
+	}, errors.Join(moverErr, syncErr)
 }
 
 // slim keeps, of a claim or a volume that KubeStow has no part in, only the fields

@@ -12,6 +12,7 @@ import (
 
 	"kubestow.io/kubestow/internal/controller/dataset"
 	"kubestow.io/kubestow/internal/controller/imports"
+	"kubestow.io/kubestow/internal/controller/syncs"
 	"kubestow.io/kubestow/internal/mounts"
 	"kubestow.io/kubestow/internal/moverclient"
 	"kubestow.io/kubestow/internal/movers"
@@ -34,5 +35,6 @@ func addMoverControllers(ctx context.Context, mgr manager.Manager, o *Options) e
 		mgr.Add(shared.Mounts),
 		imports.Add(mgr, shared),
 		dataset.Add(ctx, mgr, shared),
+		syncs.Add(ctx, mgr, shared),
 	)
 }

@@ -28,7 +28,10 @@ const (
 	// annotationPass names the receiver's last pass before a snapshot.
 	annotationPass = moverpod.KeyPrefix + "pass"
 
-	reasonTaken = "SnapshotTaken"
+	reasonTaken   = "SnapshotTaken"
+	reasonNoneYet = "NoSnapshotYet"
+	reasonNoAPI   = "SnapshotsUnavailable"
+
 	// idleSweep is the longest time between two looks at a Sync's snapshots.
 	idleSweep = 10 * time.Minute
 	// wrapUp bounds the end of a hold, which goes on after its goroutine is cancelled.
@@ -85,7 +88,7 @@ type snapshotter struct {
 func (s *snapshotter) run(ctx context.Context) {
 	s.memory.mu.Lock()
 	s.last = s.memory.snapshots.last
-	if r := s.memory.snapshots; s.receiver == nil && r.reason != reasonTaken && r.reason != "NoSnapshotYet" {
+	if r := s.memory.snapshots; s.receiver == nil && r.reason != reasonTaken && r.reason != reasonNoneYet {
 		// No try can follow that would tell of this again.
 		s.failure = reconcile.Outcome{Reason: r.reason, Message: r.message}
 	}
@@ -115,7 +118,7 @@ func (s *snapshotter) publish() {
 	if s.failure.Reason != "" {
 		r.reason, r.message = s.failure.Reason, clip(s.failure.Message)
 	} else if s.last == nil {
-		r.reason, r.message = "NoSnapshotYet", "there is no good snapshot yet; one is taken after a complete pass, while the receiver runs"
+		r.reason, r.message = reasonNoneYet, "there is no good snapshot yet; one is taken after a complete pass, while the receiver runs"
 	}
 	s.memory.setSnapshots(r)
 }
@@ -125,6 +128,9 @@ func (s *snapshotter) turn(ctx context.Context) (time.Duration, error) {
 	swept, err := s.sweep(ctx)
 	if err != nil {
 		return 0, err
+	}
+	if s.failure.Reason == reasonNoAPI {
+		s.failure = reconcile.Outcome{}
 	}
 	s.publish()
 	idle, newestPass := idleSweep, ""
@@ -158,7 +164,7 @@ func (s *snapshotter) sweep(ctx context.Context) (sweep, error) {
 	var list snapshotv1.VolumeSnapshotList
 	err := s.live.List(ctx, &list, client.InNamespace(s.sync.Namespace), client.MatchingLabels{v1alpha1.LabelSync: s.sync.Name, labelClaim: string(s.claim.UID)})
 	if meta.IsNoMatchError(err) || apierrors.IsNotFound(err) {
-		return sweep{}, reconcile.Stalled("SnapshotsUnavailable", "the cluster has no VolumeSnapshot API; install the CSI snapshot CRDs and controller. The transfer goes on without snapshots")
+		return sweep{}, reconcile.Stalled(reasonNoAPI, "the cluster has no VolumeSnapshot API; install the CSI snapshot CRDs and controller. The transfer goes on without snapshots")
 	} else if err != nil {
 		return sweep{}, fmt.Errorf("listing snapshots: %w", err)
 	}

@@ -1,5 +1,5 @@
 {{- /* The plurals of the namespaced kinds. Whoever may view or edit a namespace may view or edit them there. */}}
-{{- $namespaced := list "datasets" "imports" -}}
+{{- $namespaced := list "datasets" "imports" "syncs" -}}
 # Reading a cluster-scoped kind takes a ClusterRoleBinding.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -47,12 +47,12 @@ spec:
     - expression: >-
         variables.resource != 'services' || (
           variables.new.spec.type != 'ExternalName' && size(variables.new.spec.?externalIPs.orValue([])) == 0 &&
-          'kubestow.io/sync' in variables.new.spec.?selector.orValue({}))
+          'mover.kubestow.io/sync' in variables.new.spec.?selector.orValue({}))
       message: a Sync's Service may lead only to its receiver
       reason: Forbidden
     - expression: >-
         variables.resource != 'volumesnapshots' ||
-        'kubestow.io/sync' in (request.operation == 'CREATE' ? variables.new : variables.old).metadata.?labels.orValue({})
+        'mover.kubestow.io/sync' in (request.operation == 'CREATE' ? variables.new : variables.old).metadata.?labels.orValue({})
       message: the manager may write only the snapshots of Syncs
       reason: Forbidden
 ---

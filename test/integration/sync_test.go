@@ -1,0 +1,235 @@
+package integration
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/peercert"
+)
+
+func TestSync(t *testing.T) {
+	t.Parallel()
+	c := sharedCluster(t)
+	for name, run := range map[string]func(*syncScene){
+		"Always": syncAlways, "Manual": syncManual, "Promoted": syncPromoted, "DeletionGuard": syncDeletionGuard,
+		"Remote": syncRemote, "Refusals": syncRefusals, "Schema": syncSchema, "ManagersRights": syncManagersRights,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			run(newSyncScene(t, c, namespaceUnder(t, c, "sync-"+strings.ToLower(name), "{mover: {bandwidthLimit: 64Mi, resources: {requests: {cpu: 7m}}}}")))
+		})
+	}
+}
+
+func syncAlways(s *syncScene) {
+	t := s.t
+	s.create(s.application("app", "source"))
+	app := s.runningPod("app")
+	sync := s.sync("a", syncClaims)
+	sender, receiver := s.runningPod("sync-a-sender"), s.runningPod("sync-a-receiver")
+	if spec := sender.Spec; spec.Affinity == nil || spec.NodeName != app.Spec.NodeName || spec.SecurityContext.FSGroup != nil ||
+		!spec.Volumes[1].PersistentVolumeClaim.ReadOnly || spec.Containers[0].Resources.Requests.Cpu().MilliValue() != 7 ||
+		!slices.ContainsFunc(spec.Containers[0].Args, func(arg string) bool { return strings.HasPrefix(arg, "--bandwidth-limit=") }) {
+		t.Errorf("the sender is not beside its application, read-only and under the Profile: %+v", spec)
+	}
+	s.copies("file", "one")
+	s.awaitReason(sync, "Syncing")
+	if got := sync.Status; got.LastPassTime == nil || got.Lag == nil || got.BytesSent == 0 || got.Address == "" {
+		t.Errorf("the status lacks a figure: %+v", got)
+	}
+	if series := fmt.Sprintf(`kubestow_sync_sent_bytes_total{namespace=%q,sync="a"}`, s.namespace); metricSample(t, s.c.Manager, series) == 0 {
+		t.Errorf("%s is zero", series)
+	}
+
+	must(t, s.c.KillPod(sender))
+	s.copies("file", "after a kill")
+	if s.runningPod(sender.Name).UID == sender.UID || s.runningPod(receiver.Name).UID != receiver.UID {
+		t.Error("want a new sender and the same receiver")
+	}
+	s.patch(sync, `{"spec":{"suspend":true}}`)
+	s.awaitReason(sync, "Suspended")
+	s.awaitNoPod(sender.Name)
+	s.awaitNoPod(receiver.Name)
+}
+
+func syncManual(s *syncScene) {
+	s.create(s.application("app", "source"))
+	s.write("file", "first")
+	sync := s.sync("a", syncClaims+", trigger: {manual: one}")
+	s.awaitReason(sync, "Synced")
+	s.awaitCopy("file", "first")
+	s.awaitNoPod("sync-a-sender")
+
+	s.write("file", "the second")
+	must(s.t, s.c.Client.Status().Patch(s.t.Context(), sync, mergePatchOf(`{"status":null}`)))
+	s.awaitReason(sync, "Synced")
+	s.awaitCopy("file", "first")
+
+	s.patch(sync, `{"spec":{"trigger":{"manual":"two"}}}`)
+	s.awaitReason(sync, "Synced")
+	s.awaitCopy("file", "the second")
+	if sync.Status.LastManual != "two" || sync.Status.LastPassTime == nil {
+		s.t.Errorf("the status is %+v", sync.Status)
+	}
+}
+
+func syncPromoted(s *syncScene) {
+	sync := s.sync("a", syncClaims)
+	s.copies("file", "old")
+	app := s.application("promoted", "target")
+	s.create(app)
+	s.awaitReason(sync, "TargetPromoted")
+	s.awaitNoPod("sync-a-receiver")
+	s.remove(app)
+
+	// The guard outlasts the pod, and the Sync itself.
+	s.remove(sync)
+	sync = s.sync("a", syncClaims+", suspend: true")
+	s.awaitReason(sync, "TargetPromoted")
+	s.resume(sync, "1")
+	s.awaitReason(sync, "Suspended")
+
+	// A pod that comes and goes during a suspension trips it too.
+	app = s.application("visitor", "target")
+	s.create(app)
+	s.awaitReason(sync, "TargetPromoted")
+	s.remove(app)
+	s.write("file", "newer")
+	s.patch(sync, `{"spec":{"suspend":false}}`)
+	s.awaitReason(sync, "TargetPromoted")
+	s.awaitCopy("file", "old")
+	s.resume(sync, "2")
+	s.awaitCopy("file", "newer")
+}
+
+func syncDeletionGuard(s *syncScene) {
+	sync := s.sync("a", syncClaims+", deletionPolicy: Mirror, maxDelete: 0")
+	s.copies("kept", "x")
+	must(s.t, os.Mkdir(s.path("source", "dir"), 0o755))
+	for i := range 30 {
+		s.write(fmt.Sprint("dir/", i), "x")
+	}
+	for i := range 30 {
+		s.awaitCopy(fmt.Sprint("dir/", i), "x")
+	}
+	must(s.t, os.Rename(s.path("source", "dir"), s.path("source", "moved")))
+	s.awaitReason(sync, "TooManyDeletions")
+	s.awaitCopy("dir/0", "x")
+	s.resume(sync, "yes")
+	eventually(s.t, func(context.Context) error {
+		if _, err := os.Stat(s.path("target", "dir/0")); err == nil {
+			return fmt.Errorf("dir/0 is still on the target")
+		}
+		return nil
+	})
+}
+
+func syncRemote(s *syncScene) {
+	ca, err := peercert.NewAuthority("test", 0)
+	must(s.t, err)
+	for name, request := range map[string]peercert.Request{"server": {Hosts: []string{"copy.example"}}, "client": {Client: true}} {
+		request.Subject.CommonName = name
+		pair, err := ca.Issue(request)
+		must(s.t, err)
+		s.create(&corev1.Secret{ObjectMeta: syncNamed(name), Type: corev1.SecretTypeTLS, Data: map[string][]byte{"tls.crt": pair.Cert, "tls.key": pair.Key, "ca.crt": ca.Cert}})
+	}
+	in := s.sync("in", "source: {listen: {secretRef: {name: server}, service: {port: 443}}}, target: {claimName: target}")
+	s.awaitReason(in, "WaitingForPeer")
+	out := s.sync("out", fmt.Sprintf("source: {claimName: source}, target: {remote: {address: %q, serverName: copy.example, secretRef: {name: client}}}", in.Status.Address))
+	s.copies("file", "far")
+	s.awaitReason(out, "Syncing")
+	s.awaitReason(in, "Syncing")
+}
+
+func syncRefusals(s *syncScene) {
+	im := fromYAML[v1alpha1.Import](s.t, "{metadata: {name: fill}, spec: {source: {url: 'http://127.0.0.1:1/x', secretRef: {name: absent}}, target: {claimName: source}}}")
+	s.create(im)
+	s.awaitReason(s.sync("a", syncClaims), "WaitingForImport")
+	s.awaitReason(s.sync("b", "source: {claimName: other}, target: {claimName: target}"), "TargetTaken")
+
+	block := newClaim(s.namespace, "block", "1Mi")
+	block.Spec.VolumeMode = new(corev1.PersistentVolumeBlock)
+	s.create(block, newClaim(s.namespace, "free", "1Mi"))
+	s.awaitReason(s.sync("c", "source: {claimName: source}, target: {claimName: block}"), "BlockClaim")
+
+	service := &corev1.Service{ObjectMeta: syncNamed("sync-d"), Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 80}}}}
+	s.create(service)
+	s.awaitReason(s.sync("d", "source: {listen: {secretRef: {name: x}}}, target: {claimName: free}"), "ServiceNameTaken")
+	var pods corev1.PodList
+	must(s.t, s.c.Client.List(s.t.Context(), &pods, client.InNamespace(s.namespace), client.HasLabels{v1alpha1.LabelSync}))
+	if len(pods.Items) > 0 {
+		s.t.Errorf("a refused Sync has the pod %s", pods.Items[0].Name)
+	}
+}
+
+func syncSchema(s *syncScene) {
+	const listen, remote = "source: {listen: {secretRef: {name: s}}}", "target: {remote: {address: 'a.example:1', secretRef: {name: s}}}"
+	for spec, want := range map[string]string{
+		syncClaims + ", trigger: {schedule: '*/5 0-6,22 * jan-MAR mon'}, maxDelete: 100%": "",
+		syncClaims + ", trigger: {manual: x}, snapshots: {}, maxDelete: 5":                "",
+		"source: {claimName: a}, " + remote + ", trigger: {schedule: '@hourly'}":          "",
+		listen + ", " + remote:                                                                         "at least one",
+		"source: {}, target: {claimName: a}":                                                           "exactly one",
+		"source: {claimName: a}, target: {claimName: a}":                                               "different claims",
+		"source: {claimName: a}, " + remote + ", deletionPolicy: Mirror":                               "belong on",
+		"source: {claimName: a}, target: {remote: {address: 'a.example:65536', secretRef: {name: s}}}": "a host and a port",
+		syncClaims + ", trigger: {always: {}, manual: x}":                                              "spec.trigger",
+		syncClaims + ", trigger: {schedule: '60 * * * *'}":                                             "cron",
+		syncClaims + ", trigger: {schedule: '* * * *'}":                                                "cron",
+		syncClaims + ", maxDelete: 101%":                                                               "percentage",
+		syncClaims + ", maxDelete: -1":                                                                 "percentage",
+		syncClaims + ", snapshots: {}":                                                                 "every is required",
+		syncClaims + ", snapshots: {every: 1d}":                                                        "duration",
+		syncClaims + ", snapshots: {every: 1h, timeout: 1h}":                                           "30m",
+		syncClaims + ", exclude: ['a/***']":                                                            "must name something",
+	} {
+		object := fromYAML[unstructured.Unstructured](s.t, fmt.Sprintf("{apiVersion: kubestow.io/v1alpha1, kind: Sync, metadata: {name: a, namespace: %s}, spec: {%s}}", s.namespace, spec))
+		err := s.c.Client.Create(s.t.Context(), object, client.DryRunAll)
+		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			s.t.Errorf("%s: got %v, want %q", spec, err, want)
+		}
+	}
+}
+
+func syncManagersRights(s *syncScene) {
+	config := rest.CopyConfig(s.c.Config)
+	config.Impersonate.UserName = "system:serviceaccount:kubestow-system:stow-manager"
+	manager, err := client.New(config, client.Options{})
+	must(s.t, err)
+	secret := func(name string, owners ...metav1.OwnerReference) *corev1.Secret {
+		return &corev1.Secret{
+			ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: name, OwnerReferences: owners},
+			Type:       corev1.SecretTypeTLS, Data: map[string][]byte{"tls.crt": nil, "tls.key": nil},
+		}
+	}
+	sync := s.sync("a", syncClaims+", suspend: true")
+	owner := metav1.OwnerReference{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Sync", Name: "a", UID: sync.UID}
+	s.create(secret("sync-a-users"))
+	ctx := s.t.Context()
+	must(s.t, manager.Create(ctx, secret("sync-a-own", owner)))
+	must(s.t, manager.Update(ctx, secret("sync-a-own", owner)))
+	for what, err := range map[string]error{
+		"reading its own Secret":        manager.Get(ctx, s.key("sync-a-own"), &corev1.Secret{}),
+		"overwriting a user's Secret":   manager.Update(ctx, secret("sync-a-users", owner)),
+		"making a Secret with no owner": manager.Create(ctx, secret("sync-a-stray")),
+		"making a Service with no owner": manager.Create(ctx, &corev1.Service{
+			ObjectMeta: secret("sync-stray").ObjectMeta, Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 80}}},
+		}),
+	} {
+		if !apierrors.IsForbidden(err) {
+			s.t.Errorf("%s: got %v, want it forbidden", what, err)
+		}
+	}
+}
