@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/api/v1alpha1"
@@ -66,7 +65,7 @@ func (s *syncScene) await(sync *v1alpha1.Sync, condition, reason string) {
 		}
 		*sync = seen
 		if c := meta.FindStatusCondition(sync.Status.Conditions, condition); c == nil || c.Reason != reason || c.ObservedGeneration != sync.Generation {
-			return fmt.Errorf("Sync %s: %s is %+v, want %s", sync.Name, condition, c, reason)
+			return fmt.Errorf("%s: %s is %+v, want %s", sync.Name, condition, c, reason)
 		}
 		return nil
 	})
@@ -152,5 +151,3 @@ func (s *syncScene) resume(sync *v1alpha1.Sync, value string) {
 	s.t.Helper()
 	s.patch(sync, fmt.Sprintf(`{"metadata":{"annotations":{%q:%q}}}`, v1alpha1.AnnotationResume, value))
 }
-
-func syncNamed(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Name: name} }

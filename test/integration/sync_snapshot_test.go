@@ -163,4 +163,24 @@ func TestSyncSnapshots(t *testing.T) {
 	s.remove(sync)
 	d.awaitLabelled("unconfirmed")
 	d.awaitLabelled(v1alpha1.SnapshotGood, good...)
+
+	// A new Sync takes them over. Its one pass gets one snapshot, and outlasts the manager.
+	sync = s.sync("a", syncClaims+", exclude: ['*.tmp'], trigger: {manual: x}, snapshots: {keep: 1}")
+	var manual *snapshotv1.VolumeSnapshot
+	for manual == nil || manual.OwnerReferences[0].UID != sync.UID {
+		manual = d.next()
+	}
+	d.cut(manual, true)
+	d.awaitLabelled(v1alpha1.SnapshotGood, manual.Name)
+	s.awaitReason(sync, "Synced")
+	s.awaitNoPod("sync-a-receiver")
+	copied := count("target")
+	c.Manager.Stop()
+	must(t, c.Client.Status().Patch(t.Context(), sync, mergePatchOf(`{"status":null}`)))
+	must(t, c.Manager.Start(t.Context()))
+	s.await(sync, v1alpha1.ConditionSnapshotted, "SnapshotTaken")
+	s.awaitReason(sync, "Synced")
+	if now := count("target"); now != copied {
+		t.Errorf("the pass was repeated: the target went from %d to %d", copied, now)
+	}
 }

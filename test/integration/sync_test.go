@@ -2,8 +2,10 @@ package integration
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -53,11 +55,32 @@ func syncAlways(s *syncScene) {
 		t.Errorf("%s is zero", series)
 	}
 
+	// The certificate is renewed once the record says that it is old.
+	certificate := func() string {
+		return kubectl(t, s.c, "get", "secrets", "-n", s.namespace, "-o", `jsonpath={.items[*].data.tls\.crt}`)
+	}
+	old, aged := certificate(), regexp.MustCompile(`"issued":\d+`).ReplaceAllString(sync.Annotations[v1alpha1.AnnotationAttempts], `"issued":1`)
+	s.patch(sync, fmt.Sprintf(`{"metadata":{"annotations":{%q:%q}}}`, v1alpha1.AnnotationAttempts, aged))
+	eventually(t, func(context.Context) error {
+		if certificate() == old {
+			return errors.New("the certificate is the old one")
+		}
+		return nil
+	})
+
 	must(t, s.c.KillPod(sender))
 	s.copies("file", "after a kill")
 	if s.runningPod(sender.Name).UID == sender.UID || s.runningPod(receiver.Name).UID != receiver.UID {
 		t.Error("want a new sender and the same receiver")
 	}
+	s.patch(sync, `{"spec":{"trigger":{"schedule":"@every 2s"}}}`)
+	eventually(t, func(context.Context) error {
+		if args := s.runningPod(sender.Name).Spec.Containers[0].Args; !slices.Contains(args, "--schedule=@every 2s") {
+			return fmt.Errorf("the sender runs %q", args)
+		}
+		return nil
+	})
+	s.copies("file", "on schedule")
 	s.patch(sync, `{"spec":{"suspend":true}}`)
 	s.awaitReason(sync, "Suspended")
 	s.awaitNoPod(sender.Name)
@@ -130,7 +153,7 @@ func syncDeletionGuard(s *syncScene) {
 	s.resume(sync, "yes")
 	eventually(s.t, func(context.Context) error {
 		if _, err := os.Stat(s.path("target", "dir/0")); err == nil {
-			return fmt.Errorf("dir/0 is still on the target")
+			return errors.New("dir/0 is still on the target")
 		}
 		return nil
 	})
@@ -143,7 +166,7 @@ func syncRemote(s *syncScene) {
 		request.Subject.CommonName = name
 		pair, err := ca.Issue(request)
 		must(s.t, err)
-		s.create(&corev1.Secret{ObjectMeta: syncNamed(name), Type: corev1.SecretTypeTLS, Data: map[string][]byte{"tls.crt": pair.Cert, "tls.key": pair.Key, "ca.crt": ca.Cert}})
+		s.create(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name}, Type: corev1.SecretTypeTLS, Data: map[string][]byte{"tls.crt": pair.Cert, "tls.key": pair.Key, "ca.crt": ca.Cert}})
 	}
 	in := s.sync("in", "source: {listen: {secretRef: {name: server}, service: {port: 443}}}, target: {claimName: target}")
 	s.awaitReason(in, "WaitingForPeer")
@@ -164,7 +187,7 @@ func syncRefusals(s *syncScene) {
 	s.create(block, newClaim(s.namespace, "free", "1Mi"))
 	s.awaitReason(s.sync("c", "source: {claimName: source}, target: {claimName: block}"), "BlockClaim")
 
-	service := &corev1.Service{ObjectMeta: syncNamed("sync-d"), Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 80}}}}
+	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: "sync-d"}, Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 80}}}}
 	s.create(service)
 	s.awaitReason(s.sync("d", "source: {listen: {secretRef: {name: x}}}, target: {claimName: free}"), "ServiceNameTaken")
 	var pods corev1.PodList
