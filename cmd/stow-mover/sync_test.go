@@ -233,6 +233,26 @@ func TestSyncResumesABigFile(t *testing.T) {
 	}
 }
 
+// In a container, rsync dies with the receiver and cannot tidy up.
+func TestSyncResumesAFirstCopyWhoseRsyncWasKilled(t *testing.T) {
+	r := newRig(t)
+	content := make([]byte, 4*mib)
+	_, _ = rand.Read(content)
+	r.put(r.src+"/dir/big", string(content))
+	r.put(r.dst+"/dir/.big.Ab12Cd", string(content[:3*mib]))
+	r.put(r.dst+"/dir/.env.backup", "retained")
+	must(t, os.Chtimes(r.dst+"/dir/.env.backup", time.Time{}, time.Now().Add(-time.Hour)))
+	r.put(r.dst+"/.kubestow/sync/tmp/.keep", "")
+	r.put(r.dst+"/.kubestow/sync/state.json", fmt.Sprintf(`{"version": 1, "firstCopy": %d}`, time.Now().Add(-time.Minute).UnixNano()))
+	sender, _ := r.startBoth()
+	r.arrives("dir/big", string(content))
+	r.arrives("dir/.env.backup", "retained")
+	r.wantFiles(2)
+	if sent := sender.now().BytesSent; sent > 2*mib {
+		t.Errorf("sent %d bytes for the last MiB", sent)
+	}
+}
+
 func TestSyncConvergesWithoutNotifications(t *testing.T) {
 	t.Run("off", func(t *testing.T) {
 		r := newRig(t)

@@ -23,6 +23,8 @@ type State struct {
 	Settled bool `json:"settled,omitempty"`
 	// OnceToken is that pass's.
 	OnceToken string `json:"onceToken,omitempty"`
+	// FirstCopy is when one began that has not ended, in nanoseconds since 1970.
+	FirstCopy int64 `json:"firstCopy,omitempty"`
 	// Deletions are those of the last hour, oldest first.
 	Deletions []Minute `json:"deletions,omitempty"`
 	Tripped   *Trip    `json:"tripped,omitempty"`

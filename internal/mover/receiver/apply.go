@@ -95,6 +95,17 @@ func (v *volume) setAside(paths []string, warn func(moverapi.Warning)) (err erro
 	return err
 }
 
+// sweep moves rsync's temporary files to where salvage finds them.
+func (v *volume) sweep(paths []string) (err error) {
+	for i := 0; i < len(paths) && err == nil; i++ {
+		err = v.at(paths[i], func(parent *tree.Dir, n tree.Name, _ tree.Info) error {
+			parent.Unlock()
+			return v.state.Within(tempName, (*tree.Dir).Child, func(temp *tree.Dir) error { return parent.Rename(n.Name, temp, n.Name[1:]) })
+		})
+	}
+	return err
+}
+
 // backdate makes rsync copy files. Should the pass be cut, the next still sees that they differ.
 func (v *volume) backdate(paths []string) (err error) {
 	for i := 0; i < len(paths) && err == nil; i++ {

@@ -19,8 +19,10 @@ import (
 // pass is one attempt to bring the target up to date: compare, judge, delete, copy.
 type pass struct {
 	*Receiver
-	peer    *peer
-	began   time.Time
+	peer  *peer
+	began time.Time
+	// bare means that the target was empty.
+	bare    bool
 	listing link.Listing
 	end     link.End
 	plan    plan
@@ -85,9 +87,10 @@ func (p *pass) compare(full bool) error {
 	if m.Listing == nil || full && !m.Listing.Full || m.Listing.Full && m.Listing.Behind || len(m.Listing.SourceID) > 2*moverapi.MaxTokenBytes {
 		return session.Violation("it did not send the listing that was asked for")
 	}
-	p.listing = *m.Listing
+	p.listing, p.bare = *m.Listing, begin.Bare
 	planner := planner{
-		volume: p.volume, excludes: p.peer.excludes, mirror: p.spec.Deletion.Mirror, full: p.listing.Full, bare: begin.Bare, linked: map[uint64]uint64{},
+		volume: p.volume, excludes: p.peer.excludes, mirror: p.spec.Deletion.Mirror, full: p.listing.Full, bare: p.bare,
+		firstCopy: p.state.FirstCopy, linked: map[uint64]uint64{},
 	}
 	defer planner.abandon()
 	for m.End == nil {
@@ -139,6 +142,14 @@ func (p *pass) judge() error {
 // prepare makes the changes that rsync is not trusted with. The state says so first, in case of a crash.
 func (p *pass) prepare() (err error) {
 	trusted := p.listing.Full && p.end.Unreadable == ""
+	if err := p.volume.sweep(p.plan.litter); err != nil {
+		return err
+	}
+	if p.bare {
+		p.state.FirstCopy = p.began.Add(-time.Second).UnixNano() // The filesystem's clock is coarse.
+	} else if p.listing.Full {
+		p.state.FirstCopy = 0
+	}
 	if trusted && p.state.Approved == "" {
 		p.state.SourceID = p.listing.SourceID
 	}
@@ -183,7 +194,11 @@ func (p *pass) copy() (err error) {
 		if err := p.volume.salvage(); err != nil {
 			return err
 		}
-		client, err = p.peer.startClient(false)
+		if p.bare {
+			client, err = p.peer.startFirstCopy()
+		} else {
+			client, err = p.peer.startClient(false)
+		}
 	case len(p.plan.paths) == 0:
 		// As with rsync, it is no failure if the root is another's.
 		_ = p.volume.root.SetMTime(".", p.plan.rootTime)
@@ -200,6 +215,9 @@ func (p *pass) copy() (err error) {
 			"%d files vanished or changed during a pass, and are left to the next; the first: %s", report.Changed, report.Example)})
 	}
 	switch {
+	case report.Reason == "" && p.bare:
+		p.state.FirstCopy = 0
+		return p.state.Save(p.volume.state)
 	case report.Reason == "":
 		return nil
 	case !p.listing.Full && report.Reason == moverapi.ReasonTransferFailed:

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"path"
 	"syscall"
 	"time"
 
@@ -115,7 +116,7 @@ func (p *peer) equip(program *rsync.Program, v *volume) {
 	p.rsync = program
 	p.options = rsync.Options{Owners: v.owners, Xattrs: v.xattrs && program.Xattrs && p.hello.Xattrs, ACLs: v.acls && program.ACLs && p.hello.ACLs}
 	p.target = rsync.Target{
-		Dir: v.path, TempDir: v.state.Path(tempName), PartialDir: v.state.Path(partialName),
+		Dir: v.path, TempDir: path.Join(moverapi.StateDir, stateName, tempName), PartialDir: v.state.Path(partialName),
 		Lock: v.lock, Nanoseconds: v.nanoseconds, Excludes: p.excludes.Patterns(),
 	}
 }
@@ -124,6 +125,13 @@ func (p *peer) startClient(listed bool) (*rsync.Client, error) {
 	options := p.options
 	options.Listed = listed
 	return p.rsync.StartClient(p.target, options, p.session.OpenRsync)
+}
+
+// startFirstCopy does without a directory for temporary files, which would double rsync's work on each.
+func (p *peer) startFirstCopy() (*rsync.Client, error) {
+	target := p.target
+	target.TempDir = ""
+	return p.rsync.StartClient(target, p.options, p.session.OpenRsync)
 }
 
 // warmUp has a spare start, after a pause.

@@ -3,6 +3,7 @@ package receiver
 import (
 	"errors"
 	"fmt"
+	"regexp"
 
 	"kubestow.io/kubestow/internal/mover/exclude"
 	"kubestow.io/kubestow/internal/mover/link"
@@ -18,6 +19,8 @@ type plan struct {
 	conflicts []string
 	// stale files would pass rsync's check of size and time, but must be copied.
 	stale []string
+	// litter is what rsync was writing when a first copy was killed.
+	litter []string
 	// targetFiles is a count only after a full listing.
 	targetFiles int64
 
@@ -37,8 +40,10 @@ type planner struct {
 	excludes     *exclude.Set
 	mirror, full bool
 	// bare means that the target was empty, so that the listing lacks the files.
-	bare  bool
-	stack []level
+	bare bool
+	// firstCopy is the state's.
+	firstCopy int64
+	stack     []level
 	// linked maps the inodes of the target's files with several names to the source's.
 	linked map[uint64]uint64
 }
@@ -148,7 +153,7 @@ func (p *planner) enter(parent *tree.Dir, name string) *tree.Dir {
 
 func (p *planner) push(dir *tree.Dir, path string, e tree.Entry) {
 	next := level{path: path, dir: dir}
-	if dir != nil && e.Whole && p.mirror {
+	if dir != nil && e.Whole && (p.mirror || p.firstCopy != 0) {
 		var err error
 		next.unseen, err = dir.Names()
 		p.note(err)
@@ -171,11 +176,21 @@ func (p *planner) leave(depth int) {
 
 // abandon closes what is open, without counting what the listing never came to.
 func (p *planner) abandon() {
-	p.mirror = false
+	p.mirror, p.firstCopy = false, 0
 	p.leave(0)
 }
 
+var temporary = regexp.MustCompile(`(?s)^\..+\.[a-zA-Z0-9]{6}$`)
+
+// doom is for a name that the source does not have.
 func (p *planner) doom(parent *tree.Dir, path string, n tree.Name) {
+	if p.firstCopy != 0 && temporary.MatchString(n.Name) {
+		// A file that was copied has the source's time.
+		if info, err := parent.Stat(n.Name); err == nil && info.Kind == tree.Regular && info.MTime >= p.firstCopy {
+			p.litter = append(p.litter, path)
+			return
+		}
+	}
 	if !p.mirror || p.excludes.Match(path, n.IsDir) {
 		return
 	}

@@ -26,7 +26,8 @@ func Shell(args []string) error {
 	return os.NewSyscallError("sendmsg", syscall.Sendmsg(shellSocket, []byte(abilitiesIn(args)+"\n"), syscall.UnixRights(0, 1), nil, 0))
 }
 
-// Target is where a client writes. All paths are absolute, and within Dir.
+// Target is where a client writes. TempDir is relative to Dir, and the others are absolute.
+// With no TempDir, a file is received as .NAME.XXXXXX beside its place.
 type Target struct {
 	Dir, TempDir, PartialDir string
 	// Lock stays held by rsync, should that outlive the mover.
@@ -53,7 +54,10 @@ func (p *Program) StartClient(target Target, options Options, connect func(Optio
 		return nil, err
 	}
 	args := append(options.args(target.Excludes), "--rsh='"+strings.ReplaceAll(self, "'", "''")+"' "+ShellCommand,
-		"--temp-dir="+target.TempDir, "--partial-dir="+target.PartialDir)
+		"--partial-dir="+target.PartialDir)
+	if target.TempDir != "" {
+		args = append(args, "--temp-dir="+target.TempDir)
+	}
 	if target.Nanoseconds {
 		args = append(args, "--modify-window=-1")
 	}
