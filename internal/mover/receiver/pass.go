@@ -220,7 +220,7 @@ func (p *pass) copy() (err error) {
 		return p.state.Save(p.volume.state)
 	case report.Reason == "":
 		return nil
-	case !p.listing.Full && report.Reason == moverapi.ReasonTransferFailed:
+	case !p.listing.Full && report.Reason == moverapi.ReasonTransferFailed && p.peer.session.Alive(answerWithin):
 		// rsync is stricter about a list of names than about a tree.
 		p.record.Logf("A full pass takes the place of a small one: %q", report.Message)
 		p.outcome.NeedFull = true
