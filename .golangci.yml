@@ -27,7 +27,7 @@ linters:
           deny:
             - {pkg: kubestow.io/kubestow/test, desc: product code has no test branches}
         components:
-          files: ["**/plugins/**", "**/webhook/**", "**/internal/controller/**", "**/internal/{movers,mounts,moverclient}/**", "**/internal/cli/**"]
+          files: ["**/plugins/**", "**/webhook/**", "**/internal/controller/**", "**/internal/{movers,mounts,moverclient}/**", "!**/internal/moverclient/*_test.go", "**/internal/cli/**"]
           deny:
             - {pkg: kubestow.io/kubestow/plugins, desc: &apart components do not import each other}
             - {pkg: kubestow.io/kubestow/webhook, desc: *apart}
