@@ -172,6 +172,18 @@ func TestOddServers(t *testing.T) {
 			r.Header.Set("Range", fmt.Sprintf("bytes=%d-%d", first, min(last, first+50_000)))
 			http.ServeContent(w, r, "", time.Unix(1e9, 0), bytes.NewReader(data))
 		},
+		"parts with the status 200": func(w http.ResponseWriter, r *http.Request) {
+			first, last := 0, len(data)-1
+			_, _ = fmt.Sscanf(r.Header.Get("Range"), "bytes=%d-%d", &first, &last)
+			w.Header().Set("Content-Range", fmt.Sprintf("bytes %d-%d/%d", first, last, len(data)))
+			_, _ = w.Write(data[first : last+1])
+		},
+		"the whole with the range echoed": func(w http.ResponseWriter, r *http.Request) {
+			if span, ok := strings.CutPrefix(r.Header.Get("Range"), "bytes="); ok {
+				w.Header().Set("Content-Range", fmt.Sprintf("bytes %s/%d", span, len(data)))
+			}
+			_, _ = w.Write(data)
+		},
 		"stored with a content encoding": func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Encoding", "gzip")
 			_, _ = w.Write(data)

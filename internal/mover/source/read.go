@@ -145,7 +145,10 @@ func (s *Source) open(ctx context.Context, key, byteRange string) (*Body, error)
 	}
 	switch resp.StatusCode {
 	case http.StatusOK:
-		return body, nil
+		if isWhole(resp) {
+			return body, nil
+		}
+		err = errBadRange
 	case http.StatusPartialContent:
 		if body.start, body.Size, body.Ranged = parseContentRange(resp.Header.Get("Content-Range")); body.Ranged {
 			return body, nil
@@ -154,10 +157,20 @@ func (s *Source) open(ctx context.Context, key, byteRange string) (*Body, error)
 	case http.StatusRequestedRangeNotSatisfiable:
 		err = errBadRange
 	default:
-		err = statusError(action, resp)
+		err = s.withHint(statusError(action, resp), key)
 	}
 	body.Close()
 	return nil, err
+}
+
+// isWhole doubts the status 200 beside a Content-Range: some servers send a part so.
+func isWhole(resp *http.Response) bool {
+	text := resp.Header.Get("Content-Range")
+	_, size, known := parseContentRange(text)
+	if known && resp.ContentLength >= 0 {
+		return resp.ContentLength == size
+	}
+	return text == "" || resp.Request.Header.Get("Range") == ""
 }
 
 func byteRange(offset, length int64) string {

@@ -58,6 +58,29 @@ func readSecret(dir string, redactor *Redactor) (secret, error) {
 	return s, nil
 }
 
+// doubt says what may be why a source refuses. None of it is an error by itself:
+// a Secret may hold only a CA, and a password may be odd.
+func (s secret) doubt(url string) string {
+	var has bool
+	var keys string
+	switch scheme, _, _ := strings.Cut(url, ":"); {
+	case scheme == "s3":
+		has, keys = s.accessKeyID != "", moverapi.KeyAccessKeyID+" and "+moverapi.KeySecretAccessKey
+	case scheme == "gs":
+		has, keys = s.google+s.token != "", moverapi.KeyGoogleCredentials+" or "+moverapi.KeyToken
+	case s.username != "" && s.password == "":
+		return "the password is empty"
+	case s.password != strings.TrimSpace(s.password):
+		return "the password starts or ends with white space, which is sent as part of it"
+	default:
+		has, keys = s.username+s.password+s.token != "", moverapi.KeyUsername+" and "+moverapi.KeyPassword+", or "+moverapi.KeyToken
+	}
+	if has {
+		return ""
+	}
+	return "the credentials have no " + keys
+}
+
 // readText drops what editors and echo add: a byte order mark and line ends.
 func readText(name string) (string, error) {
 	f, err := os.Open(name)
@@ -69,5 +92,10 @@ func readText(name string) (string, error) {
 	if len(data) > maxSecretBytes {
 		return "", errors.New(name + " is larger than 1 MiB")
 	}
-	return strings.TrimRight(strings.TrimPrefix(string(data), "\ufeff"), "\r\n"), err
+	text := string(data)
+	// Windows PowerShell's redirection writes this.
+	if strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") {
+		return "", errors.New(name + " is in UTF-16: save it as UTF-8")
+	}
+	return strings.TrimRight(strings.TrimPrefix(text, "\ufeff"), "\r\n"), err
 }

@@ -6,6 +6,7 @@ package source
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"iter"
 	"net/http"
@@ -51,6 +52,8 @@ type Source struct {
 	store   store
 	client  *http.Client
 	limiter *rate.Limiter
+	// doubt is what looks wrong with the credentials, if anything does.
+	doubt string
 	// onRetry hears of each failed request that will be repeated.
 	onRetry func(error)
 }
@@ -68,6 +71,9 @@ func Open(ctx context.Context, spec moverapi.ImportSpec, redactor *Redactor, onR
 	s := &Source{client: client, onRetry: onRetry}
 	if limit := spec.BandwidthLimit; limit > 0 {
 		s.limiter = rate.NewLimiter(rate.Limit(limit), int(min(max(limit/20, 1), 1<<20)))
+	}
+	if spec.CredentialsDir != "" {
+		s.doubt = secret.doubt(spec.URL)
 	}
 	bucket, key, inBucket := moverapi.SplitBucketURL(spec.URL)
 	switch {
@@ -94,6 +100,18 @@ func (s *Source) Close() { s.client.CloseIdleConnections() }
 
 // String is the URL without its user and query.
 func (s *Source) String() string { return s.root + s.Key }
+
+// withHint adds the likely slip to the refusal of an object, or with no key of a listing.
+func (s *Source) withHint(err error, key string) error {
+	_, hasPrefixes := s.store.(lister)
+	switch reason := failure.ReasonOf(err); {
+	case reason == moverapi.ReasonUnauthorized && s.doubt != "":
+		return fmt.Errorf("%w; %s", err, s.doubt)
+	case reason == moverapi.ReasonNotFound && hasPrefixes && key != "" && key == s.Key:
+		return fmt.Errorf("%w; for the objects under a prefix, end the URL with a slash", err)
+	}
+	return err
+}
 
 // maxPageBytes is many times the largest page that a store sends.
 const maxPageBytes = 16 << 20
@@ -132,7 +150,7 @@ func (s *Source) page(ctx context.Context, token string) (objects []Object, next
 		}
 		defer func() { _ = resp.Body.Close() }()
 		if resp.StatusCode != http.StatusOK {
-			return false, statusError("list "+s.String(), resp)
+			return false, s.withHint(statusError("list "+s.String(), resp), "")
 		}
 		if objects, next, err = l.parsePage(io.LimitReader(resp.Body, maxPageBytes)); err != nil {
 			return false, requestError("list "+s.String(), err)

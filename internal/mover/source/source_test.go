@@ -228,3 +228,31 @@ func TestRedactor(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestRefusalsNameTheLikelySlip(t *testing.T) {
+	server := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "/folder") {
+			http.NotFound(w, r)
+		} else {
+			w.WriteHeader(http.StatusForbidden)
+		}
+	})
+	t.Setenv("STORAGE_EMULATOR_HOST", server.URL)
+	t.Setenv("GCE_METADATA_HOST", "")
+	t.Setenv("AWS_ENDPOINT_URL", server.URL)
+	for _, c := range []struct {
+		url  string
+		keys map[string]string
+		want string
+	}{
+		{"s3://bucket/file", map[string]string{"accessKeyId": "id", "secretKey": "key"}, "have no AWS_ACCESS_KEY_ID"},
+		{"gs://bucket/file", map[string]string{"key.json": "{}"}, "have no credentials.json"},
+		{server.URL + "/file", map[string]string{"token": ""}, "have no username"},
+		{server.URL + "/file", map[string]string{"username": "me"}, "password is empty"},
+		{server.URL + "/file", map[string]string{"username": "me", "password": "word \n"}, "white space"},
+		{server.URL + "/file", map[string]string{"username": "me", "password": "\xff\xfew\x00"}, "UTF-16"},
+	} {
+		wantFailure(t, moverapi.ImportSpec{URL: c.url, CredentialsDir: secretDir(t, c.keys)}, moverapi.ReasonUnauthorized, c.want)
+	}
+	wantFailure(t, moverapi.ImportSpec{URL: "s3://bucket/folder"}, moverapi.ReasonNotFound, "end the URL with a slash")
+}
