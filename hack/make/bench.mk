@@ -1,6 +1,6 @@
 # Benchmarks: see docs/performance.md.
 
-BENCH_PACKAGES := curl aria2=aria2c rclone openssl xz-utils=xz zstd time=/usr/bin/time
+BENCH_PACKAGES := curl aria2=aria2c rclone openssl xz-utils=xz zstd time=/usr/bin/time rsync lsyncd
 
 .PHONY: bench bin/bench
 

@@ -35,6 +35,8 @@ var benchmarks = []benchmark{
 	{name: "import-small-objects", measure: withRig(importSmallObjects)},
 	{name: "import-unpack", measure: withRig(importUnpack)},
 	{name: "import-tenfold", measure: withRig(importTenfold)},
+	{name: "sync-tree", measure: syncTree},
+	{name: "sync-tenfold", measure: syncTenfold},
 }
 
 // A benchmark measures ours and its peers in one run. It fails if any of them

@@ -1,0 +1,63 @@
+package replica
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+)
+
+const (
+	meanGap     = 20 * time.Millisecond
+	lookEvery   = 2 * time.Millisecond
+	lagPatience = 2 * time.Minute
+)
+
+// Lags are how long changes took to arrive, sorted.
+type Lags []time.Duration
+
+// Percentile goes by nearest rank.
+func (l Lags) Percentile(p int) time.Duration { return l[(len(l)*p+99)/100-1] }
+
+// measureLag rewrites that many different files, and times each until dir has it.
+// Changes do not wait for earlier ones, so a stall counts against all that it delays.
+func (t *tree) measureLag(ctx context.Context, dir string, changes int) (Lags, error) {
+	type change struct {
+		file    int
+		written time.Time
+	}
+	// Every tool gets the same files at the same moments.
+	random := rand.New(rand.NewPCG(1, 1))
+	files, next := random.Perm(t.files)[:changes], time.Now()
+	var pending []change
+	var lags Lags
+	for tick := time.Tick(lookEvery); len(lags) < changes; <-tick {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		for ; len(files) > 0 && !time.Now().Before(next); files = files[1:] {
+			t.edits[files[0]]++
+			if err := t.write(files[0]); err != nil {
+				return nil, err
+			}
+			pending = append(pending, change{files[0], time.Now()})
+			next = next.Add(time.Duration(random.ExpFloat64() * float64(meanGap)))
+		}
+		pending = slices.DeleteFunc(pending, func(c change) bool {
+			info, err := os.Stat(filepath.Join(dir, t.name(c.file)))
+			if err != nil || info.Size() != int64(t.size+t.edits[c.file]) || t.check(dir, c.file) != nil {
+				return false
+			}
+			lags = append(lags, time.Since(c.written))
+			return true
+		})
+		if len(pending) > 0 && time.Since(pending[0].written) > lagPatience {
+			return nil, fmt.Errorf("a change to %s has not arrived after %s", t.name(pending[0].file), lagPatience)
+		}
+	}
+	slices.Sort(lags)
+	return lags, nil
+}

@@ -1,0 +1,62 @@
+package replica
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// clockTick is the unit of /proc/PID/stat, which Linux keeps the same whatever its own timer.
+const clockTick = 10 * time.Millisecond
+
+// usage is that of some processes together.
+type usage struct {
+	// cpu includes the children that they have waited for.
+	cpu      time.Duration
+	resident int64
+}
+
+// usageOf adds up the processes and all their descendants.
+func usageOf(pids ...int) (total usage) {
+	for _, pid := range pids {
+		dir := "/proc/" + strconv.Itoa(pid)
+		stat, err := os.ReadFile(dir + "/stat")
+		if err != nil {
+			continue // It has ended, and its parent has its time.
+		}
+		own, below := parseStat(stat), usageOf(childrenOf(dir)...)
+		total.cpu += own.cpu + below.cpu
+		total.resident += own.resident + below.resident
+	}
+	return total
+}
+
+func childrenOf(dir string) (pids []int) {
+	lists, _ := filepath.Glob(dir + "/task/*/children") // The pattern is well formed.
+	for _, list := range lists {
+		text, _ := os.ReadFile(list) // A thread that has ended has none.
+		for field := range strings.FieldsSeq(string(text)) {
+			if pid, err := strconv.Atoi(field); err == nil {
+				pids = append(pids, pid)
+			}
+		}
+	}
+	return pids
+}
+
+func parseStat(stat []byte) usage {
+	// The second field is the program's name, which may hold anything.
+	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	field := func(number int) int64 {
+		if number-3 >= len(fields) {
+			return 0
+		}
+		n, _ := strconv.ParseInt(fields[number-3], 10, 64) // The kernel wrote it.
+		return n
+	}
+	// proc_pid_stat(5) numbers them: utime, stime, cutime, cstime, and rss.
+	return usage{cpu: time.Duration(field(14)+field(15)+field(16)+field(17)) * clockTick, resident: field(24) * int64(os.Getpagesize())}
+}
