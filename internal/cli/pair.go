@@ -1,0 +1,190 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"sigs.k8s.io/yaml"
+)
+
+const (
+	minValidity = time.Hour
+	maxValidity = 10 * 365 * 24 * time.Hour
+	// defaultNameSuffix is under a domain that is reserved for private use. Nothing looks it up.
+	defaultNameSuffix = ".kubestow.internal"
+)
+
+type pairOptions struct {
+	name              string
+	places            [2]place
+	serverNames       []string
+	validity, overlap time.Duration
+	renew, replace    bool
+	output, outputDir string
+}
+
+func newPairCommand(kube *genericclioptions.ConfigFlags) *cobra.Command {
+	var o pairOptions
+	cmd := &cobra.Command{
+		Use:   "pair NAME",
+		Short: "Make the two TLS Secrets for a Sync between clusters or namespaces",
+		Long: `Make the two TLS Secrets for a Sync between clusters or namespaces.
+
+NAME-sender goes where the data is, and NAME-receiver where the copy is. They
+trust only each other: the key that signed them is never stored. A Secret that
+exists is changed only by --renew or --replace.`,
+		Example: `  kubectl stow pair uploads -n shop --sender-context primary --receiver-context standby
+  kubectl stow pair uploads --sender-namespace shop --receiver-namespace backup --renew
+  kubectl stow pair uploads --output-dir secrets`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			o.name = args[0]
+			for side := range o.places {
+				o.places[side].namespace = cmp.Or(o.places[side].namespace, *kube.Namespace)
+			}
+			if err := o.validate(cmd.Flags().Changed("overlap")); err != nil {
+				return err
+			}
+			if o.offline() {
+				return o.writeManifests(cmd.OutOrStdout(), cmd.ErrOrStderr())
+			}
+			var ends pairEnds
+			for side, p := range o.places {
+				var err error
+				if ends[side], err = p.connect(kube, cmd.InheritedFlags(), secretName(o.name, side)); err != nil {
+					return fmt.Errorf("the %s's cluster: %w", sideNames[side], err)
+				}
+			}
+			return o.apply(cmd.Context(), ends, cmd.OutOrStdout())
+		},
+	}
+	f := cmd.Flags()
+	for side, name := range sideNames {
+		f.StringVar(&o.places[side].kubeconfig, name+"-kubeconfig", "", "The "+name+"'s kubeconfig file, in place of --kubeconfig.")
+		f.StringVar(&o.places[side].context, name+"-context", "", "The "+name+"'s context, in place of --context.")
+		f.StringVar(&o.places[side].namespace, name+"-namespace", "", "The "+name+"'s namespace, in place of --namespace.")
+	}
+	f.StringSliceVar(&o.serverNames, "server-name", nil, "A DNS name or IP address for the receiver's certificate; may be repeated. The default is NAME"+defaultNameSuffix+", or with --renew and --replace the present names.")
+	f.DurationVar(&o.validity, "validity", 365*24*time.Hour, "How long the certificates last.")
+	f.BoolVar(&o.renew, "renew", false, "Give an existing pair new keys, without a break. The old ones are trusted until they expire.")
+	f.DurationVar(&o.overlap, "overlap", 3*time.Minute, "With --renew, how long kubelets get to deliver the new ca.crt before the keys change.")
+	f.BoolVar(&o.replace, "replace", false, "Overwrite an existing pair, and stop trusting its keys.")
+	f.StringVarP(&o.output, "output", "o", "", "With yaml, print both Secrets, keys included, and contact no cluster.")
+	f.StringVar(&o.outputDir, "output-dir", "", "Write each Secret to a new file in this directory, and contact no cluster.")
+	cmd.MarkFlagsMutuallyExclusive("renew", "replace", "output", "output-dir")
+	return cmd
+}
+
+func (o pairOptions) offline() bool { return o.output != "" || o.outputDir != "" }
+
+func (o pairOptions) validate(overlapGiven bool) error {
+	if problems := validation.IsDNS1123Label(o.name); len(problems) > 0 {
+		return fmt.Errorf("invalid name %q: %s", o.name, problems[0])
+	}
+	for _, name := range o.serverNames {
+		if net.ParseIP(name) == nil && len(validation.IsDNS1123Subdomain(name)) > 0 {
+			return fmt.Errorf("invalid --server-name %q; give a lower-case DNS name or an IP address, with no port", name)
+		}
+	}
+	for _, p := range o.places {
+		if p.namespace != "" && len(validation.IsDNS1123Label(p.namespace)) > 0 {
+			return fmt.Errorf("invalid namespace %q", p.namespace)
+		}
+	}
+	switch {
+	case o.validity < minValidity || o.validity > maxValidity:
+		return fmt.Errorf("--validity is %s; it must be from 1h to 87600h (ten years)", o.validity)
+	case overlapGiven && !o.renew:
+		return errors.New("--overlap is only for --renew")
+	case o.overlap < 0 || o.overlap >= o.validity:
+		return errors.New("--overlap must be 0s or more, and less than --validity")
+	case o.output != "" && o.output != "yaml":
+		return fmt.Errorf("unknown output format %q; use -o yaml", o.output)
+	case o.offline() && slices.ContainsFunc(o.places[:], place.ownCluster):
+		return errors.New("--output and --output-dir contact no cluster, so they take no side's context or kubeconfig")
+	}
+	return nil
+}
+
+// issue keeps the names of the certificate that it succeeds, unless others were asked for.
+func (o pairOptions) issue(present []string) (*pair, error) {
+	names := o.serverNames
+	if len(names) == 0 {
+		names = present
+	}
+	if len(names) == 0 {
+		names = []string{o.name + defaultNameSuffix}
+	}
+	return newPair(o.name, names, o.validity)
+}
+
+func (o pairOptions) writeManifests(out, errOut io.Writer) error {
+	p, err := o.issue(nil)
+	if err != nil {
+		return err
+	}
+	var manifests [2]string
+	for side := range manifests {
+		text, err := yaml.Marshal(p.secret(side, o.places[side].namespace))
+		if err != nil {
+			return err
+		}
+		manifests[side] = string(text)
+	}
+	if o.outputDir == "" {
+		if _, err := io.WriteString(out, strings.Join(manifests[:], "---\n")); err != nil {
+			return err
+		}
+		return p.explain(errOut)
+	}
+	if err := os.MkdirAll(o.outputDir, 0o700); err != nil {
+		return err
+	}
+	var paths [2]string
+	for side, text := range manifests {
+		paths[side] = filepath.Join(o.outputDir, secretName(o.name, side)+".yaml")
+		if err := writeNewFile(paths[side], text); err != nil {
+			if side > 0 { // Half a pair is of no use.
+				err = errors.Join(err, os.Remove(paths[0]))
+			}
+			return err
+		}
+	}
+	_, _ = fmt.Fprintf(out, "Wrote %s and %s. They hold private keys.\n", paths[0], paths[1])
+	return p.explain(out)
+}
+
+func writeNewFile(path, text string) error {
+	file, err := os.OpenFile(filepath.Clean(path), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(text)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return errors.Join(err, os.Remove(path))
+	}
+	return nil
+}
+
+func (p *pair) explain(out io.Writer) error {
+	_, err := fmt.Fprintf(out, `
+The pair is valid until %s. Use it in the two Syncs:
+
+  # With the copy. Its status.address then gives ADDRESS.
+  source: {listen: {secretRef: {name: %s}}}
+  # With the data.
+  target: {remote: {address: ADDRESS, serverName: %q, secretRef: {name: %s}}}
+`, p.expires.UTC().Format(time.RFC3339), secretName(p.name, receiver), p.serverNames[0], secretName(p.name, sender))
+	return err
+}
