@@ -30,7 +30,10 @@ type Marker struct {
 	Owner   string `json:"owner"`
 	// Path is the file or directory that was published, relative to the
 	// volume's root, which is ".".
-	Path          string `json:"path"`
+	Path string `json:"path"`
+	// Entry is one of the names that a run with no owner spread over the root,
+	// where other files say nothing of whether its output is still there.
+	Entry         string `json:"entry,omitempty"`
 	Bytes         int64  `json:"bytes"`
 	Files         int64  `json:"files"`
 	ContentDigest string `json:"contentDigest"`

@@ -43,8 +43,10 @@ type Result struct {
 	Version   int  `json:"version"`
 	Succeeded bool `json:"succeeded"`
 	// AlreadyDone means that an earlier run finished. The figures are that run's.
-	AlreadyDone bool   `json:"alreadyDone,omitempty"`
-	Reason      Reason `json:"reason,omitempty"`
+	AlreadyDone bool `json:"alreadyDone,omitempty"`
+	// OtherPath is where that run's output went, if this one asked for another place.
+	OtherPath string `json:"otherPath,omitempty"`
+	Reason    Reason `json:"reason,omitempty"`
 	// Message names the cause, and holds no credential or query string.
 	Message string `json:"message,omitempty"`
 	// Bytes and Files count what was published.

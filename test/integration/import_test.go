@@ -190,6 +190,14 @@ func importNewClaim(s *importScene) {
 	s.create(again)
 	s.awaitReason(im, "Imported", "")
 	s.wantObject("data", "disk.img")
+
+	// The marker alone must not vouch for a path that was never written.
+	s.remove(im)
+	s.patch(again, `{"metadata":{"annotations":{"imports.kubestow.io/disk":null}}}`)
+	im = s.importInto("disk", "data")
+	im.Spec.Target.Path = "elsewhere"
+	s.create(im)
+	s.awaitReason(im, "AlreadyImported", "disk.img")
 }
 
 func importLimitAndEdit(s *importScene) {

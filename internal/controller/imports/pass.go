@@ -1,6 +1,7 @@
 package imports
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -94,7 +95,7 @@ func (p *pass) markClaim(ctx context.Context) error {
 	}
 	result := p.state.Result
 	completion := claims.Completion{
-		ClaimUID: p.claim.UID, Path: p.pod.Annotations[annotationPath], Time: metav1.NewTime(p.now),
+		ClaimUID: p.claim.UID, Path: cmp.Or(result.OtherPath, p.pod.Annotations[annotationPath]), Time: metav1.NewTime(p.now),
 		Bytes: result.Bytes, Files: result.Files, ContentDigest: result.ContentDigest,
 	}
 	key, value := completion.Annotation(p.im.Name)

@@ -70,7 +70,7 @@ func (im *Importer) Run(ctx context.Context, log io.Writer) moverapi.Result {
 	}
 	im.phase.Store(moverapi.PhaseDone)
 	return moverapi.Result{
-		Version: moverapi.ResultVersion, Succeeded: true, AlreadyDone: already,
+		Version: moverapi.ResultVersion, Succeeded: true, AlreadyDone: already, OtherPath: otherPath(marker, im.spec),
 		Bytes: marker.Bytes, Files: marker.Files, ContentDigest: marker.ContentDigest, SourceVersion: marker.SourceVersion,
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
+	"unicode/utf8"
 
 	"kubestow.io/kubestow/internal/mover/failure"
 	"kubestow.io/kubestow/internal/moverapi"
@@ -44,12 +45,17 @@ func (im *Importer) publish(from, to string, marker moverapi.Marker) (moverapi.M
 	if to == wholeDir {
 		// An archive of a volume's root has this, and it fails unless it is empty.
 		_ = w.dir.Remove(path.Join(from, lostAndFound))
-		err = eachName(w.dir, from, im.checkVacant)
+		err = eachName(w.dir, from, func(name string) error {
+			if im.spec.Owner == "" && utf8.ValidString(name) {
+				marker.Entry = max(marker.Entry, name)
+			}
+			return im.checkVacant(name)
+		})
 	}
 	if err != nil {
 		return marker, err
 	}
-	if marker.Path = to; path.Clean(im.spec.Path) != wholeDir {
+	if marker.Path = to; im.spec.Owner != "" && path.Clean(im.spec.Path) != wholeDir {
 		marker.Path = path.Clean(im.spec.Path)
 	}
 	if err := w.flushDirs(w.path("")); err != nil {

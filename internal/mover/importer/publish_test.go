@@ -245,3 +245,48 @@ func TestPublishingIsCompletedAfterACrash(t *testing.T) {
 		})
 	}
 }
+
+func TestRepeatedCommandRestoresOutputDeletedFromAmongOtherFiles(t *testing.T) {
+	tree := map[string]string{"top/a": "one"}
+	for name, c := range map[string]struct {
+		prepare         func(*fixture)
+		dir, gone, file string
+	}{
+		"archive": {func(f *fixture) { f.serve("a.tar", tarred(tree)); f.spec.Unpack = true }, "", "top", "top/a"},
+		"prefix":  {func(f *fixture) { f.serveTree(tree) }, "", "top", "top/a"},
+		"file":    {func(f *fixture) { f.serve("a", []byte("one")); f.spec.Path = "in/" }, "in/", "in/a", "in/a"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			c.prepare(f)
+			f.write(c.dir+"other", "the user's")
+			f.succeed()
+			if !f.succeed().AlreadyDone {
+				t.Error("the same command ran again")
+			}
+			f.must(os.RemoveAll(filepath.Join(f.spec.Dir, c.gone)))
+			f.succeed()
+			f.holds(map[string]string{c.dir + "other": "the user's", c.file: "one"})
+		})
+	}
+}
+
+func TestFinishedOwnerTellsOfAnotherPath(t *testing.T) {
+	for _, c := range []struct{ first, then, want string }{
+		{"", "", ""}, {"a/b/", "a/b/", ""}, {"", "file", ""},
+		{"a", "b", "a"}, {"", "b", "file"}, {"a/b", "", "a/b"},
+	} {
+		t.Run(c.first+" then "+c.then, func(t *testing.T) {
+			f := newFixture(t)
+			f.serve("file", []byte("one"))
+			f.spec.Owner, f.spec.Path = "me", c.first
+			if got := f.succeed(); got.OtherPath != "" {
+				t.Errorf("the first run gave %+v", got)
+			}
+			f.spec.Path = c.then
+			if got := f.succeed(); !got.AlreadyDone || got.OtherPath != c.want {
+				t.Errorf("got %+v, want the other path %q", got, c.want)
+			}
+		})
+	}
+}
