@@ -81,6 +81,11 @@ func (r *datasetRig) patch(object client.Object, format string, args ...any) err
 	return r.c.Client.Patch(r.Context(), object, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, format, args...)))
 }
 
+func (r *datasetRig) wipeStatus() {
+	r.Helper()
+	must(r.T, r.c.Client.Status().Patch(r.Context(), r.ds, client.RawPatch(types.JSONPatchType, []byte(`[{"op":"remove","path":"/status"}]`))))
+}
+
 func (r *datasetRig) uid() string { return string(r.ds.UID) }
 
 // await waits for the current spec's Ready condition to have the reason, and a message with the words.

@@ -36,11 +36,14 @@ func TestDataset(t *testing.T) {
 		"has one writer on a node":                datasetHasOneWriter,
 		"outlives what happens to nodes":          datasetOutlivesNodes,
 		"obeys the Profile":                       datasetObeysTheProfile,
+		"holds prefixes and archives":             datasetHoldsTrees,
+		"waits for an early writer":               datasetWaitsForAnEarlyWriter,
 	} {
 		group.Go(func() { t.Run(name, func(t *testing.T) { scenario(t, c) }) })
 	}
 	group.Wait()
 	t.Run("needs neither status nor the manager", func(t *testing.T) { datasetWithoutTheManager(t, c) })
+	t.Run("stays pinned", func(t *testing.T) { datasetStaysPinned(t, c) })
 }
 
 func datasetScales(t *testing.T, c *cluster.Cluster) {
@@ -262,9 +265,8 @@ func datasetWithoutTheManager(t *testing.T, c *cluster.Cluster) {
 	}
 	r.awaitReport(r.nodes[0], func(c v1alpha1.NodeCopy) bool { return c.InUse })
 	datasetBoundsTheManager(r)
-	for _, ds := range []*v1alpha1.Dataset{r.ds, failed.ds} {
-		must(t, c.Client.Status().Patch(t.Context(), ds, client.RawPatch(types.JSONPatchType, []byte(`[{"op":"remove","path":"/status"}]`))))
-	}
+	r.wipeStatus()
+	failed.wipeStatus()
 	must(t, c.Manager.Start(t.Context()))
 	r.await("Copied")
 	failed.await("RetryLimitReached")

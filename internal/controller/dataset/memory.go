@@ -37,7 +37,11 @@ func memoryOf(ds *v1alpha1.Dataset) memory {
 	err := json.Unmarshal([]byte(ds.Annotations[annotationMemory]), &m)
 	_, badDigest := moverapi.ParseChecksum(m.Pinned.Digest)
 	if err != nil || m.Version != memoryVersion || m.UID != ds.UID || len(m.Avoid) > maxAvoided || m.Pinned != (content{}) && badDigest != nil {
-		return memory{Version: memoryVersion, UID: ds.UID}
+		m = memory{Version: memoryVersion, UID: ds.UID}
+	}
+	// kubectl replace drops the record and keeps the status, which has a digest only for the spec's source.
+	if _, err := moverapi.ParseChecksum(ds.Status.ContentDigest); err == nil && ds.Status.ContentDigest != "" && m.Pinned == (content{}) {
+		m.Pinned = content{Source: fingerprint(ds.Spec.Source), Digest: ds.Status.ContentDigest}
 	}
 	return m
 }

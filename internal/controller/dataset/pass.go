@@ -43,7 +43,7 @@ func (p *pass) run(ctx context.Context) (reconcile.Outcome, error) {
 	}
 	// Consumers come first, but no copy waits for their claim once it is known to be ours.
 	readerErr := p.open(ctx, ds, readerDoor(uid))
-	if readerErr != nil && reconcile.Of(readerErr).Reason != reasonClaimPending {
+	if readerErr != nil && !slices.Contains([]string{reasonClaimPending, reasonWritableConsumer}, reconcile.Of(readerErr).Reason) {
 		return reconcile.Outcome{}, readerErr
 	}
 	stagingErr := p.open(ctx, ds, stagingDoor(uid))
@@ -92,6 +92,10 @@ func (p *pass) run(ctx context.Context) (reconcile.Outcome, error) {
 	}
 	p.status = statusOf(w, &next)
 	p.status.Attempts = p.record.Attempts
+	if next.pinned.Source != w.source {
+		// The schema freezes the source while there is a digest, and this one has to be put back.
+		p.status.ContentDigest = ""
+	}
 	if err := p.deletePods(ctx, pods, next.deletePods); err != nil {
 		return reconcile.Outcome{}, err
 	}
@@ -111,6 +115,10 @@ func (p *pass) run(ctx context.Context) (reconcile.Outcome, error) {
 	case !retry.RetryAt.IsZero():
 		p.status.NextRetryTime = new(metav1.NewTime(retry.RetryAt).Rfc3339Copy())
 		outcome = next.told(reconcile.Retrying(knownReason(p.record.Last.Reason), "%s", p.record.Last.Message)).After(retry.RetryAt.Sub(p.now))
+	}
+	if readerErr != nil {
+		// Neither the claim nor the copies wait for the other.
+		outcome = outcome.After(reconcile.Of(readerErr).RequeueAfter).After(retry.RetryAt.Sub(p.now))
 	}
 	return outcome.After(again).After(next.again).After(retry.UntilDeadline), nil
 }
@@ -160,7 +168,7 @@ func (p *pass) remember(next *plan) {
 func (p *pass) obstacle(ctx context.Context, w *world, next *plan, retry attempts.Plan) (*reconcile.Outcome, error) {
 	switch {
 	case next.pinned.Source != "" && next.pinned.Source != w.source:
-		return new(reconcile.Stalled(reasonSourceChanged, "the content is pinned to an earlier url, checksum or unpack; make a new Dataset for a new version")), nil
+		return new(reconcile.Stalled(reasonSourceChanged, "the content is pinned to an earlier url, checksum or unpack; put that back, or make a new Dataset for a new version")), nil
 	case next.whole >= next.wanted:
 		return nil, nil
 	case retry.GiveUp.Reason != "":

@@ -23,6 +23,7 @@ const (
 	reasonClaimPending    = "ClaimPending"
 	// The chart's admission policies leave a claim alone while this is the reason.
 	reasonClaimExists      = "ClaimExists"
+	reasonWritableConsumer = "WritableConsumer"
 	reasonNoDataPool       = "NoDataPool"
 	reasonPoolMoved        = "PoolMoved"
 	reasonSourceChanged    = "SourceChanged"

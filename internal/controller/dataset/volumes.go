@@ -22,7 +22,7 @@ const (
 	labelUID    = datasetdir.KeyPrefix + "uid"
 	labelAccess = datasetdir.KeyPrefix + "access"
 
-	// foreignRecheck is how often a claim that is not ours, and so not watched, is read again.
+	// foreignRecheck is how often a claim or a pod that is not ours, and so not watched, is read again.
 	foreignRecheck = 10 * time.Second
 )
 
@@ -123,6 +123,11 @@ func (r *reconciler) open(ctx context.Context, ds *v1alpha1.Dataset, d door) err
 	case apierrors.IsNotFound(err) && pool == "":
 		return reconcile.Waiting(reasonNoDataPool, "no node reports the pool %q; it must be in the chart's pools, and stow-agent must be running", v1alpha1.DataPool)
 	case apierrors.IsNotFound(err):
+		if d.dir == datasetdir.Data {
+			if err := r.checkConsumers(ctx, ds, claim); err != nil {
+				return err
+			}
+		}
 		err = r.client.Create(ctx, d.volumeFor(claim, pool, ds.Spec.Size))
 	case err != nil:
 	case volume.Spec.ClaimRef == nil || volume.Spec.ClaimRef.UID != claim.UID:
