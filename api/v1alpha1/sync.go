@@ -16,7 +16,8 @@ const (
 	// SnapshotGood marks a snapshot that was cut between passes and is ready to use.
 	SnapshotGood = "good"
 	// ConditionSnapshotted is present on a Sync that asks for snapshots. It is
-	// true while there is a good one and the last try did not fail.
+	// true while there is a good one and the last try did not fail. Under a
+	// manual trigger, only a snapshot of that token's pass counts.
 	ConditionSnapshotted = "Snapshotted"
 )
 

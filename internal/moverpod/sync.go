@@ -30,6 +30,8 @@ type SyncMover struct {
 	SecretName string
 	// Node, if set, is the only one that the scheduler may choose.
 	Node string
+	// Prepared says that an earlier receiver could write the claim.
+	Prepared bool
 }
 
 // Sender builds a pod that runs spec, whose paths it fills in. It cannot alter the claim.
@@ -50,6 +52,11 @@ func (m SyncMover) Receiver(spec moverapi.ReceiverSpec) *corev1.Pod {
 	spec.Dir, spec.Listen, spec.SyncOptions = targetDir, moverapi.SyncListenAddress, inPod(spec.SyncOptions)
 	pod := m.pod(spec.Args(), corev1.VolumeMount{Name: "target", MountPath: targetDir}, "CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID")
 	pod.Spec.Containers[0].Ports = []corev1.ContainerPort{{Name: "sync", ContainerPort: moverapi.SyncPort}}
+	if c := pod.Spec.SecurityContext; m.Prepared && m.Owner.Spec.Pod.SecurityContext == nil {
+		// The default fsGroup is only to open a new volume. Later it could have kubelet
+		// loosen the modes of the copy, with no sender left to put them back.
+		c.FSGroup, c.FSGroupChangePolicy = nil, nil
+	}
 	return pod
 }
 

@@ -183,4 +183,18 @@ func TestSyncSnapshots(t *testing.T) {
 	if now := count("target"); now != copied {
 		t.Errorf("the pass was repeated: the target went from %d to %d", copied, now)
 	}
+
+	// The next pass's receiver dies in the hold, and its successor has no pass to make.
+	s.patch(sync, `{"spec":{"trigger":{"manual":"y"}}}`)
+	d.next()
+	must(t, c.KillPod(s.runningPod("sync-a-receiver")))
+	unready := d.next()
+	d.cut(unready, false)
+	s.awaitReason(sync, "Synced")
+
+	// The older snapshot does not speak for this pass.
+	s.await(sync, v1alpha1.ConditionSnapshotted, "NoSnapshotYet")
+	must(t, d.client.Delete(t.Context(), unready))
+	s.await(sync, v1alpha1.ConditionSnapshotted, "PassNotSnapshotted")
+	d.awaitLabelled(v1alpha1.SnapshotGood, manual.Name)
 }

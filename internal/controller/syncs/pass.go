@@ -212,7 +212,7 @@ func (p *pass) launch(ctx context.Context, s side) error {
 	if err != nil {
 		return err
 	}
-	pod := p.pod(s, p.record.of(s).Attempts, p.steps[s].node, certificate)
+	pod := p.pod(s, p.record, p.steps[s].node, certificate)
 	if err := p.ApplyProfile(ctx, pod, p.profile); err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/attempts"
@@ -59,6 +60,7 @@ type planner struct {
 func decide(f *facts, stored record) plan {
 	p := planner{facts: f, plan: plan{record: stored}}
 	p.guardTarget()
+	p.notePrepared()
 	for _, s := range sides {
 		p.settle(s)
 	}
@@ -90,18 +92,31 @@ func (p *planner) guardTarget() {
 		return
 	}
 	old, tripped := promotionOf(target.claim)
-	if tripped && old.Version != 0 && !resumed(p.sync, old.Resume) {
+	// A token that another Sync came with is no answer to this promotion.
+	own := old.Sync == p.sync.UID
+	if tripped && own && !resumed(p.sync, old.Resume) {
 		return
 	}
 	writer := slices.IndexFunc(target.users, func(u user) bool { return u.Mover == "" && u.writes(target.claim.Name) })
-	switch now := (promotion{Version: recordVersion, Pod: "(unknown)", Resume: resumeToken(p.sync)}); {
+	switch now := (promotion{Version: recordVersion, Pod: cmp.Or(old.Pod, "(unknown)"), Sync: p.sync.UID, Resume: resumeToken(p.sync)}); {
 	case writer >= 0:
 		now.Pod = target.users[writer].Name
 		p.promoted = encode(now)
-	case tripped && old.Version == 0:
+	case tripped && !own:
 		p.promoted = encode(now)
 	case p.usersKnown:
 		p.promoted = ""
+	}
+}
+
+// notePrepared lets later receivers do without the default fsGroup, until one cannot write.
+func (p *planner) notePrepared() {
+	switch e := p.ends[receiver]; {
+	case e.pod == nil:
+	case e.state.Cause.Reason == string(moverapi.ReasonTargetUnwritable):
+		p.record.Prepared = ""
+	case e.state.Phase == moverpod.Running || !e.exit.Started.IsZero():
+		p.record.Prepared = types.UID(e.pod.Labels[labelClaim])
 	}
 }
 
@@ -123,8 +138,8 @@ func (p *planner) settle(s side) {
 	}
 	holdsTarget := p.sync.Spec.Target.ClaimName != ""
 	if token := e.pod.Annotations[annotationManual]; e.state.Phase == moverpod.Succeeded && (s == receiver || !holdsTarget) &&
-		token != p.record.Manual.Token && metav1.IsControlledBy(e.pod, p.sync) {
-		p.record.Manual = manualPass{Token: token, At: attempts.At(p.now), BytesSent: max(e.exit.Result.BytesSent, 0)}
+		token != "" && token != p.record.Manual.Token && metav1.IsControlledBy(e.pod, p.sync) {
+		p.record.Manual = manualPass{Token: token, ID: p.record.manualID(token), At: attempts.At(p.now), BytesSent: max(e.exit.Result.BytesSent, 0)}
 	}
 	if !p.isCurrent(s) || !e.state.Ended() {
 		return

@@ -31,7 +31,7 @@ func healthy() (*facts, record) {
 		e.claim = &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(name)}}
 		e.claim.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
 		*r.of(s) = r.of(s).Begin()
-		e.pod, e.state.Phase = f.pod(s, 1, "", ""), moverpod.Running
+		e.pod, e.state.Phase = f.pod(s, r, "", ""), moverpod.Running
 		e.pod.Spec.NodeName = "a"
 	}
 	return f, r
@@ -49,6 +49,29 @@ func failAfter(f *facts, s side, reason string, ran time.Duration) {
 	e := &f.ends[s]
 	e.pod.Status.Phase, e.state = corev1.PodFailed, moverpod.State{Phase: moverpod.Failed, Cause: attempts.Failure{Reason: reason}}
 	e.exit = moverpod.SyncEnd{Started: metav1.NewTime(f.now.Add(-ran)), Finished: metav1.NewTime(f.now)}
+}
+
+func TestDefaultFSGroupOnlyOpensTheTarget(t *testing.T) {
+	for name, c := range map[string]struct {
+		change func(*facts)
+		want   bool
+	}{
+		"a receiver has run":     {func(*facts) {}, false},
+		"it crashed":             {func(f *facts) { failAfter(f, receiver, "OOMKilled", time.Second) }, false},
+		"it could not write":     {func(f *facts) { failAfter(f, receiver, "TargetUnwritable", time.Second) }, true},
+		"the claim is a new one": {func(f *facts) { f.ends[receiver].claim.UID = "new" }, true},
+		"the user's own":         {func(f *facts) { f.sync.Spec.Pod.SecurityContext = &corev1.PodSecurityContext{FSGroup: new(int64(7))} }, true},
+	} {
+		f, r := healthy()
+		if f.ends[receiver].pod.Spec.SecurityContext.FSGroup == nil {
+			t.Fatal("the first receiver has no fsGroup")
+		}
+		r = decide(f, r).record
+		c.change(f)
+		if got := f.pod(receiver, decide(f, r).record, "", "").Spec.SecurityContext.FSGroup != nil; got != c.want {
+			t.Errorf("%s: the next receiver has an fsGroup: %t, want %t", name, got, c.want)
+		}
+	}
 }
 
 func TestDecide(t *testing.T) {
@@ -84,6 +107,10 @@ func TestDecide(t *testing.T) {
 		"a damaged mark": {func(f *facts, _ *record) {
 			f.sync.Annotations = map[string]string{v1alpha1.AnnotationResume: "old"}
 			f.ends[receiver].claim.Annotations = map[string]string{annotationPromoted: "{"}
+		}, reasonPromoted, remove, remove, 0},
+		"another Sync's mark": {func(f *facts, _ *record) {
+			f.sync.Annotations = map[string]string{v1alpha1.AnnotationResume: "old"}
+			f.ends[receiver].claim.Annotations = map[string]string{annotationPromoted: `{"version":1,"pod":"app","sync":"earlier"}`}
 		}, reasonPromoted, remove, remove, 0},
 		"unknown users": {func(f *facts, _ *record) { f.usersKnown, f.ends[receiver].pod = false, nil }, "Starting", keep, keep, 0},
 		"a receiver on a lost node": {func(f *facts, _ *record) {

@@ -85,10 +85,11 @@ func (f *facts) secretName() string {
 }
 
 // pod builds a side's mover. The Profile is yet to be applied.
-func (f *facts) pod(s side, attempt int32, node, managerCert string) *corev1.Pod {
+func (f *facts) pod(s side, r record, node, managerCert string) *corev1.Pod {
 	claim := f.ends[s].claim
 	mover := moverpod.SyncMover{
 		Name: s.podName(f.sync.Name), Owner: f.sync, Image: f.image, ClaimName: claim.Name, SecretName: f.secretName(), Node: node,
+		Prepared: r.Prepared == claim.UID,
 	}
 	var pod *corev1.Pod
 	if s == sender {
@@ -101,7 +102,7 @@ func (f *facts) pod(s side, attempt int32, node, managerCert string) *corev1.Pod
 		pod = mover.Receiver(spec)
 	}
 	pod.Labels[labelClaim], pod.Labels[labelSide] = string(claim.UID), s.String()
-	pod.Annotations[annotationAttempt] = strconv.Itoa(int(attempt))
+	pod.Annotations[annotationAttempt] = strconv.Itoa(int(r.of(s).Attempts))
 	pod.Annotations[annotationSpec], pod.Annotations[annotationSettings] = f.digests(s)
 	if node != "" {
 		pod.Annotations[annotationNode] = node

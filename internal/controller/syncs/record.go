@@ -34,6 +34,8 @@ type record struct {
 	Guard trip `json:"guard,omitzero"`
 	// Manual is the last manual pass.
 	Manual manualPass `json:"manual,omitzero"`
+	// Prepared is the UID of the target claim once a receiver has run on it, unless that could not write.
+	Prepared types.UID `json:"prepared,omitempty"`
 	// Issued is when the certificate of a claim-to-claim Sync was written.
 	Issued attempts.Instant `json:"issued,omitempty"`
 }
@@ -46,6 +48,7 @@ type trip struct {
 
 type manualPass struct {
 	Token     string           `json:"token"`
+	ID        string           `json:"id"`
 	At        attempts.Instant `json:"at"`
 	BytesSent int64            `json:"bytesSent,omitempty"`
 }
@@ -73,11 +76,24 @@ func (r *record) of(s side) *attempts.Record {
 	return &r.Receiver
 }
 
+// manualID names the pass of a token, before and after its end. A token that
+// comes again, or that an earlier Sync had, gets another.
+func (r *record) manualID(token string) string {
+	if token == "" {
+		return ""
+	} else if token == r.Manual.Token {
+		return r.Manual.ID
+	}
+	return digest(r.UID, token, r.Manual.At)
+}
+
 // promotion is the value of annotationPromoted.
 type promotion struct {
 	Version int    `json:"version"`
 	Pod     string `json:"pod"`
-	Resume  string `json:"resume,omitempty"`
+	// Resume is the resumeToken that the Sync with this UID had when it first saw the mark.
+	Sync   types.UID `json:"sync"`
+	Resume string    `json:"resume,omitempty"`
 }
 
 // promotionOf takes any value for a promotion, as doubt must keep the data.

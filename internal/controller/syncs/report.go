@@ -65,7 +65,10 @@ func (p *pass) follow() {
 		sync: owner, claim: identity(claim), settings: *settings, receiver: p.dialable(receiver),
 		onePerPass: p.sync.Spec.Trigger.Manual != "" || p.sync.Spec.Trigger.Schedule != "",
 	}
-	m.snapshotting.ensure(m.ctx, digest(claim.UID, settings, podKey(s.receiver)), s.run)
+	if token := p.sync.Spec.Trigger.Manual; token != "" {
+		s.manual, s.manualOver = p.record.manualID(token), token == p.record.Manual.Token
+	}
+	m.snapshotting.ensure(m.ctx, digest(claim.UID, settings, podKey(s.receiver), s.manual, s.manualOver), s.run)
 }
 
 func (p *pass) report(ctx context.Context) (ctrl.Result, error) {
@@ -106,8 +109,11 @@ func (p *pass) report(ctx context.Context) (ctrl.Result, error) {
 	stored.Conditions = slices.Clone(stored.Conditions)
 	if p.sync.Spec.Snapshots == nil {
 		changed = meta.RemoveStatusCondition(&stored.Conditions, v1alpha1.ConditionSnapshotted)
-	} else if snapshots.reason == "" {
-		// They have not been listed yet.
+	} else if snapshots.reason == "" || snapshots.manual != p.record.manualID(p.sync.Spec.Trigger.Manual) {
+		// They have not been listed yet for this trigger, so an older verdict must not pass for its own.
+		if old := meta.FindStatusCondition(stored.Conditions, v1alpha1.ConditionSnapshotted); old != nil && old.ObservedGeneration != p.sync.Generation {
+			changed = meta.RemoveStatusCondition(&stored.Conditions, v1alpha1.ConditionSnapshotted)
+		}
 		status.LastSnapshot = stored.LastSnapshot
 	} else {
 		changed = meta.SetStatusCondition(&stored.Conditions, snapshots.condition(p.sync.Generation))

@@ -25,11 +25,12 @@ import (
 )
 
 const (
-	// annotationPass names the receiver's last pass before a snapshot.
+	// annotationPass names the receiver's last pass before a snapshot, by its manualID if it has one.
 	annotationPass = moverpod.KeyPrefix + "pass"
 
 	reasonTaken   = "SnapshotTaken"
 	reasonNoneYet = "NoSnapshotYet"
+	reasonMissed  = "PassNotSnapshotted"
 	reasonNoAPI   = "SnapshotsUnavailable"
 
 	// idleSweep is the longest time between two looks at a Sync's snapshots.
@@ -42,6 +43,9 @@ const (
 type snapshotReport struct {
 	last            *v1alpha1.SyncSnapshot
 	reason, message string
+	// manual and failure are the snapshotter's.
+	manual  string
+	failure reconcile.Outcome
 }
 
 func (r snapshotReport) condition(generation int64) metav1.Condition {
@@ -54,7 +58,8 @@ func (r snapshotReport) condition(generation int64) metav1.Condition {
 
 func (m *memory) setSnapshots(r snapshotReport) {
 	m.mu.Lock()
-	changed := encode(m.snapshots.last) != encode(r.last) || m.snapshots.reason != r.reason || m.snapshots.message != r.message
+	changed := encode(m.snapshots.last) != encode(r.last) || m.snapshots.reason != r.reason || m.snapshots.message != r.message ||
+		m.snapshots.manual != r.manual
 	m.snapshots = r
 	m.mu.Unlock()
 	if changed {
@@ -79,8 +84,14 @@ type snapshotter struct {
 	receiver *corev1.Pod
 	// onePerPass keeps copies of one pass from displacing the snapshots of earlier ones.
 	onePerPass bool
+	// manual is the manualID of the trigger, if it has one, and manualOver is set once that pass has ended.
+	manual     string
+	manualOver bool
 
 	last *v1alpha1.SyncSnapshot
+	// swept is the last sweep that went through, and sweepFailure that of a later one.
+	swept        sweep
+	sweepFailure reconcile.Outcome
 	// failure is that of the last try.
 	failure reconcile.Outcome
 }
@@ -88,9 +99,9 @@ type snapshotter struct {
 func (s *snapshotter) run(ctx context.Context) {
 	s.memory.mu.Lock()
 	s.last = s.memory.snapshots.last
-	if r := s.memory.snapshots; s.receiver == nil && r.reason != reasonTaken && r.reason != reasonNoneYet {
+	if r := s.memory.snapshots; s.receiver == nil && r.manual == s.manual {
 		// No try can follow that would tell of this again.
-		s.failure = reconcile.Outcome{Reason: r.reason, Message: r.message}
+		s.failure = r.failure
 	}
 	s.memory.mu.Unlock()
 
@@ -102,9 +113,9 @@ func (s *snapshotter) run(ctx context.Context) {
 		if err == nil && s.failure.Reason == "" {
 			failures = 0
 		} else if err != nil {
-			s.failure, failures = reconcile.Of(err), failures+1
-			s.results.WithLabelValues(s.failure.Reason).Inc()
-			s.publish()
+			failures++
+			s.results.WithLabelValues(reconcile.Of(err).Reason).Inc()
+			s.memory.setSnapshots(s.report())
 			pause = backoff.Schedule{Initial: lookSoon, Max: 5 * time.Minute}.Delay(failures)
 		}
 		if !sleep(ctx, pause) {
@@ -113,32 +124,47 @@ func (s *snapshotter) run(ctx context.Context) {
 	}
 }
 
-func (s *snapshotter) publish() {
-	r := snapshotReport{last: s.last, reason: reasonTaken, message: "status.lastSnapshot names the newest good snapshot"}
-	if s.failure.Reason != "" {
-		r.reason, r.message = s.failure.Reason, clip(s.failure.Message)
-	} else if s.last == nil {
+// ofManualPass reports whether a snapshot, which may be nil, is the one that the manual trigger asks for.
+func (s *snapshotter) ofManualPass(v *snapshot) bool {
+	return v != nil && s.manual != "" && v.Annotations[annotationPass] == s.manual
+}
+
+func (s *snapshotter) report() snapshotReport {
+	r := snapshotReport{last: s.last, manual: s.manual, failure: s.failure}
+	switch failure := cmp.Or(s.sweepFailure, s.failure); {
+	case failure.Reason != "":
+		r.reason, r.message = failure.Reason, clip(failure.Message)
+	case s.last != nil && s.manual == "" || s.ofManualPass(s.swept.good):
+		r.reason, r.message = reasonTaken, "status.lastSnapshot names the newest good snapshot"
+	case s.manualOver && !s.ofManualPass(s.swept.pending):
+		r.reason, r.message = reasonMissed, "the manual pass is over and has no good snapshot; set another token for another pass"
+	case s.manual != "":
+		r.reason, r.message = reasonNoneYet, "the manual pass has no good snapshot yet"
+	default:
 		r.reason, r.message = reasonNoneYet, "there is no good snapshot yet; one is taken after a complete pass, while the receiver runs"
 	}
-	s.memory.setSnapshots(r)
+	return r
 }
 
 // turn sweeps, takes a snapshot if one is due, and says when to come back.
 func (s *snapshotter) turn(ctx context.Context) (time.Duration, error) {
 	swept, err := s.sweep(ctx)
 	if err != nil {
+		s.sweepFailure = reconcile.Of(err)
 		return 0, err
 	}
-	if s.failure.Reason == reasonNoAPI {
+	s.swept, s.sweepFailure = swept, reconcile.Outcome{}
+	served := s.ofManualPass(swept.good) || s.ofManualPass(swept.pending)
+	if served {
 		s.failure = reconcile.Outcome{}
 	}
-	s.publish()
+	s.memory.setSnapshots(s.report())
 	idle, newestPass := idleSweep, ""
 	if swept.pending != nil {
 		idle = min(max(time.Since(swept.pending.CreationTimestamp.Time)/4, time.Second), time.Minute)
 	}
 	// A timed snapshot waits for the one before it. A manual pass has only one chance.
-	if s.receiver == nil || swept.pending != nil && s.settings.Every != nil {
+	if s.receiver == nil || served || swept.pending != nil && s.settings.Every != nil {
 		return idle, nil
 	}
 	if newest := cmp.Or(swept.pending, swept.good); newest != nil {
@@ -150,14 +176,13 @@ func (s *snapshotter) turn(ctx context.Context) (time.Duration, error) {
 		}
 	}
 	pass, err := s.awaitPass(ctx, newestPass, idle)
-	if err != nil || pass == "" {
-		return 0, err
+	if err == nil && pass != "" {
+		s.failure, err = reconcile.Outcome{}, s.take(ctx, pass)
 	}
-	if err := s.take(ctx, pass); err != nil {
-		return 0, err
+	if err != nil {
+		s.failure = reconcile.Of(err)
 	}
-	s.failure = reconcile.Outcome{}
-	return 0, nil
+	return 0, err
 }
 
 func (s *snapshotter) sweep(ctx context.Context) (sweep, error) {
@@ -207,7 +232,10 @@ func (s *snapshotter) awaitPass(ctx context.Context, taken string, limit time.Du
 	for began, misses := time.Now(), 0; time.Since(began) < limit; {
 		status, err := askStatus(s.movers)(ctx, s.receiver)
 		if err == nil {
-			if pass := digest(status.Run, status.Passes); status.Passes > 0 && (!s.onePerPass || pass != taken) {
+			misses = 0
+			// A manual receiver that is done may have found its pass made by the one before it.
+			complete := status.Passes > 0 || status.Phase == moverapi.PhaseDone
+			if pass := cmp.Or(s.manual, digest(status.Run, status.Passes)); complete && (!s.onePerPass || pass != taken) {
 				return pass, nil
 			}
 		} else if misses++; misses > patience {
