@@ -63,9 +63,10 @@ func checkRoom(dir string, files, size uint64) error {
 		return err
 	}
 	block := uint64(disk.Bsize)
+	inodes := files + files/10 // Directories and temporary files take some too.
 	// A filesystem that makes inodes on demand reports none.
-	if need := files*max(size, block) + spare; disk.Bavail*block < need || disk.Files > 0 && disk.Ffree < 2*files {
-		return fmt.Errorf("it needs %d MiB and %d inodes free in %s", need>>20, 2*files, dir)
+	if need := files*max(size, block) + spare; disk.Bavail*block < need || disk.Files > 0 && disk.Ffree < inodes {
+		return fmt.Errorf("it needs %d MiB and %d inodes free in %s", need>>20, inodes, dir)
 	}
 	return nil
 }
