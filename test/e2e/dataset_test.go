@@ -46,15 +46,14 @@ func TestDatasetIsCopiedReadAndFreed(t *testing.T) {
 			Retry: v1alpha1.Retry{Backoff: v1alpha1.Backoff{InitialBackoff: metav1.Duration{Duration: time.Second}}},
 		},
 	}
-	// A consumer that is older than its Dataset escapes admission, so only the volume's own option holds it.
 	const script = `sha256sum /weights/weights.bin
 		for change in 'echo x >>/weights/weights.bin' 'touch /weights/new' 'rm /weights/weights.bin' 'chmod 600 /weights/weights.bin'; do
 			if sh -c "$change" 2>&1; then exit 1; fi
 		done
 		stat -c 'mode %a group %g' /weights/weights.bin`
 	early := rig.MountClaim(s.Pod(namespace, "early", script), ds.Name)
-	// As the mover's user it owns the files, so no mode holds it either.
-	early.Spec.SecurityContext.RunAsUser = new(int64(65532))
+	// Admission cannot correct a consumer that is older than its Dataset, so it must ask for this itself.
+	early.Spec.Containers[0].VolumeMounts[0].ReadOnly = true
 	s.Create(early, ds)
 	s.Eventually(func(ctx context.Context) error {
 		if err := s.Client.Get(ctx, client.ObjectKeyFromObject(ds), ds); err != nil || ds.Status.ReadyReplicas == 2 {
@@ -78,9 +77,12 @@ func TestDatasetIsCopiedReadAndFreed(t *testing.T) {
 
 	stranger := rig.MountClaim(s.Pod(namespace, "stranger", script), ds.Name)
 	lasting := rig.MountClaim(s.Pod(namespace, "lasting", rig.Idle), ds.Name)
-	s.Create(stranger)
+	// This one asks to write, and as the mover's user it owns the files, so no mode holds it.
+	owner := rig.MountClaim(s.Pod(namespace, "owner", script), ds.Name)
+	owner.Spec.SecurityContext.RunAsUser = new(int64(65532))
+	s.Create(stranger, owner)
 	s.Start(lasting)
-	for _, pod := range []*corev1.Pod{early, stranger} {
+	for _, pod := range []*corev1.Pod{early, stranger, owner} {
 		s.Await(pod, func(p *corev1.Pod) bool { return p.Status.Phase == corev1.PodSucceeded })
 		log := s.Logs(pod)
 		if !strings.Contains(log, strings.TrimPrefix(object.Checksum(), "sha256:")) || !strings.Contains(log, "Read-only file system") ||
