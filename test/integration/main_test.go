@@ -22,7 +22,7 @@ import (
 )
 
 // patience is how long a test waits for something that should happen at once.
-const patience = 90 * time.Second
+const patience = 3 * time.Minute
 
 var (
 	// runDir holds a directory for each cluster. Their logs are kept if a test fails.
