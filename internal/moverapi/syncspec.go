@@ -219,6 +219,10 @@ func (s SenderSpec) Validate() error {
 		p.refuse(s.Deletion != Deletion{}, "the receiver decides about deletion: give --delete, --max-delete and --resume to `stow-mover receive`")
 	} else {
 		p.refuse(s.TLSDir != "" || s.ServerName != "", "the target %.100q must be a host:port to be reached over TLS", s.Target)
+		// Taking rsync's host:path for a directory would report a copy that never left the machine.
+		first, _, _ := strings.Cut(s.Target, "/")
+		p.refuse(s.TLSDir == "" && strings.Contains(first, ":"),
+			"the target %.100q is not the host:port of `stow-mover receive`; for a directory of that name, write ./%.100s", s.Target, s.Target)
 	}
 	return errors.Join(p...)
 }

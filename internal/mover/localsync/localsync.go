@@ -14,6 +14,7 @@ import (
 	"kubestow.io/kubestow/internal/mover/passes"
 	"kubestow.io/kubestow/internal/mover/receiver"
 	"kubestow.io/kubestow/internal/mover/sender"
+	"kubestow.io/kubestow/internal/mover/tree"
 	"kubestow.io/kubestow/internal/moverapi"
 )
 
@@ -81,10 +82,7 @@ func inside(path, dir string) bool {
 	if err != nil {
 		return false
 	}
-	for path, _ = filepath.Abs(path); ; path = filepath.Dir(path) {
-		if real, err := filepath.EvalSymlinks(path); err == nil {
-			path = real
-		}
+	for path, _ = tree.Resolve(path); ; path = filepath.Dir(path) {
 		if info, err := os.Stat(path); err == nil && os.SameFile(info, outer) {
 			return true
 		}

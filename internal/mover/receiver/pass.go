@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"syscall"
 	"time"
 
 	"kubestow.io/kubestow/internal/mover/failure"
@@ -129,7 +128,7 @@ func (p *pass) judge() error {
 		p.outcome.NeedFull = true
 	case guard != nil && (p.end.Unreadable == "" || guard.Reason != moverapi.ReasonTooManyDeletions):
 		p.state.Tripped, p.state.Approved = &ledger.Trip{Problem: *guard, Resume: p.spec.Deletion.Resume}, ""
-		if err := p.state.Save(p.volume.state); err != nil {
+		if err := p.saveState(); err != nil {
 			p.record.Logf("The guard cannot be saved: %v", err)
 		}
 		return (*passes.ProblemError)(guard)
@@ -158,9 +157,9 @@ func (p *pass) prepare() (err error) {
 		charged := p.state.Deletions
 		p.state.Charge(p.plan.doomedFiles, time.Now())
 		err := p.state.Save(p.volume.state)
-		if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
-			// A full target must still be able to delete, and partial files are what filled it.
-			err = errors.Join(p.volume.salvage(), p.volume.dropPartials(), p.state.Save(p.volume.state))
+		if isFull(err) {
+			// A full target must still be able to delete, and partial files may be what filled it.
+			err = errors.Join(p.volume.salvage(), p.volume.dropPartials(), p.saveState())
 		}
 		if err != nil {
 			// The next attempt charges the same files again.
@@ -176,7 +175,7 @@ func (p *pass) prepare() (err error) {
 	}
 	if trusted && p.state.Approved != "" {
 		p.state.Approved, p.state.SourceID = "", p.listing.SourceID
-		if err := p.state.Save(p.volume.state); err != nil {
+		if err := p.saveState(); err != nil {
 			return err
 		}
 	}
@@ -217,7 +216,7 @@ func (p *pass) copy() (err error) {
 	switch {
 	case report.Reason == "" && p.bare:
 		p.state.FirstCopy = 0
-		return p.state.Save(p.volume.state)
+		return p.saveState()
 	case report.Reason == "":
 		return nil
 	case !p.listing.Full && report.Reason == moverapi.ReasonTransferFailed && p.peer.session.Alive(answerWithin):
@@ -242,5 +241,5 @@ func (p *pass) settle() error {
 		return err
 	}
 	p.state.Settled, p.state.OnceToken, p.state.Clock = true, p.spec.OnceToken, p.listing.Clock
-	return p.state.Save(p.volume.state)
+	return p.saveState()
 }

@@ -44,13 +44,10 @@ func openVolume(ctx context.Context, path string) (_ *volume, err error) {
 			v.close()
 		}
 	}()
-	if err := os.MkdirAll(path, 0o777); err != nil {
+	if v.path, err = tree.Resolve(path); err != nil {
 		return nil, err
 	}
-	if v.path, err = filepath.Abs(path); err != nil {
-		return nil, err
-	}
-	if v.path, err = filepath.EvalSymlinks(v.path); err != nil {
+	if err := os.MkdirAll(v.path, 0o777); err != nil {
 		return nil, err
 	}
 	if v.root, err = tree.Open(v.path); err != nil {
@@ -76,7 +73,7 @@ func openVolume(ctx context.Context, path string) (_ *volume, err error) {
 	if err := v.takeLock(ctx); err != nil {
 		return nil, err
 	}
-	return v, v.probe()
+	return v, v.withRoom(v.probe)
 }
 
 // inRoot gives do a root of its own, which can be scanned and unlocked.
@@ -192,7 +189,7 @@ func explain(err error) error {
 	switch {
 	case err == nil, failure.ReasonOf(err) != "", !isPath && !isErrno:
 		return err
-	case errors.Is(err, unix.ENOSPC), errors.Is(err, unix.EDQUOT):
+	case isFull(err):
 		return noSpace(err.Error())
 	default:
 		return passes.Unwritable(err.Error(), os.Geteuid())

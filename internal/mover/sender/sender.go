@@ -10,7 +10,6 @@ import (
 	"math/rand/v2"
 	"net"
 	"os"
-	"path/filepath"
 	"time"
 
 	"kubestow.io/kubestow/internal/mover/failure"
@@ -61,7 +60,7 @@ func (s *Sender) prepare(ctx context.Context) (err error) {
 		return failure.New(moverapi.ReasonInvalidSpec, "%w", err)
 	}
 	s.trigger = passes.NewTrigger(s.spec.SyncOptions)
-	if s.spec.Dir, err = filepath.Abs(s.spec.Dir); err != nil {
+	if s.spec.Dir, err = tree.Abs(s.spec.Dir); err != nil {
 		return err
 	}
 	root, _, err := s.openSource()

@@ -1,0 +1,91 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"kubestow.io/kubestow/internal/moverapi"
+)
+
+// smallTarget has the movers see a tmpfs as the target, and returns where the test sees it.
+func (r *rig) smallTarget(options string) string {
+	must(r.T, os.Mkdir(r.dst, 0o755))
+	holder := exec.Command("unshare", "--user", "--map-root-user", "--mount", "sh", "-c", `mount -t tmpfs -o "$0" tmpfs "$1" && echo mounted && exec cat`, options, r.dst)
+	in, err := holder.StdinPipe()
+	must(r.T, err)
+	out, err := holder.StdoutPipe()
+	must(r.T, err)
+	holder.Stderr = holder.Stdout
+	if err := holder.Start(); err != nil {
+		r.Skipf("NOT TESTED: a small filesystem needs a user namespace: %v", err)
+	}
+	r.Cleanup(func() { _ = in.Close(); _ = holder.Wait() })
+	if line, _ := bufio.NewReader(out).ReadString('\n'); line != "mounted\n" {
+		r.Skipf("NOT TESTED: a small filesystem needs a user namespace: %s", line)
+	}
+	r.wrapper = []string{"nsenter", "--user", "--mount", "--preserve-credentials", "--target", fmt.Sprint(holder.Process.Pid)}
+	return fmt.Sprintf("/proc/%d/root%s", holder.Process.Pid, r.dst)
+}
+
+func TestSyncDeletesFromAFullTarget(t *testing.T) {
+	for _, options := range []string{"size=1m", "nr_inodes=60"} {
+		t.Run(options, func(t *testing.T) {
+			r := newRig(t)
+			seen := r.smallTarget(options)
+			r.send = moverapi.SenderSpec{Dir: r.src, Target: r.dst, SyncOptions: moverapi.SyncOptions{Once: true}, Deletion: moverapi.Deletion{Mirror: true}}
+			r.fill(r.src+"/many", 300)
+			r.put(r.src+"/kept", "kept")
+			for range 2 {
+				r.startSender().result(moverapi.ReasonNoSpace)
+			}
+			must(t, os.RemoveAll(r.src+"/many"))
+			r.startSender().result(moverapi.ReasonTooManyDeletions)
+			// A guard that was not saved would take this for its first token.
+			r.send.Deletion.Resume = "1"
+			r.startSender().result("")
+			if files := countFiles(seen); files != 1 {
+				t.Errorf("the target has %d files, want 1", files)
+			}
+		})
+	}
+}
+
+// The kernel, and so every other program, takes ".." for the parent of where a symlink leads.
+func TestSyncResolvesPathsAsTheKernelDoes(t *testing.T) {
+	r := newRig(t)
+	r.put(r.dir+"/real/src/a", "wanted")
+	r.put(r.dir+"/real/cwd/x", "")
+	r.put(r.src+"/a", "a namesake's")
+	r.put(r.dst+"/bystander", "kept")
+	must(t, os.Symlink("real/cwd", r.dir+"/cwd"))
+	r.wrapper = []string{"sh", "-c", `cd "$0" && export PWD && exec "$@"`, r.dir + "/cwd"}
+	r.send = moverapi.SenderSpec{Dir: "../src/", Target: "../dst/", SyncOptions: moverapi.SyncOptions{Once: true}, Deletion: moverapi.Deletion{Mirror: true}}
+	r.startSender().result("")
+	if got, err := os.ReadFile(r.dir + "/real/dst/a"); string(got) != "wanted" {
+		t.Errorf("the copy holds %q, %v", got, err)
+	}
+	if _, err := os.Stat(r.dst + "/bystander"); err != nil {
+		t.Errorf("a directory that was not named has lost a file: %v", err)
+	}
+
+	r.send.Dir = r.dir + "/real/src"
+	for _, r.send.Target = range []string{"../src/copy", r.dir + "/cwd/../src/copy", "missing/../../src/copy"} {
+		r.startSender().result(moverapi.ReasonInvalidSpec, "inside the other")
+	}
+}
+
+func TestSyncTakesNoRemoteNameForADirectory(t *testing.T) {
+	for target, refused := range map[string]bool{
+		"me@backup:/srv/copy": true, "backup:copy": true, "backup:9181/copy": true, "backup:": true, "rsync://backup/copy": true,
+		"./backup:copy": false, "/mnt/12:00": false, "copies/12:00": false,
+	} {
+		err := moverapi.SenderSpec{Dir: "src", Target: target}.Validate()
+		if (err != nil) != refused || refused && !strings.Contains(err.Error(), "./"+target) {
+			t.Errorf("%s: got %v, want refused to be %v", target, err, refused)
+		}
+	}
+}
