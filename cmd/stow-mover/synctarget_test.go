@@ -7,7 +7,9 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
 
+	listed "kubestow.io/kubestow/internal/mover/tree"
 	"kubestow.io/kubestow/internal/moverapi"
 )
 
@@ -88,4 +90,34 @@ func TestSyncTakesNoRemoteNameForADirectory(t *testing.T) {
 			t.Errorf("%s: got %v, want refused to be %v", target, err, refused)
 		}
 	}
+}
+
+// A writer may put a file's old time back after the listing, and before rsync looks.
+func TestSyncCopiesAWrittenFileWhoseTimeIsPutBack(t *testing.T) {
+	r := newRig(t)
+	old := time.Now().Add(-time.Hour)
+	for path, content := range map[string]string{r.src + "/a": "new", r.dst + "/a": "old"} {
+		r.put(path, content)
+		must(t, os.Chtimes(path, time.Time{}, old))
+	}
+	r.startReceiver()
+	outcome := r.lie(listed.Entry{Depth: 1, Name: "a", Kind: listed.Regular, Size: 3, MTime: time.Now().UnixNano(), Written: true})
+	if got, err := os.ReadFile(r.dst + "/a"); string(got) != "new" {
+		t.Errorf("after %+v the copy holds %q, %v", outcome, got, err)
+	}
+}
+
+// The stand-in, like rsync 3.4.3, fails while there is a file to resume.
+func TestSyncStartsOverIfRsyncCannotResume(t *testing.T) {
+	r := newRig(t)
+	real, err := exec.LookPath("rsync")
+	must(t, err)
+	r.put(r.dir+"/bin/rsync", "#!/bin/sh\n[ -e .kubestow/sync/partial/big ] && exit 12\nexec '"+real+"' \"$@\"\n")
+	must(t, os.Chmod(r.dir+"/bin/rsync", 0o755))
+	r.wrapper = []string{"env", "PATH=" + r.dir + "/bin"}
+	r.put(r.src+"/big", "begun and ended")
+	r.put(r.dst+"/.kubestow/sync/partial/big", "begun")
+	r.send = moverapi.SenderSpec{Dir: r.src, Target: r.dst, SyncOptions: moverapi.SyncOptions{Once: true, GiveUpAfter: 10 * time.Second}}
+	r.startSender().result("")
+	r.converge()
 }

@@ -168,6 +168,10 @@ func (r *Receiver) fail(p *pass, err error) error {
 		return nil
 	}
 	r.record.Failed(err)
+	if problem.Reason == moverapi.ReasonTransferFailed && p.listing.Full && r.failures.Failing() {
+		// rsync 3.4.3, and older ones with its patches, fail on every file that they could resume.
+		_ = errors.Join(r.volume.salvage(), r.volume.dropPartials()) // The next pass meets any error again.
+	}
 	wait, lasted := r.failures.Fail(passes.MaxRetryWait)
 	r.retryAt = time.Now().Add(wait)
 	p.outcome.Problem, p.outcome.Final = problem, passes.GivesUp(r.spec.SyncOptions, problem.Reason, lasted)

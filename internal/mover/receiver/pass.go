@@ -182,6 +182,10 @@ func (p *pass) prepare() (err error) {
 	if err := p.volume.setAside(p.plan.conflicts, p.warn); err != nil {
 		return err
 	}
+	for _, path := range p.plan.written {
+		// As a precaution, it must not fail on another user's file, which rsync can replace.
+		_ = p.volume.backdate([]string{path})
+	}
 	return p.volume.backdate(p.plan.stale)
 }
 

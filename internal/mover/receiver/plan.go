@@ -19,6 +19,8 @@ type plan struct {
 	conflicts []string
 	// stale files would pass rsync's check of size and time, but must be copied.
 	stale []string
+	// written files would pass it if their old time were put back before rsync looks.
+	written []string
 	// litter is what rsync was writing when a first copy was killed.
 	litter []string
 	// targetFiles is a count only after a full listing.
@@ -120,8 +122,14 @@ func (p *planner) compare(parent *tree.Dir, path string, e tree.Entry) *tree.Dir
 	default:
 		p.targetFiles++
 		unlinked := p.unlinked(have, e)
-		if have.Kind == tree.Regular && have.Size == e.Size && p.volume.sameTime(have.MTime, e.MTime) && (e.Written || unlinked) {
-			p.stale = append(p.stale, path)
+		switch {
+		case have.Kind != tree.Regular || have.Size != e.Size:
+		case p.volume.sameTime(have.MTime, e.MTime):
+			if e.Written || unlinked {
+				p.stale = append(p.stale, path)
+			}
+		case e.Written && e.MTime > have.MTime:
+			p.written = append(p.written, path)
 		}
 	}
 	return nil
