@@ -16,10 +16,10 @@ import (
 	"kubestow.io/kubestow/internal/moverapi"
 )
 
-// oldest is the first version that checks a sender's file list against its own excludes.
-var oldest = []int{3, 2, 5}
+// oldest checks a sender's file list against its own excludes, as 3.2.5 began to, and does so correctly for --files-from.
+var oldest = []int{3, 2, 7}
 
-const howToInstall = "install rsync 3.2.5 or later and put it first in PATH (on macOS: brew install rsync)"
+const howToInstall = "install rsync 3.2.7 or later and put it first in PATH (on macOS: brew install rsync)"
 
 // Program is the installed rsync.
 type Program struct {
