@@ -95,6 +95,6 @@ func TestInjectedImportWarnsOfTemplates(t *testing.T) {
 	apply := "apply --dry-run=server --filename=- --namespace=" + namespaceUnder(t, c, "templates", `importer: {allowedSources: ["https://images.example/"]}`)
 	const refused = "pods will be refused: spec.template.metadata.annotations[kubestow.io/import-"
 	wantWarnings(t, c, string(example), apply)
-	wantWarnings(t, c, strings.Replace(string(example), "into: model", "into: modle", 1), apply, refused+`into]: Invalid value: "modle": is not a volume of the pod; it has: model`)
+	wantWarnings(t, c, strings.Replace(string(example), "into: model", "into: weights", 1), apply, refused+`into]: Invalid value: "weights": is not a volume of the pod; it has: model`)
 	wantWarnings(t, c, strings.Replace(string(example), "images.example", "other.example", 1), apply, refused+"from]: Forbidden: the source")
 }
