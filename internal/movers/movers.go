@@ -112,3 +112,15 @@ func (r *Runtime) State(ctx context.Context, pod *corev1.Pod) (moverpod.State, t
 	}
 	return moverpod.StuckByEvents(pod, events.Items), again
 }
+
+// Find returns nil for an object that does not exist.
+func Find[T any, P interface {
+	*T
+	client.Object
+}](ctx context.Context, reader client.Reader, namespace, name string) (*T, error) {
+	object := new(T)
+	if err := reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, P(object)); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return object, nil
+}

@@ -133,24 +133,12 @@ func importOfPod(_ context.Context, pod client.Object) []ctrl.Request {
 	return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: pod.GetNamespace(), Name: name}}}
 }
 
-// find returns nil for an object that does not exist.
-func find[T any, P interface {
-	*T
-	client.Object
-}](ctx context.Context, reader client.Reader, namespace, name string) (*T, error) {
-	object := new(T)
-	if err := reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, P(object)); err != nil {
-		return nil, client.IgnoreNotFound(err)
-	}
-	return object, nil
-}
-
 // Reconcile makes one pass over an Import.
 func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	p := &pass{reconciler: r, now: time.Now()}
 	var errs [2]error
-	p.im, errs[0] = find[v1alpha1.Import](ctx, r.Cache, request.Namespace, request.Name)
-	p.pod, errs[1] = find[corev1.Pod](ctx, r.Cache, request.Namespace, podPrefix+request.Name)
+	p.im, errs[0] = movers.Find[v1alpha1.Import](ctx, r.Cache, request.Namespace, request.Name)
+	p.pod, errs[1] = movers.Find[corev1.Pod](ctx, r.Cache, request.Namespace, podPrefix+request.Name)
 	if err := errors.Join(errs[:]...); err != nil {
 		return ctrl.Result{}, err
 	}

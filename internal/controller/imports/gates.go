@@ -23,6 +23,7 @@ import (
 	"kubestow.io/kubestow/internal/claims"
 	"kubestow.io/kubestow/internal/mirror"
 	"kubestow.io/kubestow/internal/mounts"
+	"kubestow.io/kubestow/internal/movers"
 )
 
 // remindAfter renews a waiting pod's event before the API server drops it, after an hour.
@@ -105,7 +106,7 @@ func (g gates) hold(ctx context.Context, key types.NamespacedName) (string, erro
 		if len(imports.Items) == 0 {
 			continue
 		}
-		claim, err := find[corev1.PersistentVolumeClaim](ctx, reader, key.Namespace, key.Name)
+		claim, err := movers.Find[corev1.PersistentVolumeClaim](ctx, reader, key.Namespace, key.Name)
 		if err != nil {
 			return "", err
 		}

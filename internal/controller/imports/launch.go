@@ -17,6 +17,7 @@ import (
 	"kubestow.io/kubestow/internal/claims"
 	"kubestow.io/kubestow/internal/mirror"
 	"kubestow.io/kubestow/internal/moverpod"
+	"kubestow.io/kubestow/internal/movers"
 	"kubestow.io/kubestow/internal/reconcile"
 )
 
@@ -84,8 +85,8 @@ func (p *pass) confirm(ctx context.Context, key types.NamespacedName) error {
 	var profile *v1alpha1.ProfileSpec
 	// Pods come first: a finished one is deleted only after its claim is marked.
 	errs[0] = p.Live.List(ctx, &pods, client.InNamespace(key.Namespace), client.MatchingLabels{moverpod.LabelKind: kind, labelClaim: string(p.claim.UID)})
-	claim, errs[1] = find[corev1.PersistentVolumeClaim](ctx, p.Live, key.Namespace, key.Name)
-	im, errs[2] = find[v1alpha1.Import](ctx, p.Live, key.Namespace, p.im.Name)
+	claim, errs[1] = movers.Find[corev1.PersistentVolumeClaim](ctx, p.Live, key.Namespace, key.Name)
+	im, errs[2] = movers.Find[v1alpha1.Import](ctx, p.Live, key.Namespace, p.im.Name)
 	profile, errs[3] = p.LiveProfile(ctx, key.Namespace)
 	if err := errors.Join(errs[:]...); err != nil {
 		return err

@@ -148,26 +148,14 @@ func syncOf(_ context.Context, object client.Object) []ctrl.Request {
 	return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: object.GetNamespace(), Name: name}}}
 }
 
-// find returns nil for an object that does not exist.
-func find[T any, P interface {
-	*T
-	client.Object
-}](ctx context.Context, reader client.Reader, namespace, name string) (*T, error) {
-	object := new(T)
-	if err := reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, P(object)); err != nil {
-		return nil, client.IgnoreNotFound(err)
-	}
-	return object, nil
-}
-
 // Reconcile makes one pass over a Sync.
 func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (result ctrl.Result, err error) {
 	p := &pass{reconciler: r, facts: facts{now: time.Now(), image: r.Image}}
-	if p.sync, err = find[v1alpha1.Sync](ctx, r.Cache, request.Namespace, request.Name); err != nil {
+	if p.sync, err = movers.Find[v1alpha1.Sync](ctx, r.Cache, request.Namespace, request.Name); err != nil {
 		return result, err
 	}
 	for _, s := range sides {
-		pod, err := find[corev1.Pod](ctx, r.Cache, request.Namespace, s.podName(request.Name))
+		pod, err := movers.Find[corev1.Pod](ctx, r.Cache, request.Namespace, s.podName(request.Name))
 		if err != nil {
 			return result, err
 		}

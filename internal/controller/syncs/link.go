@@ -22,6 +22,7 @@ import (
 	"kubestow.io/kubestow/internal/attempts"
 	"kubestow.io/kubestow/internal/moverapi"
 	"kubestow.io/kubestow/internal/moverpod"
+	"kubestow.io/kubestow/internal/movers"
 	"kubestow.io/kubestow/internal/peercert"
 	"kubestow.io/kubestow/internal/reconcile"
 )
@@ -140,7 +141,7 @@ func (p *pass) ensureService(ctx context.Context) error {
 	} else if !apierrors.IsAlreadyExists(err) {
 		return fmt.Errorf("creating Service %s: %w", service.Name, err)
 	}
-	existing, err := find[corev1.Service](ctx, p.Live, service.Namespace, service.Name)
+	existing, err := movers.Find[corev1.Service](ctx, p.Live, service.Namespace, service.Name)
 	if err != nil || existing == nil {
 		return cmp.Or(err, errStale)
 	}
@@ -171,7 +172,7 @@ func addressOf(service *corev1.Service) string {
 
 // findService returns nil unless the Sync owns it.
 func findService(ctx context.Context, reader client.Reader, sync *v1alpha1.Sync) (*corev1.Service, error) {
-	service, err := find[corev1.Service](ctx, reader, sync.Namespace, namePrefix+sync.Name)
+	service, err := movers.Find[corev1.Service](ctx, reader, sync.Namespace, namePrefix+sync.Name)
 	if service == nil || !metav1.IsControlledBy(service, sync) {
 		return nil, err
 	}

@@ -16,6 +16,7 @@ import (
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/claims"
 	"kubestow.io/kubestow/internal/moverpod"
+	"kubestow.io/kubestow/internal/movers"
 	"kubestow.io/kubestow/internal/reconcile"
 )
 
@@ -120,7 +121,7 @@ func readClaim(ctx context.Context, reader client.Reader, sync *v1alpha1.Sync, s
 	if err := reader.List(ctx, &imports, client.InNamespace(sync.Namespace), client.MatchingFields{claims.ImportsByClaim: name}); err != nil {
 		return nil, nil, fmt.Errorf("listing the Imports of claim %s: %w", name, err)
 	}
-	claim, err = find[corev1.PersistentVolumeClaim](ctx, reader, sync.Namespace, name)
+	claim, err = movers.Find[corev1.PersistentVolumeClaim](ctx, reader, sync.Namespace, name)
 	return claim, claims.Unfinished(name, claim, imports.Items), err
 }
 
@@ -135,7 +136,7 @@ func (p *pass) findUsers(ctx context.Context, s side, nodes map[types.UID]string
 		}
 		node := p.memory.nodes[pod.UID]
 		if node == "" && oneNode(e.claim) {
-			live, err := find[corev1.Pod](ctx, p.Live, p.sync.Namespace, pod.Name)
+			live, err := movers.Find[corev1.Pod](ctx, p.Live, p.sync.Namespace, pod.Name)
 			if err != nil {
 				return err
 			}
@@ -238,7 +239,7 @@ func (p *pass) confirm(ctx context.Context, s side) error {
 	var pods corev1.PodList
 	listErr := p.Live.List(ctx, &pods, client.InNamespace(namespace), client.MatchingLabels{moverpod.LabelKind: kind, labelClaim: string(e.claim.UID), labelSide: s.String()})
 	claim, imports, claimErr := readClaim(ctx, p.Live, p.sync, s)
-	sync, syncErr := find[v1alpha1.Sync](ctx, p.Live, namespace, p.sync.Name)
+	sync, syncErr := movers.Find[v1alpha1.Sync](ctx, p.Live, namespace, p.sync.Name)
 	profile, profileErr := p.LiveProfile(ctx, namespace)
 	if err := errors.Join(listErr, claimErr, syncErr, profileErr); err != nil {
 		return err
