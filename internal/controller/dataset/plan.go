@@ -275,7 +275,10 @@ func (p *planner) keep(s *site, counts bool) {
 		// What it wrote has vanished.
 		p.drop(w)
 	case w != nil && w.state.Phase == moverpod.Stuck:
-		p.waits = append(p.waits, w.state.Cause)
+		// Kubelet's first mounts fail as a rule: the agent makes the directory only once the pod is placed.
+		if w.state.Cause.Reason != moverpod.ReasonMountFailed || p.past(w.since, agentPatience) {
+			p.waits = append(p.waits, w.state.Cause)
+		}
 	case w == nil && !s.busy && s.up() && s.copy != nil && s.copy.ReservedBytes > 0:
 		// The copy's own promise covers what it lacks. One byte more has the
 		// scheduler check that the node can still keep that promise.

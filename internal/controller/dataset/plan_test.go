@@ -180,3 +180,23 @@ func TestCheckQuota(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyALastingMountFailureIsReported(t *testing.T) {
+	for _, tc := range []struct {
+		reason string
+		age    time.Duration
+		want   int
+	}{
+		{moverpod.ReasonMountFailed, 5 * time.Second, 0},
+		{moverpod.ReasonMountFailed, agentPatience, 1},
+		{moverpod.ReasonSecretMissing, 5 * time.Second, 1},
+	} {
+		p := decide(&world{
+			now: testNow, size: testSize, replicas: new(int32(1)), source: good.Source,
+			nodes: []node{at("a", partial)}, pods: []pod{podAt("p", "a", moverpod.Stuck, tc.reason, tc.age)},
+		})
+		if len(p.waits) != tc.want {
+			t.Errorf("%s for %s gives %v, want %d", tc.reason, tc.age, p.waits, tc.want)
+		}
+	}
+}
