@@ -79,9 +79,10 @@ func (r *record) of(s side) *attempts.Record {
 // manualID names the pass of a token, before and after its end. A token that
 // comes again, or that an earlier Sync had, gets another.
 func (r *record) manualID(token string) string {
-	if token == "" {
+	switch token {
+	case "":
 		return ""
-	} else if token == r.Manual.Token {
+	case r.Manual.Token:
 		return r.Manual.ID
 	}
 	return digest(r.UID, token, r.Manual.At)
