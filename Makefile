@@ -10,7 +10,9 @@ VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || echo 
 LDFLAGS = -s -w $(KUBE_LDFLAGS) -X kubestow.io/kubestow/internal/version.Version=$(VERSION)
 BINARIES := $(addprefix bin/,$(notdir $(wildcard cmd/*)))
 
-include hack/make/*.mk
+# Prerequisites are expanded as they are read, so the lists of tools come first.
+include hack/make/tools.mk
+include $(filter-out hack/make/tools.mk,$(wildcard hack/make/*.mk))
 
 .PHONY: help build test lint clean $(BINARIES)
 
