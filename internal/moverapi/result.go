@@ -65,15 +65,20 @@ type Result struct {
 // whole is shorter than MaxResultBytes.
 func (r Result) Encode() []byte {
 	r.Version = ResultVersion
-	message := r.Message
+	return encodeToFit(&r, &r.Message)
+}
+
+// encodeToFit shortens message, a field of result, until the JSON fits a termination message.
+func encodeToFit[R Result | SyncResult](result *R, message *string) []byte {
+	kept := *message
 	for {
 		// Strings and numbers always marshal.
-		data, _ := json.Marshal(r)
-		if len(data) < MaxResultBytes || message == "" {
+		data, _ := json.Marshal(result)
+		if len(data) < MaxResultBytes || kept == "" {
 			return data
 		}
-		message = strings.ToValidUTF8(message[:len(message)*3/4], "")
-		r.Message = message + "…"
+		kept = strings.ToValidUTF8(kept[:len(kept)*3/4], "")
+		*message = kept + "…"
 	}
 }
 

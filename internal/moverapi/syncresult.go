@@ -3,7 +3,6 @@ package moverapi
 import (
 	"encoding/json"
 	"fmt"
-	"strings"
 )
 
 // The reasons for which a sender or a receiver fails, besides InvalidSpec,
@@ -58,16 +57,7 @@ type SyncResult struct {
 // whole is shorter than MaxResultBytes.
 func (r SyncResult) Encode() []byte {
 	r.Version = ResultVersion
-	message := r.Message
-	for {
-		// Strings and numbers always marshal.
-		data, _ := json.Marshal(r)
-		if len(data) < MaxResultBytes || message == "" {
-			return data
-		}
-		message = strings.ToValidUTF8(message[:len(message)*3/4], "")
-		r.Message = message + "…"
-	}
+	return encodeToFit(&r, &r.Message)
 }
 
 // ParseSyncResult reads a termination message, with the caveats of ParseResult.
