@@ -3,7 +3,6 @@ package replica
 import (
 	"bytes"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -35,9 +34,10 @@ func usageOf(pids ...int) (total usage) {
 }
 
 func childrenOf(dir string) (pids []int) {
-	lists, _ := filepath.Glob(dir + "/task/*/children") // The pattern is well formed.
-	for _, list := range lists {
-		text, _ := os.ReadFile(list) // A thread that has ended has none.
+	// A glob would list each thread's directory too, and take milliseconds from what is being timed.
+	threads, _ := os.ReadDir(dir + "/task") // A process or thread that has ended has no children.
+	for _, thread := range threads {
+		text, _ := os.ReadFile(dir + "/task/" + thread.Name() + "/children")
 		for field := range strings.FieldsSeq(string(text)) {
 			if pid, err := strconv.Atoi(field); err == nil {
 				pids = append(pids, pid)
