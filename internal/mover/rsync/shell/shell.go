@@ -2,13 +2,12 @@
 // an rsync client. The shell hands its standard input and output to the mover
 // that started the client and ends, so no data goes through it.
 //
-// One starts for every pass. So it runs in an init function and imports next to
-// nothing, which lets it end before the rest of the program is initialized.
+// One starts for every pass. So it runs in an init function, and ends before the rest
+// of the program is initialized. Importing even strings would put fifty packages first.
 package shell
 
 import (
 	"os"
-	"strings"
 	"syscall"
 )
 
@@ -33,10 +32,15 @@ func init() {
 // abilitiesIn finds them in the command line that a client gives its remote shell.
 func abilitiesIn(args []string) string {
 	for _, arg := range args {
-		if strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "--") {
-			_, after, _ := strings.Cut(arg, "e")
-			return after
+		if len(arg) < 2 || arg[0] != '-' || arg[1] == '-' {
+			continue
 		}
+		for i := range len(arg) {
+			if arg[i] == 'e' {
+				return arg[i+1:]
+			}
+		}
+		break
 	}
 	return ""
 }
