@@ -205,11 +205,13 @@ func TestSyncWarnsOfAVanishedFile(t *testing.T) {
 	receiver.until("the warning", warns(moverapi.WarningFilesChanged))
 }
 
+var interruptions = map[string]func(*rig, *side){
+	"cut":    func(r *rig, _ *side) { r.cut() },
+	"killed": func(r *rig, receiver *side) { receiver.signal(syscall.SIGKILL); r.startReceiver() },
+}
+
 func TestSyncResumesABigFile(t *testing.T) {
-	for name, interrupt := range map[string]func(*rig, *side){
-		"cut":    func(r *rig, _ *side) { r.cut() },
-		"killed": func(r *rig, receiver *side) { receiver.signal(syscall.SIGKILL); r.startReceiver() },
-	} {
+	for name, interrupt := range interruptions {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
 			content := make([]byte, 12*mib)
@@ -234,10 +236,7 @@ func TestSyncResumesABigFile(t *testing.T) {
 }
 
 func TestAFirstCopyShowsNoHalfFileAndResumes(t *testing.T) {
-	for name, interrupt := range map[string]func(*rig, *side){
-		"cut":    func(r *rig, _ *side) { r.cut() },
-		"killed": func(r *rig, receiver *side) { receiver.signal(syscall.SIGKILL); r.startReceiver() },
-	} {
+	for name, interrupt := range interruptions {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
 			content := make([]byte, 12*mib)

@@ -1,21 +1,25 @@
 package main
 
 import (
+	"errors"
 	"flag"
 	"fmt"
+	"io/fs"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
 	"golang.org/x/sys/unix"
 
 	"kubestow.io/kubestow/internal/moverapi"
 )
 
-var syncSeeds = flag.Int("sync-seeds", 4, "how many seeds TestSyncConverges tries")
+var syncSeeds = flag.Int("sync-seeds", 6, "how many seeds TestSyncConverges tries")
 
 // mutate does one random thing to a tree. With so few names, they often meet, and many attempts fail.
 func mutate(random *rand.Rand, root string, links bool) {
@@ -61,6 +65,19 @@ func mutate(random *rand.Rand, root string, links bool) {
 	}
 }
 
+func changeTimes(t *testing.T, root string) map[string]unix.Timespec {
+	times := map[string]unix.Timespec{}
+	must(t, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		var st unix.Stat_t
+		if err == nil && !entry.IsDir() {
+			err = unix.Lstat(path, &st)
+			times[path] = st.Ctim
+		}
+		return err
+	}))
+	return times
+}
+
 func TestSyncConverges(t *testing.T) {
 	for seed := range *syncSeeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
@@ -72,8 +89,16 @@ func TestSyncConverges(t *testing.T) {
 			if links {
 				r.send.FullPassEvery = time.Second
 			}
-			r.put(r.src+"/keeps the source from being empty", "")
+			if seed%3 == 2 {
+				r.pad()
+			}
+			r.put(r.src+"/pad/keeps the source from being empty", "")
+			// A file of the last moments before a pass is copied again after a restart.
+			must(t, filepath.WalkDir(r.src+"/pad", func(path string, _ fs.DirEntry, err error) error {
+				return errors.Join(err, os.Chtimes(path, time.Time{}, time.Now().Add(-time.Hour)))
+			}))
 			sender, receiver := r.startBoth()
+			untouched := changeTimes(t, r.dst+"/pad")
 			for range 10 {
 				faults := random.IntN(3) > 0
 				for range 150 {
@@ -92,6 +117,10 @@ func TestSyncConverges(t *testing.T) {
 					}
 				}
 				r.converge()
+			}
+			// Converging would hide a file that was deleted by mistake and then copied again.
+			if diff := cmp.Diff(untouched, changeTimes(t, r.dst+"/pad")); diff != "" {
+				t.Errorf("the copies of files that never changed were touched:\n%s", diff)
 			}
 		})
 	}

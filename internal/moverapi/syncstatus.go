@@ -24,10 +24,12 @@ type SyncStatus struct {
 	// notifications work and have nothing to tell, and otherwise growing. With no
 	// LastPass it is only a lower bound, the age of the Run.
 	Lag time.Duration `json:"lag"`
-	// Passes counts complete passes, of which FullPasses compared the whole tree.
-	Passes       int64 `json:"passes"`
-	FullPasses   int64 `json:"fullPasses"`
-	FailedPasses int64 `json:"failedPasses,omitempty"`
+	// Passes counts complete passes, of which FullPasses compared the whole tree,
+	// and RollingPasses took the last slice of it.
+	Passes        int64 `json:"passes"`
+	FullPasses    int64 `json:"fullPasses"`
+	RollingPasses int64 `json:"rollingPasses,omitempty"`
+	FailedPasses  int64 `json:"failedPasses,omitempty"`
 	// BytesSent went from the sender to the receiver, listings included, before TLS.
 	BytesSent    int64 `json:"bytesSent"`
 	FilesDeleted int64 `json:"filesDeleted,omitempty"`

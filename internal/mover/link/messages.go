@@ -16,6 +16,9 @@ const Version = 1
 // MaxSmallPass is the most entries that a pass may have and not be full.
 const MaxSmallPass = 5000
 
+// MaxTransfers is the most rsync streams that a receiver keeps open.
+const MaxTransfers = 3
+
 // MaxPathBytes is the longest path in a listing, and about the longest that rsync takes.
 const MaxPathBytes = 4095
 
@@ -103,6 +106,8 @@ type Begin struct {
 // Listing answers Begin. Entries and an End follow.
 type Listing struct {
 	Full bool `json:"full,omitempty"`
+	// Rolled means that with this one, small passes have compared every directory, in place of a full pass.
+	Rolled bool `json:"rolled,omitempty"`
 	// Behind means that the pass is not complete even if it succeeds, as a full one is owed.
 	Behind   bool   `json:"behind,omitempty"`
 	SourceID string `json:"sourceID"`

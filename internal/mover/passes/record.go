@@ -17,6 +17,7 @@ import (
 	"unicode"
 
 	"kubestow.io/kubestow/internal/mover/failure"
+	"kubestow.io/kubestow/internal/mover/link"
 	"kubestow.io/kubestow/internal/moverapi"
 )
 
@@ -89,7 +90,7 @@ func (r *Record) Deleted(files int64) {
 }
 
 // Complete notes a complete pass. If the source is watched, any later change will be told of.
-func (r *Record) Complete(began time.Time, full, watched bool) {
+func (r *Record) Complete(began time.Time, listing link.Listing, watched bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.began, r.ended, r.behind = began, time.Now(), began
@@ -98,13 +99,15 @@ func (r *Record) Complete(began time.Time, full, watched bool) {
 	}
 	s := &r.status
 	s.Passes++
-	if full {
+	if listing.Full {
 		s.FullPasses++
+	} else if listing.Rolled {
+		s.RollingPasses++
 	}
 	if s.Passes == 1 || s.Problem != nil {
 		r.log.Printf("Pass %d is complete after %s.", s.Passes, r.ended.Sub(began).Round(time.Millisecond))
 	}
-	s.LastPass, s.Problem = &moverapi.Pass{Number: s.Passes, Full: full, Duration: r.ended.Sub(began)}, nil
+	s.LastPass, s.Problem = &moverapi.Pass{Number: s.Passes, Full: listing.Full, Duration: r.ended.Sub(began)}, nil
 }
 
 // Began is when the last complete pass did, or zero.

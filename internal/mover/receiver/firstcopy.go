@@ -70,13 +70,22 @@ func (p *pass) endFirstCopy(clean bool) (published string, err error) {
 	return published, p.saveState()
 }
 
+// justBefore is older than the time of any file that is written from now on.
+// A file server gives files its own time, which may be coarse, and behind ours.
+func (v *volume) justBefore(now time.Time) (int64, error) {
+	stamp, err := v.state.Touch(lockName)
+	if err != nil {
+		return 0, err
+	}
+	return min(stamp, now.UnixNano()) - int64(time.Second), nil
+}
+
 func makePrivate(parent *tree.Dir, name string) (*tree.Dir, error) { return parent.Make(name, 0o700) }
 
 // withhold moves to partial each file that lacks the source's time, which rsync
 // gives it last. One that rsync gave up on has the time zero.
 func withhold(dir, partial *tree.Dir, began int64) error {
-	var names []tree.Name
-	err := dir.Within(".", (*tree.Dir).Child, func(again *tree.Dir) (err error) { names, err = again.Names(); return err })
+	names, err := dir.Names()
 	for i := 0; i < len(names) && err == nil; i++ {
 		n := names[i]
 		if n.IsDir {

@@ -118,7 +118,7 @@ func (r *Receiver) hear(p *peer, m link.Message) bool {
 func (r *Receiver) dismiss(p *peer) {
 	if p != nil {
 		p.session.Close(errors.New("the receiver hung up"))
-		p.dropSpares()
+		p.spares.drop()
 		r.record.Behind(time.Now())
 	}
 }
@@ -139,7 +139,7 @@ func (r *Receiver) runPass(ctx context.Context, from *peer) error {
 		return r.fail(p, explain(err))
 	}
 	if complete {
-		r.record.Complete(p.began, p.listing.Full, from.live && p.end.Unwatched == "" && !p.end.Polled)
+		r.record.Complete(p.began, p.listing, from.live && p.end.Unwatched == "" && !p.end.Polled)
 		r.trigger.Done(p.began)
 		r.failures, r.retryAt, r.clock = passes.Streak{}, time.Time{}, p.listing.Clock
 		if from.hello.Once {
@@ -156,7 +156,7 @@ func (r *Receiver) runPass(ctx context.Context, from *peer) error {
 		}
 	}
 	if from.live && !p.end.Polled {
-		from.readySpares()
+		from.spares.refill()
 	}
 	return nil
 }
@@ -178,7 +178,7 @@ func (r *Receiver) fail(p *pass, err error) error {
 	wait, lasted := r.failures.Fail(passes.MaxRetryWait)
 	r.retryAt = time.Now().Add(wait)
 	p.outcome.Problem, p.outcome.Final = problem, passes.GivesUp(r.spec.SyncOptions, problem.Reason, lasted)
-	p.peer.dropSpares()
+	p.peer.spares.drop()
 	_ = session.Send(link.Message{Outcome: &p.outcome}) // The loop notices a lost session.
 	if !p.outcome.Final {
 		return nil
@@ -193,7 +193,7 @@ func (r *Receiver) fail(p *pass, err error) error {
 // hold grants the barrier. No rsync exists meanwhile.
 func (r *Receiver) hold(ctx context.Context, p *peer) error {
 	if p != nil {
-		p.dropSpares()
+		p.spares.drop()
 		// A pass afterwards tells whether anything changed.
 		p.offered = p.offered || p.live
 	}

@@ -149,12 +149,15 @@ func (p *pass) prepare() (err error) {
 	trusted := p.listing.Full && p.end.Unreadable == ""
 	// A staged copy could not resume the partial files of an earlier one.
 	if p.bare && !p.volume.hasPartials() {
-		p.state.FirstCopy = p.began.Add(-time.Second).UnixNano() // The filesystem's clock is coarse.
+		if p.state.FirstCopy, err = p.volume.justBefore(p.began); err != nil {
+			return err
+		}
 	}
 	if trusted && p.state.Approved == "" {
 		p.state.SourceID = p.listing.SourceID
 	}
-	if p.listing.Full || p.state.Settled || p.plan.doomedFiles > 0 {
+	// After a restart, every file that is newer than the saved clock is read again.
+	if p.listing.Full || p.listing.Rolled || p.state.Settled || p.plan.doomedFiles > 0 {
 		p.state.Settled, p.state.OnceToken, p.state.Clock = false, "", p.clock
 		charged := p.state.Deletions
 		p.state.Charge(p.plan.doomedFiles, time.Now())
@@ -195,7 +198,7 @@ func (p *pass) copy() (err error) {
 	var client *rsync.Client
 	switch {
 	case p.listing.Full:
-		p.peer.dropSpares()
+		p.peer.spares.drop()
 		if err := p.volume.salvage(); err != nil {
 			return err
 		}
@@ -210,7 +213,7 @@ func (p *pass) copy() (err error) {
 		_ = p.volume.root.SetMTime(".", p.plan.rootTime)
 		return nil
 	default:
-		client, err = p.peer.takeSpare()
+		client, err = p.peer.spares.take()
 	}
 	if err != nil {
 		return failure.New(moverapi.ReasonTransferFailed, "%w", err)

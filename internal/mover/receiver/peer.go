@@ -7,7 +7,6 @@ import (
 	"io"
 	"net"
 	"path"
-	"sync"
 	"syscall"
 	"time"
 
@@ -26,8 +25,6 @@ const (
 	maxConnections = 128
 	// answerWithin is how long a sender has to show that it is still there when another comes.
 	answerWithin = 3 * time.Second
-	// wantedSpares is more than one, as starting rsync takes several times as long as a small pass.
-	wantedSpares = 2
 )
 
 // peer is the receiver's side of one session.
@@ -46,9 +43,7 @@ type peer struct {
 	done bool
 	// caughtUp means that a full pass has been tried, so that small ones make sense.
 	caughtUp bool
-	// spares are rsyncs that wait for the names of the next small passes, so that no
-	// process starts between a change and its copy. Each waits for its start, and is nil if that failed.
-	spares []func() *rsync.Client
+	spares   spares
 }
 
 func (r *Receiver) listen(ctx context.Context, listener net.Listener, credentials link.Credentials) {
@@ -123,44 +118,11 @@ func (p *peer) equip(program *rsync.Program, v *volume) {
 		Dir: v.path, TempDir: path.Join(moverapi.StateDir, stateName, tempName), PartialDir: v.state.Path(partialName),
 		Lock: v.lock, Nanoseconds: v.nanoseconds, Excludes: p.excludes.Patterns(),
 	}
+	p.spares.start = func() (*rsync.Client, error) { return p.startClient(true) }
 }
 
 func (p *peer) startClient(listed bool) (*rsync.Client, error) {
 	options := p.options
 	options.Listed = listed
 	return p.rsync.StartClient(p.target, options, p.session.OpenRsync)
-}
-
-// readySpares is for when no other rsync runs. It greets only the next: a sender
-// must not have two to play against each other.
-func (p *peer) readySpares() {
-	for len(p.spares) < wantedSpares {
-		p.spares = append(p.spares, sync.OnceValue(func() *rsync.Client {
-			client, _ := p.startClient(true) // takeSpare tries again, and reports.
-			return client
-		}))
-		go p.spares[len(p.spares)-1]()
-	}
-	if client := p.spares[0](); client != nil {
-		client.Greet()
-	}
-}
-
-func (p *peer) takeSpare() (*rsync.Client, error) {
-	for len(p.spares) > 0 {
-		client := p.spares[0]()
-		if p.spares = p.spares[1:]; client != nil {
-			return client, nil
-		}
-	}
-	return p.startClient(true)
-}
-
-func (p *peer) dropSpares() {
-	for _, spare := range p.spares {
-		if client := spare(); client != nil {
-			client.Close()
-		}
-	}
-	p.spares = nil
 }

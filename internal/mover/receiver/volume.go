@@ -20,6 +20,7 @@ import (
 // The receiver's own directories: stateName in moverapi.StateDir, and the rest in that.
 const (
 	stateName   = "sync"
+	lockName    = "lock"
 	tempName    = "tmp"
 	partialName = "partial"
 	firstName   = "first"
@@ -77,7 +78,7 @@ func openVolume(ctx context.Context, path string) (_ *volume, err error) {
 	return v, v.withRoom(v.probe)
 }
 
-// inRoot gives do a root of its own, which can be scanned and unlocked.
+// inRoot gives do a root of its own, which can be unlocked.
 func (v *volume) inRoot(do func(*tree.Dir) error) error {
 	return v.root.Within(".", (*tree.Dir).Child, do)
 }
@@ -94,7 +95,7 @@ func (v *volume) close() {
 }
 
 func (v *volume) takeLock(ctx context.Context) (err error) {
-	if v.lock, err = v.state.OpenFile("lock", os.O_RDWR|os.O_CREATE); err != nil {
+	if v.lock, err = v.state.OpenFile(lockName, os.O_RDWR|os.O_CREATE); err != nil {
 		return err
 	}
 	for deadline := time.Now().Add(lockWait); ; time.Sleep(20 * time.Millisecond) {

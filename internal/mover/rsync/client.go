@@ -148,13 +148,18 @@ func (c *Client) finish(ctx context.Context) Report {
 			if c.output.heard.Load() {
 				continue
 			}
-			c.proc.end(syscall.SIGKILL)
-			c.Close()
+			c.Discard()
 			return c.output.reportCut()
 		}
 		c.Close()
 		return c.output.report(c.proc.err)
 	}
+}
+
+// Discard is Close for a client with no file to put away. It spares the 400 ms that rsync sleeps on SIGTERM.
+func (c *Client) Discard() {
+	c.proc.end(syscall.SIGKILL)
+	c.Close()
 }
 
 // Close returns once the client can write no more.

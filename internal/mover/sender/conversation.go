@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// maxServers is two rsyncs that wait or work, and two on their way out.
-	maxServers = 4
+	// maxServers is the rsyncs that wait or work, and two on their way out.
+	maxServers = link.MaxTransfers + 2
 	// Without notifications, full passes take at most a fifth of the time.
 	pollRest    = 4
 	minPollWait = time.Second
@@ -36,6 +36,10 @@ type conversation struct {
 	// owed are the hints of passes that were not complete. While they are Lost, only a full pass can be.
 	owed    watch.Hints
 	fullDue time.Time
+	// shape and changed, the time of the last hints, decide whether the full pass that is due is a rolling one.
+	shape   shape
+	changed time.Time
+	rolling *rolling
 }
 
 func (s *Sender) converse(session *link.Session, own, peer link.Hello, sourceID string) error {
@@ -101,7 +105,11 @@ func (c *conversation) offerAndWait() (link.Message, error) {
 	if c.watcher != nil {
 		changed = c.watcher.Changed
 	}
-	due := time.After(max(time.Until(c.trigger.Due()), time.Until(c.fullDue)))
+	wait := max(time.Until(c.trigger.Due()), time.Until(c.fullDue))
+	if c.rolling != nil {
+		wait = rollRest
+	}
+	due := time.After(wait)
 	for offered, wanted := false, false; ; {
 		if c.watcher != nil {
 			since := c.watcher.Since()
@@ -127,6 +135,8 @@ func (c *conversation) offerAndWait() (link.Message, error) {
 	}
 }
 
+func (c *conversation) watched() bool { return c.watcher != nil && c.unwatched == "" }
+
 func (c *conversation) pass(begin link.Begin) error {
 	began := time.Now()
 	c.record.SetPhase(moverapi.PhaseSyncing)
@@ -135,7 +145,14 @@ func (c *conversation) pass(begin link.Begin) error {
 		hints = c.watcher.Take()
 		c.record.Behind(hints.Since)
 	}
-	begin.Full = begin.Full || c.watcher == nil || hints.Lost || !began.Before(c.fullDue)
+	if !hints.Since.IsZero() {
+		c.changed = began
+	}
+	due := !began.Before(c.fullDue)
+	if due && c.rolling == nil && c.watched() && !c.owed.Lost {
+		c.rolling = c.shape.roll(began, c.changed)
+	}
+	begin.Full = begin.Full || c.watcher == nil || hints.Lost || due && c.rolling == nil
 	listing, err := c.list(begin, hints, began)
 	if err != nil {
 		return err
@@ -160,6 +177,9 @@ func (c *conversation) conclude(outcome link.Outcome, listing link.Listing, hint
 		c.owed.Add(hints, link.MaxSmallPass)
 		c.fullDue = time.Time{}
 	}
+	if c.owed.Lost || !c.watched() || listing.Rolled {
+		c.rolling = nil
+	}
 	switch {
 	case outcome.Problem != nil:
 		err := (*passes.ProblemError)(outcome.Problem)
@@ -174,13 +194,15 @@ func (c *conversation) conclude(outcome link.Outcome, listing link.Listing, hint
 	case outcome.NeedFull, listing.Behind:
 		return nil
 	}
-	watched := c.watcher != nil && c.unwatched == ""
-	c.record.Complete(began, listing.Full, watched)
+	c.record.Complete(began, listing, c.watched())
 	c.trigger.Done(began)
 	c.failures, c.owed = passes.Streak{}, watch.Hints{}
-	if listing.Full && link.Live(c.own, c.peer) {
+	if listing.Rolled {
+		c.watcher.Sweep()
+	}
+	if (listing.Full || listing.Rolled) && link.Live(c.own, c.peer) {
 		wait := cmp.Or(c.spec.FullPassEvery, moverapi.DefaultFullPassEvery)
-		if !watched {
+		if !c.watched() {
 			wait = min(wait, max(minPollWait, pollRest*time.Since(began)))
 		}
 		c.fullDue = time.Now().Add(wait)

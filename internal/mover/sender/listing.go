@@ -31,8 +31,9 @@ func (c *conversation) list(begin link.Begin, hints watch.Hints, began time.Time
 	// An error here shows again in the walk.
 	listing.Empty, _ = root.Empty(c.excludes.Match)
 	if !begin.Full {
-		if entries, ok := c.listSmall(root, hints); ok {
+		if entries, ok := c.listSmall(root, hints, began); ok {
 			listing.Behind = c.owed.Lost || c.unwatched != ""
+			listing.Rolled = c.rolling != nil && c.rolling.done() && !listing.Behind
 			return listing, c.send(listing, func(emit func(tree.Entry) error) (unreadable, err error) {
 				for i := 0; i < len(entries) && err == nil; i++ {
 					err = emit(entries[i])
@@ -41,7 +42,7 @@ func (c *conversation) list(begin link.Begin, hints watch.Hints, began time.Time
 			})
 		}
 	}
-	listing.Full = true
+	listing.Full, c.rolling = true, nil
 	c.owed.Add(hints, link.MaxSmallPass)
 	return listing, c.send(listing, func(emit func(tree.Entry) error) (unreadable, err error) {
 		return c.listFull(root, begin, emit)
@@ -100,14 +101,28 @@ func (c *conversation) listFull(root *tree.Dir, begin link.Begin, emit func(tree
 		defer c.watcher.Sweep()
 	}
 	err = w.whole(root, "", tree.Entry{Kind: tree.Directory}, false)
-	c.links = w.links
+	c.links, c.shape = w.links, w.shape
 	return w.unreadable, err
 }
 
 var errTooMany = fmt.Errorf("more than %d entries", link.MaxSmallPass)
 
 // listSmall fails if there is too much, or it cannot tell all the names of a file.
-func (c *conversation) listSmall(root *tree.Dir, hints watch.Hints) ([]tree.Entry, bool) {
+func (c *conversation) listSmall(root *tree.Dir, hints watch.Hints, began time.Time) ([]tree.Entry, bool) {
+	paths, slice := branches{}, map[string]bool{}
+	for path := range hints.Paths {
+		paths.add(path)
+	}
+	if c.rolling != nil {
+		dirs, ok := c.rolling.slice(root, c.excludes.Match, began)
+		if !ok {
+			return nil, false
+		}
+		for _, dir := range dirs {
+			paths.add(dir)
+			slice[dir] = true
+		}
+	}
 	for range 2 {
 		var entries []tree.Entry
 		w := c.newWalk(hints, func(e tree.Entry) error {
@@ -116,8 +131,9 @@ func (c *conversation) listSmall(root *tree.Dir, hints watch.Hints) ([]tree.Entr
 			}
 			return nil
 		})
+		w.slice = slice
 		info, err := root.Stat(".")
-		if err != nil || w.hinted(root, "", tree.Entry{Kind: tree.Directory, MTime: info.MTime}, branchesOf(hints.Paths)) != nil || w.unreadable != nil {
+		if err != nil || w.hinted(root, "", tree.Entry{Kind: tree.Directory, MTime: info.MTime}, paths) != nil || w.unreadable != nil {
 			return nil, false
 		}
 		absent, known := c.links.absentFrom(w.links, root)
@@ -125,7 +141,7 @@ func (c *conversation) listSmall(root *tree.Dir, hints watch.Hints) ([]tree.Entr
 			return entries, known
 		}
 		for _, path := range absent {
-			hints.Paths[path] |= 0
+			paths.add(path)
 		}
 	}
 	return nil, false

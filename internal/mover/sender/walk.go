@@ -23,25 +23,27 @@ type walk struct {
 	// racySince, if set, is when a complete pass began of which hints do not tell everything since.
 	racySince int64
 
+	// slice are directories that a small listing is to have every name of.
+	slice map[string]bool
+
+	shape      shape
 	links      linkGroups
 	unreadable error
 }
 
-// branches are the hinted paths as a tree.
+// branches are the paths of a small listing, as a tree.
 type branches map[string]branches
 
-func branchesOf(hints map[string]watch.Hint) branches {
-	root := branches{}
-	for path := range hints {
-		at := root
-		for name := range strings.SplitSeq(path, "/") {
-			if at[name] == nil {
-				at[name] = branches{}
-			}
-			at = at[name]
-		}
+func (b branches) add(path string) {
+	if path == "" {
+		return
 	}
-	return root
+	for name := range strings.SplitSeq(path, "/") {
+		if b[name] == nil {
+			b[name] = branches{}
+		}
+		b = b[name]
+	}
 }
 
 func (w *walk) note(err error) {
@@ -50,15 +52,23 @@ func (w *walk) note(err error) {
 	}
 }
 
-// whole lists a directory with all that is in it. If it was replaced, so was all that.
-func (w *walk) whole(dir *tree.Dir, path string, self tree.Entry, replaced bool) error {
+// read returns a directory's names, and whether they are all.
+func (w *walk) read(dir *tree.Dir, path string) (names []tree.Name, all bool) {
 	if w.watch != nil {
 		w.watch(dir, path)
 	}
 	names, err := dir.Names()
-	if self.Whole = err == nil || path != "" && tree.Gone(err); !self.Whole {
+	if all = err == nil || path != "" && tree.Gone(err); !all {
 		w.note(err)
 	}
+	w.shape = shape{names: w.shape.names + len(names), widest: max(w.shape.widest, len(names))}
+	return names, all
+}
+
+// whole lists a directory with all that is in it. If it was replaced, so was all that.
+func (w *walk) whole(dir *tree.Dir, path string, self tree.Entry, replaced bool) error {
+	var names []tree.Name
+	names, self.Whole = w.read(dir, path)
 	if err := w.emit(self); err != nil {
 		return err
 	}
@@ -76,8 +86,15 @@ func (w *walk) whole(dir *tree.Dir, path string, self tree.Entry, replaced bool)
 	return nil
 }
 
-// hinted lists a directory with only those of its names that lead to a hint.
+// hinted lists a directory with only those of its names that are branches, unless it is in the slice.
 func (w *walk) hinted(dir *tree.Dir, path string, self tree.Entry, below branches) error {
+	if w.slice[path] {
+		var names []tree.Name
+		names, self.Whole = w.read(dir, path)
+		for _, n := range names {
+			below.add(n.Name)
+		}
+	}
 	if err := w.emit(self); err != nil {
 		return err
 	}

@@ -21,6 +21,7 @@ type Dir struct {
 	// restore is the mode to put back on Close, if altered.
 	restore uint32
 	altered bool
+	scanned bool
 }
 
 const dirFlags = unix.O_RDONLY | unix.O_DIRECTORY | unix.O_CLOEXEC
@@ -129,8 +130,15 @@ type Name struct {
 	IsDir bool
 }
 
-// Scan visits entries in no order until visit returns false. A Dir can be scanned once.
+// Scan visits entries in no order until visit returns false.
 func (d *Dir) Scan(visit func(Name) bool) error {
+	// Going on from an earlier scan would show an empty directory, and have its copy emptied.
+	if d.scanned {
+		if _, err := d.file.Seek(0, io.SeekStart); err != nil {
+			return err
+		}
+	}
+	d.scanned = true
 	for {
 		batch, err := d.file.ReadDir(256)
 		for _, entry := range batch {
@@ -157,13 +165,8 @@ func (d *Dir) Names() ([]Name, error) {
 
 // Empty scans for an entry that is not to be ignored.
 func (d *Dir) Empty(ignore func(name string, isDir bool) bool) (bool, error) {
-	again, err := d.Child(".")
-	if err != nil {
-		return false, err
-	}
-	defer again.Close()
 	empty := true
-	err = again.Scan(func(n Name) bool { empty = ignore(n.Name, n.IsDir); return empty })
+	err := d.Scan(func(n Name) bool { empty = ignore(n.Name, n.IsDir); return empty })
 	return empty && err == nil, err
 }
 
@@ -219,6 +222,15 @@ func (d *Dir) SetMTime(name string, mtime int64) error {
 	return call("set the time of", d.Path(name), func() error {
 		return unix.UtimesNanoAt(d.fd, name, []unix.Timespec{t, t}, unix.AT_SYMLINK_NOFOLLOW)
 	})
+}
+
+// Touch has the filesystem give a name the present time by its own clock, and returns that.
+func (d *Dir) Touch(name string) (mtime int64, err error) {
+	if err := call("touch", d.Path(name), func() error { return unix.UtimesNanoAt(d.fd, name, nil, unix.AT_SYMLINK_NOFOLLOW) }); err != nil {
+		return 0, err
+	}
+	info, err := d.Stat(name)
+	return info.MTime, err
 }
 
 // Within calls do with the directory at a relative path, which open reaches one name at a time.

@@ -1,0 +1,113 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"kubestow.io/kubestow/internal/mover/ledger"
+	listed "kubestow.io/kubestow/internal/mover/tree"
+	"kubestow.io/kubestow/internal/moverapi"
+)
+
+// pad makes the source large enough for its periodic full passes to roll.
+func (r *rig) pad() {
+	for i := range 21 {
+		r.fill(fmt.Sprintf("%s/pad/%d/%d", r.src, i%3, i), 100)
+	}
+	r.send.FullPassEvery = 200 * time.Millisecond
+}
+
+// startRolling returns once a rolling pass has ended. One change keeps the source busy for a minute.
+func (r *rig) startRolling() (receiver *side, status moverapi.SyncStatus) {
+	_, receiver = r.startBoth()
+	r.put(r.src+"/busy", "")
+	return receiver, receiver.awaitRolling(1)
+}
+
+func (s *side) awaitRolling(more int64) moverapi.SyncStatus {
+	s.Helper()
+	want := s.now().RollingPasses + more
+	return s.until("a rolling pass", func(status moverapi.SyncStatus) bool { return status.RollingPasses >= want })
+}
+
+func TestARollingPassFindsWhatNoNotificationTold(t *testing.T) {
+	needNotifications(t)
+	r := newRig(t)
+	r.receive.Deletion.Mirror = true
+	r.pad()
+	r.plantOddities(r.src)
+	must(t, os.Link(r.src+"/pad/0/0/000", r.dir+"/unwatched"))
+	must(t, os.Link(r.src+"/pad/1/1/000", r.src+"/pad/2/20/linked"))
+	receiver, _ := r.startRolling()
+	// Under the barrier no rsync runs, which could fail and bring on a full pass.
+	spoil := func(id string, how func()) (fullPasses int64) {
+		held := receiver.hold(id, time.Minute)
+		before := receiver.now()
+		how()
+		receiver.release(held, true)
+		r.converge()
+		return receiver.awaitRolling(1).FullPasses - before.FullPasses
+	}
+	if full := spoil("files", func() {
+		r.put(r.dir+"/unwatched", "written through another name")
+		r.put(r.dst+"/stray", "")
+		r.put(r.dst+"/pad/2/2/stray/file", "")
+		r.put(r.dst+"/pad/2/5/005", "spoilt")
+		must(t, os.Chmod(r.dst+"/pad/1/4/004", 0o600))
+		must(t, unix.Removexattr(r.dst+"/-rf", "user.note"))
+		must(t, os.Rename(r.dst+"/pad/0/3", r.dir+"/taken"))
+	}); full != 0 {
+		t.Errorf("it took %d full passes", full)
+	}
+	spoil("links", func() {
+		must(t, os.Remove(r.dst+"/pad/2/20/linked"))
+		must(t, os.Remove(r.dst+"/pad/0/6/000"))
+		must(t, os.Link(r.dst+"/pad/1/7/000", r.dst+"/pad/0/6/000"))
+	})
+}
+
+func TestARollingPassKeepsWhatItShould(t *testing.T) {
+	needNotifications(t)
+	r := newRig(t)
+	r.receive.Deletion.Mirror, r.receive.Exclude = true, []string{"*.tmp", "cache/"}
+	r.pad()
+	r.put(r.src+"/pad/cache/a", "not to be copied")
+	r.put(r.dst+"/pad/0/0/own.tmp", "kept")
+	r.put(r.dst+"/pad/1/cache/own", "kept")
+	receiver, before := r.startRolling()
+	began := time.Now()
+	after := receiver.awaitRolling(2)
+	if after.FullPasses != before.FullPasses || after.FilesDeleted > 0 {
+		t.Errorf("went from %+v to %+v", before, after)
+	}
+	r.arrives("pad/0/0/own.tmp", "kept")
+	r.arrives("pad/1/cache/own", "kept")
+	if _, err := os.Stat(r.dst + "/pad/cache"); err == nil {
+		t.Error("an excluded directory was copied")
+	}
+
+	dir, err := listed.Open(r.dst + "/.kubestow/sync")
+	must(t, err)
+	defer dir.Close()
+	if state, err := ledger.Load(dir); err != nil || state.Clock < began.UnixNano() {
+		t.Errorf("a restart would read again all files since %s: %v", time.Unix(0, state.Clock), err)
+	}
+}
+
+func TestARollingPassStopsAtTheGuard(t *testing.T) {
+	needNotifications(t)
+	r := newRig(t)
+	r.receive.Deletion = moverapi.Deletion{Mirror: true, MaxDelete: "20"}
+	r.pad()
+	receiver, _ := r.startRolling()
+	r.fill(r.dir+"/theirs", 21)
+	must(t, os.Rename(r.dir+"/theirs", r.dst+"/pad/1/1/theirs"))
+	receiver.result(moverapi.ReasonTooManyDeletions)
+	if files := countFiles(r.dst + "/pad/1/1/theirs"); files != 21 {
+		t.Errorf("%d of 21 files are left", files)
+	}
+}
