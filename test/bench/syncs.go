@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"kubestow.io/kubestow/internal/moverapi"
@@ -14,7 +15,10 @@ const (
 	lagLimit  = 2 * time.Second
 )
 
-var syncWatch = replica.Watch{Idle: 15 * time.Second, Changes: 1000}
+var (
+	syncWatch    = replica.Watch{Idle: 15 * time.Second, Changes: 1000}
+	rollingWatch = replica.Watch{Changes: 2000, AmidRepair: true}
+)
 
 func syncTree(ctx context.Context, r *run) (_ []figure, err error) {
 	rig, err := replica.New(ctx, r.dir, syncFiles, 4<<10, 2*r.repeats)
@@ -42,24 +46,52 @@ func syncTree(ctx context.Context, r *run) (_ []figure, err error) {
 	if err != nil {
 		return nil, err
 	}
-	reports, err := follow(ctx, r, rig, syncWatch, replica.Mover, replica.Lsyncd, replica.Loop)
+	reports := map[replica.Tool][]replica.Report{}
+	lag := func(tool replica.Tool, watch replica.Watch) contender {
+		return contender{tool.Name, func(ctx context.Context) (float64, error) {
+			report, err := follow(ctx, r, rig, watch, tool)
+			if err != nil {
+				return 0, err
+			}
+			reports[tool] = append(reports[tool], report)
+			return p99(report), nil
+		}}
+	}
+	lags, err := r.medians(ctx, "ms", lag(replica.Mover, syncWatch), lag(replica.Lsyncd, syncWatch), lag(replica.Rolling, rollingWatch))
 	if err != nil {
 		return nil, err
 	}
-	mover, lsyncd, loop := reports[0], reports[1], reports[2]
-	p99 := func(report replica.Report) float64 { return 1000 * report.Lags.Percentile(99).Seconds() }
-	// The idle spell is too short to hold one of the mover's periodic full passes.
-	idle := mover.IdleCores + mover.FirstPassCPU.Seconds()/moverapi.DefaultFullPassEvery.Seconds()
+	loop, err := follow(ctx, r, rig, syncWatch, replica.Loop)
+	if err != nil {
+		return nil, err
+	}
+	var idle float64
+	var longest time.Duration
+	for _, mover := range reports[replica.Mover] {
+		// The idle spell is too short to hold one of the mover's periodic full passes.
+		idle = max(idle, mover.IdleCores+mover.FirstPassCPU.Seconds()/moverapi.DefaultFullPassEvery.Seconds())
+	}
+	for _, mover := range slices.Concat(reports[replica.Mover], reports[replica.Rolling]) {
+		peak, longest = max(peak, mover.PeakBytes), max(longest, mover.Lags.Percentile(100))
+	}
+	var peerPeak int64
+	for _, lsyncd := range reports[replica.Lsyncd] {
+		peerPeak = max(peerPeak, lsyncd.PeakBytes)
+	}
 	atMost := func(ratio float64) *target { return &target{ratio: ratio, ceiling: true} }
 	return []figure{
-		{name: "lag", ours: p99(mover), peer: p99(lsyncd), unit: "ms", target: atMost(1)},
-		{name: "lag-limit", ours: p99(mover), peer: 1000 * lagLimit.Seconds(), unit: "ms", target: atMost(1)},
-		{name: "lag-loop", ours: p99(mover), peer: p99(loop), unit: "ms"},
+		{name: "lag", ours: lags[0], peer: lags[1], unit: "ms", target: atMost(1)},
+		{name: "lag-limit", ours: lags[0], peer: 1000 * lagLimit.Seconds(), unit: "ms", target: atMost(1)},
+		{name: "lag-rolling", ours: lags[2], peer: lags[1], unit: "ms"},
+		{name: "lag-longest", ours: 1000 * longest.Seconds(), peer: 1000 * lagLimit.Seconds(), unit: "ms", target: atMost(1)},
+		{name: "lag-loop", ours: lags[0], peer: p99(loop), unit: "ms"},
 		{name: "first-copy", ours: rates[1], peer: rates[0], unit: "files/s", target: &target{ratio: 0.8}},
 		{name: "idle-cpu", ours: 1000 * idle, peer: 1000 * loop.IdleCores, unit: "millicores", target: atMost(0.1)},
-		syncMemory(max(peak, mover.PeakBytes), lsyncd),
+		syncMemory(peak, peerPeak),
 	}, nil
 }
+
+func p99(report replica.Report) float64 { return 1000 * report.Lags.Percentile(99).Seconds() }
 
 // syncTenfold runs once, however many repeats were asked for.
 func syncTenfold(ctx context.Context, r *run) (_ []figure, err error) {
@@ -73,26 +105,26 @@ func syncTenfold(ctx context.Context, r *run) (_ []figure, err error) {
 		return nil, err
 	}
 	r.logf("%s: %s", replica.Mover.Name, first)
-	reports, err := follow(ctx, r, rig, replica.Watch{}, replica.Mover, replica.Lsyncd)
+	mover, err := follow(ctx, r, rig, replica.Watch{}, replica.Mover)
 	if err != nil {
 		return nil, err
 	}
-	return []figure{syncMemory(max(first.PeakBytes, reports[0].PeakBytes), reports[1])}, nil
-}
-
-// follow has each tool in turn take over the latest copy.
-func follow(ctx context.Context, r *run, rig *replica.Rig, watch replica.Watch, tools ...replica.Tool) (reports []replica.Report, err error) {
-	for _, tool := range tools {
-		report, err := rig.Follow(ctx, tool, watch)
-		if err != nil {
-			return nil, err
-		}
-		r.logf("%s, on a complete copy: %s", tool.Name, report)
-		reports = append(reports, report)
+	lsyncd, err := follow(ctx, r, rig, replica.Watch{}, replica.Lsyncd)
+	if err != nil {
+		return nil, err
 	}
-	return reports, nil
+	return []figure{syncMemory(max(first.PeakBytes, mover.PeakBytes), lsyncd.PeakBytes)}, nil
 }
 
-func syncMemory(peak int64, peer replica.Report) figure {
-	return figure{name: "memory", ours: float64(peak) / mebibyte, peer: float64(peer.PeakBytes) / mebibyte, unit: "MiB"}
+// follow has the tool take over the latest copy.
+func follow(ctx context.Context, r *run, rig *replica.Rig, watch replica.Watch, tool replica.Tool) (replica.Report, error) {
+	report, err := rig.Follow(ctx, tool, watch)
+	if err == nil {
+		r.logf("%s, on a complete copy: %s", tool.Name, report)
+	}
+	return report, err
+}
+
+func syncMemory(ours, peer int64) figure {
+	return figure{name: "memory", ours: float64(ours) / mebibyte, peer: float64(peer) / mebibyte, unit: "MiB"}
 }

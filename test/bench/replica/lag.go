@@ -2,6 +2,7 @@ package replica
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -14,6 +15,7 @@ const (
 	meanGap     = 20 * time.Millisecond
 	lookEvery   = 2 * time.Millisecond
 	lagPatience = 2 * time.Minute
+	lostFiles   = 100
 )
 
 // Lags are how long changes took to arrive, sorted.
@@ -22,6 +24,40 @@ type Lags []time.Duration
 // Percentile goes by nearest rank.
 func (l Lags) Percentile(p int) time.Duration { return l[(len(l)*p+99)/100-1] }
 
+// choose gives every tool the same files, and then the same moments.
+func (t *tree) choose() (files []int, random *rand.Rand) {
+	random = rand.New(rand.NewPCG(1, 1))
+	return random.Perm(t.files), random
+}
+
+// measureLagAmidRepair is measureLag on a copy that has lost some other files, which
+// only a periodic full pass brings back. That shows that one ran meanwhile.
+func (t *tree) measureLagAmidRepair(ctx context.Context, dir string, changes int) (Lags, error) {
+	files, _ := t.choose()
+	lost := files[changes:][:lostFiles]
+	for _, file := range lost {
+		if err := os.Remove(filepath.Join(dir, t.name(file))); err != nil {
+			return nil, err
+		}
+	}
+	lags, err := t.measureLag(ctx, dir, changes)
+	if err != nil {
+		return nil, err
+	}
+	back := func(file int) bool { return t.check(dir, file) == nil }
+	if !slices.ContainsFunc(lost, back) {
+		return nil, errors.New("no full pass ran while the lag was measured")
+	}
+	for deadline := time.Now().Add(lagPatience); ; time.Sleep(sampleEvery) {
+		if lost = slices.DeleteFunc(lost, back); len(lost) == 0 {
+			return lags, nil
+		}
+		if ctx.Err() != nil || time.Now().After(deadline) {
+			return nil, errors.Join(ctx.Err(), fmt.Errorf("no full pass has brought back %s", t.name(lost[0])))
+		}
+	}
+}
+
 // measureLag rewrites that many different files, and times each until dir has it.
 // Changes do not wait for earlier ones, so a stall counts against all that it delays.
 func (t *tree) measureLag(ctx context.Context, dir string, changes int) (Lags, error) {
@@ -29,9 +65,8 @@ func (t *tree) measureLag(ctx context.Context, dir string, changes int) (Lags, e
 		file    int
 		written time.Time
 	}
-	// Every tool gets the same files at the same moments.
-	random := rand.New(rand.NewPCG(1, 1))
-	files, next := random.Perm(t.files)[:changes], time.Now()
+	files, random := t.choose()
+	files, next := files[:changes], time.Now()
 	var pending []change
 	var lags Lags
 	for tick := time.Tick(lookEvery); len(lags) < changes; <-tick {

@@ -98,6 +98,8 @@ func (r *Rig) writeCertificates() error {
 type Watch struct {
 	Idle    time.Duration
 	Changes int
+	// AmidRepair wants a full pass to run during the changes.
+	AmidRepair bool
 }
 
 // A Report covers both sides of a tool, with all their children.
@@ -173,10 +175,16 @@ func (r *Rig) measure(ctx context.Context, tool Tool, watch Watch) (report Repor
 	if watch == (Watch{}) {
 		return report, nil
 	}
-	if err := s.wait(watch.Idle); err != nil {
-		return Report{}, err
+	if watch.Idle > 0 {
+		if err := s.wait(watch.Idle); err != nil {
+			return Report{}, err
+		}
+		report.IdleCores = (s.sample().cpu - report.FirstPassCPU).Seconds() / time.Since(began).Seconds()
 	}
-	report.IdleCores = (s.sample().cpu - report.FirstPassCPU).Seconds() / time.Since(began).Seconds()
-	report.Lags, err = r.source.measureLag(s.ctx, r.target, watch.Changes)
+	measureLag := r.source.measureLag
+	if watch.AmidRepair {
+		measureLag = r.source.measureLagAmidRepair
+	}
+	report.Lags, err = measureLag(s.ctx, r.target, watch.Changes)
 	return report, err
 }

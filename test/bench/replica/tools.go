@@ -20,6 +20,9 @@ var Mover = Tool{
 	command{`exec bin/stow-mover sync "$SRC" "127.0.0.1:$PORT" --tls-dir "$WORK/sender"`, "Pass 1 is complete"},
 }
 
+// Rolling is Mover with so little rest between its periodic full passes that most changes meet one.
+var Rolling = Tool{"stow-mover-rolling", Mover.receiver, command{Mover.sender.script + " --full-pass-every 5s", Mover.sender.ready}}
+
 // daemon receives for every peer. It is spared encryption, name lookups and Nagle's delay.
 var daemon = command{`
 echo "bench:$RSYNC_PASSWORD" >"$WORK/rsyncd.secrets"
