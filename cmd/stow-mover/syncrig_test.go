@@ -92,13 +92,20 @@ func (r *rig) issue(dir string, by *peercert.Authority, request peercert.Request
 	}
 }
 
-// unprivileged has the movers run as a user who owns the source and is not root.
+// unprivileged has the movers run as a user who owns the source, and the target if there is one, and is not root.
 func (r *rig) unprivileged() (uid int) {
 	if os.Geteuid() != 0 {
 		return os.Geteuid()
 	}
 	r.user = &syscall.Credential{Uid: nobody, Gid: nobody}
-	must(r.T, filepath.WalkDir(r.src, func(path string, _ fs.DirEntry, _ error) error { return os.Lchown(path, nobody, nobody) }))
+	for _, root := range []string{r.src, r.dst} {
+		must(r.T, filepath.WalkDir(root, func(path string, entry fs.DirEntry, _ error) error {
+			if entry == nil {
+				return nil
+			}
+			return os.Lchown(path, nobody, nobody)
+		}))
+	}
 	return nobody
 }
 

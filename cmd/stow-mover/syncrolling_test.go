@@ -24,7 +24,7 @@ func (r *rig) pad() {
 // startRolling returns once a rolling pass has ended. One change keeps the source busy for a minute.
 func (r *rig) startRolling() (receiver *side, status moverapi.SyncStatus) {
 	_, receiver = r.startBoth()
-	r.put(r.src+"/busy", "")
+	r.put(r.src+"/busy", "1")
 	return receiver, receiver.awaitRolling(1)
 }
 
@@ -79,6 +79,7 @@ func TestARollingPassKeepsWhatItShould(t *testing.T) {
 	r.put(r.dst+"/pad/0/0/own.tmp", "kept")
 	r.put(r.dst+"/pad/1/cache/own", "kept")
 	receiver, before := r.startRolling()
+	r.put(r.dst+"/.kubestow/sync/partial/abandoned", "")
 	began := time.Now()
 	after := receiver.awaitRolling(2)
 	if after.FullPasses != before.FullPasses || after.FilesDeleted > 0 {
@@ -86,8 +87,10 @@ func TestARollingPassKeepsWhatItShould(t *testing.T) {
 	}
 	r.arrives("pad/0/0/own.tmp", "kept")
 	r.arrives("pad/1/cache/own", "kept")
-	if _, err := os.Stat(r.dst + "/pad/cache"); err == nil {
-		t.Error("an excluded directory was copied")
+	for _, name := range []string{"pad/cache", ".kubestow/sync/partial/abandoned"} {
+		if _, err := os.Stat(r.dst + "/" + name); err == nil {
+			t.Errorf("the target has %s", name)
+		}
 	}
 
 	dir, err := listed.Open(r.dst + "/.kubestow/sync")
@@ -101,13 +104,43 @@ func TestARollingPassKeepsWhatItShould(t *testing.T) {
 func TestARollingPassStopsAtTheGuard(t *testing.T) {
 	needNotifications(t)
 	r := newRig(t)
-	r.receive.Deletion = moverapi.Deletion{Mirror: true, MaxDelete: "20"}
+	r.receive.Deletion = moverapi.Deletion{Mirror: true, MaxDelete: "50"}
 	r.pad()
 	receiver, _ := r.startRolling()
-	r.fill(r.dir+"/theirs", 21)
-	must(t, os.Rename(r.dir+"/theirs", r.dst+"/pad/1/1/theirs"))
+	held := receiver.hold("strays", time.Minute)
+	before := countFiles(r.dst)
+	for i := range 21 {
+		r.fill(fmt.Sprintf("%s/pad/%d/%d/theirs", r.dst, i%3, i), 3)
+	}
+	receiver.release(held, true)
 	receiver.result(moverapi.ReasonTooManyDeletions)
-	if files := countFiles(r.dst + "/pad/1/1/theirs"); files != 21 {
-		t.Errorf("%d of 21 files are left", files)
+	if deleted := before + 63 - countFiles(r.dst); deleted > moverapi.AlwaysDeletable {
+		t.Errorf("it deleted %d files slice by slice, which a full pass would have refused", deleted)
+	}
+}
+
+func TestARollingPassKeepsTheWatches(t *testing.T) {
+	needNotifications(t)
+	r := newRig(t)
+	r.pad()
+	receiver, _ := r.startRolling()
+	// It keeps moving between directories that the pass has been to and those still to come.
+	at, moves := "pad/0/0", 0
+	receiver.until("two rolling passes", func(s moverapi.SyncStatus) bool {
+		moves++
+		to := fmt.Sprintf("pad/%d/moved", moves%3)
+		must(t, os.Rename(r.src+"/"+at, r.src+"/"+to))
+		r.eventually(func() string { return unless(countFiles(r.dst+"/"+to) == 100, "it has not been copied") })
+		at = to
+		return s.RollingPasses > 2
+	})
+	for _, name := range []string{"busy", "pad/1/1/001", "pad/2/2/001", at + "/001"} {
+		// With its size and time unchanged, only a notification tells of it.
+		info, err := os.Stat(r.src + "/" + name)
+		must(t, err)
+		r.put(r.dir+"/temp", "x")
+		must(t, os.Chtimes(r.dir+"/temp", time.Time{}, info.ModTime()))
+		must(t, os.Rename(r.dir+"/temp", r.src+"/"+name))
+		r.arrives(name, "x")
 	}
 }

@@ -17,7 +17,7 @@ const (
 
 var (
 	syncWatch    = replica.Watch{Idle: 15 * time.Second, Changes: 1000}
-	rollingWatch = replica.Watch{Changes: 2000, AmidRepair: true}
+	rollingWatch = replica.Watch{Changes: 1000, AmidRepair: true}
 )
 
 func syncTree(ctx context.Context, r *run) (_ []figure, err error) {

@@ -106,7 +106,8 @@ type Begin struct {
 // Listing answers Begin. Entries and an End follow.
 type Listing struct {
 	Full bool `json:"full,omitempty"`
-	// Rolled means that with this one, small passes have compared every directory, in place of a full pass.
+	// Slice means that a small pass is part of a rolling full pass, and Rolled that it is the last part.
+	Slice  bool `json:"slice,omitempty"`
 	Rolled bool `json:"rolled,omitempty"`
 	// Behind means that the pass is not complete even if it succeeds, as a full one is owed.
 	Behind   bool   `json:"behind,omitempty"`

@@ -49,6 +49,9 @@ func (p *pass) endFirstCopy(clean bool) (published string, err error) {
 			if err := v.state.Within(partialName, makePrivate, func(partial *tree.Dir) error { return withhold(stage, partial, began) }); err != nil {
 				return err
 			}
+			if err := v.unlockPartials(); err != nil {
+				return err
+			}
 		}
 		// Without its start, no file of a first copy is known to be whole.
 		if began == 0 {

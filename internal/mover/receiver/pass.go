@@ -65,7 +65,7 @@ func (p *pass) run(full bool) error {
 	if p.end.Unreadable != "" {
 		return passes.Unreadable(p.end.Unreadable, p.peer.hello.UID)
 	}
-	if err != nil || !p.listing.Full {
+	if err != nil || !p.listing.Full && !p.listing.Rolled {
 		return err
 	}
 	p.warn(p.volume.shortcomings(p.peer.options.Xattrs, p.peer.options.ACLs))
@@ -121,7 +121,16 @@ func (p *pass) compare(full bool) error {
 // judge applies the guards, before anything is changed.
 func (p *pass) judge() error {
 	if p.listing.Full {
-		p.targetFiles = p.plan.targetFiles
+		p.targetFiles, p.strays = p.plan.targetFiles, 0
+	} else if p.listing.Slice {
+		// Slice by slice, a guard would trip only after deleting as much as it allows.
+		if p.strays += p.plan.strays; p.strays > moverapi.AlwaysDeletable {
+			p.outcome.NeedFull = true
+			return nil
+		}
+	}
+	if p.listing.Rolled {
+		p.strays = 0
 	}
 	proposal := ledger.Proposal{
 		SourceID: p.listing.SourceID, Files: p.plan.doomedFiles, TargetFiles: p.targetFiles,
@@ -239,6 +248,9 @@ func (p *pass) copy() (err error) {
 
 func (p *pass) transfer(client *rsync.Client, paths []string) rsync.Report {
 	report := client.Run(p.peer.session.Context, paths)
+	if report != (rsync.Report{}) {
+		_ = p.volume.unlockPartials() // This is for small passes. The next full one meets any error again.
+	}
 	if report.Changed > 0 {
 		p.warn(moverapi.Warning{Kind: moverapi.WarningFilesChanged, Message: fmt.Sprintf(
 			"%d files vanished or changed during a pass, and are left to the next; the first: %s", report.Changed, report.Example)})

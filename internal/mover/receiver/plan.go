@@ -14,6 +14,8 @@ type plan struct {
 	// doomed are the topmost paths to delete, with doomedFiles in them.
 	doomed      []string
 	doomedFiles int64
+	// strays are those of the doomed files that the listing does not name as missing.
+	strays int64
 	// conflicts are a directory on one side and not on the other.
 	conflicts []string
 	// stale files would pass rsync's check of size and time, but must be copied.
@@ -80,7 +82,7 @@ func (p *planner) add(e tree.Entry) error {
 	parent.last = e.Name
 	for ; len(parent.unseen) > 0 && parent.unseen[0].Name <= e.Name; parent.unseen = parent.unseen[1:] {
 		if n := parent.unseen[0]; n.Name != e.Name {
-			p.doom(parent.dir, tree.Join(parent.path, n.Name), n)
+			p.doomStray(parent, n)
 		}
 	}
 	if !p.full && e.Kind != tree.Missing {
@@ -169,7 +171,7 @@ func (p *planner) leave(depth int) {
 	for ; len(p.stack) > depth; p.stack = p.stack[:len(p.stack)-1] {
 		top := p.stack[len(p.stack)-1]
 		for _, n := range top.unseen {
-			p.doom(top.dir, tree.Join(top.path, n.Name), n)
+			p.doomStray(&top, n)
 		}
 		if top.dir != nil {
 			top.dir.Close()
@@ -181,6 +183,12 @@ func (p *planner) leave(depth int) {
 func (p *planner) abandon() {
 	p.mirror = false
 	p.leave(0)
+}
+
+func (p *planner) doomStray(in *level, n tree.Name) {
+	before := p.doomedFiles
+	p.doom(in.dir, tree.Join(in.path, n.Name), n)
+	p.strays += p.doomedFiles - before
 }
 
 // doom is for a name that the source does not have.

@@ -45,8 +45,10 @@ type Receiver struct {
 	trigger *passes.Trigger
 	// clock is the sender's at the last complete pass, and targetFiles the count at the last full one.
 	clock, targetFiles int64
-	failures           passes.Streak
-	retryAt            time.Time
+	// strays are the plans' of a rolling pass so far.
+	strays   int64
+	failures passes.Streak
+	retryAt  time.Time
 	// completedRun is the last sender with Once whose pass was complete.
 	completedRun string
 	// finish is set once the only pass is complete.

@@ -32,6 +32,8 @@ type output struct {
 	// Each is the first line of its kind.
 	first, full, source, target, unverified, other, example string
 	changed, harmless                                       int
+	// complained means that a line was more than a warning.
+	complained bool
 }
 
 func (o *output) Write(p []byte) (int, error) {
@@ -85,6 +87,7 @@ var (
 func (o *output) sort(line string) {
 	keep := func(first *string) { *first = cmp.Or(*first, line) }
 	keep(&o.first)
+	o.complained = o.complained || line != "" && !strings.HasPrefix(line, "WARNING:")
 	var side, cause string
 	if match := systemError.FindStringSubmatch(line); match != nil {
 		side, cause = match[1], match[2]
@@ -134,7 +137,7 @@ func (o *output) report(exit error) Report {
 // reportCut is for an rsync that was killed after its totals. A complaint that
 // was still in the pipe then counts as a partial transfer.
 func (o *output) reportCut() Report {
-	if !o.heard.Load() {
+	if !o.complained && len(o.lines) == 0 {
 		return Report{}
 	}
 	return o.judge(errors.New("a complaint"), exitPartial)

@@ -58,6 +58,21 @@ func TestReport(t *testing.T) {
 	}
 }
 
+func TestReportOfAKilledClient(t *testing.T) {
+	for stderr, want := range map[string]moverapi.Reason{
+		"": "",
+		"WARNING: a failed verification -- update discarded (will try again).\n": "",
+		"ERROR: a failed verification -- update discarded.\n":                    moverapi.ReasonTransferFailed,
+		"rsync: [receiver] wri": moverapi.ReasonTransferFailed,
+	} {
+		var o output
+		_, _ = fmt.Fprint(&o, stderr)
+		if got := o.reportCut(); got.Reason != want {
+			t.Errorf("%q gives %+v, want %q", stderr, got, want)
+		}
+	}
+}
+
 func TestConfinement(t *testing.T) {
 	p, err := Find(t.Context())
 	if err != nil {

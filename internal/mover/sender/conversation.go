@@ -107,7 +107,7 @@ func (c *conversation) offerAndWait() (link.Message, error) {
 	}
 	wait := max(time.Until(c.trigger.Due()), time.Until(c.fullDue))
 	if c.rolling != nil {
-		wait = rollRest
+		wait = max(rollRest, time.Until(c.rolling.next))
 	}
 	due := time.After(wait)
 	for offered, wanted := false, false; ; {

@@ -33,7 +33,8 @@ func (c *conversation) list(begin link.Begin, hints watch.Hints, began time.Time
 	if !begin.Full {
 		if entries, ok := c.listSmall(root, hints, began); ok {
 			listing.Behind = c.owed.Lost || c.unwatched != ""
-			listing.Rolled = c.rolling != nil && c.rolling.done() && !listing.Behind
+			listing.Slice = c.rolling != nil
+			listing.Rolled = listing.Slice && c.rolling.done() && !listing.Behind
 			return listing, c.send(listing, func(emit func(tree.Entry) error) (unreadable, err error) {
 				for i := 0; i < len(entries) && err == nil; i++ {
 					err = emit(entries[i])

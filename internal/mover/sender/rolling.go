@@ -10,15 +10,16 @@ import (
 // periodic one rolls: each small pass also takes a slice of the tree's directories.
 
 const (
-	// busyFor is how long a source counts as being written. Rolling costs about three
+	// busyFor is how long a source counts as being written. Rolling costs several
 	// times the CPU, which is not worth it if no change is likely to be waiting.
 	busyFor = time.Minute
 	// rollAbove is the most names for which a full pass is about as short as a slice.
 	rollAbove = 2000
-	// rollRate is names a second.
-	rollRate = 4000
+	// A pass is spread over rollOver, at a rate of names a second within these bounds.
+	rollOver         = 5 * time.Minute
+	minRate, maxRate = 1000, 4000
 	// rollRest is how long a slice waits for a change to go with.
-	rollRest = 100 * time.Millisecond
+	rollRest = 250 * time.Millisecond
 	// rsync's time for a list of names grows with the square of its length.
 	maxSlice = 1000
 	// maxWidth is the most names in a directory, which has to be listed in one piece to tell what is gone.
@@ -33,28 +34,32 @@ func (s shape) roll(now, changed time.Time) *rolling {
 	if s.names <= rollAbove || s.widest > maxWidth || now.Sub(changed) > busyFor {
 		return nil
 	}
+	perName := min(max(rollOver/time.Duration(s.names), time.Second/maxRate), time.Second/minRate)
 	// Slow passes take few slices, and must not put off the guarantee.
-	allowed := time.Minute + 4*time.Duration(s.names)*time.Second/rollRate
-	return &rolling{todo: []string{""}, last: now, deadline: now.Add(allowed)}
+	allowed := time.Minute + 2*time.Duration(s.names)*perName
+	return &rolling{todo: []string{""}, perName: perName, next: now, deadline: now.Add(allowed)}
 }
 
 // rolling is one such pass. A directory that moves meanwhile is not lost to it, as its notification has it listed.
 type rolling struct {
 	// todo are directories, of which the last is next.
-	todo           []string
-	last, deadline time.Time
+	todo    []string
+	perName time.Duration
+	// next is when the next directory is due.
+	next, deadline time.Time
 }
 
 func (r *rolling) done() bool { return len(r.todo) == 0 }
 
-// slice takes the next directories. If it fails, only a full pass will do.
+// slice takes the directories that are due, which may be none. If it fails, only a full pass will do.
 func (r *rolling) slice(root *tree.Dir, excluded func(path string, isDir bool) bool, now time.Time) (dirs []string, ok bool) {
 	if now.After(r.deadline) {
 		return nil, false
 	}
-	due := min(int(now.Sub(r.last).Seconds()*rollRate), maxSlice)
-	r.last = now
-	for taken := 0; taken <= due && !r.done(); {
+	if oldest := now.Add(-maxSlice * r.perName); r.next.Before(oldest) {
+		r.next = oldest
+	}
+	for !r.next.After(now) && !r.done() {
 		path := r.todo[len(r.todo)-1]
 		r.todo = r.todo[:len(r.todo)-1]
 		width := 0
@@ -70,7 +75,7 @@ func (r *rolling) slice(root *tree.Dir, excluded func(path string, isDir bool) b
 		if width > maxWidth || err != nil && !tree.Gone(err) {
 			return nil, false
 		}
-		dirs, taken = append(dirs, path), taken+1+width
+		dirs, r.next = append(dirs, path), r.next.Add(time.Duration(1+width)*r.perName)
 	}
 	return dirs, true
 }

@@ -56,6 +56,14 @@ func TestOnlyALargeBusyTreeRolls(t *testing.T) {
 	}
 }
 
+func TestALargerTreeRollsFaster(t *testing.T) {
+	for names, want := range map[int]time.Duration{100_000: 100 * time.Second, 1_000_000: 5 * time.Minute, 10_000_000: 2500 * time.Second} {
+		if got := time.Duration(names) * (shape{names: names}).roll(rollStart, rollStart).perName; got != want {
+			t.Errorf("%d names take %s, want %s", names, got, want)
+		}
+	}
+}
+
 func TestSlicesTakeEachDirectoryOnceAndGoByTheTimePassed(t *testing.T) {
 	dirs, want := map[string]int{"cache/inner": 1}, []string{""}
 	for i := range 24 {
@@ -67,10 +75,10 @@ func TestSlicesTakeEachDirectoryOnceAndGoByTheTimePassed(t *testing.T) {
 	if err := os.Symlink("0", root.Path("link")); err != nil {
 		t.Fatal(err)
 	}
-	// The root weighs 27, and each other directory 100. A slice ends once it is past what is due.
+	// The root is worth 27 ms, and each other directory 100.
 	for gap, sizes := range map[time.Duration][]int{
-		0:                      slices.Repeat([]int{1}, 25),
-		125 * time.Millisecond: {6, 6, 6, 6, 1},
+		50 * time.Millisecond:  slices.Concat([]int{2}, slices.Repeat([]int{0, 1}, 23)),
+		500 * time.Millisecond: {6, 5, 5, 5, 4},
 		10 * time.Second:       {11, 11, 3},
 	} {
 		var taken []string
@@ -106,7 +114,7 @@ func TestRollingGivesUp(t *testing.T) {
 	if _, ok := startRolling().slice(plant(t, map[string]int{"a": maxWidth + 1}), isCache, rollStart.Add(time.Second)); ok {
 		t.Error("it took a directory that has grown too wide")
 	}
-	if _, ok := startRolling().slice(plant(t, nil), isCache, rollStart.Add(63*time.Second)); ok {
+	if _, ok := startRolling().slice(plant(t, nil), isCache, rollStart.Add(65*time.Second)); ok {
 		t.Error("it went on past its deadline")
 	}
 }

@@ -21,7 +21,7 @@ var Mover = Tool{
 }
 
 // Rolling is Mover with so little rest between its periodic full passes that most changes meet one.
-var Rolling = Tool{"stow-mover-rolling", Mover.receiver, command{Mover.sender.script + " --full-pass-every 5s", Mover.sender.ready}}
+var Rolling = Tool{"stow-mover-rolling", Mover.receiver, command{Mover.sender.script + " --full-pass-every 2s", Mover.sender.ready}}
 
 // daemon receives for every peer. It is spared encryption, name lookups and Nagle's delay.
 var daemon = command{`
