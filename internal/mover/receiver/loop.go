@@ -172,7 +172,7 @@ func (r *Receiver) fail(p *pass, err error) error {
 	}
 	r.record.Failed(err)
 	if problem.Reason == moverapi.ReasonTransferFailed && p.listing.Full && r.failures.Failing() {
-		// rsync 3.4.3, and older ones with its patches, fail on every file that they could resume.
+		// rsync 3.4.1 and 3.4.3, and older ones with their patches, fail on every file that they could resume.
 		_ = errors.Join(r.volume.salvage(), r.volume.dropPartials()) // The next pass meets any error again.
 	}
 	wait, lasted := r.failures.Fail(passes.MaxRetryWait)
