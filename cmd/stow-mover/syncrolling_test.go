@@ -21,15 +21,15 @@ func (r *rig) pad() {
 	r.send.FullPassEvery = 200 * time.Millisecond
 }
 
-// startRolling returns once a rolling pass has ended. One change keeps the source busy for a minute.
+// startRolling returns once a rolling pass has ended.
 func (r *rig) startRolling() (receiver *side, status moverapi.SyncStatus) {
 	_, receiver = r.startBoth()
-	r.put(r.src+"/busy", "1")
 	return receiver, receiver.awaitRolling(1)
 }
 
 func (s *side) awaitRolling(more int64) moverapi.SyncStatus {
 	s.Helper()
+	s.put(s.src+"/busy", "1") // One change keeps the source busy for a minute.
 	want := s.now().RollingPasses + more
 	return s.until("a rolling pass", func(status moverapi.SyncStatus) bool { return status.RollingPasses >= want })
 }
