@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -153,16 +152,12 @@ func readFiles(ctx context.Context, o manifest.Options) (manifest.Set, error) {
 	case err := <-done:
 		return set, err
 	case <-ctx.Done():
-		return manifest.Set{}, errors.New("interrupted")
+		return manifest.Set{}, errInterrupted
 	}
 }
 
 func (o *checkOptions) print(out io.Writer, findings []finding) error {
-	if o.output != forPeople {
-		return o.output.encode(out, findings)
-	}
-	_, err := io.WriteString(out, renderFindings(findings, painter(wantsColour(isTerminal(out), os.Getenv))))
-	return err
+	return o.output.write(out, findings, func(p painter) string { return renderFindings(findings, p) })
 }
 
 func printNotes(errOut io.Writer, notes []string) {

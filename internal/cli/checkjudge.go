@@ -98,7 +98,7 @@ func (inv *inventory) judge(w manifest.Object, settings *v1alpha1.Fencing) (find
 
 // isExempt reports whether the webhook never sees a namespace, whatever its label.
 func isExempt(namespace string) bool {
-	return namespace == metav1.NamespaceSystem || namespace == "kubestow-system"
+	return namespace == metav1.NamespaceSystem || namespace == usualNamespace
 }
 
 func (inv *inventory) selects(w manifest.Object, settings *v1alpha1.Fencing) bool {

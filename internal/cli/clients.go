@@ -141,6 +141,11 @@ func eachPageIn[T any, L listOf[T]](ctx context.Context, c *rest.RESTClient, nam
 	}
 }
 
+// livePods selects those that have not ended.
+var livePods = fields.AndSelectors(
+	fields.OneTermNotEqualSelector("status.phase", string(corev1.PodSucceeded)),
+	fields.OneTermNotEqualSelector("status.phase", string(corev1.PodFailed)))
+
 func where(terms ...fields.Selector) metav1.ListOptions {
 	return metav1.ListOptions{FieldSelector: fields.AndSelectors(terms...).String()}
 }

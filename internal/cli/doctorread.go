@@ -14,7 +14,6 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -128,10 +127,9 @@ func patientOf(ctx context.Context, c *clients, namespace string) (*patient, err
 			return eachItem[v1alpha1.SyncList](ctx, c.kubestow, "", "syncs", all, visit)
 		},
 	}
-	live := where(fields.OneTermNotEqualSelector("status.phase", string(corev1.PodSucceeded)), fields.OneTermNotEqualSelector("status.phase", string(corev1.PodFailed)))
 	p.pods = sync.OnceValues(func() (*podCensus, error) {
 		census := newPodCensus(p)
-		return census, eachItem[corev1.PodList](ctx, c.core, "", "pods", live, census.add)
+		return census, eachItem[corev1.PodList](ctx, c.core, "", "pods", where(livePods), census.add)
 	})
 	return p, nil
 }

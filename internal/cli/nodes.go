@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"time"
 
@@ -71,14 +70,10 @@ func (o nodesOptions) validate(names []string) error {
 	return nil
 }
 
-func (o nodesOptions) print(out, errOut io.Writer, nodes []nodeView, now time.Time) (err error) {
-	switch {
-	case o.output != forPeople:
-		err = o.output.encode(out, nodes)
-	case len(nodes) == 0:
-		_, err = io.WriteString(errOut, "No nodes found.\n")
-	default:
-		_, err = io.WriteString(out, renderNodes(nodes, now, wantsColour(isTerminal(out), os.Getenv)))
+func (o nodesOptions) print(out, errOut io.Writer, nodes []nodeView, now time.Time) error {
+	if len(nodes) == 0 && o.output == forPeople {
+		_, err := io.WriteString(errOut, "No nodes found.\n")
+		return err
 	}
-	return err
+	return o.output.write(out, nodes, func(p painter) string { return renderNodes(nodes, now, bool(p)) })
 }

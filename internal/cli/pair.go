@@ -33,7 +33,8 @@ type pairOptions struct {
 	serverNames       []string
 	validity, overlap time.Duration
 	renew, replace    bool
-	output, outputDir string
+	output            outputFormat
+	outputDir         string
 }
 
 func newPairCommand(kube *genericclioptions.ConfigFlags) *cobra.Command {
@@ -82,7 +83,7 @@ exists is changed only by --renew or --replace.`,
 	f.BoolVar(&o.renew, "renew", false, "Give an existing pair new keys, without a break. The old ones are trusted until they expire.")
 	f.DurationVar(&o.overlap, "overlap", 3*time.Minute, "With --renew, how long kubelets get to deliver the new ca.crt before the keys change.")
 	f.BoolVar(&o.replace, "replace", false, "Overwrite an existing pair, and stop trusting its keys.")
-	f.StringVarP(&o.output, "output", "o", "", "With yaml or json, print both Secrets, keys included, and contact no cluster.")
+	f.StringVarP((*string)(&o.output), "output", "o", "", "With yaml or json, print both Secrets, keys included, and contact no cluster.")
 	f.StringVar(&o.outputDir, "output-dir", "", "Write each Secret to a new file in this directory, and contact no cluster.")
 	cmd.MarkFlagsMutuallyExclusive("renew", "replace", "output", "output-dir")
 	return cmd
@@ -111,8 +112,8 @@ func (o pairOptions) validate(overlapGiven bool) error {
 		return errors.New("--overlap is only for --renew")
 	case o.overlap < 0 || o.overlap >= o.validity:
 		return errors.New("--overlap must be 0s or more, and less than --validity")
-	case outputFormat(o.output).validate() != nil:
-		return outputFormat(o.output).validate()
+	case o.output.validate() != nil:
+		return o.output.validate()
 	case o.offline() && slices.ContainsFunc(o.places[:], place.ownCluster):
 		return errors.New("--output and --output-dir contact no cluster, so they take no side's context or kubeconfig")
 	}
@@ -136,7 +137,7 @@ func (o pairOptions) writeManifests(out, errOut io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if outputFormat(o.output) == asJSON {
+	if o.output == asJSON {
 		list := corev1.SecretList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "List"}}
 		for side, place := range o.places {
 			list.Items = append(list.Items, *p.secret(side, place.namespace))

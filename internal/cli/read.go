@@ -84,10 +84,7 @@ func (r *reader) readPromises(ctx context.Context) error {
 		return nil
 	}
 	for _, scope := range r.scopes("spec.nodeName") {
-		live := where(scope,
-			fields.OneTermNotEqualSelector("status.phase", string(corev1.PodSucceeded)),
-			fields.OneTermNotEqualSelector("status.phase", string(corev1.PodFailed)))
-		err := eachPage(ctx, r.core, "pods", live, func(l *corev1.PodList) {
+		err := eachPage(ctx, r.core, "pods", where(scope, livePods), func(l *corev1.PodList) {
 			for i := range l.Items {
 				if pod := &l.Items[i]; podintent.HasDiskNeed(pod) {
 					pod.ManagedFields, pod.Status = nil, corev1.PodStatus{Phase: pod.Status.Phase}
