@@ -45,17 +45,17 @@ func (p *pass) firstCopy() (done bool, err error) {
 func (p *pass) endFirstCopy(clean bool) (published string, err error) {
 	v, began := p.volume, p.state.FirstCopy
 	err = v.state.Within(firstName, (*tree.Dir).Enter, func(stage *tree.Dir) error {
-		if !clean && began != 0 {
+		// Without its start, no file of a first copy is known to be whole.
+		if began == 0 {
+			return nil
+		}
+		if !clean {
 			if err := v.state.Within(partialName, makePrivate, func(partial *tree.Dir) error { return withhold(stage, partial, began) }); err != nil {
 				return err
 			}
 			if err := v.unlockPartials(); err != nil {
 				return err
 			}
-		}
-		// Without its start, no file of a first copy is known to be whole.
-		if began == 0 {
-			return nil
 		}
 		published, err = v.publish(stage, p.peer.excludes)
 		return err
