@@ -20,16 +20,31 @@ var interruptions = map[string]func(*rig, *side){
 	"killed": func(r *rig, receiver *side) { receiver.signal(syscall.SIGKILL); r.startReceiver() },
 }
 
+// startBigFile starts one pass that takes 3 s for a file of 12 MiB.
+func (r *rig) startBigFile(name string) (sender, receiver *side) {
+	content := make([]byte, 12*mib)
+	_, _ = rand.Read(content)
+	r.put(r.src+"/"+name, string(content))
+	r.send.Once, r.send.BandwidthLimit = true, 4*mib
+	receiver = r.startReceiver()
+	return r.startSender(), receiver
+}
+
+// wantResumed is for the sender of that file, interrupted after half of it.
+func (s *side) wantResumed() {
+	s.Helper()
+	if sent := s.result("").BytesSent; sent > 17*mib {
+		s.Errorf("sent %d MiB for a file of 12", sent/mib)
+	}
+	s.converge()
+}
+
 func TestSyncResumesABigFile(t *testing.T) {
 	for name, interrupt := range interruptions {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
-			content := make([]byte, 12*mib)
-			_, _ = rand.Read(content)
-			r.put(r.src+"/dir/big", string(content))
 			r.put(r.dst+"/dir/big", "old")
-			r.send.Once, r.send.BandwidthLimit = true, 4*mib
-			receiver, sender := r.startReceiver(), r.startSender()
+			sender, receiver := r.startBigFile("dir/big")
 			r.eventually(func() string {
 				names, _ := filepath.Glob(r.dst + "/.kubestow/sync/tmp/*")
 				var st unix.Stat_t
@@ -37,10 +52,7 @@ func TestSyncResumesABigFile(t *testing.T) {
 			})
 			r.arrives("dir/big", "old")
 			interrupt(r, receiver)
-			if sent := sender.result("").BytesSent; sent > 17*mib {
-				t.Errorf("sent %d MiB for a file of 12", sent/mib)
-			}
-			r.converge()
+			sender.wantResumed()
 		})
 	}
 }
@@ -49,11 +61,7 @@ func TestAFirstCopyShowsNoHalfFileAndResumes(t *testing.T) {
 	for name, interrupt := range interruptions {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
-			content := make([]byte, 12*mib)
-			_, _ = rand.Read(content)
-			r.put(r.src+"/big", string(content))
-			r.send.Once, r.send.BandwidthLimit = true, 4*mib
-			receiver, sender := r.startReceiver(), r.startSender()
+			sender, receiver := r.startBigFile("big")
 			r.eventually(func() string {
 				info, err := os.Stat(r.dst + "/.kubestow/sync/first/big")
 				return unless(err == nil && info.Size() > 6*mib, "half has not come")
@@ -66,10 +74,7 @@ func TestAFirstCopyShowsNoHalfFileAndResumes(t *testing.T) {
 				}
 				return unless(err == nil, "it has not come")
 			})
-			if sent := sender.result("").BytesSent; sent > 17*mib {
-				t.Errorf("sent %d MiB for a file of 12", sent/mib)
-			}
-			r.converge()
+			sender.wantResumed()
 		})
 	}
 }

@@ -33,46 +33,41 @@ func (t *tree) choose() (files []int, random *rand.Rand) {
 // measureLagAmidRepair is measureLag on a copy that has lost some other files, which
 // only a periodic full pass brings back. That shows that one ran meanwhile.
 func (t *tree) measureLagAmidRepair(ctx context.Context, dir string, changes int) (Lags, error) {
-	files, _ := t.choose()
+	files, random := t.choose()
 	lost := files[changes:][:lostFiles]
 	for _, file := range lost {
 		if err := os.Remove(filepath.Join(dir, t.name(file))); err != nil {
 			return nil, err
 		}
 	}
-	lags, err := t.measureLag(ctx, dir, changes)
+	lags, err := t.rewrite(ctx, dir, files[:changes], random)
 	if err != nil {
 		return nil, err
 	}
-	back := func(file int) bool { return t.check(dir, file) == nil }
-	if lost = slices.DeleteFunc(lost, back); len(lost) == lostFiles {
+	if lost = slices.DeleteFunc(lost, func(file int) bool { return t.check(dir, file) == nil }); len(lost) == lostFiles {
 		return nil, errors.New("no full pass ran while the lag was measured")
 	}
 	// A rolling pass takes minutes to come to them all.
-	for _, file := range lost {
-		t.edits[file]++
-		if err := t.write(file); err != nil {
-			return nil, err
-		}
-	}
-	for deadline := time.Now().Add(lagPatience); len(lost) > 0; time.Sleep(sampleEvery) {
-		if ctx.Err() != nil || time.Now().After(deadline) {
-			return nil, errors.Join(ctx.Err(), fmt.Errorf("a change to %s has not arrived", t.name(lost[0])))
-		}
-		lost = slices.DeleteFunc(lost, back)
+	if _, err := t.rewrite(ctx, dir, lost, random); err != nil {
+		return nil, err
 	}
 	return lags, nil
 }
 
-// measureLag rewrites that many different files, and times each until dir has it.
-// Changes do not wait for earlier ones, so a stall counts against all that it delays.
+// measureLag rewrites that many different files.
 func (t *tree) measureLag(ctx context.Context, dir string, changes int) (Lags, error) {
+	files, random := t.choose()
+	return t.rewrite(ctx, dir, files[:changes], random)
+}
+
+// rewrite changes the files at random moments, and times each until dir has it.
+// Changes do not wait for earlier ones, so a stall counts against all that it delays.
+func (t *tree) rewrite(ctx context.Context, dir string, files []int, random *rand.Rand) (Lags, error) {
 	type change struct {
 		file    int
 		written time.Time
 	}
-	files, random := t.choose()
-	files, next := files[:changes], time.Now()
+	changes, next := len(files), time.Now()
 	var pending []change
 	var lags Lags
 	for tick := time.Tick(lookEvery); len(lags) < changes; <-tick {
