@@ -85,7 +85,7 @@ func (p *plugin) PostFilter(_ context.Context, cycle fwk.CycleState, pod *corev1
 		}
 	}
 
-	if node := pod.Status.NominatedNodeName; node != "" && p.tracker.awaitingVictims(node) {
+	if node, ok := p.tracker.awaitedNode(pod.UID); ok {
 		return nil, fwk.NewStatus(fwk.UnschedulableAndUnresolvable,
 			append(messages, fmt.Sprintf("waiting for %s to report the space freed by preemption", node))...)
 	}

@@ -46,6 +46,9 @@ type tracker struct {
 	// filled is closed once the ledger holds what existed at start-up.
 	filled   chan struct{}
 	activate func(map[string]*corev1.Pod)
+	// nominees gives a node's nominated pods by UID. It asks the queue, since a pod's
+	// own status shows a nomination only some time after the cycle that made it.
+	nominees func(node string) map[string]*corev1.Pod
 	// board is nil while it lacks a node. It is written with the lock held, and read without.
 	board atomic.Pointer[board]
 
@@ -64,10 +67,16 @@ type tracker struct {
 	victims map[string]sets.Set[types.UID]
 }
 
-func newTracker(profileOf func(string) string, profile func(string) *v1alpha1.Profile, activate func(map[string]*corev1.Pod)) *tracker {
+func newTracker(
+	profileOf func(string) string,
+	profile func(string) *v1alpha1.Profile,
+	activate func(map[string]*corev1.Pod),
+	nominees func(string) map[string]*corev1.Pod,
+) *tracker {
 	t := &tracker{
 		filled:         make(chan struct{}),
 		activate:       activate,
+		nominees:       nominees,
 		schedulerNames: map[string]bool{},
 		annotated:      map[types.UID]*corev1.Pod{},
 		waiting:        map[types.UID]*waiter{},
@@ -156,18 +165,22 @@ func (t *tracker) setPod(pod *corev1.Pod) {
 			delete(t.annotated, pod.UID)
 		}
 		l.SetPod(pod.UID, pod.Spec.NodeName, t.policy.Promise(pod))
-		t.noteVictim(pod, false)
+		t.noteVictim(pod)
 	})
 }
 
 // endPod records that a pod had stopped, or was gone, by the given moment.
 func (t *tracker) endPod(pod *corev1.Pod, moment v1alpha1.Watermark) {
+	var victim bool
 	t.change(func(l *headroom.Ledger) {
 		delete(t.waiting, pod.UID)
 		delete(t.annotated, pod.UID)
-		t.noteVictim(pod, true)
+		victim = t.noteVictim(pod)
 		l.EndPod(pod.UID, moment)
 	})
+	if victim {
+		t.awaitCleanup(pod.Spec.NodeName, pod.UID)
+	}
 }
 
 // reapplyPolicy follows a change to a namespace's label or to a Profile.

@@ -19,7 +19,7 @@ import (
 // Heartbeats of thousands of nodes must not send waiting pods round the queue.
 func TestReportsWakeOnlyThePodsThatTheyHelp(t *testing.T) {
 	var woken []string
-	tracker := newTracker(nil, nil, func(pods map[string]*corev1.Pod) { woken = slices.Sorted(maps.Keys(pods)) })
+	tracker := newTracker(nil, nil, func(pods map[string]*corev1.Pod) { woken = slices.Sorted(maps.Keys(pods)) }, nil)
 	tracker.change(func(l *headroom.Ledger) { l.SetSurvey("1") })
 	for name, bytes := range map[string]int64{"small": 10, "large": 80} {
 		tracker.wait(&waiter{

@@ -1,6 +1,7 @@
 package diskheadroom
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -14,43 +15,56 @@ import (
 // preemption would let it as soon as the pod was gone, before the space is back.
 const victimCleanup = 30 * time.Second
 
-// noteVictim remembers a preempted pod that holds a promise. The lock must be held.
-func (t *tracker) noteVictim(pod *corev1.Pod, ended bool) {
+// noteVictim remembers a preempted pod that holds a promise, and reports whether
+// the pod is one. The lock must be held.
+func (t *tracker) noteVictim(pod *corev1.Pod) bool {
 	node := pod.Spec.NodeName
 	if !t.victims[node].Has(pod.UID) && (!preempted(pod) || !t.ledger.Holds(pod.UID)) {
-		return
+		return false
 	}
 	if t.victims[node] == nil {
 		t.victims[node] = sets.New[types.UID]()
 	}
 	t.victims[node].Insert(pod.UID)
-	if ended {
-		time.AfterFunc(victimCleanup, func() { t.forgetVictim(node, pod.UID) })
-	}
+	return true
 }
 
-// forgetVictim wakes the pods that waited for the victim's space in vain.
+// awaitCleanup wakes the preemptors of a victim that has ended: now, so that they
+// say what they wait for, and after victimCleanup, in case they waited in vain.
+// No event of the scheduler's would. The lock must be free.
+func (t *tracker) awaitCleanup(node string, victim types.UID) {
+	t.wakeNominees(node)
+	time.AfterFunc(victimCleanup, func() {
+		t.forgetVictim(node, victim)
+		t.wakeNominees(node)
+	})
+}
+
 func (t *tracker) forgetVictim(node string, victim types.UID) {
-	nominated := map[string]*corev1.Pod{}
 	t.mu.Lock()
+	defer t.mu.Unlock()
 	delete(t.victims[node], victim)
 	if len(t.victims[node]) == 0 {
 		delete(t.victims, node)
 	}
-	for uid, w := range t.waiting {
-		if w.pod.Status.NominatedNodeName == node {
-			nominated[string(uid)] = w.pod
-		}
-	}
-	t.mu.Unlock()
-	t.activate(nominated)
 }
 
-// awaitingVictims reports whether preempted pods' space may still turn up on the node.
-func (t *tracker) awaitingVictims(node string) bool {
+func (t *tracker) wakeNominees(node string) {
+	t.activate(t.nominees(node))
+}
+
+// awaitedNode returns the node that the pod is nominated to, if preempted pods'
+// space may still turn up there.
+func (t *tracker) awaitedNode(pod types.UID) (string, bool) {
 	t.mu.RLock()
-	defer t.mu.RUnlock()
-	return len(t.victims[node]) > 0
+	nodes := slices.Collect(maps.Keys(t.victims))
+	t.mu.RUnlock()
+	for _, node := range nodes {
+		if t.nominees(node)[string(pod)] != nil {
+			return node, true
+		}
+	}
+	return "", false
 }
 
 func preempted(pod *corev1.Pod) bool {

@@ -75,6 +75,13 @@ func startWatcher(ctx context.Context, handle fwk.Handle, surveyNamespace string
 			return &p
 		},
 		func(pods map[string]*corev1.Pod) { handle.Activate(klog.FromContext(ctx), pods) },
+		func(node string) map[string]*corev1.Pod {
+			pods := map[string]*corev1.Pod{}
+			for _, info := range handle.NominatedPodsForNode(node) {
+				pods[string(info.GetPod().UID)] = info.GetPod()
+			}
+			return pods
+		},
 	)
 	w := &watcher{tracker: t, surveyor: newSurveyor(handle.ClientSet(), surveyNamespace, t), nodes: nodes.GetIndexer()}
 

@@ -14,7 +14,6 @@ import (
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/test/cluster"
-	"kubestow.io/kubestow/test/cluster/kubelet"
 )
 
 const (
@@ -167,14 +166,13 @@ func testWrittenBytes(t *testing.T, c *cluster.Cluster) {
 
 func testTerminatingPod(t *testing.T, c *cluster.Cluster) {
 	s := newSite(t, c, 10*gi)
-	old := s.run("old", needing("8Gi"), annotated(kubelet.AnnotationHoldTermination, "true"))
+	old := s.run("old", needing("8Gi"), lingering)
 	must(t, c.Client.Delete(t.Context(), old))
 	s.disks[0].report()
 	next := s.create("next", needing("8Gi"))
 	s.awaitRefusal(next, "8Gi promised")
 
-	kubectl(t, c, "annotate", "-n", s.namespace, "pod", old.Name, kubelet.AnnotationHoldTermination+"-")
-	awaitRemoval(t, c, old)
+	s.release(old)
 	// Until the next report, nobody knows how much it wrote.
 	probe := s.create("probe", needing("9Gi"))
 	s.awaitRefusal(probe, "8Gi promised")

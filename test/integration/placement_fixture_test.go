@@ -15,6 +15,7 @@ import (
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/test/cluster"
+	"kubestow.io/kubestow/test/cluster/kubelet"
 )
 
 const (
@@ -127,6 +128,9 @@ func annotated(key, value string) podEdit {
 
 func needing(disk string) podEdit { return annotated(v1alpha1.AnnotationDisk, disk) }
 
+// lingering keeps a deleted pod running until it is released.
+var lingering = annotated(kubelet.AnnotationHoldTermination, "true")
+
 func inGroup(group string) podEdit {
 	return func(pod *corev1.Pod) { metav1.SetMetaDataLabel(&pod.ObjectMeta, v1alpha1.LabelReplicaGroup, group) }
 }
@@ -225,6 +229,13 @@ func (s *site) list() (bound, waiting []*corev1.Pod) {
 func (s *site) remove(pod *corev1.Pod) {
 	s.t.Helper()
 	must(s.t, s.c.Client.Delete(s.t.Context(), pod))
+	awaitRemoval(s.t, s.c, pod)
+}
+
+// release lets a lingering pod end, and waits until it is gone.
+func (s *site) release(pod *corev1.Pod) {
+	s.t.Helper()
+	kubectl(s.t, s.c, "annotate", "-n", s.namespace, "pod", pod.Name, kubelet.AnnotationHoldTermination+"-")
 	awaitRemoval(s.t, s.c, pod)
 }
 

@@ -11,9 +11,14 @@ import (
 	"kubestow.io/kubestow/test/cluster"
 )
 
-var urgentClass = &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: "urgent"}, Value: 1000}
+var (
+	urgentClass     = &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: "urgent"}, Value: 1000}
+	expendableClass = &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: "expendable"}, Value: -1}
+)
 
 func urgent(pod *corev1.Pod) { pod.Spec.PriorityClassName = urgentClass.Name }
+
+func expendable(pod *corev1.Pod) { pod.Spec.PriorityClassName = expendableClass.Name }
 
 func (s *site) requireUntouched(pod *corev1.Pod) {
 	s.t.Helper()
@@ -31,15 +36,36 @@ func testPreemptionForSlot(t *testing.T, c *cluster.Cluster) {
 	s.requireUntouched(bystander)
 }
 
+// preemptOneOfTwo fills a 10Gi disk with two pods, either of which would make room
+// for a third. It returns once the victim is gone and the third waits for a report.
+func (s *site) preemptOneOfTwo() (preemptor, victim, spared *corev1.Pod) {
+	s.t.Helper()
+	victim, spared = s.run("victim", needing("data=5Gi"), expendable, lingering), s.run("spared", needing("data=4Gi"))
+	preemptor = s.create("urgent", needing("data=5Gi"), urgent)
+	s.awaitRefusal(preemptor, "preemption")
+	s.release(victim)
+	s.awaitRefusal(preemptor, "to report the space freed by preemption")
+	s.requireUntouched(spared)
+	return preemptor, victim, spared
+}
+
 func testPreemptionForPromise(t *testing.T, c *cluster.Cluster) {
 	s := newSite(t, c, 10*gi)
-	large, small := s.run("large", needing("data=7Gi")), s.run("small", needing("data=2Gi"))
-	pod := s.create("urgent", needing("data=7Gi"), urgent)
-	awaitRemoval(t, c, large)
-	s.awaitRefusal(pod, "to report the space freed by preemption")
+	preemptor, _, spared := s.preemptOneOfTwo()
 	s.disks[0].report()
-	s.awaitRunning(pod)
-	s.requireUntouched(small)
+	s.awaitRunning(preemptor)
+	s.requireUntouched(spared)
+}
+
+func testPreemptionInVain(t *testing.T, c *cluster.Cluster) {
+	s := newSite(t, c, 10*gi)
+	preemptor, victim, spared := s.preemptOneOfTwo()
+	// What the victim wrote on its way out outlives it.
+	s.disks[0].write(victim.UID, cluster.DataPool, 2*gi)
+	s.disks[0].report()
+	awaitRemoval(t, c, spared)
+	s.disks[0].report()
+	s.awaitRunning(preemptor)
 }
 
 func testNoFutilePreemption(t *testing.T, c *cluster.Cluster) {

@@ -16,40 +16,33 @@ func TestPlacement(t *testing.T) {
 	c := privateCluster(t, cluster.Options{})
 	awaitSurvey(t, c, "")
 	must(t, c.Client.Create(t.Context(), urgentClass.DeepCopy()))
+	must(t, c.Client.Create(t.Context(), expendableClass.DeepCopy()))
 
-	// These restart the scheduler, so they run alone.
+	// The cases take turns. A node that one adds wakes the waiting pods of all,
+	// which would hide a wake-up that the plugins had lost.
 	t.Run("a burst on a frozen report", func(t *testing.T) { testBurst(t, c) })
 	t.Run("thin claims", func(t *testing.T) { testThinClaims(t, c) })
 	t.Run("a pod that ends while no scheduler runs", func(t *testing.T) { testUnseenEnd(t, c) })
 	for _, seed := range propertySeeds(t) {
 		t.Run(fmt.Sprint("random history ", seed), func(t *testing.T) { testRandomHistory(t, c, seed) })
 	}
-
-	t.Run("side by side", func(t *testing.T) {
-		for name, test := range map[string]func(*testing.T, *cluster.Cluster){
-			"a failed bind":            testFailedBind,
-			"the margin":               testMargin,
-			"devices":                  testDevices,
-			"written bytes":            testWrittenBytes,
-			"a terminating pod":        testTerminatingPod,
-			"unknown disks":            testUnknownDisks,
-			"other schedulers' pods":   testOtherSchedulers,
-			"the most headroom":        testMostHeadroom,
-			"preemption for a slot":    testPreemptionForSlot,
-			"preemption for a promise": testPreemptionForPromise,
-			"no futile preemption":     testNoFutilePreemption,
-			"a rolling update":         testRollingUpdate,
-			"extra replicas":           testExtraReplicas,
-			"zones":                    testZones,
-			"a preferred spread":       testPreferredSpread,
-			"a spread by owner":        testSpreadByOwner,
-		} {
-			t.Run(name, func(t *testing.T) {
-				t.Parallel()
-				test(t, c)
-			})
-		}
-	})
+	t.Run("a failed bind", func(t *testing.T) { testFailedBind(t, c) })
+	t.Run("the margin", func(t *testing.T) { testMargin(t, c) })
+	t.Run("devices", func(t *testing.T) { testDevices(t, c) })
+	t.Run("written bytes", func(t *testing.T) { testWrittenBytes(t, c) })
+	t.Run("a terminating pod", func(t *testing.T) { testTerminatingPod(t, c) })
+	t.Run("unknown disks", func(t *testing.T) { testUnknownDisks(t, c) })
+	t.Run("other schedulers' pods", func(t *testing.T) { testOtherSchedulers(t, c) })
+	t.Run("the most headroom", func(t *testing.T) { testMostHeadroom(t, c) })
+	t.Run("preemption for a slot", func(t *testing.T) { testPreemptionForSlot(t, c) })
+	t.Run("preemption for a promise", func(t *testing.T) { testPreemptionForPromise(t, c) })
+	t.Run("a preemption in vain", func(t *testing.T) { testPreemptionInVain(t, c) })
+	t.Run("no futile preemption", func(t *testing.T) { testNoFutilePreemption(t, c) })
+	t.Run("a rolling update", func(t *testing.T) { testRollingUpdate(t, c) })
+	t.Run("extra replicas", func(t *testing.T) { testExtraReplicas(t, c) })
+	t.Run("zones", func(t *testing.T) { testZones(t, c) })
+	t.Run("a preferred spread", func(t *testing.T) { testPreferredSpread(t, c) })
+	t.Run("a spread by owner", func(t *testing.T) { testSpreadByOwner(t, c) })
 
 	metrics, err := c.Scheduler.Metrics(t.Context())
 	must(t, err)
