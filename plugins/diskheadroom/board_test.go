@@ -16,7 +16,12 @@ import (
 )
 
 func newIdleTracker() *tracker {
-	return newTracker(func(string) string { return "default" }, func(string) *v1alpha1.Profile { return nil }, func(map[string]*corev1.Pod) {}, nil)
+	return newTracker(
+		func(string) string { return "default" },
+		func(string) *v1alpha1.Profile { return nil },
+		func(map[string]*corev1.Pod) {},
+		func(string) map[string]*corev1.Pod { return nil },
+	)
 }
 
 func dataReport(free int64) *v1alpha1.NodeDiskStatus {

@@ -165,17 +165,18 @@ func (t *tracker) setPod(pod *corev1.Pod) {
 			delete(t.annotated, pod.UID)
 		}
 		l.SetPod(pod.UID, pod.Spec.NodeName, t.policy.Promise(pod))
-		t.noteVictim(pod)
+		t.noteVictim(pod, preempted(pod))
 	})
 }
 
 // endPod records that a pod had stopped, or was gone, by the given moment.
 func (t *tracker) endPod(pod *corev1.Pod, moment v1alpha1.Watermark) {
+	makesWay := preempted(pod) || t.countedOn(pod)
 	var victim bool
 	t.change(func(l *headroom.Ledger) {
 		delete(t.waiting, pod.UID)
 		delete(t.annotated, pod.UID)
-		victim = t.noteVictim(pod)
+		victim = t.noteVictim(pod, makesWay)
 		l.EndPod(pod.UID, moment)
 	})
 	if victim {

@@ -15,11 +15,11 @@ import (
 // preemption would let it as soon as the pod was gone, before the space is back.
 const victimCleanup = 30 * time.Second
 
-// noteVictim remembers a preempted pod that holds a promise, and reports whether
-// the pod is one. The lock must be held.
-func (t *tracker) noteVictim(pod *corev1.Pod) bool {
+// noteVictim remembers a pod that makes way for another, if it holds a promise.
+// It reports whether the pod is remembered. The lock must be held.
+func (t *tracker) noteVictim(pod *corev1.Pod, makesWay bool) bool {
 	node := pod.Spec.NodeName
-	if !t.victims[node].Has(pod.UID) && (!preempted(pod) || !t.ledger.Holds(pod.UID)) {
+	if !t.victims[node].Has(pod.UID) && (!makesWay || !t.ledger.Holds(pod.UID)) {
 		return false
 	}
 	if t.victims[node] == nil {
@@ -65,6 +65,13 @@ func (t *tracker) awaitedNode(pod types.UID) (string, bool) {
 		}
 	}
 	return "", false
+}
+
+// countedOn reports whether a nominated pod may be waiting for this one to leave.
+// Stock preemption does not mark a victim that was terminating already. The lock
+// must be free.
+func (t *tracker) countedOn(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp != nil && len(t.nominees(pod.Spec.NodeName)) > 0
 }
 
 func preempted(pod *corev1.Pod) bool {

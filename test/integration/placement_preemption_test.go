@@ -36,30 +36,42 @@ func testPreemptionForSlot(t *testing.T, c *cluster.Cluster) {
 	s.requireUntouched(bystander)
 }
 
-// preemptOneOfTwo fills a 10Gi disk with two pods, either of which would make room
-// for a third. It returns once the victim is gone and the third waits for a report.
-func (s *site) preemptOneOfTwo() (preemptor, victim, spared *corev1.Pod) {
+// fillWithTwo fills a 10Gi disk with pods of which either would make room for 5Gi.
+func (s *site) fillWithTwo() (victim, spared *corev1.Pod) {
 	s.t.Helper()
-	victim, spared = s.run("victim", needing("data=5Gi"), expendable, lingering), s.run("spared", needing("data=4Gi"))
-	preemptor = s.create("urgent", needing("data=5Gi"), urgent)
-	s.awaitRefusal(preemptor, "preemption")
+	return s.run("victim", needing("data=5Gi"), expendable, lingering), s.run("spared", needing("data=4Gi"))
+}
+
+// preempt returns an urgent pod once its victim is gone and it waits for a report.
+func (s *site) preempt(victim *corev1.Pod) *corev1.Pod {
+	s.t.Helper()
+	pod := s.create("urgent", needing("data=5Gi"), urgent)
+	s.awaitRefusal(pod, "preemption")
 	s.release(victim)
-	s.awaitRefusal(preemptor, "to report the space freed by preemption")
-	s.requireUntouched(spared)
-	return preemptor, victim, spared
+	s.awaitRefusal(pod, "to report the space freed by preemption")
+	return pod
 }
 
 func testPreemptionForPromise(t *testing.T, c *cluster.Cluster) {
-	s := newSite(t, c, 10*gi)
-	preemptor, _, spared := s.preemptOneOfTwo()
-	s.disks[0].report()
-	s.awaitRunning(preemptor)
-	s.requireUntouched(spared)
+	for name, leaving := range map[string]bool{"of a running pod": false, "of a pod that is leaving anyway": true} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t, c, 10*gi)
+			victim, spared := s.fillWithTwo()
+			if leaving {
+				must(t, c.Client.Delete(t.Context(), victim))
+			}
+			preemptor := s.preempt(victim)
+			s.disks[0].report()
+			s.awaitRunning(preemptor)
+			s.requireUntouched(spared)
+		})
+	}
 }
 
 func testPreemptionInVain(t *testing.T, c *cluster.Cluster) {
 	s := newSite(t, c, 10*gi)
-	preemptor, victim, spared := s.preemptOneOfTwo()
+	victim, spared := s.fillWithTwo()
+	preemptor := s.preempt(victim)
 	// What the victim wrote on its way out outlives it.
 	s.disks[0].write(victim.UID, cluster.DataPool, 2*gi)
 	s.disks[0].report()

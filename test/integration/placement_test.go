@@ -43,7 +43,10 @@ func TestPlacement(t *testing.T) {
 	t.Run("zones", func(t *testing.T) { testZones(t, c) })
 	t.Run("a preferred spread", func(t *testing.T) { testPreferredSpread(t, c) })
 	t.Run("a spread by owner", func(t *testing.T) { testSpreadByOwner(t, c) })
+	t.Run("the rejections above are counted", func(t *testing.T) { testRejectionsCounted(t, c) })
+}
 
+func testRejectionsCounted(t *testing.T, c *cluster.Cluster) {
 	metrics, err := c.Scheduler.Metrics(t.Context())
 	must(t, err)
 	for _, series := range []string{`plugin="DiskHeadroom",reason="NoRoom"`, `plugin="ReplicaSpread",reason="DomainFull"`} {
