@@ -75,7 +75,11 @@ func (r *rolling) slice(root *tree.Dir, excluded func(path string, isDir bool) b
 		if width > maxWidth || err != nil && !tree.Gone(err) {
 			return nil, false
 		}
-		dirs, r.next = append(dirs, path), r.next.Add(time.Duration(1+width)*r.perName)
+		r.next = r.next.Add(time.Duration(1+width) * r.perName)
+		// Listed, a directory that has gone would pass for a deletion that a notification named.
+		if err == nil {
+			dirs = append(dirs, path)
+		}
 	}
 	return dirs, true
 }

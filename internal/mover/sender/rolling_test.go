@@ -105,7 +105,7 @@ func TestRollingGoesOnPastADirectoryThatHasGone(t *testing.T) {
 	if err := os.RemoveAll(root.Path("a")); err != nil {
 		t.Fatal(err)
 	}
-	if dirs, ok := r.slice(root, isCache, rollStart.Add(time.Second)); !ok || !r.done() || !slices.Contains(dirs, "b") {
+	if dirs, ok := r.slice(root, isCache, rollStart.Add(time.Second)); !ok || !r.done() || !slices.Equal(dirs, []string{"b"}) {
 		t.Errorf("got %q, %v", dirs, ok)
 	}
 }
