@@ -70,6 +70,11 @@ func (l *Ledger) Holds(uid types.UID) bool {
 	return l.pods[uid] != nil
 }
 
+// Ended reports whether the pod has stopped, and its promise is still open.
+func (l *Ledger) Ended(uid types.UID) bool {
+	return l.Holds(uid) && l.pods[uid].ended != nil
+}
+
 // Freed returns what removing the pod gives back: the unwritten part of its
 // promise, and its ephemeral storage. What it wrote elsewhere outlives it.
 func (l *Ledger) Freed(uid types.UID) []podintent.PoolBytes {

@@ -16,12 +16,7 @@ import (
 )
 
 func newIdleTracker() *tracker {
-	return newTracker(
-		func(string) string { return "default" },
-		func(string) *v1alpha1.Profile { return nil },
-		func(map[string]*corev1.Pod) {},
-		func(string) map[string]*corev1.Pod { return nil },
-	)
+	return newTracker(func(string) string { return "default" }, func(string) *v1alpha1.Profile { return nil }, func(map[string]*corev1.Pod) {}, nil)
 }
 
 func dataReport(free int64) *v1alpha1.NodeDiskStatus {

@@ -3,9 +3,11 @@ package diskheadroom
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"kubestow.io/kubestow/internal/headroom"
@@ -85,11 +87,17 @@ func (p *plugin) PostFilter(_ context.Context, cycle fwk.CycleState, pod *corev1
 		}
 	}
 
-	if node, ok := p.tracker.awaitedNode(pod.UID); ok {
+	if node, ok := p.tracker.awaitedNode(pod.UID, p.hasLeft); ok {
 		return nil, fwk.NewStatus(fwk.UnschedulableAndUnresolvable,
 			append(messages, fmt.Sprintf("waiting for %s to report the space freed by preemption", node))...)
 	}
 	return nil, fwk.NewStatus(fwk.Unschedulable, messages...)
+}
+
+// hasLeft reports whether the cycle's snapshot has the node without the pod.
+func (p *plugin) hasLeft(node string, pod types.UID) bool {
+	info, err := p.handle.SnapshotSharedLister().NodeInfos().Get(node)
+	return err == nil && !slices.ContainsFunc(info.GetPods(), func(on fwk.PodInfo) bool { return on.GetPod().UID == pod })
 }
 
 func (r refusal) explain(w *waiter) string {

@@ -109,6 +109,9 @@ func (p *plugin) AddPod(_ context.Context, cycle fwk.CycleState, _ *corev1.Pod, 
 
 // RemovePod credits the node with what the victim's removal really frees.
 func (p *plugin) RemovePod(_ context.Context, cycle fwk.CycleState, _ *corev1.Pod, victim fwk.PodInfo, node fwk.NodeInfo) *fwk.Status {
+	if victim.GetPod().DeletionTimestamp != nil {
+		p.tracker.countOn(victim.GetPod())
+	}
 	amounts, _ := p.tracker.freed(victim.GetPod().UID)
 	p.state.Read(cycle).adjust(node.Node().Name, amounts, -1)
 	return nil

@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/headroom"
@@ -63,8 +62,8 @@ type tracker struct {
 	woken map[string]*corev1.Pod
 	// unpublished are the nodes whose budgets the current edit has replaced.
 	unpublished []string
-	// victims are, by node, the preempted pods whose space may still turn up.
-	victims map[string]sets.Set[types.UID]
+	// victims stay until victimCleanup after their end.
+	victims map[types.UID]victim
 }
 
 func newTracker(
@@ -80,7 +79,7 @@ func newTracker(
 		schedulerNames: map[string]bool{},
 		annotated:      map[types.UID]*corev1.Pod{},
 		waiting:        map[types.UID]*waiter{},
-		victims:        map[string]sets.Set[types.UID]{},
+		victims:        map[types.UID]victim{},
 	}
 	t.ledger = headroom.NewLedger(t.budgetChanged)
 	t.policy = headroom.Policy{ProfileOf: profileOf, Profile: profile, Ours: func(name string) bool { return t.schedulerNames[name] }}
@@ -165,23 +164,23 @@ func (t *tracker) setPod(pod *corev1.Pod) {
 			delete(t.annotated, pod.UID)
 		}
 		l.SetPod(pod.UID, pod.Spec.NodeName, t.policy.Promise(pod))
-		t.noteVictim(pod, preempted(pod))
+		if preempted(pod) {
+			t.noteVictim(pod)
+		}
 	})
 }
 
 // endPod records that a pod had stopped, or was gone, by the given moment.
 func (t *tracker) endPod(pod *corev1.Pod, moment v1alpha1.Watermark) {
-	makesWay := preempted(pod) || t.countedOn(pod)
-	var victim bool
 	t.change(func(l *headroom.Ledger) {
 		delete(t.waiting, pod.UID)
 		delete(t.annotated, pod.UID)
-		victim = t.noteVictim(pod, makesWay)
+		if preempted(pod) {
+			t.noteVictim(pod)
+		}
 		l.EndPod(pod.UID, moment)
 	})
-	if victim {
-		t.awaitCleanup(pod.Spec.NodeName, pod.UID)
-	}
+	t.endVictim(pod.UID)
 }
 
 // reapplyPolicy follows a change to a namespace's label or to a Profile.

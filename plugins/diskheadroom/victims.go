@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // victimCleanup is how long kubelet gets to delete a preempted pod's files, and
@@ -15,63 +14,66 @@ import (
 // preemption would let it as soon as the pod was gone, before the space is back.
 const victimCleanup = 30 * time.Second
 
-// noteVictim remembers a pod that makes way for another, if it holds a promise.
-// It reports whether the pod is remembered. The lock must be held.
-func (t *tracker) noteVictim(pod *corev1.Pod, makesWay bool) bool {
-	node := pod.Spec.NodeName
-	if !t.victims[node].Has(pod.UID) && (!makesWay || !t.ledger.Holds(pod.UID)) {
-		return false
-	}
-	if t.victims[node] == nil {
-		t.victims[node] = sets.New[types.UID]()
-	}
-	t.victims[node].Insert(pod.UID)
-	return true
+// A victim is a terminating pod whose promise a preemptor may be waiting for.
+type victim struct {
+	node  string
+	ended bool
 }
 
-// awaitCleanup wakes the preemptors of a victim that has ended: now, so that they
-// say what they wait for, and after victimCleanup, in case they waited in vain.
-// No event of the scheduler's would. The lock must be free.
-func (t *tracker) awaitCleanup(node string, victim types.UID) {
-	t.wakeNominees(node)
+// noteVictim ignores a pod without a promise. The lock must be held.
+func (t *tracker) noteVictim(pod *corev1.Pod) {
+	if _, known := t.victims[pod.UID]; !known && t.ledger.Holds(pod.UID) {
+		t.victims[pod.UID] = victim{node: pod.Spec.NodeName}
+	}
+}
+
+// countOn notes a pod that was terminating before preemption weighed it. Stock
+// preemption may pick such a pod, but does not mark it.
+func (t *tracker) countOn(pod *corev1.Pod) {
+	t.mu.Lock()
+	t.noteVictim(pod)
+	ended := t.ledger.Ended(pod.UID) // The cycle's snapshot may be behind the ledger.
+	t.mu.Unlock()
+	if ended {
+		t.endVictim(pod.UID)
+	}
+}
+
+// endVictim wakes the preemptors, if the pod is a victim: now, so that they say
+// what they wait for, and after victimCleanup, in case they waited in vain. No
+// event of the scheduler's would.
+func (t *tracker) endVictim(pod types.UID) {
+	t.mu.Lock()
+	v, known := t.victims[pod]
+	if known {
+		t.victims[pod] = victim{node: v.node, ended: true}
+	}
+	t.mu.Unlock()
+	if !known || v.ended {
+		return
+	}
+	t.activate(t.nominees(v.node))
 	time.AfterFunc(victimCleanup, func() {
-		t.forgetVictim(node, victim)
-		t.wakeNominees(node)
+		t.mu.Lock()
+		delete(t.victims, pod)
+		t.mu.Unlock()
+		t.activate(t.nominees(v.node))
 	})
 }
 
-func (t *tracker) forgetVictim(node string, victim types.UID) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	delete(t.victims[node], victim)
-	if len(t.victims[node]) == 0 {
-		delete(t.victims, node)
-	}
-}
-
-func (t *tracker) wakeNominees(node string) {
-	t.activate(t.nominees(node))
-}
-
-// awaitedNode returns the node that the pod is nominated to, if preempted pods'
-// space may still turn up there.
-func (t *tracker) awaitedNode(pod types.UID) (string, bool) {
+// awaitedNode returns the node that the pod is nominated to, if a victim has left
+// it whose space may still turn up. A victim that is still there is stock
+// preemption's concern. left tells by the cycle's snapshot, which may be ahead.
+func (t *tracker) awaitedNode(pod types.UID, left func(node string, victim types.UID) bool) (string, bool) {
 	t.mu.RLock()
-	nodes := slices.Collect(maps.Keys(t.victims))
+	victims := maps.Clone(t.victims)
 	t.mu.RUnlock()
-	for _, node := range nodes {
-		if t.nominees(node)[string(pod)] != nil {
-			return node, true
+	for uid, v := range victims {
+		if t.nominees(v.node)[string(pod)] != nil && (v.ended || left(v.node, uid)) {
+			return v.node, true
 		}
 	}
 	return "", false
-}
-
-// countedOn reports whether a nominated pod may be waiting for this one to leave.
-// Stock preemption does not mark a victim that was terminating already. The lock
-// must be free.
-func (t *tracker) countedOn(pod *corev1.Pod) bool {
-	return pod.DeletionTimestamp != nil && len(t.nominees(pod.Spec.NodeName)) > 0
 }
 
 func preempted(pod *corev1.Pod) bool {

@@ -32,15 +32,7 @@ func testBurst(t *testing.T, c *cluster.Cluster) {
 	s.awaitSplit(3, unsurveyed)
 	s.disks[0].report()
 	s.awaitSplit(3, "needs 3Gi in pool node, and the most on offer is 1Gi")
-
-	eventually(t, func(ctx context.Context) error {
-		metrics, err := c.Scheduler.Metrics(ctx)
-		want := fmt.Sprintf("kubestow_scheduler_headroom_bytes{node=%q,pool=\"node\"} %g\n", s.disks[0].node, float64(gi))
-		if err == nil && !strings.Contains(metrics, want) {
-			err = fmt.Errorf("the metrics lack %s", want)
-		}
-		return err
-	})
+	s.disks[0].awaitGauge("headroom", v1alpha1.NodePool, gi)
 }
 
 func testFailedBind(t *testing.T, c *cluster.Cluster) {
@@ -160,6 +152,7 @@ func testWrittenBytes(t *testing.T, c *cluster.Cluster) {
 	s := newSite(t, c, 10*gi)
 	s.disks[0].write(s.run("writer", needing("7Gi")).UID, v1alpha1.NodePool, gi)
 	s.disks[0].report()
+	s.disks[0].awaitGauge("promised", v1alpha1.NodePool, 6*gi)
 	s.awaitRefusal(s.create("five", needing("5Gi")), "9Gi free, 6Gi promised")
 	s.run("three", needing("3Gi"))
 }

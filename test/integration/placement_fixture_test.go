@@ -120,6 +120,20 @@ func (d *scriptedDisk) report() {
 	d.publish(d.measure())
 }
 
+// awaitGauge shows that the scheduler has a report. A pod that is refused before
+// then keeps the old figures in its message, unless the report helps it.
+func (d *scriptedDisk) awaitGauge(name, pool string, bytes int64) {
+	d.t.Helper()
+	want := fmt.Sprintf("kubestow_scheduler_%s_bytes{node=%q,pool=%q} %g\n", name, d.node, pool, float64(bytes))
+	eventually(d.t, func(ctx context.Context) error {
+		metrics, err := d.c.Scheduler.Metrics(ctx)
+		if err == nil && !strings.Contains(metrics, want) {
+			err = fmt.Errorf("the metrics lack %s", want)
+		}
+		return err
+	})
+}
+
 type podEdit func(*corev1.Pod)
 
 func annotated(key, value string) podEdit {

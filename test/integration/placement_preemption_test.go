@@ -80,12 +80,23 @@ func testPreemptionInVain(t *testing.T, c *cluster.Cluster) {
 	s.awaitRunning(preemptor)
 }
 
+func testVictimThatNeverEnds(t *testing.T, c *cluster.Cluster) {
+	s := newSite(t, c, 10*gi, 10*gi)
+	stuck, other := s.run("stuck", needing("data=9Gi"), expendable, lingering), s.run("other", needing("data=9Gi"))
+	s.awaitRefusal(s.create("urgent", needing("data=5Gi"), urgent), "preemption")
+	kubectl(t, c, "wait", "-n", s.namespace, "--for=jsonpath={.metadata.deletionTimestamp}", "--timeout="+patience.String(), "pod/"+stuck.Name)
+	kubectl(t, c, "taint", "node", stuck.Spec.NodeName, "lost:NoSchedule")
+	s.addNode(0, nil) // A taint alone retries no pod.
+	awaitRemoval(t, c, other)
+	s.release(stuck)
+}
+
 func testNoFutilePreemption(t *testing.T, c *cluster.Cluster) {
 	s := newSite(t, c, 10*gi)
 	writer := s.run("writer", needing("data=8Gi"))
 	s.disks[0].write(writer.UID, cluster.DataPool, 8*gi)
 	s.disks[0].report()
-	s.awaitRefusal(s.create("probe", needing("data=5Gi")), "2Gi free")
+	s.disks[0].awaitGauge("promised", cluster.DataPool, 0)
 
 	pod := s.create("urgent", needing("data=5Gi"), urgent)
 	s.awaitRefusal(pod, "2Gi free", "preemption: 0/")

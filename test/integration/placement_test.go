@@ -37,6 +37,7 @@ func TestPlacement(t *testing.T) {
 	t.Run("preemption for a slot", func(t *testing.T) { testPreemptionForSlot(t, c) })
 	t.Run("preemption for a promise", func(t *testing.T) { testPreemptionForPromise(t, c) })
 	t.Run("a preemption in vain", func(t *testing.T) { testPreemptionInVain(t, c) })
+	t.Run("a victim that never ends", func(t *testing.T) { testVictimThatNeverEnds(t, c) })
 	t.Run("no futile preemption", func(t *testing.T) { testNoFutilePreemption(t, c) })
 	t.Run("a rolling update", func(t *testing.T) { testRollingUpdate(t, c) })
 	t.Run("extra replicas", func(t *testing.T) { testExtraReplicas(t, c) })
