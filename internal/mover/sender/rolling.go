@@ -72,7 +72,7 @@ func (r *rolling) slice(root *tree.Dir, excluded func(path string, isDir bool) b
 				return width <= maxWidth
 			})
 		})
-		if width > maxWidth || err != nil && !tree.Gone(err) {
+		if width > maxWidth || err != nil && (path == "" || !tree.Gone(err)) {
 			return nil, false
 		}
 		r.next = r.next.Add(time.Duration(1+width) * r.perName)

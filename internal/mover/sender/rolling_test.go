@@ -1,6 +1,7 @@
 package sender
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -116,5 +117,13 @@ func TestRollingGivesUp(t *testing.T) {
 	}
 	if _, ok := startRolling().slice(plant(t, nil), isCache, rollStart.Add(65*time.Second)); ok {
 		t.Error("it went on past its deadline")
+	}
+	root := plant(t, nil)
+	path, err := filepath.EvalSymlinks(root.Path("."))
+	if err := errors.Join(err, os.Remove(path)); err != nil {
+		t.Fatal(err)
+	}
+	if _, ok := startRolling().slice(root, isCache, rollStart); ok {
+		t.Error("it finished a tree whose root has gone")
 	}
 }
