@@ -88,8 +88,13 @@ func (p *pass) observe(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, listingPatience)
 	defer cancel()
 	p.snapshot, err = p.site.snapshot(ctx)
-	for _, s := range p.sidecars {
-		p.readings[s.Name] = p.site.demands[s.Name].read(ctx)
+	for spec, reader := range p.site.demands {
+		shared := reader.read(ctx)
+		for _, s := range p.sidecars {
+			if s.Spec.Demand == spec {
+				p.readings[s.Name] = shared
+			}
+		}
 	}
 	p.now = time.Now()
 	if errors.Is(err, mirror.ErrListing) {
@@ -110,7 +115,7 @@ func (p *pass) want(ctx context.Context, s *injection.Sidecar) {
 	}
 	next := last.Next(p.readings[s.Name].level, removeAfter(s), p.now)
 	if last.Wanted && !next.Wanted {
-		p.readings[s.Name] = p.site.demands[s.Name].confirm(ctx)
+		p.readings[s.Name] = p.site.demands[s.Spec.Demand].confirm(ctx)
 		next = last.Next(p.readings[s.Name].level, removeAfter(s), p.now)
 	}
 	if s.Decision.Want = next; !next.IdleSince.IsZero() && p.readings[s.Name].level == demand.None {

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
+	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/injection"
 	"kubestow.io/kubestow/internal/mirror"
 	"kubestow.io/kubestow/internal/rollout"
@@ -24,8 +25,9 @@ type site struct {
 	// pods and workloads are followed only while the namespace lets sidecars in.
 	pods      *mirror.Mirror[*rollout.Pod]
 	workloads []*mirror.Mirror[*rollout.Workload]
-	// demands are by the name of the OnDemandSidecar.
-	demands map[string]*demandReader
+	// Sidecars with the same demand share a reader. Two watches would bring its
+	// changes at different moments, and a pass between them a second rollout.
+	demands map[v1alpha1.SidecarDemand]*demandReader
 	// memories are by the UID of the workload.
 	memories map[types.UID]*memory
 }
@@ -41,7 +43,7 @@ func (r *reconciler) siteOf(namespace string, enabled bool, sidecars []*injectio
 	r.mu.Lock()
 	s := r.sites[namespace]
 	if s == nil {
-		s = &site{demands: map[string]*demandReader{}}
+		s = &site{demands: map[v1alpha1.SidecarDemand]*demandReader{}}
 		r.sites[namespace] = s
 	}
 	needed := enabled || len(sidecars) > 0
@@ -69,15 +71,15 @@ func (r *reconciler) siteOf(namespace string, enabled bool, sidecars []*injectio
 		s.pods, s.workloads = nil, nil
 	}
 
-	for name, reader := range s.demands {
-		if !slices.ContainsFunc(sidecars, func(o *injection.Sidecar) bool { return o.Name == name && o.Spec.Demand == reader.spec }) {
+	for spec, reader := range s.demands {
+		if !slices.ContainsFunc(sidecars, func(o *injection.Sidecar) bool { return o.Spec.Demand == spec }) {
 			reader.stop()
-			delete(s.demands, name)
+			delete(s.demands, spec)
 		}
 	}
 	for _, sidecar := range sidecars {
-		if s.demands[sidecar.Name] == nil {
-			s.demands[sidecar.Name] = r.newDemandReader(sidecar.Spec.Demand, changed)
+		if spec := sidecar.Spec.Demand; s.demands[spec] == nil {
+			s.demands[spec] = r.newDemandReader(spec, changed)
 		}
 	}
 	if !needed {
