@@ -19,7 +19,7 @@ func TestSyncArgsRoundTrip(t *testing.T) {
 	if diff := cmp.Diff(sender, gotSender); err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)
 	}
-	receiver := ReceiverSpec{options, "-dst", ":2", "client", deletion, "token", time.Second}
+	receiver := ReceiverSpec{options, "-dst", ":2", "client", deletion, "token", time.Second, 7 * time.Minute}
 	gotReceiver, err := ParseReceiverArgs(receiver.Args())
 	if diff := cmp.Diff(receiver, gotReceiver); err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)

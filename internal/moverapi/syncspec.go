@@ -22,6 +22,8 @@ const (
 
 	// DefaultFullPassEvery stands in for a FullPassEvery of zero.
 	DefaultFullPassEvery = 5 * time.Minute
+	// DefaultStallAfter stands in for a StallAfter of zero.
+	DefaultStallAfter = 5 * time.Minute
 	// DefaultGiveUpAfter stands in for a GiveUpAfter of zero.
 	DefaultGiveUpAfter = 3 * time.Minute
 	// DefaultMaxDelete stands in for an empty MaxDelete.
@@ -105,6 +107,8 @@ type ReceiverSpec struct {
 	// AwaitBarrier keeps a receiver with Once running after its pass, until a
 	// hold has been released unbroken or none has been asked for in this long.
 	AwaitBarrier time.Duration
+	// StallAfter is how long a transfer may get nowhere before its pass fails.
+	StallAfter time.Duration
 }
 
 // Deletion is the target's policy. The zero value is Retain.
@@ -234,6 +238,7 @@ func (s ReceiverSpec) Validate() error {
 	p.refuse(s.TLSDir == "", needTLS)
 	p.refuse(s.Listen != "" && !IsAddress(s.Listen), "the address to listen on, %.100q, must be a host:port", s.Listen)
 	p.refuse(!s.Once && (s.OnceToken != "" || s.AwaitBarrier != 0), "--once-token and --await-barrier need --once")
+	p.refuse(s.StallAfter != 0 && s.StallAfter < time.Second, "--stall-after must be at least 1s")
 	p.refuse(s.AwaitBarrier < 0, "the wait for a barrier cannot be negative")
 	p.refuse(len(s.OnceToken) > MaxTokenBytes, "the once token is longer than %d bytes", MaxTokenBytes)
 	return errors.Join(p...)

@@ -1,6 +1,7 @@
 package receiver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -92,7 +93,7 @@ func (r *Receiver) nextPass(p *peer) (wait time.Duration, wanted bool) {
 }
 
 func (r *Receiver) welcome(p *peer) *peer {
-	p.equip(r.rsync, r.volume)
+	p.equip(r.rsync, r.volume, cmp.Or(r.spec.StallAfter, moverapi.DefaultStallAfter))
 	r.record.Connected()
 	if p.hello.Once && (p.hello.Run == r.completedRun || r.finish != nil && r.spec.OnceToken != "") {
 		p.done = p.session.Send(link.Message{Done: true}) == nil

@@ -111,12 +111,12 @@ func (r *Receiver) replaceCurrent(session *link.Session, run string) error {
 }
 
 // equip settles how rsync is run for this peer.
-func (p *peer) equip(program *rsync.Program, v *volume) {
+func (p *peer) equip(program *rsync.Program, v *volume, stallAfter time.Duration) {
 	p.rsync = program
 	p.options = rsync.Options{Owners: v.owners, Xattrs: v.xattrs && program.Xattrs && p.hello.Xattrs, ACLs: v.acls && program.ACLs && p.hello.ACLs}
 	p.target = rsync.Target{
 		Dir: v.path, TempDir: path.Join(moverapi.StateDir, stateName, tempName), PartialDir: v.state.Path(partialName),
-		Lock: v.lock, Nanoseconds: v.nanoseconds, Excludes: p.excludes.Patterns(),
+		Lock: v.lock, Nanoseconds: v.nanoseconds, Excludes: p.excludes.Patterns(), StallAfter: stallAfter,
 	}
 	p.spares.start = func() (*rsync.Client, error) { return p.startClient(true) }
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"kubestow.io/kubestow/internal/mover/rsync/shell"
+	"kubestow.io/kubestow/internal/moverapi"
 )
 
 // Target is where a client writes. TempDir is relative to Dir, and the others are absolute.
@@ -25,6 +26,8 @@ type Target struct {
 	// Nanoseconds means that the filesystem's times are that precise.
 	Nanoseconds bool
 	Excludes    []string
+	// StallAfter is how long a transfer may get nowhere.
+	StallAfter time.Duration
 }
 
 // Client is a started rsync. It writes nothing until Greet or Run.
@@ -36,6 +39,7 @@ type Client struct {
 	in, out *os.File
 	stream  net.Conn
 	greet   sync.Once
+	stall   stallGuard
 }
 
 // StartClient starts rsync, and has connect open a stream to its server.
@@ -61,7 +65,7 @@ func (p *Program) StartClient(target Target, options Options, connect func(Optio
 		return nil, err
 	}
 	defer func() { _ = socket.Close() }()
-	c := &Client{totals: totals{printed: make(chan struct{})}}
+	c := &Client{totals: totals{printed: make(chan struct{})}, stall: stallGuard{after: target.StallAfter}}
 	cmd := p.command(target.Dir, append(args, "source:./", "./"))
 	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = &c.totals, &c.output, []*os.File{theirs, target.Lock}
 	if c.names, err = cmd.StdinPipe(); err == nil {
@@ -119,7 +123,7 @@ func (c *Client) takeOver(socket *net.UnixConn) (abilities string, err error) {
 // Greet lets the server be heard, which takes the handshake out of Run. From
 // here on a server that breaks the protocol can make the client write.
 func (c *Client) Greet() {
-	c.greet.Do(func() { go func() { pump(c.in, c.stream); _ = c.in.Close() }() })
+	c.greet.Do(func() { go func() { pump(c.in, counted{c.stream, &c.stall.received}); _ = c.in.Close() }() })
 }
 
 // Run copies the paths, or the whole tree unless Options.Listed, and closes the client.
@@ -140,12 +144,20 @@ func (c *Client) Run(ctx context.Context, paths []string) Report {
 // finish spares the 20 or 40 ms that rsync sleeps after its totals, and which the
 // next pass would wait for. If rsync has complained, its exit status is worth the wait.
 func (c *Client) finish(ctx context.Context) Report {
-	for printed := c.totals.printed; ; printed = nil {
+	looks := time.Tick(c.stall.after / stallLooks)
+	for printed := c.totals.printed; ; {
 		select {
 		case <-c.proc.done:
 		case <-ctx.Done():
+		case <-looks:
+			if !c.stall.look(c.proc.activity()) {
+				continue
+			}
+			c.Close()
+			return Report{Reason: moverapi.ReasonTransferFailed, Message: fmt.Sprintf(
+				"rsync made no progress for %s, and was stopped; if the source is that slow, raise --stall-after", c.stall.after)}
 		case <-printed:
-			if c.output.heard.Load() {
+			if printed = nil; c.output.heard.Load() {
 				continue
 			}
 			c.Discard()
