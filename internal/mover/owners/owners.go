@@ -1,0 +1,118 @@
+// Package owners finds out whose files a directory holds, for a mover that was
+// denied access to say who would not be. It only reads.
+package owners
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"syscall"
+
+	"kubestow.io/kubestow/internal/moverapi"
+)
+
+const lostAndFound = "lost+found"
+
+// Survey walks as much of dir as it may, and follows no symlink. It returns nil if dir does not exist.
+func Survey(ctx context.Context, dir string) *moverapi.Owners {
+	found, root := open(dir)
+	if root != nil {
+		defer func() { _ = root.Close() }()
+		found.Unlisted = walk(ctx, root, found, true) != nil
+	}
+	return found
+}
+
+// SurveyImport is Survey for an import whose output goes to dest, relative to dir.
+// It does not look into directories: an import touches none but those that lead there.
+func SurveyImport(ctx context.Context, dir, dest string) *moverapi.Owners {
+	found, root := open(dir)
+	if root == nil {
+		return found
+	}
+	defer func() { _ = root.Close() }()
+	found.Unlisted = eachEntry(ctx, root, func(info fs.FileInfo) {
+		if !isReserved(info.Name()) {
+			found.Add(inodeOf(info).UID, inodeOf(info).GID)
+		}
+	}) != nil
+	for dest = path.Dir(dest); dest != "." && dest != "/" && found.Dest == nil; dest = path.Dir(dest) {
+		found.Dest = lookAt(root, dest)
+	}
+	return found
+}
+
+// open gives no root for a directory that cannot be read.
+func open(dir string) (*moverapi.Owners, *os.Root) {
+	info, err := os.Stat(dir)
+	if err != nil {
+		return nil, nil
+	}
+	found := &moverapi.Owners{Root: inodeOf(info), Unlisted: true}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return found, nil
+	}
+	found.State = lookAt(root, moverapi.StateDir)
+	return found, root
+}
+
+func lookAt(root *os.Root, name string) *moverapi.Inode {
+	info, err := root.Lstat(name)
+	if err != nil {
+		return nil
+	}
+	return new(inodeOf(info))
+}
+
+func inodeOf(info fs.FileInfo) moverapi.Inode {
+	stat := info.Sys().(*syscall.Stat_t)
+	return moverapi.Inode{UID: stat.Uid, GID: stat.Gid, Mode: uint32(info.Mode().Perm())}
+}
+
+func isReserved(name string) bool { return name == moverapi.StateDir || name == lostAndFound }
+
+func walk(ctx context.Context, dir *os.Root, found *moverapi.Owners, top bool) error {
+	return eachEntry(ctx, dir, func(info fs.FileInfo) {
+		if top && isReserved(info.Name()) {
+			return
+		}
+		found.Add(inodeOf(info).UID, inodeOf(info).GID)
+		if !info.IsDir() {
+			return
+		}
+		// Of a directory that is closed to us, its own owner is all that we need to know.
+		if child, err := dir.OpenRoot(info.Name()); err == nil {
+			_ = walk(ctx, child, found, false)
+			_ = child.Close()
+		}
+	})
+}
+
+// eachEntry does not hold a whole directory in memory.
+func eachEntry(ctx context.Context, dir *os.Root, visit func(fs.FileInfo)) error {
+	f, err := dir.Open(".")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = f.Close() }()
+	for ctx.Err() == nil {
+		names, err := f.Readdirnames(1024)
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		for _, name := range names {
+			if info, err := dir.Lstat(name); err == nil {
+				visit(info)
+			} else if !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+		}
+	}
+	return ctx.Err()
+}
