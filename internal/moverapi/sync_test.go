@@ -13,13 +13,13 @@ func TestSyncArgsRoundTrip(t *testing.T) {
 		Schedule: "0 * * * *", Once: true, Suspend: true, Exclude: []string{"--delete", `a,"b"`, "x\ny"}, BandwidthLimit: 5, GiveUpAfter: time.Hour,
 		TLSDir: "/tls", StatusAddress: ":1", ManagerCert: "-----\n", ResultFile: "/r",
 	}
-	deletion := Deletion{Mirror: true, MaxDelete: "5%", Resume: "--once"}
-	sender := SenderSpec{options, "-src", "host:1", "name", "id", time.Minute, true, deletion}
+	deletion := Deletion{Mirror: true, Retain: true, KeepDeleted: time.Hour, MaxDelete: "5%", Resume: "--once"}
+	sender := SenderSpec{options, "-src", "host:1", "name", "id", time.Minute, true, deletion, OwnersMine}
 	gotSender, err := ParseSenderArgs(sender.Args())
 	if diff := cmp.Diff(sender, gotSender); err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)
 	}
-	receiver := ReceiverSpec{options, "-dst", ":2", "client", deletion, "token", time.Second, 7 * time.Minute}
+	receiver := ReceiverSpec{options, "-dst", ":2", "client", deletion, "token", time.Second, 7 * time.Minute, OwnersStrict}
 	gotReceiver, err := ParseReceiverArgs(receiver.Args())
 	if diff := cmp.Diff(receiver, gotReceiver); err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)
@@ -32,6 +32,10 @@ func TestSenderSpecRefusals(t *testing.T) {
 		"a host:1 --tls-dir=t --delete":   "the receiver decides",
 		"a host --tls-dir=t":              "must be a host:port",
 		"a b --max-delete=101%":           "maxDelete",
+		"a b --delete --retain":           "not both",
+		"a b --keep-deleted=-1h":          "negative",
+		"a b --owners=yours":              "strict or mine",
+		"a b:1 --tls-dir=t --owners=mine": "the receiver decides",
 		"a b --max-delete=-1":             "maxDelete",
 		"a b --schedule=TZ=UTC":           "time zone",
 		"a b --schedule=0,0,30,2,*":       "5 fields",

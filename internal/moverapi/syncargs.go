@@ -28,14 +28,21 @@ func (o *SyncOptions) addFlags(f *pflag.FlagSet) {
 }
 
 func (d *Deletion) addFlags(f *pflag.FlagSet) {
-	f.BoolVar(&d.Mirror, "delete", false, "delete from the target what the source no longer has")
-	f.StringVar(&d.MaxDelete, "max-delete", "", "most files to delete in an hour: a `count` or a percentage (default "+DefaultMaxDelete+")")
+	f.BoolVar(&d.Mirror, "delete", false, "delete what the source no longer has (default: move it to the target's trash)")
+	f.BoolVar(&d.Retain, "retain", false, "leave in place what the source no longer has")
+	f.DurationVar(&d.KeepDeleted, "keep-deleted", 0, "how long the trash keeps a file, unless the target needs the room (default "+DefaultKeepDeleted.String()+")")
+	f.StringVar(&d.MaxDelete, "max-delete", "", "most files to lose in an hour: a `count` or a percentage (default "+DefaultMaxDelete+" with --delete, and otherwise no limit)")
 	f.StringVar(&d.Resume, "resume", "", "a new `token` lets the deletions that tripped a guard go ahead")
+}
+
+func (p *OwnerPolicy) addFlag(f *pflag.FlagSet) {
+	f.StringVar((*string)(p), "owners", "", "`mine` accepts a copy that belongs to the receiver's user; strict also checks the target's root (default: fail if a file's owner could not use its copy)")
 }
 
 // AddFlags binds every field but Dir and Target to a flag, and resets those fields.
 func (s *SenderSpec) AddFlags(f *pflag.FlagSet) {
 	s.Deletion.addFlags(f)
+	s.Owners.addFlag(f)
 	s.addFlags(f)
 	f.StringVar(&s.ServerName, "server-name", "", "`name` in the receiver's certificate, also sent by SNI (default: the address's host)")
 	f.StringVar(&s.SourceID, "source-id", "", "`id` of the source volume; the receiver takes a change for a swapped source")
@@ -46,6 +53,7 @@ func (s *SenderSpec) AddFlags(f *pflag.FlagSet) {
 // AddFlags binds every field but Dir to a flag, and resets those fields.
 func (s *ReceiverSpec) AddFlags(f *pflag.FlagSet) {
 	s.Deletion.addFlags(f)
+	s.Owners.addFlag(f)
 	s.addFlags(f)
 	f.StringVar(&s.Listen, "listen", "", "`host:port` on which to wait for the sender (default "+SyncListenAddress+")")
 	f.DurationVar(&s.StallAfter, "stall-after", 0, "how long a transfer may get nowhere before it is tried again (default "+DefaultStallAfter.String()+")")

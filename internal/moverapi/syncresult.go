@@ -11,6 +11,7 @@ import (
 // failed pass, whichever was at fault.
 const (
 	ReasonSourceUnreadable Reason = "SourceUnreadable" // a file or a listing could not be read
+	ReasonOwnersLost       Reason = "OwnersLost"       // the receiver cannot give files their owners, and has changed nothing
 	ReasonRsyncUnusable    Reason = "RsyncUnusable"    // rsync is missing or too old
 	ReasonIncompatiblePeer Reason = "IncompatiblePeer" // the other side breaks the protocol, or has another version
 	ReasonTransferFailed   Reason = "TransferFailed"   // rsync failed for another reason
@@ -27,9 +28,10 @@ func (r Reason) IsGuard() bool {
 	return r == ReasonTooManyDeletions || r == ReasonSourceEmpty || r == ReasonSourceSwapped
 }
 
-// Guard holds the numbers of a tripped guard. Directories are not counted.
+// Guard holds the numbers of a tripped guard. Directories are not counted, and
+// TooManyDeletions counts neither renamed files nor an application's short-lived ones.
 type Guard struct {
-	// Pending files would have been deleted by the pass. None of them was.
+	// Pending files would have been deleted by the pass, or replaced by a swapped source's. None of them was.
 	Pending int64 `json:"pending"`
 	// Deleted files went in the hour before, of the Limit that an hour allows.
 	Deleted int64 `json:"deleted"`
@@ -47,6 +49,8 @@ type SyncResult struct {
 	Result
 	// Guard is set if Reason.IsGuard.
 	Guard *Guard `json:"guard,omitempty"`
+	// Owners is set if another identity may succeed.
+	Owners *Owners `json:"owners,omitempty"`
 	// Passes, BytesSent and LastPass are as in SyncStatus, at the end.
 	Passes    int64 `json:"passes,omitempty"`
 	BytesSent int64 `json:"bytesSent,omitempty"`

@@ -26,7 +26,9 @@ const (
 	DefaultStallAfter = 5 * time.Minute
 	// DefaultGiveUpAfter stands in for a GiveUpAfter of zero.
 	DefaultGiveUpAfter = 3 * time.Minute
-	// DefaultMaxDelete stands in for an empty MaxDelete.
+	// DefaultKeepDeleted stands in for a KeepDeleted of zero.
+	DefaultKeepDeleted = 168 * time.Hour
+	// DefaultMaxDelete stands in for an empty MaxDelete under Mirror.
 	DefaultMaxDelete = "10%"
 	// AlwaysDeletable files an hour are allowed whatever MaxDelete is.
 	AlwaysDeletable = 10
@@ -87,8 +89,9 @@ type SenderSpec struct {
 	FullPassEvery time.Duration
 	// Poll does without file notifications, for a source that other machines write.
 	Poll bool
-	// Deletion is only for a Target that is a directory. A receiver has its own.
+	// Deletion and Owners are only for a Target that is a directory. A receiver has its own.
 	Deletion Deletion
+	Owners   OwnerPolicy
 }
 
 // ReceiverSpec is one run of `stow-mover receive`.
@@ -109,17 +112,23 @@ type ReceiverSpec struct {
 	AwaitBarrier time.Duration
 	// StallAfter is how long a transfer may get nowhere before its pass fails.
 	StallAfter time.Duration
+	Owners     OwnerPolicy
 }
 
-// Deletion is the target's policy. The zero value is Retain.
+// Deletion is the target's policy. The zero value is Trash: the tree follows
+// the source, and what leaves it is kept aside in StateDir.
 type Deletion struct {
-	// Mirror deletes what the source no longer has.
-	Mirror bool
+	// Mirror deletes what the source no longer has, and Retain leaves it in place. At most one is set.
+	Mirror, Retain bool
+	// KeepDeleted is how long the trash keeps a file, unless the target needs the room.
+	KeepDeleted time.Duration
 	// MaxDelete is a count, or a percentage of the target's files, for any one hour.
+	// If it is empty, Mirror has DefaultMaxDelete and Trash has no limit.
 	MaxDelete string
 	// Resume is the value of the annotation kubestow.io/resume. A tripped guard
 	// ends every run at once until this is set and differs from its value at
-	// the trip. The next full pass may then delete what the guard had refused.
+	// the trip. The next full pass may then delete the files that the guard had
+	// counted. If it finds more than the guards allow besides, they trip again.
 	Resume string
 }
 
@@ -206,6 +215,8 @@ func (o SyncOptions) problems() problems {
 func (d Deletion) validate() error {
 	_, err := ParseMaxDelete(d.MaxDelete)
 	p := problems{err}
+	p.refuse(d.Mirror && d.Retain, "give --delete or --retain, not both")
+	p.refuse(d.KeepDeleted < 0, "the time to keep deleted files cannot be negative")
 	p.refuse(len(d.Resume) > MaxTokenBytes, "the resume token is longer than %d bytes", MaxTokenBytes)
 	return errors.Join(p...)
 }
@@ -214,13 +225,14 @@ const needTLS = "--tls-dir must name a directory with tls.crt, tls.key and ca.cr
 
 // Validate reports every reason why the mover would refuse s.
 func (s SenderSpec) Validate() error {
-	p := append(s.problems(), s.Deletion.validate())
+	p := append(s.problems(), s.Deletion.validate(), s.Owners.validate())
 	p.refuse(s.Dir == "" || s.Target == "", "the source and the target cannot be empty")
 	p.refuse(s.FullPassEvery < 0, "the time between full passes cannot be negative")
 	p.refuse(len(s.SourceID) > MaxTokenBytes, "the source's id is longer than %d bytes", MaxTokenBytes)
 	if IsAddress(s.Target) {
 		p.refuse(s.TLSDir == "", needTLS)
-		p.refuse(s.Deletion != Deletion{}, "the receiver decides about deletion: give --delete, --max-delete and --resume to `stow-mover receive`")
+		p.refuse(s.Deletion != Deletion{}, "the receiver decides about deletion: give --delete, --retain, --keep-deleted, --max-delete and --resume to `stow-mover receive`")
+		p.refuse(s.Owners != OwnersUsable, "the receiver decides about owners: give --owners to `stow-mover receive`")
 	} else {
 		p.refuse(s.TLSDir != "" || s.ServerName != "", "the target %.100q must be a host:port to be reached over TLS", s.Target)
 		// Taking rsync's host:path for a directory would report a copy that never left the machine.
@@ -233,7 +245,7 @@ func (s SenderSpec) Validate() error {
 
 // Validate reports every reason why the mover would refuse s.
 func (s ReceiverSpec) Validate() error {
-	p := append(s.problems(), s.Deletion.validate())
+	p := append(s.problems(), s.Deletion.validate(), s.Owners.validate())
 	p.refuse(s.Dir == "", "the directory is empty")
 	p.refuse(s.TLSDir == "", needTLS)
 	p.refuse(s.Listen != "" && !IsAddress(s.Listen), "the address to listen on, %.100q, must be a host:port", s.Listen)

@@ -54,6 +54,8 @@ type Problem struct {
 	Reason  Reason `json:"reason"`
 	Message string `json:"message"`
 	Guard   *Guard `json:"guard,omitempty"`
+	// Owners is as in SyncResult.
+	Owners *Owners `json:"owners,omitempty"`
 }
 
 // WarningKind is fit for the reason of an event.
@@ -62,7 +64,7 @@ type WarningKind string
 // The kinds of Warning. The first three are dropped an hour after they last happened.
 const (
 	WarningFilesChanged    WarningKind = "FilesChanged"    // files vanished or changed while they were read
-	WarningSetAside        WarningKind = "SetAside"        // a path changed type, and what was there was moved
+	WarningSetAside        WarningKind = "SetAside"        // something was moved out of the tree, and stays until the user removes it
 	WarningPeerRefused     WarningKind = "PeerRefused"     // a client failed the TLS handshake
 	WarningNoNotifications WarningKind = "NoNotifications" // only full passes find changes
 	WarningNotPreserved    WarningKind = "NotPreserved"    // the target cannot hold some attribute
