@@ -32,22 +32,27 @@ func after(failures ...Failure) Record {
 	return r
 }
 
-func TestStored(t *testing.T) {
+func TestRead(t *testing.T) {
 	r := after(notFound, Failure{Reason: "ChecksumMismatch", Message: strings.Repeat("€", 2000), SourceVersion: "v", ObservedDigest: "d"}).Begin()
 	text := r.Encode(object(1, ""))
-	if diff := cmp.Diff(r, Stored(object(1, text), now)); diff != "" {
-		t.Error(diff)
+	if got, err := Read(object(1, text), now); err != nil || got != r {
+		t.Error(err, cmp.Diff(r, got))
+	}
+	for _, other := range []string{"2", "0", `"v2"`} {
+		_, err := Read(object(1, `{"version":`+other+`,"attempts":{"begun":3}}`), now)
+		if want := "kubestow.io/attempts has version " + other + ", and this release reads version 1"; err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
 	}
 	for _, garbage := range []string{
 		"", "null", "[1]", text[:len(text)/2],
-		strings.Replace(text, `"version":1`, `"version":2`, 1),
 		strings.Replace(text, `"uid":"uid"`, `"uid":"the original's"`, 1),
 		strings.Replace(text, `"failures":2`, `"failures":-2`, 1),
 		strings.Replace(text, `"attempts":3`, `"attempts":2147483647`, 1),
 		strings.Replace(text, `"failedAt":`, `"failedAt":9`, 1),
 	} {
-		if got := Stored(object(1, garbage), now); got != (Record{}) {
-			t.Errorf("%.100q gave %+v", garbage, got)
+		if got, err := Read(object(1, garbage), now); err != nil || got != (Record{}) {
+			t.Errorf("%.100q gave %+v, %v", garbage, got, err)
 		}
 	}
 }

@@ -84,15 +84,24 @@ type stored struct {
 	Record
 }
 
-// Stored returns the record in an object's annotation. It is zero if there is
-// none, or it is another object's, or it makes no sense.
-func Stored(object metav1.Object, now time.Time) Record {
+// Read returns the record in an object's annotation. It is zero if there is none,
+// or it is another object's, or it makes no sense. The error is CheckVersion's.
+func Read(object metav1.Object, now time.Time) (Record, error) {
+	if err := CheckVersion(object.GetAnnotations(), v1alpha1.AnnotationAttempts, version); err != nil {
+		return Record{}, err
+	}
 	var s stored
 	err := json.Unmarshal([]byte(object.GetAnnotations()[v1alpha1.AnnotationAttempts]), &s)
 	if err != nil || s.Version != version || s.UID != object.GetUID() || !s.Valid(now) {
-		return Record{}
+		return Record{}, nil
 	}
-	return s.Record
+	return s.Record, nil
+}
+
+// Stored is Read without its error.
+func Stored(object metav1.Object, now time.Time) Record {
+	r, _ := Read(object, now)
+	return r
 }
 
 // Encode gives the value of the annotation v1alpha1.AnnotationAttempts.
