@@ -11,7 +11,7 @@ import (
 // failed pass, whichever was at fault.
 const (
 	ReasonSourceUnreadable Reason = "SourceUnreadable" // a file or a listing could not be read
-	ReasonOwnersLost       Reason = "OwnersLost"       // the receiver cannot give files their owners, and has changed nothing
+	ReasonOwnersNotKept    Reason = "OwnersNotKept"    // the receiver cannot give files their owners, and has changed nothing
 	ReasonRsyncUnusable    Reason = "RsyncUnusable"    // rsync is missing or too old
 	ReasonIncompatiblePeer Reason = "IncompatiblePeer" // the other side breaks the protocol, or has another version
 	ReasonTransferFailed   Reason = "TransferFailed"   // rsync failed for another reason
@@ -49,8 +49,11 @@ type SyncResult struct {
 	Result
 	// Guard is set if Reason.IsGuard.
 	Guard *Guard `json:"guard,omitempty"`
-	// Owners is set if another identity may succeed.
-	Owners *Owners `json:"owners,omitempty"`
+	// Source and Target are set by a mover that failed for who it is, and not by
+	// its peer: Source by a sender that was denied access, Target by such a
+	// receiver, and both with OwnersNotKept.
+	Source *Owners `json:"source,omitempty"`
+	Target *Owners `json:"target,omitempty"`
 	// Passes, BytesSent and LastPass are as in SyncStatus, at the end.
 	Passes    int64 `json:"passes,omitempty"`
 	BytesSent int64 `json:"bytesSent,omitempty"`

@@ -54,8 +54,6 @@ type Problem struct {
 	Reason  Reason `json:"reason"`
 	Message string `json:"message"`
 	Guard   *Guard `json:"guard,omitempty"`
-	// Owners is as in SyncResult.
-	Owners *Owners `json:"owners,omitempty"`
 }
 
 // WarningKind is fit for the reason of an event.
