@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/podintent"
 )
 
 // A family is a replica group or, for pods without one, a controller's pods.
@@ -30,11 +31,12 @@ func familyOf(pod *corev1.Pod) family {
 	return family{}
 }
 
-// A cohort is the pods of one family and revision.
+// A cohort is the pods of one family and revision that are terminating, or those that are not.
 type cohort struct {
-	family   family
-	revision revision
-	counts   map[string]int
+	family      family
+	revision    podintent.Revision
+	terminating bool
+	counts      map[string]int
 }
 
 type member struct {
@@ -77,8 +79,26 @@ func (x *index) nodesOf(f family) map[string]int {
 	return counts
 }
 
+// stayingAndLeaving is nodesOf in two parts: the pods that will be there beside
+// one of this revision, and those that are terminating or that it replaces.
+func (x *index) stayingAndLeaving(f family, r podintent.Revision) (staying, leaving map[string]int) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	staying, leaving = map[string]int{}, map[string]int{}
+	for _, c := range x.cohorts[f] {
+		counts := staying
+		if c.terminating || r.Replaces(c.revision) {
+			counts = leaving
+		}
+		for node, count := range c.counts {
+			counts[node] += count
+		}
+	}
+	return staying, leaving
+}
+
 // holdsOnly reports whether the family has no pod of another revision.
-func (x *index) holdsOnly(f family, r revision) bool {
+func (x *index) holdsOnly(f family, r podintent.Revision) bool {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	return !slices.ContainsFunc(x.cohorts[f], func(c *cohort) bool { return c.revision != r })
@@ -118,14 +138,14 @@ func (x *index) unreserve(uid types.UID) {
 // put replaces a pod's entry. A pod without a family gets none.
 func (x *index) put(pod *corev1.Pod, node string, bound bool) {
 	x.remove(pod.UID)
-	f, r := familyOf(pod), revisionOf(pod)
+	f, r, terminating := familyOf(pod), podintent.RevisionOf(pod), pod.DeletionTimestamp != nil
 	if f == (family{}) {
 		return
 	}
-	i := slices.IndexFunc(x.cohorts[f], func(c *cohort) bool { return c.revision == r })
+	i := slices.IndexFunc(x.cohorts[f], func(c *cohort) bool { return c.revision == r && c.terminating == terminating })
 	if i < 0 {
 		i = len(x.cohorts[f])
-		x.cohorts[f] = append(x.cohorts[f], &cohort{family: f, revision: r, counts: map[string]int{}})
+		x.cohorts[f] = append(x.cohorts[f], &cohort{family: f, revision: r, terminating: terminating, counts: map[string]int{}})
 	}
 	c := x.cohorts[f][i]
 	c.counts[node]++

@@ -12,6 +12,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 
 	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/podintent"
 )
 
 func randomReplica(random *rand.Rand) *corev1.Pod {
@@ -45,12 +46,12 @@ func TestIndexAgreesWithAPlainCount(t *testing.T) {
 			}
 
 			asked := randomReplica(random)
-			f, r := familyOf(asked), revisionOf(asked)
+			f, r := familyOf(asked), podintent.RevisionOf(asked)
 			counts, only := map[string]int{}, true
 			for _, pod := range pods {
 				if familyOf(pod) == f && f != (family{}) {
 					counts[pod.Spec.NodeName]++
-					only = only && revisionOf(pod) == r
+					only = only && podintent.RevisionOf(pod) == r
 				}
 			}
 			if !maps.Equal(x.nodesOf(f), counts) || x.holdsOnly(f, r) != only {

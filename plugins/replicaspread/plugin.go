@@ -94,13 +94,13 @@ func (p *plugin) SignPod(_ context.Context, pod *corev1.Pod) ([]fwk.SignFragment
 	case spread.Group == "":
 		return nil, nil
 	}
-	return []fwk.SignFragment{{Key: "kubestow.io/Spread()", Value: signature{pod.Namespace, spread, revisionOf(pod)}}}, nil
+	return []fwk.SignFragment{{Key: "kubestow.io/Spread()", Value: signature{pod.Namespace, spread, podintent.RevisionOf(pod)}}}, nil
 }
 
 type signature struct {
 	Namespace string
 	Spread    podintent.Spread
-	Revision  revision
+	Revision  podintent.Revision
 }
 
 // Reserve counts the pod before the next one is considered.

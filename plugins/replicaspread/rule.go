@@ -1,11 +1,7 @@
 package replicaspread
 
 import (
-	"strings"
-
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"kubestow.io/kubestow/api/v1alpha1"
@@ -16,7 +12,7 @@ import (
 type rule struct {
 	podintent.Spread
 	pod      *corev1.Pod
-	revision revision
+	revision podintent.Revision
 }
 
 func ruleOf(pod *corev1.Pod) (rule, error) {
@@ -24,7 +20,7 @@ func ruleOf(pod *corev1.Pod) (rule, error) {
 	if err != nil || spread.Group == "" {
 		return rule{}, err
 	}
-	return rule{Spread: spread, pod: pod, revision: revisionOf(pod)}, nil
+	return rule{Spread: spread, pod: pod, revision: podintent.RevisionOf(pod)}, nil
 }
 
 // domainOf returns false for a node that lacks the label to spread by.
@@ -43,8 +39,7 @@ func (r *rule) isRival(other *corev1.Pod) bool {
 	if other.Labels[v1alpha1.LabelReplicaGroup] != r.Group || other.Namespace != r.pod.Namespace || other.UID == r.pod.UID {
 		return false
 	}
-	theirs := revisionOf(other)
-	return theirs.Deployment != r.revision.Deployment || theirs.Hash == r.revision.Hash
+	return !r.revision.Replaces(podintent.RevisionOf(other))
 }
 
 func (r *rule) rivalsOn(node fwk.NodeInfo) int {
@@ -55,23 +50,4 @@ func (r *rule) rivalsOn(node fwk.NodeInfo) int {
 		}
 	}
 	return count
-}
-
-// A revision is empty for a pod that no Deployment made.
-type revision struct {
-	Deployment string
-	Hash       string
-}
-
-// revisionOf relies on a Deployment naming each ReplicaSet after itself and the hash.
-func revisionOf(pod *corev1.Pod) revision {
-	hash := pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
-	if hash == "" {
-		return revision{}
-	}
-	owner := metav1.GetControllerOfNoCopy(pod)
-	if owner == nil || owner.Kind != "ReplicaSet" {
-		return revision{}
-	}
-	return revision{Deployment: strings.TrimSuffix(owner.Name, "-"+hash), Hash: hash}
 }

@@ -10,16 +10,24 @@ import (
 	"kubestow.io/kubestow/internal/podintent"
 )
 
-// scoreState counts the pods of the family, of every revision.
+// scoreState has the penalties that the pods of the family give to nodes and to domains.
 type scoreState struct {
 	grouped bool
-	byNode  map[string]int
-	// byLabel counts by the value of the node label, if there is one.
+	byNode  map[string]int64
+	// byLabel goes by the value of the node label, if there is one.
 	label   string
-	byLabel map[string]int
-	// nodeWeight and labelWeight are the penalties for one pod on the node and in its domain.
-	nodeWeight, labelWeight int64
+	byLabel map[string]int64
 }
+
+// weights are the penalties for one pod on the node, and in its domain.
+type weights struct{ node, domain int64 }
+
+// For a group, the domain decides and the node breaks ties. Pods that are
+// leaving break only the ties that remain, or a rollout would end uneven.
+var (
+	stayingWeights = weights{node: 1 << 24, domain: 1 << 36}
+	leavingWeights = weights{node: 1, domain: 1 << 12}
+)
 
 func (s *scoreState) Clone() fwk.StateData { return s }
 
@@ -34,36 +42,44 @@ func (p *plugin) PreScore(_ context.Context, cycle fwk.CycleState, pod *corev1.P
 	if err != nil {
 		return fwk.AsStatus(err)
 	}
-	s := &scoreState{grouped: spread.Group != "", label: spread.By, nodeWeight: 1}
+	s := &scoreState{grouped: spread.Group != "", label: spread.By}
 	if !s.grouped && !p.spreadsByOwner(pod) {
 		return fwk.NewStatus(fwk.Skip)
 	}
 	// With one slot in each domain and no other revision about, the filter has
 	// left only domains without a member, which would all get the same score.
-	if s.grouped && spread.Required && spread.MaxPerDomain == 1 && p.index.holdsOnly(familyOf(pod), revisionOf(pod)) {
+	if s.grouped && spread.Required && spread.MaxPerDomain == 1 && p.index.holdsOnly(familyOf(pod), podintent.RevisionOf(pod)) {
 		return fwk.NewStatus(fwk.Skip)
 	}
-	s.byNode = p.index.nodesOf(familyOf(pod))
-	if s.grouped {
-		s.labelWeight = 1 << 16 // The domain decides, and the node breaks ties.
-	} else {
+	staying, leaving := p.index.stayingAndLeaving(familyOf(pod), podintent.RevisionOf(pod))
+	w := stayingWeights
+	if !s.grouped {
 		// Among many nodes, sharing one is a rarer and worse thing than sharing a zone.
-		s.label, s.labelWeight = corev1.LabelTopologyZone, 100
-		s.nodeWeight = int64(100 * max(1, math.Log(float64(len(candidates)))/math.Log(4)))
+		s.label, w = corev1.LabelTopologyZone, weights{node: int64(100 * max(1, math.Log(float64(len(candidates)))/math.Log(4))), domain: 100}
 	}
+	s.byNode, s.byLabel = map[string]int64{}, map[string]int64{}
+	var nodes fwk.NodeInfoLister
 	if s.label != "" {
-		s.byLabel = map[string]int{}
-		nodes := p.handle.SnapshotSharedLister().NodeInfos()
-		for name, count := range s.byNode {
-			if node, err := nodes.Get(name); err == nil {
-				if domain, ok := node.Node().Labels[s.label]; ok {
-					s.byLabel[domain] += count
-				}
+		nodes = p.handle.SnapshotSharedLister().NodeInfos()
+	}
+	s.add(staying, w, nodes)
+	s.add(leaving, leavingWeights, nodes)
+	p.scoring.Write(cycle, s)
+	return nil
+}
+
+func (s *scoreState) add(counts map[string]int, w weights, nodes fwk.NodeInfoLister) {
+	for name, count := range counts {
+		s.byNode[name] += w.node * int64(count)
+		if s.label == "" {
+			continue
+		}
+		if node, err := nodes.Get(name); err == nil {
+			if domain, ok := node.Node().Labels[s.label]; ok {
+				s.byLabel[domain] += w.domain * int64(count)
 			}
 		}
 	}
-	p.scoring.Write(cycle, s)
-	return nil
 }
 
 // unlabelled is the penalty of a node that lacks the label its group is spread by.
@@ -72,7 +88,7 @@ const unlabelled = math.MaxInt64 / (2 * fwk.MaxScore)
 // Score returns a penalty, which NormalizeScore turns round.
 func (p *plugin) Score(_ context.Context, cycle fwk.CycleState, _ *corev1.Pod, info fwk.NodeInfo) (int64, *fwk.Status) {
 	s, node := p.scoring.Read(cycle), info.Node()
-	penalty := s.nodeWeight * int64(s.byNode[node.Name])
+	penalty := s.byNode[node.Name]
 	if s.label == "" {
 		return penalty, nil
 	}
@@ -80,7 +96,7 @@ func (p *plugin) Score(_ context.Context, cycle fwk.CycleState, _ *corev1.Pod, i
 	if !ok && s.grouped {
 		return unlabelled, nil
 	}
-	return penalty + s.labelWeight*int64(s.byLabel[domain]), nil
+	return penalty + s.byLabel[domain], nil
 }
 
 func (p *plugin) ScoreExtensions() fwk.ScoreExtensions { return p }

@@ -104,6 +104,16 @@ func testPreferredSpread(t *testing.T, c *cluster.Cluster) {
 	s.requireCounts(2, 2)
 }
 
+func testPreferredSpreadAfterRestarts(t *testing.T, c *cluster.Cluster) {
+	s := newSite(t, c, 1000*gi, 100*gi, 100*gi, 100*gi, 100*gi)
+	s.deploy(10, inGroup("app"), annotated(v1alpha1.AnnotationSpread, "Preferred"), needing("1Gi"))
+	for restart := range 4 {
+		kubectl(t, c, "set", "env", "-n", s.namespace, "deployment/app", fmt.Sprint("RESTART=", restart))
+		s.awaitRollout()
+		s.requireCounts(2, 2, 2, 2, 2)
+	}
+}
+
 func testSpreadByOwner(t *testing.T, c *cluster.Cluster) {
 	s := newSite(t, c, 10*gi, 10*gi, 10*gi)
 	s.deploy(6, func(pod *corev1.Pod) { pod.Spec.SchedulerName = v1alpha1.DefaultSchedulerName })

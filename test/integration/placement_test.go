@@ -43,6 +43,7 @@ func TestPlacement(t *testing.T) {
 	t.Run("extra replicas", func(t *testing.T) { testExtraReplicas(t, c) })
 	t.Run("zones", func(t *testing.T) { testZones(t, c) })
 	t.Run("a preferred spread", func(t *testing.T) { testPreferredSpread(t, c) })
+	t.Run("a preferred spread after restarts", func(t *testing.T) { testPreferredSpreadAfterRestarts(t, c) })
 	t.Run("a spread by owner", func(t *testing.T) { testSpreadByOwner(t, c) })
 	t.Run("the rejections above are counted", func(t *testing.T) { testRejectionsCounted(t, c) })
 }
