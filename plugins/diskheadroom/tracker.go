@@ -48,6 +48,8 @@ type tracker struct {
 	// nominees gives a node's nominated pods by UID. It asks the queue, since a pod's
 	// own status shows a nomination only some time after the cycle that made it.
 	nominees func(node string) map[string]*corev1.Pod
+	// nodeExists is false for a node whose deletion has been seen.
+	nodeExists func(node string) bool
 	// board is nil while it lacks a node. It is written with the lock held, and read without.
 	board atomic.Pointer[board]
 
@@ -76,6 +78,7 @@ func newTracker(
 		filled:         make(chan struct{}),
 		activate:       activate,
 		nominees:       nominees,
+		nodeExists:     func(string) bool { return true },
 		schedulerNames: map[string]bool{},
 		annotated:      map[types.UID]*corev1.Pod{},
 		waiting:        map[types.UID]*waiter{},
@@ -179,6 +182,10 @@ func (t *tracker) endPod(pod *corev1.Pod, moment v1alpha1.Watermark) {
 			t.noteVictim(pod)
 		}
 		l.EndPod(pod.UID, moment)
+		// A deleted node's pods are collected after it, and no report of it will come.
+		if l.Holds(pod.UID) && !t.nodeExists(pod.Spec.NodeName) {
+			l.ForgetNode(pod.Spec.NodeName)
+		}
 	})
 	t.endVictim(pod.UID)
 }

@@ -54,3 +54,30 @@ func TestReportsWakeOnlyThePodsThatTheyHelp(t *testing.T) {
 		}
 	}
 }
+
+func TestADeletedNodeKeepsNoPromise(t *testing.T) {
+	for _, nodeGoesFirst := range []bool{true, false} {
+		tracker := newIdleTracker()
+		pod := &corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{UID: "pod", Annotations: map[string]string{v1alpha1.AnnotationDisk: "data=1Gi"}},
+			Spec:       corev1.PodSpec{NodeName: "n"},
+		}
+		tracker.setPod(pod)
+		steps := []func(){
+			func() { tracker.endPod(pod, v1alpha1.Watermark{Pods: "7"}) },
+			func() {
+				tracker.nodeExists = func(string) bool { return false }
+				tracker.change(func(l *headroom.Ledger) { l.ForgetNode("n") })
+			},
+		}
+		if nodeGoesFirst {
+			slices.Reverse(steps)
+		}
+		for i, step := range steps {
+			step()
+			if _, held := tracker.freed(pod.UID); held != (i == 0) {
+				t.Errorf("the node goes first: %t; after step %d the promise is held: %t", nodeGoesFirst, i, held)
+			}
+		}
+	}
+}

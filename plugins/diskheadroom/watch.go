@@ -83,6 +83,10 @@ func startWatcher(ctx context.Context, handle fwk.Handle, surveyNamespace string
 			return pods
 		},
 	)
+	t.nodeExists = func(name string) bool {
+		_, exists, _ := nodes.GetIndexer().GetByKey(name)
+		return exists
+	}
 	w := &watcher{tracker: t, surveyor: newSurveyor(handle.ClientSet(), surveyNamespace, t), nodes: nodes.GetIndexer()}
 
 	feeds := append(w.coreFeeds(factory),
