@@ -44,7 +44,7 @@ linters:
             - {pkg: kubestow.io/kubestow/internal/mover/, desc: *apart}
             - {pkg: kubestow.io/kubestow/internal/cli, desc: *apart}
         decisions:
-          files: ["**/internal/{podintent,headroom,profile,demand,injection,rollout,attempts,claims,moverpod,fencing}/**"]
+          files: ["**/internal/{podintent,headroom,profile,demand,injection,rollout,attempts,claims,moverpod,fencing,binding}/**"]
           list-mode: lax
           allow:
             - kubestow.io/kubestow/api

@@ -34,6 +34,7 @@ func (p *pass) launch(ctx context.Context) (reconcile.Outcome, error) {
 	}
 
 	defer p.LockClaim(p.claim.UID)()
+	defer movers.LockBinding(p.claim)()
 	if err := p.confirm(ctx, key); err != nil {
 		return reconcile.Outcome{}, err
 	}
@@ -41,8 +42,12 @@ func (p *pass) launch(ctx context.Context) (reconcile.Outcome, error) {
 	if err != nil {
 		return reconcile.Outcome{}, err
 	}
-	p.record = p.record.Begin()
-	pod := p.job().pod(p.record.Attempts, p.plan.RejectVersion, certificate)
+	begun := p.record.Begin()
+	pod := p.job().pod(begun.Attempts, p.plan.RejectVersion, certificate)
+	if err := p.Steer(ctx, p.im, pod, p.claim); err != nil {
+		return reconcile.Outcome{}, err
+	}
+	p.record = begun
 	if err := p.ApplyProfile(ctx, pod, p.profile); err != nil {
 		return reconcile.Outcome{}, err
 	}

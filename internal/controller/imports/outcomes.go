@@ -13,6 +13,7 @@ import (
 	"kubestow.io/kubestow/internal/claims"
 	"kubestow.io/kubestow/internal/mounts"
 	"kubestow.io/kubestow/internal/moverpod"
+	"kubestow.io/kubestow/internal/movers"
 	"kubestow.io/kubestow/internal/reconcile"
 )
 
@@ -63,7 +64,11 @@ func startingOutcome(record attempts.Record, pod *corev1.Pod) reconcile.Outcome 
 
 func stuckOutcome(state moverpod.State) reconcile.Outcome {
 	// The pod's watch tells of the cure. The delay only keeps this from counting as an error.
-	return reconcile.Retrying(state.Cause.Reason, "%s", state.Cause.Message).After(10 * time.Minute)
+	outcome := reconcile.Retrying(state.Cause.Reason, "%s", state.Cause.Message).After(10 * time.Minute)
+	if state.Cause.Reason == moverpod.ReasonUnschedulable {
+		return outcome.After(movers.SteerAgain)
+	}
+	return outcome
 }
 
 func leavingOutcome(pod *corev1.Pod, state moverpod.State) reconcile.Outcome {

@@ -171,7 +171,11 @@ func (p *pass) advance(ctx context.Context) (reconcile.Outcome, error) {
 		if busy, ok := inUse(p.im, running(users)); ok {
 			return busy, p.stop(ctx)
 		}
-		if !p.job().outdates(p.pod, p.state) {
+		missteered, err := p.Missteered(ctx, p.pod, p.claim)
+		if err != nil {
+			return reconcile.Outcome{}, err
+		}
+		if !missteered && !p.job().outdates(p.pod, p.state) {
 			return p.watch(ctx), nil
 		}
 	}

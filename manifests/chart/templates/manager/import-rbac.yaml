@@ -20,6 +20,13 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, list, watch, create, patch, delete]
+  # To bind a claim where its consumer can run.
+  - apiGroups: [apps]
+    resources: [statefulsets]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list]
   # Only events say that a mover waits for a Secret or a mount.
   - apiGroups: [""]
     resources: [events]
