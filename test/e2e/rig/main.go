@@ -29,6 +29,8 @@ const (
 	envBusybox    = "E2E_BUSYBOX"
 	envValues     = "E2E_VALUES"
 	envHold       = "E2E_HOLD"
+	// EnvReleased names a checkout of the last release, with its image built. The run then begins with that installed.
+	EnvReleased = "E2E_RELEASED"
 	// envDir passes the run's directory into the sandbox.
 	envDir = "KUBESTOW_E2E_DIR"
 )
@@ -109,7 +111,7 @@ func runScenarios(m *testing.M, dir string, connect func(context.Context, *Clust
 	}
 	fmt.Printf("The cluster is up after %s. Logs go to %s.\n", time.Since(began).Round(time.Second), c.log(""))
 
-	if err = c.Install(ctx); err != nil {
+	if err = c.installFirst(ctx); err != nil {
 		c.describe("install", SystemNamespace)
 	} else {
 		fmt.Printf("KubeStow is installed after %s.\n", time.Since(began).Round(time.Second))

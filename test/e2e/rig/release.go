@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -19,11 +20,26 @@ const SystemNamespace = "kubestow-system"
 
 const release = "kubestow"
 
+// ReleasedImage is the name of the image in the checkout that EnvReleased names.
+const ReleasedImage = "localhost/kubestow:released"
+
+func (c *Cluster) installFirst(ctx context.Context) error {
+	if released := os.Getenv(EnvReleased); released != "" {
+		return c.install(ctx, filepath.Join(released, admin.ChartDir), ReleasedImage)
+	}
+	return c.Install(ctx)
+}
+
 // Install installs or upgrades the chart, and waits until its pods are in
 // place. The flags are Helm's, and last until the next call.
 func (c *Cluster) Install(ctx context.Context, flags ...string) error {
-	args := []string{"upgrade", "--install", release, admin.ChartDir, "--create-namespace", "--reset-values"}
-	if name := os.Getenv(envImage); name != "" {
+	return c.install(ctx, admin.ChartDir, os.Getenv(envImage), flags...)
+}
+
+// install takes the chart's own image if name is empty.
+func (c *Cluster) install(ctx context.Context, chart, name string, flags ...string) error {
+	args := []string{"upgrade", "--install", release, chart, "--create-namespace", "--reset-values"}
+	if name != "" {
 		colon := strings.LastIndex(name, ":")
 		if colon <= strings.LastIndex(name, "/") {
 			return fmt.Errorf("the image %q has no tag", name)
