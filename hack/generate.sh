@@ -11,7 +11,7 @@ crds=manifests/chart/templates/crds
 # them, and with them every user's objects, when the release is removed.
 # They are made aside, so that a failure leaves those in the chart alone.
 fresh=$(mktemp -d)
-trap 'rm -rf "$fresh" manifests/install.yaml.tmp docs/api.md.tmp' EXIT
+trap 'rm -rf "$fresh" manifests/*.yaml.tmp docs/api.md.tmp' EXIT
 "$tools/controller-gen" crd paths=./api/v1alpha1/... "output:crd:dir=$fresh"
 go run ./hack/apidoc "$fresh" >docs/api.md.tmp
 mv docs/api.md.tmp docs/api.md
@@ -39,3 +39,10 @@ mv "$fresh"/*.yaml "$crds"
 	KUBECONFIG=/dev/null "$tools/helm" template kubestow manifests/chart --namespace kubestow-system
 } >manifests/install.yaml.tmp
 mv manifests/install.yaml.tmp manifests/install.yaml
+
+{
+	echo '# Rendered from manifests/chart by `make generate`. Do not edit. It adds to install.yaml from Kubernetes 1.36.'
+	KUBECONFIG=/dev/null "$tools/helm" template kubestow manifests/chart --namespace kubestow-system \
+		--api-versions admissionregistration.k8s.io/v1/MutatingAdmissionPolicy --show-only templates/dataset-read-only.yaml
+} >manifests/since-1.36.yaml.tmp
+mv manifests/since-1.36.yaml.tmp manifests/since-1.36.yaml

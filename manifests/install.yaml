@@ -8045,6 +8045,13 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, list, watch, create, patch, delete]
+  # To bind a claim where its consumer can run.
+  - apiGroups: [apps]
+    resources: [statefulsets]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list]
   # Only events say that a mover waits for a Secret or a mount.
   - apiGroups: [""]
     resources: [events]
@@ -9308,53 +9315,6 @@ webhooks:
     matchConditions:
       - name: created-or-spec-changed
         expression: request.operation == 'CREATE' || object.spec != oldObject.spec
-
----
-# Source: kubestow/templates/dataset-claims.yaml
-# Spares users that refusal.
-apiVersion: admissionregistration.k8s.io/v1
-kind: MutatingAdmissionPolicy
-metadata:
-  name: kubestow-dataset-readers
-  labels:
-    app.kubernetes.io/name: kubestow
-    app.kubernetes.io/instance: "kubestow"
-    app.kubernetes.io/version: "v0.1.0"
-spec:
-  failurePolicy: Ignore
-  reinvocationPolicy: IfNeeded
-  paramKind: {apiVersion: kubestow.io/v1alpha1, kind: Dataset}
-  matchConstraints:
-    resourceRules:
-      - apiGroups: [""]
-        apiVersions: [v1]
-        resources: [pods]
-        operations: [CREATE]
-  matchConditions:
-    - name: owns-claim
-      expression: "!params.?status.?conditions.orValue([]).exists(c, c.reason == 'ClaimExists')"
-    - name: mounts-it-writable
-      expression: "object.spec.?volumes.orValue([]).exists(v, has(v.persistentVolumeClaim) && v.persistentVolumeClaim.claimName == params.metadata.name && !v.persistentVolumeClaim.?readOnly.orValue(false))"
-  mutations:
-    - patchType: JSONPatch
-      jsonPatch:
-        expression: >-
-          object.spec.volumes.transformList(i, v, has(v.persistentVolumeClaim) && v.persistentVolumeClaim.claimName == params.metadata.name && !v.persistentVolumeClaim.?readOnly.orValue(false),
-            JSONPatch{op: 'add', path: '/spec/volumes/' + string(i) + '/persistentVolumeClaim/readOnly', value: true})
-
----
-# Source: kubestow/templates/dataset-claims.yaml
-apiVersion: admissionregistration.k8s.io/v1
-kind: MutatingAdmissionPolicyBinding
-metadata:
-  name: kubestow-dataset-readers
-  labels:
-    app.kubernetes.io/name: kubestow
-    app.kubernetes.io/instance: "kubestow"
-    app.kubernetes.io/version: "v0.1.0"
-spec:
-  policyName: kubestow-dataset-readers
-  paramRef: {selector: {}, parameterNotFoundAction: Allow}
 
 ---
 # Source: kubestow/templates/agent/policy.yaml

@@ -13,6 +13,7 @@ import (
 	"k8s.io/component-base/metrics/legacyregistry"
 	_ "k8s.io/component-base/metrics/prometheus/clientgo"
 	_ "k8s.io/component-base/metrics/prometheus/version"
+	"k8s.io/component-base/version/verflag"
 	"k8s.io/klog/v2"
 	"k8s.io/kubernetes/cmd/kube-scheduler/app"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
@@ -36,11 +37,15 @@ func main() {
 	command.Use = "stow-scheduler"
 	command.Long = "stow-scheduler " + version.Version + " is kube-scheduler with KubeStow's ReplicaSpread and DiskHeadroom plugins.\n" +
 		"It runs beside the stock scheduler and places the pods that have schedulerName: kubestow."
-	// Upstream prints its own version next, and exits.
-	command.PreRun = func(c *cobra.Command, _ []string) {
+	command.PreRunE = func(c *cobra.Command, _ []string) error {
 		if c.Flag("version").Value.String() == "true" {
 			fmt.Println("stow-scheduler version", version.Version)
 		}
+		verflag.PrintAndExitIfRequested()
+		if c.Flag("write-config-to").Changed {
+			return nil
+		}
+		return fitToServer(c)
 	}
 	os.Exit(cli.Run(command))
 }

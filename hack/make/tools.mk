@@ -1,14 +1,27 @@
 # Test and build tools, compiled from the versions pinned under hack/tools.
 
 KUBE_VERSION := $(shell awk '$$1 == "k8s.io/kubernetes" { print $$2; exit }' hack/tools/go.mod)
-kube_version_part = $(word $(1),$(subst ., ,$(KUBE_VERSION:v%=%)))
+OLDER_KUBE_VERSIONS := v1.34.4 v1.35.4 v1.36.3
+kube_version_part = $(word $(2),$(subst ., ,$(1:v%=%)))
+kube_minor = $(call kube_version_part,$(1),1).$(call kube_version_part,$(1),2)
 
 # Unstamped Kubernetes binaries report v0.0.0, which breaks version checks.
-KUBE_LDFLAGS := $(foreach p,k8s.io/component-base/version k8s.io/client-go/pkg/version,\
-	-X $(p).gitVersion=$(KUBE_VERSION) -X $(p).gitMajor=$(call kube_version_part,1) -X $(p).gitMinor=$(call kube_version_part,2))
+kube_ldflags = $(foreach p,k8s.io/component-base/version k8s.io/client-go/pkg/version,\
+	-X $(p).gitVersion=$(1) -X $(p).gitMajor=$(call kube_version_part,$(1),1) -X $(p).gitMinor=$(call kube_version_part,$(1),2))
+KUBE_LDFLAGS := $(call kube_ldflags,$(KUBE_VERSION))
 
-CONTROL_PLANE := $(addprefix bin/,etcd kube-apiserver kube-controller-manager kube-scheduler kubectl)
-NODE_TOOLS := bin/kubelet bin/kube-proxy
+# KUBERNETES=1.34 chooses what the test clusters run. KubeStow itself has one build.
+KUBERNETES ?= $(call kube_minor,$(KUBE_VERSION))
+CLUSTER_VERSION := $(firstword $(filter v$(KUBERNETES:v%=%).% v$(KUBERNETES:v%=%),$(KUBE_VERSION) $(OLDER_KUBE_VERSIONS)))
+ifeq ($(CLUSTER_VERSION),)
+$(error KUBERNETES=$(KUBERNETES) is not one of $(foreach v,$(OLDER_KUBE_VERSIONS) $(KUBE_VERSION),$(call kube_minor,$(v))))
+endif
+# The tests read this.
+export KUBERNETES_BIN := $(if $(filter $(KUBE_VERSION),$(CLUSTER_VERSION)),bin,bin/kubernetes-$(CLUSTER_VERSION))
+
+KUBE_PROGRAMS := kube-apiserver kube-controller-manager kube-scheduler kubelet kube-proxy
+CONTROL_PLANE := bin/etcd bin/kubectl $(addprefix $(KUBERNETES_BIN)/,kube-apiserver kube-controller-manager kube-scheduler)
+NODE_TOOLS := $(addprefix $(KUBERNETES_BIN)/,kubelet kube-proxy)
 
 define build_tool
 	@echo "Building $(@F) from source. The first Kubernetes compile takes about 10 minutes on 2 cores; later ones are cached."
@@ -16,8 +29,14 @@ define build_tool
 	@touch $@
 endef
 
-$(filter-out bin/etcd,$(CONTROL_PLANE)) $(NODE_TOOLS): hack/tools/go.mod
+$(addprefix bin/,$(KUBE_PROGRAMS) kubectl): hack/tools/go.mod
 	$(call build_tool,hack/tools,k8s.io/kubernetes/cmd/$(@F))
+
+OLDER_KUBE_PROGRAMS := $(foreach v,$(OLDER_KUBE_VERSIONS),$(addprefix bin/kubernetes-$(v)/,$(KUBE_PROGRAMS)))
+$(OLDER_KUBE_PROGRAMS): release = $(@D:bin/kubernetes-%=%)
+$(OLDER_KUBE_PROGRAMS):
+	@echo "Building $(@F) $(release) from source. The first compile of each release takes about 10 minutes on 2 cores."
+	@hack/build-kubernetes.sh $(release) '-s -w $(call kube_ldflags,$(release))' $@
 
 bin/etcd: hack/tools/go.mod
 	$(call build_tool,hack/tools,go.etcd.io/etcd/server/v3)

@@ -209,7 +209,15 @@ func TestDoctorFinds(t *testing.T) {
 		"an old plugin":       {func(*fakeAPI) { version.Version = "v0.0.9" }, "versions: kubectl-stow: it is v0.0.9, and the chart is CHART"},
 		"an unstamped plugin": {func(*fakeAPI) { version.Version = "unknown" }, `versions? the plugin's version "unknown" cannot be compared with the chart's "CHART"`},
 		"an old Kubernetes": {func(api *fakeAPI) { api.documents["/version"] = `{"gitVersion": "v1.30.1-eks-1"}` },
-			fmt.Sprintf("versions: Kubernetes v1.30.1-eks-1: this KubeStow is for 1.%d to 1.%d", oldestKubernetes, builtOnKubernetes+1)},
+			fmt.Sprintf("versions: Kubernetes v1.30.1-eks-1: it serves the API of 1.30, and this KubeStow is for 1.%d to 1.%d", oldestKubernetes, builtOnKubernetes+1)},
+		"an emulated old Kubernetes": {func(api *fakeAPI) {
+			api.documents["/version"] = `{"gitVersion": "v1.35.1", "emulationMajor": "1", "emulationMinor": "33"}`
+		}, fmt.Sprintf("versions: Kubernetes v1.35.1: it serves the API of 1.33, and this KubeStow is for 1.%d to 1.%d", oldestKubernetes, builtOnKubernetes+1)},
+		"device taints that the scheduler cannot read": {func(api *fakeAPI) { api.documents["/apis/resource.k8s.io/v1beta2"] = servedList("devicetaintrules") },
+			"versions: Kubernetes v1.37.2: it serves DeviceTaintRules as v1beta2, and stow-scheduler reads only v1, so it may give pods tainted devices"},
+		"device taints that it can": {func(api *fakeAPI) {
+			api.documents["/apis/resource.k8s.io/v1"], api.documents["/apis/resource.k8s.io/v1beta2"] = servedList("devicetaintrules"), servedList("devicetaintrules")
+		}, ""},
 		"no configuration": {func(api *fakeAPI) { api.remove("MutatingWebhookConfiguration", "kubestow") },
 			"webhooks: MutatingWebhookConfiguration kubestow: it is missing or empty, so new pods escape their Profile"},
 		"an expired CA": {func(api *fakeAPI) {

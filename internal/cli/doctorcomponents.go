@@ -124,10 +124,26 @@ func releaseOf(template *corev1.PodTemplateSpec, c component, outdated int32) re
 	return r
 }
 
-func examineVersions(e *examination) string {
-	if server, err := utilversion.ParseGeneric(e.kubernetes); e.read(err) && (server.Minor() < oldestKubernetes || server.Minor() > builtOnKubernetes+1) {
-		e.found("Kubernetes "+e.kubernetes, "upgrade whichever of the two is behind", "this KubeStow is for 1.%d to 1.%d", oldestKubernetes, builtOnKubernetes+1)
+// examineKubernetes finds where the API server and the scheduler that we build on do not match.
+func examineKubernetes(e *examination) {
+	object := "Kubernetes " + e.kubernetes.GitVersion
+	if minor, err := version.KubernetesMinor(&e.kubernetes); e.read(err) && (minor < oldestKubernetes || minor > builtOnKubernetes+1) {
+		e.found(object, "upgrade whichever of the two is behind", "it serves the API of 1.%d, and this KubeStow is for 1.%d to 1.%d", minor, oldestKubernetes, builtOnKubernetes+1)
 	}
+	for _, apiVersion := range []string{"v1", "v1beta2", "v1alpha3"} {
+		if served, err := e.served("resource.k8s.io/" + apiVersion); !e.read(err) || !served.Has("devicetaintrules") {
+			continue
+		}
+		if apiVersion != "v1" {
+			e.found(object, "upgrade Kubernetes to 1.37, or leave pods that claim devices to the stock scheduler",
+				"it serves DeviceTaintRules as %s, and stow-scheduler reads only v1, so it may give pods tainted devices", apiVersion)
+		}
+		return
+	}
+}
+
+func examineVersions(e *examination) string {
+	examineKubernetes(e)
 	releases := map[component]release{}
 	for _, c := range []component{managerComponent, schedulerComponent} {
 		if d, err := e.deployment(c.workload()); e.read(err) && d != nil {
@@ -160,7 +176,7 @@ func examineVersions(e *examination) string {
 	} else if plugin.Major() != chart.Major() || plugin.Minor() != chart.Minor() {
 		e.found("kubectl-stow", "use the plugin of the installed release, as this one may judge by other rules", "it is %s, and the chart is %s", version.Version, manager.version)
 	}
-	return fmt.Sprintf("KubeStow %s on Kubernetes %s", manager.version, e.kubernetes)
+	return fmt.Sprintf("KubeStow %s on Kubernetes %s", manager.version, e.kubernetes.GitVersion)
 }
 
 func examineDisks(e *examination) string {

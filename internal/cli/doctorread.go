@@ -25,7 +25,7 @@ import (
 // A patient reads the cluster for doctor, and only what is asked for. An object that does not exist is nil.
 type patient struct {
 	*installation
-	kubernetes string
+	kubernetes kubeversion.Info
 	// now is the time of the last answer.
 	now func() time.Time
 	// served returns the resources of an API group's version.
@@ -72,7 +72,7 @@ func patientOf(ctx context.Context, c *clients, namespace string) (*patient, err
 	all := metav1.ListOptions{}
 	volume := indexer[corev1.PersistentVolumeList, corev1.PersistentVolume](ctx, c.core, "persistentvolumes")
 	p := &patient{
-		installation: findInstallation(ctx, c, namespace), kubernetes: server.GitVersion, now: c.clock.lastAnswer,
+		installation: findInstallation(ctx, c, namespace), kubernetes: server, now: c.clock.lastAnswer,
 		served: func(groupVersion string) (sets.Set[string], error) {
 			var list metav1.APIResourceList
 			if err := getJSON("/apis/"+groupVersion, &list); err != nil && !apierrors.IsNotFound(err) {

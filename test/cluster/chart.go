@@ -45,9 +45,19 @@ func (c *Cluster) renderChart(ctx context.Context, overrides string) (*chart, er
 	if err != nil {
 		return nil, err
 	}
+	// As `helm install` and Argo CD do, tell the chart what is served.
+	served, err := c.Clientset.Discovery().ServerResourcesForGroupVersion(admissionv1.SchemeGroupVersion.String())
+	if err != nil {
+		return nil, err
+	}
+	var kinds []string
+	for _, resource := range served.APIResources {
+		kinds = append(kinds, served.GroupVersion+"/"+resource.Kind)
+	}
 	// Helm splits the argument of --values at commas, which a directory may have.
 	helm := c.Command(ctx, "helm", "template", "kubestow", path.Join(c.Root, admin.ChartDir), "--namespace", Namespace,
-		"--include-crds", "--no-hooks", "--kube-version", version.GitVersion, "--values", path.Base(local), "--values", path.Base(extra))
+		"--include-crds", "--no-hooks", "--kube-version", version.GitVersion, "--api-versions", strings.Join(kinds, ","),
+		"--values", path.Base(local), "--values", path.Base(extra))
 	helm.Dir = c.state("")
 	manifest, err := process.Output(helm)
 	if err != nil {

@@ -41,6 +41,8 @@ type Options struct {
 	Values string
 	// Mover is the absolute path of a program to run in place of bin/stow-mover.
 	Mover string
+	// Emulate is a minor version, such as "1.34", as which the control plane starts.
+	Emulate string
 }
 
 // Cluster is a running local cluster.
@@ -77,8 +79,7 @@ func Start(ctx context.Context, opts Options) (*Cluster, error) {
 		return nil, err
 	}
 	c := &Cluster{Access: &admin.Access{Root: root}, Dir: dir, nodes: map[string]*Node{}}
-	ours := []string{"kubectl", "helm", schedulerBinary, managerBinary, agentBinary}
-	if err := process.RequireBinaries(c.bin(""), slices.Concat(controlplane.Binaries, ours)...); err != nil {
+	if err := process.RequireBinaries(c.bin(""), "kubectl", "helm", schedulerBinary, managerBinary, agentBinary); err != nil {
 		return nil, err
 	}
 	if err := errors.Join(RemoveData(dir), os.RemoveAll(filepath.Join(dir, "logs"))); err != nil {
@@ -92,8 +93,13 @@ func Start(ctx context.Context, opts Options) (*Cluster, error) {
 }
 
 func (c *Cluster) start(ctx context.Context, opts Options) (err error) {
+	var flags []string
+	if opts.Emulate != "" {
+		flags = []string{"--emulated-version=" + opts.Emulate}
+	}
 	c.controlPlane, err = controlplane.Start(ctx, controlplane.Options{
 		BinDir: c.bin(""), StateDir: c.state("control-plane"), LogDir: filepath.Join(c.Dir, "logs"),
+		APIServerFlags: flags, ControllerManagerFlags: flags, SchedulerFlags: flags,
 	})
 	if err != nil {
 		return err
@@ -135,6 +141,11 @@ func (c *Cluster) connect() (err error) {
 	}
 	c.Access, err = admin.Connect(c.Root, kubeconfig, c.state("home"))
 	return err
+}
+
+// UpgradeAPIServer restarts the API server as its own version, whatever it emulated.
+func (c *Cluster) UpgradeAPIServer(ctx context.Context) error {
+	return c.controlPlane.RestartAPIServer(ctx)
 }
 
 // Stop ends every process and waits until they are gone. Files stay.

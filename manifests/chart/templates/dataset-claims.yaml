@@ -1,7 +1,6 @@
 {{- $user := printf "system:serviceaccount:%s:stow-manager" .Release.Namespace }}
-{{- /* params is each Dataset of the pod's namespace in turn. */}}
-{{- $ownsClaim := "!params.?status.?conditions.orValue([]).exists(c, c.reason == 'ClaimExists')" }}
-{{- $writable := "has(v.persistentVolumeClaim) && v.persistentVolumeClaim.claimName == params.metadata.name && !v.persistentVolumeClaim.?readOnly.orValue(false)" -}}
+{{- $ownsClaim := include "kubestow.dataset.ownsClaim" . }}
+{{- $writable := include "kubestow.dataset.writable" . -}}
 # Whoever can write a staging claim decides what a Dataset's consumers read. This
 # holds in every namespace, and with the manager down.
 apiVersion: admissionregistration.k8s.io/v1
@@ -83,44 +82,3 @@ spec:
   policyName: kubestow-dataset-readers
   paramRef: {selector: {}, parameterNotFoundAction: Allow}
   validationActions: [Deny]
-{{- if semverCompare ">=1.36.0-0" .Capabilities.KubeVersion.Version }}
----
-# Spares users that refusal.
-apiVersion: admissionregistration.k8s.io/v1
-kind: MutatingAdmissionPolicy
-metadata:
-  name: kubestow-dataset-readers
-  labels:
-    {{- include "kubestow.labels" . | nindent 4 }}
-spec:
-  failurePolicy: Ignore
-  reinvocationPolicy: IfNeeded
-  paramKind: {apiVersion: kubestow.io/v1alpha1, kind: Dataset}
-  matchConstraints:
-    resourceRules:
-      - apiGroups: [""]
-        apiVersions: [v1]
-        resources: [pods]
-        operations: [CREATE]
-  matchConditions:
-    - name: owns-claim
-      expression: {{ quote $ownsClaim }}
-    - name: mounts-it-writable
-      expression: {{ printf "object.spec.?volumes.orValue([]).exists(v, %s)" $writable | quote }}
-  mutations:
-    - patchType: JSONPatch
-      jsonPatch:
-        expression: >-
-          object.spec.volumes.transformList(i, v, {{ $writable }},
-            JSONPatch{op: 'add', path: '/spec/volumes/' + string(i) + '/persistentVolumeClaim/readOnly', value: true})
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: MutatingAdmissionPolicyBinding
-metadata:
-  name: kubestow-dataset-readers
-  labels:
-    {{- include "kubestow.labels" . | nindent 4 }}
-spec:
-  policyName: kubestow-dataset-readers
-  paramRef: {selector: {}, parameterNotFoundAction: Allow}
-{{- end }}

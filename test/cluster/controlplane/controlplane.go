@@ -30,11 +30,18 @@ const DefaultServiceCIDR = "10.96.0.0/16"
 // APIServerUser is who the API server is to a kubelet.
 const APIServerUser = "apiserver"
 
-// Binaries are the programs that Options.BinDir must hold.
-var Binaries = []string{"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"}
+// KubernetesDir is where the programs of the Kubernetes version under test are,
+// given the repository's bin/. The Makefile's KUBERNETES chooses it.
+func KubernetesDir(binDir string) string {
+	if dir := os.Getenv("KUBERNETES_BIN"); dir != "" {
+		return filepath.Join(binDir, "..", dir)
+	}
+	return binDir
+}
 
 // Options configure a control plane.
 type Options struct {
+	// BinDir is the repository's bin/.
 	BinDir string
 	// StateDir takes keys and etcd's data, and LogDir one log for each program.
 	StateDir, LogDir string
@@ -58,6 +65,8 @@ type ControlPlane struct {
 	ca        *peercert.Authority
 	ports     process.Ports
 	processes []*process.Process
+	// apiServerFlags are ours, without those of the options.
+	apiServerFlags []string
 }
 
 // Start returns once the API server is ready and the controllers are at work.
@@ -69,7 +78,8 @@ func Start(ctx context.Context, opts Options) (*ControlPlane, error) {
 	if err != nil {
 		return nil, fmt.Errorf("service CIDR: %w", err)
 	}
-	if err := process.RequireBinaries(opts.BinDir, Binaries...); err != nil {
+	if err := errors.Join(process.RequireBinaries(opts.BinDir, "etcd"),
+		process.RequireBinaries(KubernetesDir(opts.BinDir), "kube-apiserver", "kube-controller-manager", "kube-scheduler")); err != nil {
 		return nil, err
 	}
 	if err := os.MkdirAll(opts.StateDir, 0o700); err != nil {
@@ -120,8 +130,12 @@ func (cp *ControlPlane) path(name string) string {
 }
 
 func (cp *ControlPlane) run(name string, flags ...[]string) (*process.Process, error) {
+	dir := KubernetesDir(cp.opts.BinDir)
+	if name == "etcd" {
+		dir = cp.opts.BinDir
+	}
 	p, err := process.Start(process.Spec{
-		Path:    filepath.Join(cp.opts.BinDir, name),
+		Path:    filepath.Join(dir, name),
 		Args:    slices.Concat(flags...),
 		LogPath: filepath.Join(cp.opts.LogDir, name+".log"),
 	})
@@ -194,11 +208,25 @@ func (cp *ControlPlane) startAPIServer(ctx context.Context, etcdURL string) (kub
 		}
 		flags = append(flags, confinement...)
 	}
-	p, err := cp.run("kube-apiserver", flags, cp.opts.APIServerFlags)
-	if err != nil {
+	cp.apiServerFlags = flags
+	if cp.Admin, err = cp.UserConfig("admin", "system:masters"); err != nil {
 		return nil, err
 	}
-	if cp.Admin, err = cp.UserConfig("admin", "system:masters"); err != nil {
+	return cp.runAPIServer(ctx, cp.opts.APIServerFlags)
+}
+
+// RestartAPIServer replaces the API server by one with other extra flags. Nothing else may use cp meanwhile.
+func (cp *ControlPlane) RestartAPIServer(ctx context.Context, flags ...string) error {
+	i := slices.IndexFunc(cp.processes, func(p *process.Process) bool { return p.Name() == "kube-apiserver" })
+	cp.processes[i].Kill()
+	cp.processes = slices.Delete(cp.processes, i, i+1)
+	_, err := cp.runAPIServer(ctx, flags)
+	return err
+}
+
+func (cp *ControlPlane) runAPIServer(ctx context.Context, extra []string) (kubernetes.Interface, error) {
+	p, err := cp.run("kube-apiserver", cp.apiServerFlags, extra)
+	if err != nil {
 		return nil, err
 	}
 	client, err := kubernetes.NewForConfig(cp.Admin)

@@ -39,7 +39,7 @@ func newNode(c *Cluster, number int) *Node {
 func (n *Node) start(ctx context.Context, archives ...string) (err error) {
 	n.Machine, err = sandbox.StartMachine(ctx, sandbox.MachineSpec{
 		Name: n.Name, DiskBytes: diskBytes, ScratchDir: n.cluster.scratch(""), LogPath: n.log("init"),
-		Binds: map[string]string{sharedOnNode: sharedDir, binOnNode: n.cluster.fromRoot("bin")},
+		Binds: map[string]string{sharedOnNode: sharedDir, binOnNode: controlplane.KubernetesDir(n.cluster.fromRoot("bin"))},
 	})
 	if err != nil {
 		return err

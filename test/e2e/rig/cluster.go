@@ -84,7 +84,7 @@ func connectToCluster(ctx context.Context, c *Cluster) (err error) {
 
 func startOwnCluster(ctx context.Context, c *Cluster) error {
 	bin, product := c.fromRoot("bin"), c.fromRoot("dist/kubestow-image.tar")
-	if err := process.RequireBinaries(bin, "kubelet", "kube-proxy", "kubectl", "helm"); err != nil {
+	if err := errors.Join(process.RequireBinaries(bin, "kubectl", "helm"), process.RequireBinaries(controlplane.KubernetesDir(bin), "kubelet", "kube-proxy")); err != nil {
 		return err
 	}
 	if _, err := os.Stat(product); err != nil {
@@ -95,6 +95,10 @@ func startOwnCluster(ctx context.Context, c *Cluster) error {
 	if err := errors.Join(writeBusybox(ctx, busybox), os.Mkdir(sharedDir, 0o755), startBridge(ctx)); err != nil {
 		return err
 	}
+	images := []string{busybox, product}
+	if released := os.Getenv(EnvReleased); released != "" {
+		images = append(images, filepath.Join(c.fromRoot(released), "dist/kubestow-image.tar"))
+	}
 	if err := c.startControlPlane(ctx); err != nil {
 		return err
 	}
@@ -103,7 +107,7 @@ func startOwnCluster(ctx context.Context, c *Cluster) error {
 	}
 	group, groupCtx := errgroup.WithContext(ctx)
 	for _, node := range c.nodes {
-		group.Go(func() error { return node.start(groupCtx, busybox, product) })
+		group.Go(func() error { return node.start(groupCtx, images...) })
 	}
 	if err := group.Wait(); err != nil {
 		return err
