@@ -26,12 +26,17 @@ type source struct {
 	failure error
 }
 
-func (s *source) ReadAt(p []byte, off int64) (int, error) {
+// check returns why no more may be read, if so.
+func (s *source) check() error {
 	if s.failure == nil {
 		s.failure = s.ctx.Err()
 	}
-	if s.failure != nil {
-		return 0, s.failure
+	return s.failure
+}
+
+func (s *source) ReadAt(p []byte, off int64) (int, error) {
+	if err := s.check(); err != nil {
+		return 0, err
 	}
 	n, err := io.NewSectionReader(s.file, 0, s.size).ReadAt(p, off)
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -69,12 +74,14 @@ func (s *source) explain(err error) error {
 // A stream reads a source through the decoders added so far.
 type stream struct {
 	*bufio.Reader
+	in      *source
+	layers  int
 	window  int
 	closers []func()
 }
 
 func newStream(in *source) *stream {
-	return &stream{Reader: bufio.NewReaderSize(in, readAhead), window: maxWindow}
+	return &stream{Reader: bufio.NewReaderSize(in, readAhead), in: in, window: maxWindow}
 }
 
 func (s *stream) close() {
@@ -86,6 +93,9 @@ func (s *stream) close() {
 // decompress adds a decoder.
 func (s *stream) decompress(f format) error {
 	d := &decoder{format: f}
+	if s.layers++; s.layers > 1 {
+		s.Reader = bufio.NewReaderSize(&feed{in: s.in, from: s.Reader, to: d}, readAhead)
+	}
 	var err error
 	switch f {
 	case formatGzip:
@@ -130,6 +140,7 @@ type decoder struct {
 	format format
 	from   io.Reader
 	window int
+	given  int64
 	// err is kept because a buffered reader reports an error once, then reads on.
 	err error
 }
@@ -140,6 +151,7 @@ func (d *decoder) Read(p []byte) (n int, _ error) {
 			d.err = d.classify(d.err)
 		}
 	}
+	d.given += int64(n)
 	return n, d.err
 }
 

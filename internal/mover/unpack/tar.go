@@ -2,6 +2,7 @@ package unpack
 
 import (
 	"archive/tar"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -21,6 +22,7 @@ const (
 type extraction struct {
 	*job
 	tree        *tree
+	headers     headerGuard
 	entriesLeft int64
 	result      Result
 }
@@ -31,20 +33,18 @@ func (j *job) extractTar(dir *os.Root) (Result, error) {
 		return Result{}, err
 	}
 	defer s.close()
-	x := &extraction{job: j, entriesLeft: maxEntries}
+	x := &extraction{job: j, headers: headerGuard{from: endless{s}, credit: maxHeaderBytes}, entriesLeft: maxEntries}
 	x.tree = &tree{top: dir, admit: func() error { return x.admit(0) }}
 	defer x.tree.close()
 	// Reading on to the very end verifies the compression's checksum, and finds concatenated archives.
-	for {
-		if err := x.readArchive(s); err != nil {
+	for free := freePadding; ; free += recordBytes {
+		if err := x.readArchive(); err != nil {
 			return Result{}, err
 		}
-		padding := 0
 		err := skipZeros(s.Reader, func(n int) error {
-			if padding += n; padding > freePadding {
-				return j.charge(int64(n))
-			}
-			return nil
+			covered := min(n, free)
+			free -= covered
+			return cmp.Or(j.ctx.Err(), j.charge(int64(n-covered)))
 		})
 		if errors.Is(err, io.EOF) {
 			return x.result, nil
@@ -56,12 +56,13 @@ func (j *job) extractTar(dir *os.Root) (Result, error) {
 }
 
 // readArchive extracts entries up to an end-of-archive marker.
-func (x *extraction) readArchive(r io.Reader) error {
-	entries := tar.NewReader(endless{r})
+func (x *extraction) readArchive() error {
+	entries := tar.NewReader(&x.headers)
 	for {
 		if err := x.ctx.Err(); err != nil {
 			return err
 		}
+		x.headers.inContent = false
 		h, err := entries.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
@@ -69,6 +70,7 @@ func (x *extraction) readArchive(r io.Reader) error {
 		if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
 			return damaged(formatTar, err)
 		}
+		x.headers.inContent = true
 		if err := x.extract(h, &decoder{format: formatTar, from: entries}); err != nil {
 			return fmt.Errorf("tar entry %s: %w", quote(h.Name), err)
 		}
@@ -99,9 +101,11 @@ func (x *extraction) admit(size int64) error {
 }
 
 func (x *extraction) extract(h *tar.Header, content io.Reader) error {
-	switch h.Typeflag {
-	case tar.TypeXGlobalHeader, typeVolumeLabel:
+	if h.Typeflag == tar.TypeXGlobalHeader || h.Typeflag == typeVolumeLabel {
 		return x.admit(h.Size)
+	}
+	x.headers.renew(headerBytesPerEntry)
+	switch h.Typeflag {
 	case tar.TypeChar, tar.TypeBlock, tar.TypeFifo:
 		x.result.Skipped++
 		return x.admit(0)
@@ -118,7 +122,17 @@ func (x *extraction) extract(h *tar.Header, content io.Reader) error {
 		return err
 	}
 	switch h.Typeflag {
-	case tar.TypeDir, typeDumpDir:
+	case tar.TypeDir:
+		return x.tree.mkdir(path)
+	case typeDumpDir:
+		// Its content lists the directory's names, and may be longer than any header.
+		for err == nil {
+			_, err = content.Read(x.buffer)
+			err = cmp.Or(err, x.ctx.Err())
+		}
+		if !errors.Is(err, io.EOF) {
+			return err
+		}
 		return x.tree.mkdir(path)
 	case tar.TypeReg, tar.TypeCont, tar.TypeGNUSparse:
 		return x.extractFile(path, h, content)
@@ -158,6 +172,8 @@ func (x *extraction) extractFile(path []string, h *tar.Header, content io.Reader
 	if err := errors.Join(err, file.Close()); err != nil {
 		return err
 	}
+	// A large file may have had a long sparse map.
+	x.headers.renew(h.Size)
 	x.result.Files++
 	x.result.Bytes += h.Size
 	return tolerateFixedMetadata(dir.Chtimes(name, time.Time{}, h.ModTime))
