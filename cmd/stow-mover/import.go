@@ -1,9 +1,11 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -52,7 +54,28 @@ func runImport(cmd *cobra.Command, spec moverapi.ImportSpec) moverapi.Result {
 		return progress.Snapshot{Phase: string(p.Phase), Bytes: p.BytesDone, TotalBytes: p.BytesTotal, Objects: p.FilesDone, TotalObjects: p.FilesTotal}
 	})
 	defer display.Stop()
-	return im.Run(cmd.Context(), display)
+	return untilStopped(cmd.Context(), stopPatience, func() moverapi.Result { return im.Run(cmd.Context(), display) })
+}
+
+// stopPatience ends before kubelet's default grace of 30 s, so that a result is still written.
+const stopPatience = 20 * time.Second
+
+// untilStopped gives up on a run that outlasts a signal, as in a library or on a
+// mount that does not answer. To the volume that is a kill, after which the next run resumes.
+func untilStopped(ctx context.Context, patience time.Duration, run func() moverapi.Result) moverapi.Result {
+	ended := make(chan moverapi.Result, 1)
+	go func() { ended <- run() }()
+	select {
+	case result := <-ended:
+		return result
+	case <-ctx.Done():
+	}
+	select {
+	case result := <-ended:
+		return result
+	case <-time.After(patience):
+		return moverapi.Result{Reason: moverapi.ReasonInterrupted, Message: "stopped before the position was saved; the next run resumes from an earlier one"}
+	}
 }
 
 func report(cmd *cobra.Command, spec moverapi.ImportSpec, result moverapi.Result) error {

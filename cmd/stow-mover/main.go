@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"kubestow.io/kubestow/internal/moverapi"
 	"kubestow.io/kubestow/internal/version"
 )
 
@@ -25,11 +26,12 @@ func main() {
 	// The first signal saves the progress. A second one ends the process at once.
 	context.AfterFunc(ctx, stop)
 	root := &cobra.Command{
-		Use:           "stow-mover",
-		Short:         "Move data into volumes",
-		Version:       version.Version,
-		SilenceUsage:  true,
-		SilenceErrors: true,
+		Use:               "stow-mover",
+		Short:             "Move data into volumes",
+		Version:           version.Version,
+		SilenceUsage:      true,
+		SilenceErrors:     true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return moverapi.RefuseEmptyFlags(cmd.Flags()) },
 	}
 	root.SetVersionTemplate("stow-mover {{.Version}}\n")
 	root.AddCommand(newImportCommand(), newSyncCommand(), newReceiveCommand())

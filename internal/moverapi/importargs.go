@@ -21,6 +21,7 @@ func (s *ImportSpec) AddFlags(f *pflag.FlagSet) {
 	f.StringVar(&s.Path, "path", "", "file or directory to create within DIR (default: an object's own name, or DIR itself for a prefix or archive)")
 	f.StringVar(&s.Device, "device", "", "block device to write; DIR is then only scratch space")
 	f.BoolVar(&s.Overwrite, "overwrite", false, "replace existing data")
+	f.BoolVar(&s.AnyUser, "any-user", false, "let whoever may write the directory write the output too")
 	f.StringVar(&s.Checksum, "checksum", "", "sha256:, sha512:, sha1: or md5: and the `digest` of the object as stored")
 	s.Unpack, s.MaxSize, s.BandwidthLimit = false, 0, 0
 	f.Var((*unpackValue)(&s.Unpack), "unpack", "none, or auto: decompress gz, zst and xz, extract tar, convert qcow2 to raw")

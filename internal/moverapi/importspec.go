@@ -20,6 +20,8 @@ const (
 	KeyPassword          = "password"
 	KeyToken             = "token"
 	KeyCA                = "ca.crt"
+	// KeyURL is ImportSpec.URL with what must stay secret: a query, or a user and password.
+	KeyURL = "url"
 )
 
 const (
@@ -49,6 +51,9 @@ type ImportSpec struct {
 	Device string
 	// Overwrite allows replacing data that is not the owner's partial copy.
 	Overwrite bool
+	// AnyUser says that the application's user is not known: whoever may write
+	// the directory that the output goes into may then write the output too.
+	AnyUser bool
 	// Checksum is ALGORITHM:HEX, of one object's bytes as stored at the source.
 	Checksum string
 	// Unpack decompresses, extracts and converts one object, by its content.

@@ -59,6 +59,8 @@ type Result struct {
 	// SourceVersion is a short opaque text that changes when the source does.
 	// It is empty if the source gives no means to tell.
 	SourceVersion string `json:"sourceVersion,omitempty"`
+	// Target is whose the volume is, if ReasonTargetUnwritable is for want of permission.
+	Target *Owners `json:"target,omitempty"`
 }
 
 // Encode renders r in the current version, cutting the message so that the

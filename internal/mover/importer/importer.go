@@ -63,10 +63,13 @@ func (im *Importer) Run(ctx context.Context, log io.Writer) moverapi.Result {
 	marker, already, err := im.run(ctx)
 	if err != nil {
 		reason, message := explain(ctx, err, im.spec)
-		return moverapi.Result{
-			Version: moverapi.ResultVersion, Reason: reason, Message: im.redactor.Clean(message),
-			SourceVersion: im.version, ObservedDigest: im.observed,
+		result := moverapi.Result{Version: moverapi.ResultVersion, Reason: reason, SourceVersion: im.version, ObservedDigest: im.observed}
+		var whose string
+		if reason == moverapi.ReasonTargetUnwritable {
+			result.Target, whose = im.describeDenial(ctx, err)
 		}
+		result.Message = im.redactor.Clean(message + whose)
+		return result
 	}
 	im.phase.Store(moverapi.PhaseDone)
 	return moverapi.Result{
@@ -93,6 +96,9 @@ func (im *Importer) run(ctx context.Context) (marker moverapi.Marker, already bo
 	defer im.source.Close()
 	target, err := im.target()
 	if err != nil {
+		return marker, false, err
+	}
+	if err := im.checkAccess(target); err != nil {
 		return marker, false, err
 	}
 	if err := im.lock(ctx, target); err != nil {

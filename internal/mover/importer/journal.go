@@ -71,6 +71,8 @@ type publishRecord struct {
 	From   string          `json:"from"`
 	To     string          `json:"to"`
 	Marker moverapi.Marker `json:"marker"`
+	// Filling is a directory of the volume that was empty, while entries move into it. Its name need not be UTF-8.
+	Filling []byte `json:"filling,omitempty"`
 }
 
 type mismatchRecord struct {

@@ -52,7 +52,7 @@ func (im *Importer) importObject(ctx context.Context) (moverapi.Marker, error) {
 	if err != nil {
 		return marker, err
 	}
-	return im.publish(downloadName, to, marker)
+	return im.publish(ctx, downloadName, to, marker)
 }
 
 // prepareTarget refuses an occupied target as early as its name is known.

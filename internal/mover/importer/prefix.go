@@ -45,7 +45,7 @@ func (im *Importer) importPrefix(ctx context.Context) (moverapi.Marker, error) {
 	if observed, err := im.compareContent(marker.ContentDigest); err != nil {
 		return marker, im.reject(observed, err)
 	}
-	return im.publish(outputName, to, marker)
+	return im.publish(ctx, outputName, to, marker)
 }
 
 // fetchPrefix leaves the output directory complete and flushed.

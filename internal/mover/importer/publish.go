@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"io/fs"
@@ -39,7 +40,7 @@ func (im *Importer) checkVacant(to string) error {
 // publish moves flushed output from the work directory to its place. The intent
 // is recorded first, so that after a crash the next run knows the names that
 // have moved for its own, and moves the rest.
-func (im *Importer) publish(from, to string, marker moverapi.Marker) (moverapi.Marker, error) {
+func (im *Importer) publish(ctx context.Context, from, to string, marker moverapi.Marker) (moverapi.Marker, error) {
 	w := im.work
 	err := im.checkVacant(to)
 	if to == wholeDir {
@@ -51,6 +52,9 @@ func (im *Importer) publish(from, to string, marker moverapi.Marker) (moverapi.M
 			}
 			return im.checkVacant(name)
 		})
+	}
+	if err == nil {
+		err = im.share(ctx, from, to)
 	}
 	if err != nil {
 		return marker, err
@@ -71,12 +75,7 @@ func (im *Importer) publish(from, to string, marker moverapi.Marker) (moverapi.M
 func (im *Importer) completePublishing() (moverapi.Marker, error) {
 	im.phase.Store(moverapi.PhasePublishing)
 	w, p := im.work, im.work.journal.record.Publish
-	var err error
-	if p.To == wholeDir {
-		err = im.spread(p.From)
-	} else if err = w.volume.MkdirAll(path.Dir(p.To), dirMode); err == nil {
-		err = im.move(p.From, p.To)
-	}
+	err := im.moveAll(*p)
 	if errors.Is(err, fs.ErrNotExist) {
 		// Someone has deleted the output. Left as it is, the record would fail every run.
 		err = errors.Join(err, w.journal.commit(func(r *record) { r.Publish = nil }), w.restart())
@@ -90,14 +89,64 @@ func (im *Importer) completePublishing() (moverapi.Marker, error) {
 	return im.finish(p.Marker)
 }
 
-// spread moves each entry of a directory into the volume's root.
-func (im *Importer) spread(from string) error {
+func (im *Importer) moveAll(p publishRecord) error {
+	if dir := string(p.Filling); dir != "" {
+		from := p.From
+		if p.To == wholeDir {
+			from = path.Join(from, dir)
+		}
+		if err := im.fill(from, dir); err != nil {
+			return err
+		}
+	}
+	if p.To == wholeDir {
+		return im.spread(p.From, wholeDir)
+	}
+	g, err := im.grantIn(path.Dir(p.To))
+	if err != nil {
+		return err
+	}
+	if err := im.work.makeDirs(path.Dir(p.To), g); err != nil {
+		return err
+	}
+	return im.move(p.From, p.To)
+}
+
+// fill moves a directory's entries into one that was empty, which so keeps its
+// owner and mode. The record keeps a later run from taking the first of them for
+// data that it may replace.
+func (im *Importer) fill(from, to string) error {
+	w := im.work
+	note := func(dir string) error {
+		p := *w.journal.record.Publish
+		p.Filling = []byte(dir)
+		return w.journal.commit(func(r *record) { r.Publish = &p })
+	}
+	if err := note(to); err != nil {
+		return err
+	}
+	if _, err := w.dir.Lstat(from); !errors.Is(err, fs.ErrNotExist) {
+		if err := im.spread(from, to); err != nil {
+			return err
+		}
+		if err := w.dir.Remove(from); err != nil {
+			return err
+		}
+	}
+	if err := errors.Join(w.flushDirs(to), w.flushDirs(w.path(path.Dir(from)))); err != nil {
+		return err
+	}
+	return note("")
+}
+
+// spread moves each entry of a directory into one of the volume.
+func (im *Importer) spread(from, to string) error {
 	// A directory that changes while it is read may hide entries.
 	for moved := true; moved; {
 		moved = false
 		err := eachName(im.work.dir, from, func(name string) error {
 			moved = true
-			return im.move(path.Join(from, name), name)
+			return im.move(path.Join(from, name), path.Join(to, name))
 		})
 		if err != nil {
 			return err
@@ -119,6 +168,9 @@ func (im *Importer) move(from, to string) error {
 	if oldErr == nil {
 		if err := im.checkVacant(to); err != nil {
 			return err
+		}
+		if staged.IsDir() && (inodeOf(old) != inodeOf(staged) || old.Mode() != staged.Mode()) && w.isEmptyDir(to) {
+			return im.fill(from, to)
 		}
 		// Only a file replaces a file in one step. Anything else is set aside,
 		// and deleted once the import has finished.

@@ -40,7 +40,7 @@ func (im *Importer) unpack(ctx context.Context, marker moverapi.Marker) (moverap
 	if im.device != nil {
 		return im.finishDevice(marker)
 	}
-	return im.publish(outputName, to, marker)
+	return im.publish(ctx, outputName, to, marker)
 }
 
 // unpackDownload leaves flushed output, and says where it belongs.

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -35,6 +34,8 @@ type workspace struct {
 	// key names the owner's files, and marker is the path of its marker.
 	key, marker string
 	locks       []*os.File
+	// common opens what all movers share to every identity that may write the volume.
+	common grant
 
 	// These are set by begin.
 	dir     *os.Root
@@ -49,7 +50,11 @@ func openWorkspace(dir, owner string) (*workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &workspace{volume: volume, key: moverapi.OwnerKey(owner), marker: moverapi.MarkerPath(owner)}, nil
+	info, err := volume.Stat(wholeDir)
+	if err != nil {
+		return nil, errors.Join(err, volume.Close())
+	}
+	return &workspace{volume: volume, key: moverapi.OwnerKey(owner), marker: moverapi.MarkerPath(owner), common: grant{write: writersOf(info)}}, nil
 }
 
 // path is that of a name in the work directory, relative to the volume.
@@ -60,7 +65,7 @@ func (w *workspace) path(name string) string {
 // lock excludes other runs of this owner, and movers whose target has the same
 // first element or is the whole directory. The kernel frees a dead mover's locks.
 func (w *workspace) lock(target string) error {
-	if err := w.volume.MkdirAll(moverapi.StateDir, dirMode); err != nil {
+	if err := w.makeDirs(moverapi.StateDir, w.common); err != nil {
 		return err
 	}
 	type request struct {
@@ -83,12 +88,18 @@ func (w *workspace) lock(target string) error {
 }
 
 func (w *workspace) tryLock(name string, how int) (*os.File, error) {
-	f, err := w.volume.OpenFile(path.Join(moverapi.StateDir, "lock-"+name), os.O_RDWR|os.O_CREATE, fileMode)
-	if err != nil {
-		return nil, err
+	name = path.Join(moverapi.StateDir, "lock-"+name)
+	f, err := w.volume.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_EXCL, fileMode)
+	if errors.Is(err, fs.ErrExist) {
+		f, err = w.volume.OpenFile(name, os.O_RDWR, 0)
+	} else if err == nil {
+		_, err = w.common.apply(w.volume, name)
 	}
-	if err := flock(f, how, w.volume.Name()); err != nil {
-		_ = f.Close()
+	if err == nil {
+		err = flock(f, how, w.volume.Name())
+	}
+	if err != nil {
+		_ = f.Close() // It may be nil.
 		return nil, err
 	}
 	return f, nil
@@ -111,9 +122,6 @@ func (w *workspace) unlock() {
 
 // begin opens the work directory of an import that is not finished.
 func (w *workspace) begin(target string) error {
-	if err := w.checkWritable(path.Dir(target)); err != nil {
-		return err
-	}
 	// A marker that was not honoured must not vouch for a half-published result.
 	if err := w.volume.Remove(w.marker); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -139,22 +147,6 @@ func (w *workspace) begin(target string) error {
 		}
 	}
 	return w.flushDirs(w.path(""))
-}
-
-// checkWritable tests dir, or the nearest of its parents that exists.
-func (w *workspace) checkWritable(dir string) error {
-	for ; dir != "."; dir = path.Dir(dir) {
-		if _, err := w.volume.Stat(dir); err == nil {
-			break
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-	}
-	name := filepath.Join(w.volume.Name(), dir)
-	if err := unix.Faccessat(unix.AT_FDCWD, name, unix.W_OK|unix.X_OK, unix.AT_EACCESS); err != nil {
-		return &fs.PathError{Op: "access", Path: name, Err: err}
-	}
-	return nil
 }
 
 // restart withdraws every claim to downloaded data, and then deletes that data.
@@ -193,7 +185,11 @@ func (w *workspace) discardRivals() error {
 			continue
 		}
 		if lock, lockErr := w.tryLock(key, unix.LOCK_EX); lockErr == nil {
-			err = errors.Join(err, removeAll(w.volume, dir), lock.Close())
+			// One that another user made stays, which only costs room.
+			if removeErr := removeAll(w.volume, dir); !errors.Is(removeErr, fs.ErrPermission) {
+				err = errors.Join(err, removeErr)
+			}
+			err = errors.Join(err, lock.Close())
 		}
 	}
 	return err

@@ -64,6 +64,9 @@ func Open(ctx context.Context, spec moverapi.ImportSpec, redactor *Redactor, onR
 	if err != nil {
 		return nil, err
 	}
+	if err := secret.fitTo(spec.URL); err != nil {
+		return nil, err
+	}
 	client, err := newClient(spec, secret.ca)
 	if err != nil {
 		return nil, err
@@ -113,15 +116,26 @@ func (s *Source) withHint(err error, key string) error {
 	return err
 }
 
-// maxPageBytes is many times the largest page that a store sends.
-const maxPageBytes = 16 << 20
+const (
+	// maxPageBytes is many times the largest page that a store sends.
+	maxPageBytes = 16 << 20
+	// maxEmptyPages is by how many the pages that bring no new key may outnumber
+	// the others. A store sends some while it skips deleted objects.
+	maxEmptyPages = 1000
+)
 
 // List yields the objects under the prefix in the store's order, holding one
 // page at a time. It ends after an error.
 func (s *Source) List(ctx context.Context) iter.Seq2[Object, error] {
 	return func(yield func(Object, error) bool) {
-		for token := ""; ; {
+		var lastKey string
+		for token, empty := "", 0; ; {
 			objects, next, err := s.page(ctx, token)
+			if n := len(objects); n > 0 && objects[n-1].Key > lastKey {
+				lastKey, empty = objects[n-1].Key, max(empty-1, 0)
+			} else if empty++; empty > maxEmptyPages && err == nil {
+				err = failure.New(moverapi.ReasonNetwork, "list %s: the listing has no end: the server has sent %d pages with no new key", s, maxEmptyPages)
+			}
 			if err != nil {
 				yield(Object{}, err)
 				return

@@ -247,7 +247,7 @@ func TestRefusalsNameTheLikelySlip(t *testing.T) {
 	}{
 		{"s3://bucket/file", map[string]string{"accessKeyId": "id", "secretKey": "key"}, "have no AWS_ACCESS_KEY_ID"},
 		{"gs://bucket/file", map[string]string{"key.json": "{}"}, "have no credentials.json"},
-		{server.URL + "/file", map[string]string{"token": ""}, "have no username"},
+		{server.URL + "/file", map[string]string{"bearer": "t"}, "have no username"},
 		{server.URL + "/file", map[string]string{"username": "me"}, "password is empty"},
 		{server.URL + "/file", map[string]string{"username": "me", "password": "word \n"}, "white space"},
 		{server.URL + "/file", map[string]string{"username": "me", "password": "\xff\xfew\x00"}, "UTF-16"},

@@ -24,6 +24,10 @@ func newWebStore(client *http.Client, raw string, s secret, redactor *Redactor) 
 	if err != nil {
 		return nil, failure.New(moverapi.ReasonInvalidSpec, "the URL is malformed")
 	}
+	if s.link != nil {
+		u = s.link
+		hideQuery(u, redactor)
+	}
 	if s.username+s.password+s.token == "" && u.User != nil {
 		s.username = u.User.Username()
 		s.password, _ = u.User.Password()
