@@ -5,7 +5,6 @@ package e2e
 import (
 	"context"
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
@@ -32,11 +31,7 @@ func TestImportFillsAClaimBeforeItsApplicationStarts(t *testing.T) {
 
 	namespace := s.Namespace(v1alpha1.DefaultProfileName)
 	claim := rig.Claim(namespace, "data", rig.LocalClass)
-	s.Create(claim)
-	// A first pod binds the claim, which is then made to look like a newly formatted disk.
-	s.Complete(rig.MountClaim(s.Pod(namespace, "binder", "true"), "data"))
-	s.Must(os.Chown(s.ClaimDir(claim), 0, 0))
-	s.Must(os.Chmod(s.ClaimDir(claim), 0o755))
+	s.Format(s.BindClaim(claim))
 
 	im := &v1alpha1.Import{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "disk"}, Spec: v1alpha1.ImportSpec{
 		Source: v1alpha1.Source{URL: s.Serve(source) + "/disk.img", Checksum: object.Checksum(), SecretRef: &v1alpha1.SecretReference{Name: "login"}},

@@ -16,22 +16,31 @@ import (
 // busyboxImage is also every pod's pause container.
 const busyboxImage = "localhost/busybox:e2e"
 
-func writeBusybox(ctx context.Context, archive string) error {
+// BusyboxFiles are a shell and its commands in /bin, and /tmp.
+func BusyboxFiles(ctx context.Context) ([]image.File, error) {
 	files, err := image.Program("/bin/busybox", "busybox")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	commands, err := process.Output(exec.CommandContext(ctx, "busybox", "--list"))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, command := range strings.Fields(commands) {
 		if command != "busybox" {
 			files = append(files, image.Symlink("/bin/"+command, "busybox"))
 		}
 	}
+	return append(files, image.Dir("/tmp", fs.ModeSticky|0o777)), nil
+}
+
+func writeBusybox(ctx context.Context, archive string) error {
+	files, err := BusyboxFiles(ctx)
+	if err != nil {
+		return err
+	}
 	return image.Image{
-		Files: append(files, image.Dir("/tmp", fs.ModeSticky|0o777)),
+		Files: files,
 		Env:   []string{"PATH=/bin"},
 		Cmd:   []string{"sleep", "365d"},
 	}.WriteArchive(archive, busyboxImage)

@@ -2,7 +2,10 @@ package rig
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -151,6 +154,22 @@ func (s *Scenario) Logs(pod *corev1.Pod) string {
 // Exec runs a command in the pod's default container, and returns its standard output.
 func (c *Cluster) Exec(ctx context.Context, pod *corev1.Pod, argv ...string) (string, error) {
 	return c.Kubectl(ctx, append([]string{"exec", "--namespace", pod.Namespace, pod.Name, "--"}, argv...)...)
+}
+
+// BindClaim creates a claim of LocalClass and has a pod bind it. It returns the claim's directory, which any user can write.
+func (s *Scenario) BindClaim(claim *corev1.PersistentVolumeClaim) string {
+	s.Helper()
+	s.Create(claim)
+	binder := MountClaim(s.Pod(claim.Namespace, "binder-"+claim.Name, "true"), claim.Name)
+	binder.Spec.SecurityContext.FSGroup = nil
+	s.Complete(binder)
+	return s.ClaimDir(claim)
+}
+
+// Format makes a volume's directory look like a new filesystem, which only root can write.
+func (s *Scenario) Format(dir string) {
+	s.Helper()
+	s.Must(errors.Join(os.Chown(dir, 0, 0), os.Chmod(dir, 0o755), os.Mkdir(filepath.Join(dir, "lost+found"), 0o700)))
 }
 
 // ClaimDir waits until the claim is bound, and returns its directory for this

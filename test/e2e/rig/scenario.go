@@ -14,6 +14,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/api/v1alpha1"
@@ -170,6 +171,13 @@ func (s *Scenario) Namespace(profile string) string {
 		s.Must(s.Client.DeleteAllOf(ctx, &corev1.PersistentVolumeClaim{}, client.InNamespace(name)))
 	})
 	return name
+}
+
+// AdmitRoot lowers a namespace's Pod Security level to "baseline".
+func (s *Scenario) AdmitRoot(namespace string) {
+	s.Helper()
+	patch := client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"labels":{"pod-security.kubernetes.io/enforce":"baseline"}}}`))
+	s.Must(s.Client.Patch(s.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, patch))
 }
 
 // Create creates the objects.
