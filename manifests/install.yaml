@@ -465,8 +465,9 @@ spec:
                         == int ? quantity(''0'').add(int(self.limits.ephemeral__dash__storage))
                         : quantity(self.limits.ephemeral__dash__storage)))'
                   securityContext:
-                    description: SecurityContext takes the place of the default user,
-                      group and fsGroup, which are all 65532.
+                    description: |-
+                      SecurityContext takes the place of the identity that KubeStow would choose: for an Import
+                      or a Sync the least that can use the claim's files, and for a Dataset the user 65532.
                     properties:
                       appArmorProfile:
                         description: |-
@@ -1273,8 +1274,9 @@ spec:
                         == int ? quantity(''0'').add(int(self.limits.ephemeral__dash__storage))
                         : quantity(self.limits.ephemeral__dash__storage)))'
                   securityContext:
-                    description: SecurityContext takes the place of the default user,
-                      group and fsGroup, which are all 65532.
+                    description: |-
+                      SecurityContext takes the place of the identity that KubeStow would choose: for an Import
+                      or a Sync the least that can use the claim's files, and for a Dataset the user 65532.
                     properties:
                       appArmorProfile:
                         description: |-
@@ -7088,11 +7090,13 @@ spec:
             description: SyncSpec says what to copy where, and when.
             properties:
               deletionPolicy:
-                description: DeletionPolicy is Retain, the default, or Mirror, which
-                  deletes what the source no longer has.
+                description: |-
+                  DeletionPolicy says what becomes of files that the source no longer has. Trash, the
+                  default, keeps them aside in the target. Mirror deletes them, and Retain leaves them in place.
                 enum:
-                - Retain
+                - Trash
                 - Mirror
+                - Retain
                 type: string
               exclude:
                 description: Exclude holds rsync patterns of files to neither copy
@@ -7107,13 +7111,22 @@ spec:
                 maxItems: 100
                 type: array
                 x-kubernetes-list-type: atomic
+              keepDeleted:
+                description: KeepDeleted is how long the trash keeps a file, by default
+                  168h. The oldest go sooner if the target needs the room.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration of whole seconds or more, such as 24h;
+                    to keep nothing, use the deletionPolicy Mirror
+                  rule: self.matches('^([0-9]{1,5}[smh]){1,3}$') && self.matches('[1-9]')
               maxDelete:
                 anyOf:
                 - type: integer
                 - type: string
                 description: |-
-                  MaxDelete is how many of the target's files Mirror may delete in an hour:
-                  a count or a percentage, by default 10%. Ten files are always allowed.
+                  MaxDelete is how many of the target's files may be lost in an hour: a count or a
+                  percentage. Mirror has 10% by default, and Trash no limit. Ten files are always allowed.
                 x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
                 - message: must be a count such as 500, or a whole percentage up to
@@ -7272,8 +7285,9 @@ spec:
                         == int ? quantity(''0'').add(int(self.limits.ephemeral__dash__storage))
                         : quantity(self.limits.ephemeral__dash__storage)))'
                   securityContext:
-                    description: SecurityContext takes the place of the default user,
-                      group and fsGroup, which are all 65532.
+                    description: |-
+                      SecurityContext takes the place of the identity that KubeStow would choose: for an Import
+                      or a Sync the least that can use the claim's files, and for a Dataset the user 65532.
                     properties:
                       appArmorProfile:
                         description: |-
@@ -7801,10 +7815,10 @@ spec:
             - message: source and target must be different claims
               rule: '!has(self.source.claimName) || !has(self.target.claimName) ||
                 self.source.claimName != self.target.claimName'
-            - message: deletionPolicy, maxDelete and snapshots belong on the Sync
-                that has the target claim
+            - message: deletionPolicy, keepDeleted, maxDelete and snapshots belong
+                on the Sync that has the target claim
               rule: has(self.target.claimName) || (self.?deletionPolicy.orValue('Retain')
-                == 'Retain' && !has(self.maxDelete) && !has(self.snapshots))
+                == 'Retain' && !has(self.keepDeleted) && !has(self.maxDelete) && !has(self.snapshots))
             - message: snapshots.every is required, except with a manual trigger,
                 which takes one snapshot for each pass and allows none
               rule: '!has(self.snapshots) || has(self.snapshots.every) != self.?trigger.?manual.hasValue()'

@@ -35,7 +35,8 @@ type PodSettings struct {
 	// +optional
 	Resources Resources `json:"resources,omitzero"`
 
-	// SecurityContext takes the place of the default user, group and fsGroup, which are all 65532.
+	// SecurityContext takes the place of the identity that KubeStow would choose: for an Import
+	// or a Sync the least that can use the claim's files, and for a Dataset the user 65532.
 	// +optional
 	SecurityContext *corev1.PodSecurityContext `json:"securityContext,omitempty"`
 }

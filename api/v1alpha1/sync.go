@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// AnnotationResume, set to a new value on a Sync, lifts the guard that stopped it.
+	// AnnotationResume, set to a new value on a Sync, lifts the guard that its status shows.
 	AnnotationResume = KeyPrefix + "resume"
 	// LabelSync names the Sync that a pod, Service, Secret or VolumeSnapshot was made for.
 	LabelSync = "mover." + KeyPrefix + "sync"
@@ -62,7 +62,7 @@ type SyncList struct {
 //
 // +kubebuilder:validation:XValidation:rule="has(self.source.claimName) || has(self.target.claimName)",message="at least one of source and target must be a claim"
 // +kubebuilder:validation:XValidation:rule="!has(self.source.claimName) || !has(self.target.claimName) || self.source.claimName != self.target.claimName",message="source and target must be different claims"
-// +kubebuilder:validation:XValidation:rule="has(self.target.claimName) || (self.?deletionPolicy.orValue('Retain') == 'Retain' && !has(self.maxDelete) && !has(self.snapshots))",message="deletionPolicy, maxDelete and snapshots belong on the Sync that has the target claim"
+// +kubebuilder:validation:XValidation:rule="has(self.target.claimName) || (self.?deletionPolicy.orValue('Retain') == 'Retain' && !has(self.keepDeleted) && !has(self.maxDelete) && !has(self.snapshots))",message="deletionPolicy, keepDeleted, maxDelete and snapshots belong on the Sync that has the target claim"
 // +kubebuilder:validation:XValidation:rule="!has(self.snapshots) || has(self.snapshots.every) != self.?trigger.?manual.hasValue()",message="snapshots.every is required, except with a manual trigger, which takes one snapshot for each pass and allows none"
 type SyncSpec struct {
 	// Source is where the files come from: a claim, or a sender elsewhere.
@@ -72,11 +72,18 @@ type SyncSpec struct {
 	// Trigger is always, unless it says otherwise.
 	// +optional
 	Trigger SyncTrigger `json:"trigger,omitzero"`
-	// DeletionPolicy is Retain, the default, or Mirror, which deletes what the source no longer has.
+	// DeletionPolicy says what becomes of files that the source no longer has. Trash, the
+	// default, keeps them aside in the target. Mirror deletes them, and Retain leaves them in place.
 	// +optional
 	DeletionPolicy SyncDeletionPolicy `json:"deletionPolicy,omitempty"`
-	// MaxDelete is how many of the target's files Mirror may delete in an hour:
-	// a count or a percentage, by default 10%. Ten files are always allowed.
+	// KeepDeleted is how long the trash keeps a file, by default 168h. The oldest go sooner if the target needs the room.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,5}[smh]){1,3}$') && self.matches('[1-9]')",message="must be a duration of whole seconds or more, such as 24h; to keep nothing, use the deletionPolicy Mirror"
+	KeepDeleted *metav1.Duration `json:"keepDeleted,omitempty"`
+	// MaxDelete is how many of the target's files may be lost in an hour: a count or a
+	// percentage. Mirror has 10% by default, and Trash no limit. Ten files are always allowed.
 	// +optional
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 && self <= 2147483647 : self.matches('^(100|[1-9]?[0-9])%$')",message="must be a count such as 500, or a whole percentage up to 100%"
@@ -105,11 +112,12 @@ type SyncSpec struct {
 
 // SyncDeletionPolicy says what becomes of files that the source no longer has.
 //
-// +kubebuilder:validation:Enum=Retain;Mirror
+// +kubebuilder:validation:Enum=Trash;Mirror;Retain
 type SyncDeletionPolicy string
 
 // The deletion policies.
 const (
+	SyncTrash  SyncDeletionPolicy = "Trash"
 	SyncRetain SyncDeletionPolicy = "Retain"
 	SyncMirror SyncDeletionPolicy = "Mirror"
 )

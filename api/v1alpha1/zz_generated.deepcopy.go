@@ -1443,6 +1443,11 @@ func (in *SyncSpec) DeepCopyInto(out *SyncSpec) {
 	in.Source.DeepCopyInto(&out.Source)
 	in.Target.DeepCopyInto(&out.Target)
 	in.Trigger.DeepCopyInto(&out.Trigger)
+	if in.KeepDeleted != nil {
+		in, out := &in.KeepDeleted, &out.KeepDeleted
+		*out = new(metav1.Duration)
+		**out = **in
+	}
 	if in.MaxDelete != nil {
 		in, out := &in.MaxDelete, &out.MaxDelete
 		*out = new(intstr.IntOrString)

@@ -31,6 +31,27 @@ type Pod struct {
 	// mover to make way, which therefore has to see it.
 	Gated, ImportGate bool
 	Running           bool
+
+	// Applications go with Claims, and are nil if the pod declares nothing.
+	Applications []moverpod.Application
+}
+
+// Application returns what the pod declares about its use of a claim.
+func (p *Pod) Application(claim string) moverpod.Application {
+	if i := slices.Index(p.Claims, claim); i >= 0 && p.Applications != nil {
+		return p.Applications[i]
+	}
+	return moverpod.Application{}
+}
+
+// ApplicationOf returns the first of a claim's pods that is no mover, and a running one before others.
+func ApplicationOf(claim string, pods []*Pod) (app moverpod.Application, found bool) {
+	for _, running := range []bool{true, false} {
+		if i := slices.IndexFunc(pods, func(p *Pod) bool { return p.Mover == "" && p.Running == running }); i >= 0 {
+			return pods[i].Application(claim), true
+		}
+	}
+	return app, false
 }
 
 // recordOf returns nil for a pod that is of no interest, and previous if there is no news.
@@ -54,18 +75,30 @@ func recordOf(pod *corev1.Pod, previous *Pod) *Pod {
 				named, writable = true, writable || !source.ReadOnly
 			}
 		}
-		if writable || !named {
+		if (writable || !named) && !isSender(pod) {
 			p.Writable = append(p.Writable, claim)
 		}
+		p.Applications = append(p.Applications, moverpod.ApplicationOf(pod, claim))
+	}
+	if !slices.ContainsFunc(p.Applications, func(app moverpod.Application) bool { return app != moverpod.Application{} }) {
+		p.Applications = nil
 	}
 	return &p
+}
+
+// isSender knows one by its mounts, as its claim is seldom readOnly. For any other pod
+// those say nothing, since an ephemeral container may yet mount the volume writable.
+func isSender(pod *corev1.Pod) bool {
+	return pod.Labels[moverpod.LabelKind] == moverpod.SyncKind && slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool {
+		return c.Name == moverpod.ContainerName && len(c.VolumeMounts) > 0 && c.VolumeMounts[0].ReadOnly
+	})
 }
 
 func same(a, b *Pod) bool {
 	if a == nil || b == nil {
 		return a == b
 	}
-	// A pod's name and volumes never change.
+	// A pod's name, volumes and security contexts never change.
 	return a.UID == b.UID && a.Mover == b.Mover && a.Gated == b.Gated && a.ImportGate == b.ImportGate && a.Running == b.Running
 }
 

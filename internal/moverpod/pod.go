@@ -1,8 +1,6 @@
 package moverpod
 
 import (
-	"cmp"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,10 +32,13 @@ type Importer struct {
 	// Block is set for a claim whose volumeMode is Block.
 	Block    bool
 	Settings v1alpha1.PodSettings
+	// Identity is from Identity.Next. Leave it zero only if the volume holds no file of a user's.
+	Identity Identity
+	Tenancy  Tenancy
 }
 
-// Pod builds it: with no API token and, unless Settings say otherwise, fit for Pod
-// Security restricted. It has labels and annotations to add to, and shares no
+// Pod builds it: with no API token and, unless Settings or Identity say otherwise,
+// fit for Pod Security restricted. It has labels and annotations to add to, and shares no
 // memory with i. The Profile is yet to be applied.
 func (i Importer) Pod() *corev1.Pod {
 	settings := i.Settings.DeepCopy()
@@ -55,10 +56,13 @@ func (i Importer) Pod() *corev1.Pod {
 			AutomountServiceAccountToken: new(false),
 			EnableServiceLinks:           new(false),
 			NodeSelector:                 map[string]string{corev1.LabelOSStable: string(corev1.Linux)},
-			SecurityContext:              securityContext(settings.SecurityContext),
+			SecurityContext:              securityContext(settings.SecurityContext, i.Identity, i.Tenancy),
 		},
 	}
 	pod.Labels[LabelKind], pod.Labels[v1alpha1.LabelRole] = i.OwnerKind, string(v1alpha1.RoleImporter)
+	if i.Identity.User != 0 {
+		pod.Annotations[AnnotationIdentity] = i.Identity.Encode()
+	}
 	for _, t := range settings.Tolerations {
 		pod.Spec.Tolerations = append(pod.Spec.Tolerations, corev1.Toleration{
 			Key: t.Key, Operator: t.Operator, Value: string(t.Value), Effect: t.Effect, TolerationSeconds: t.TolerationSeconds,
@@ -84,22 +88,6 @@ func (i Importer) Pod() *corev1.Pod {
 	container.Resources = corev1.ResourceRequirements{Requests: resourceList(settings.Resources.Requests), Limits: resourceList(settings.Resources.Limits)}
 	pod.Spec.Containers = []corev1.Container{container}
 	return pod
-}
-
-// securityContext adds no user or fsGroup to a context that was given. That is
-// the way to keep kubelet from changing the group of a volume's files, and to
-// let OpenShift choose.
-func securityContext(own *corev1.PodSecurityContext) *corev1.PodSecurityContext {
-	c := cmp.Or(own, &corev1.PodSecurityContext{RunAsUser: new(int64(User)), RunAsGroup: new(int64(User)), FSGroup: new(int64(User))})
-	if c.RunAsNonRoot == nil && (c.RunAsUser == nil || *c.RunAsUser != 0) {
-		c.RunAsNonRoot = new(true)
-	}
-	if c.FSGroup != nil && c.FSGroupChangePolicy == nil {
-		// Or every retry would walk the whole volume.
-		c.FSGroupChangePolicy = new(corev1.FSGroupChangeOnRootMismatch)
-	}
-	c.SeccompProfile = cmp.Or(c.SeccompProfile, &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault})
-	return c
 }
 
 func resourceList(amounts v1alpha1.ResourceAmounts) corev1.ResourceList {

@@ -49,7 +49,7 @@ type State struct {
 	// Cause is set for Stuck and Failed. Its reason is one of a fixed set, and
 	// its message holds no query string.
 	Cause attempts.Failure
-	// Result is set for Succeeded.
+	// Result is set for Succeeded, and for a mover that reported its own failure.
 	Result moverapi.Result
 }
 
@@ -128,6 +128,7 @@ func ended(pod *corev1.Pod, end *corev1.ContainerStateTerminated) State {
 	case err == nil:
 		state := because(Failed, KnownReason(string(result.Reason)), "%s", result.Message)
 		state.Cause.SourceVersion, state.Cause.ObservedDigest = result.SourceVersion, result.ObservedDigest
+		state.Result = result
 		return state
 	case end == nil:
 		return because(Failed, ReasonPodFailed, "the pod ended before its mover did: %s", cmp.Or(strings.TrimSpace(pod.Status.Reason+" "+pod.Status.Message), "no reason was given"))

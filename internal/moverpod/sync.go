@@ -22,16 +22,19 @@ const (
 
 // SyncMover describes a Sync's sender or receiver. Its pods are as Importer.Pod describes.
 type SyncMover struct {
-	Name      string
-	Owner     *v1alpha1.Sync
-	Image     Image
-	ClaimName string
+	Name  string
+	Owner *v1alpha1.Sync
+	Image Image
+	Claim *corev1.PersistentVolumeClaim
 	// SecretName holds the certificates.
 	SecretName string
 	// Node, if set, is the only one that the scheduler may choose.
 	Node string
-	// Prepared says that an earlier receiver could write the claim.
-	Prepared bool
+	// Identity is from Identity.Next.
+	Identity Identity
+	Tenancy  Tenancy
+	// SELinux is that of the claim's application.
+	SELinux SELinux
 }
 
 // Sender builds a pod that runs spec, whose paths it fills in. It cannot alter the claim.
@@ -39,10 +42,13 @@ func (m SyncMover) Sender(spec moverapi.SenderSpec) *corev1.Pod {
 	spec.Dir, spec.SyncOptions = sourceDir, inPod(spec.SyncOptions)
 	// Pod Security baseline allows DAC_OVERRIDE, but not the narrower DAC_READ_SEARCH.
 	pod := m.pod(spec.Args(), corev1.VolumeMount{Name: "source", MountPath: sourceDir, ReadOnly: true}, "DAC_OVERRIDE")
-	if c := pod.Spec.SecurityContext; c.FSGroup != nil {
-		// Some drivers apply an fsGroup whatever the mount is. Membership is all that a reader needs.
-		c.SupplementalGroups = append(c.SupplementalGroups, *c.FSGroup)
-		c.FSGroup, c.FSGroupChangePolicy = nil, nil
+	c := pod.Spec.SecurityContext
+	if c.FSGroup != nil {
+		// Kubelet would apply an fsGroup to the application's files. Membership is all that a reader needs.
+		c.SupplementalGroups, c.FSGroup = append(c.SupplementalGroups, *c.FSGroup), nil
+	}
+	if !m.Tenancy.AssignsUsers {
+		m.SELinux.share(c)
 	}
 	return pod
 }
@@ -52,11 +58,6 @@ func (m SyncMover) Receiver(spec moverapi.ReceiverSpec) *corev1.Pod {
 	spec.Dir, spec.Listen, spec.SyncOptions = targetDir, moverapi.SyncListenAddress, inPod(spec.SyncOptions)
 	pod := m.pod(spec.Args(), corev1.VolumeMount{Name: "target", MountPath: targetDir}, "CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID")
 	pod.Spec.Containers[0].Ports = []corev1.ContainerPort{{Name: "sync", ContainerPort: moverapi.SyncPort}}
-	if c := pod.Spec.SecurityContext; m.Prepared && m.Owner.Spec.Pod.SecurityContext == nil {
-		// The default fsGroup is only to open a new volume. Later it could have kubelet
-		// loosen the modes of the copy, with no sender left to put them back.
-		c.FSGroup, c.FSGroupChangePolicy = nil, nil
-	}
 	return pod
 }
 
@@ -67,11 +68,14 @@ func inPod(o moverapi.SyncOptions) moverapi.SyncOptions {
 
 // pod starts from an importer's, so that all movers are confined alike.
 func (m SyncMover) pod(args []string, data corev1.VolumeMount, rootNeeds ...corev1.Capability) *corev1.Pod {
-	pod := Importer{Name: m.Name, Owner: m.Owner, OwnerKind: SyncKind, Image: m.Image, Settings: m.Owner.Spec.Pod}.Pod()
+	pod := Importer{Name: m.Name, Owner: m.Owner, OwnerKind: SyncKind, Image: m.Image, Settings: m.Owner.Spec.Pod, Identity: m.Identity, Tenancy: m.Tenancy}.Pod()
 	pod.Labels[v1alpha1.LabelRole], pod.Labels[v1alpha1.LabelSync] = string(v1alpha1.RoleMover), m.Owner.Name
 	pod.Spec.TerminationGracePeriodSeconds = new(int64(syncGraceSeconds))
+	// A driver may refuse readOnly on a volume that the application has mounted, or
+	// apply it to the application's mount too. The container's own mount is read-only anyway.
+	readOnly := data.ReadOnly && !slices.ContainsFunc(m.Claim.Spec.AccessModes, func(mode corev1.PersistentVolumeAccessMode) bool { return mode != corev1.ReadOnlyMany })
 	pod.Spec.Volumes = []corev1.Volume{CredentialsVolume("tls", m.SecretName), {Name: data.Name, VolumeSource: corev1.VolumeSource{
-		PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: m.ClaimName, ReadOnly: data.ReadOnly},
+		PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: m.Claim.Name, ReadOnly: readOnly},
 	}}}
 	if m.Node != "" {
 		pod.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
@@ -96,7 +100,7 @@ func (m SyncMover) pod(args []string, data corev1.VolumeMount, rootNeeds ...core
 
 var syncReasons = []moverapi.Reason{
 	moverapi.ReasonSourceUnreadable, moverapi.ReasonRsyncUnusable, moverapi.ReasonIncompatiblePeer, moverapi.ReasonTransferFailed,
-	moverapi.ReasonBadState, moverapi.ReasonTooManyDeletions, moverapi.ReasonSourceEmpty, moverapi.ReasonSourceSwapped,
+	moverapi.ReasonOwnersNotKept, moverapi.ReasonBadState, moverapi.ReasonTooManyDeletions, moverapi.ReasonSourceEmpty, moverapi.ReasonSourceSwapped,
 }
 
 // KnownSyncReason is KnownReason for a sender or a receiver.

@@ -71,6 +71,15 @@ func readProfile(ctx context.Context, reader client.Reader, namespace string) (*
 	return new(profile.Effective(stored)), nil
 }
 
+// Tenancy returns what a namespace says about the users of its pods.
+func (r *Runtime) Tenancy(ctx context.Context, namespace string) (moverpod.Tenancy, error) {
+	var ns corev1.Namespace
+	if err := r.Cache.Get(ctx, client.ObjectKey{Name: namespace}, &ns); err != nil {
+		return moverpod.Tenancy{}, fmt.Errorf("reading namespace %s: %w", namespace, err)
+	}
+	return moverpod.TenancyOf(&ns), nil
+}
+
 // ApplyProfile changes a new mover pod as the webhook would.
 func (r *Runtime) ApplyProfile(ctx context.Context, pod *corev1.Pod, spec *v1alpha1.ProfileSpec) error {
 	// A mover has a role, so it is routed whatever its claims are.

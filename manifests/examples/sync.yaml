@@ -23,5 +23,4 @@ spec:
   source: {claimName: uploads}
   target: {claimName: uploads-copy}
   trigger: {always: {}}
-  deletionPolicy: Mirror
   exclude: ["*.tmp"]

@@ -141,6 +141,17 @@ func (s *syncScene) awaitCopy(file, want string) {
 	})
 }
 
+func (s *syncScene) awaitNoCopy(file string) {
+	s.t.Helper()
+	path := s.path("target", file)
+	eventually(s.t, func(context.Context) error {
+		if _, err := os.Lstat(path); !os.IsNotExist(err) {
+			return fmt.Errorf("%s is still on the target (error: %w)", file, err)
+		}
+		return nil
+	})
+}
+
 func (s *syncScene) copies(file, text string) {
 	s.t.Helper()
 	s.write(file, text)

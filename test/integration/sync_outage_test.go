@@ -44,9 +44,8 @@ func TestSyncWaitsForAReceiverOnALostNode(t *testing.T) {
 	}
 
 	must(t, node.Recover(t.Context()))
-	second := s.runningPod(first.Name)
-	if a, b := first.Spec.SecurityContext.FSGroup, second.Spec.SecurityContext.FSGroup; second.UID == first.UID || a == nil || b != nil {
-		t.Errorf("want a new receiver, and an fsGroup on the first alone; got %v and %v", a, b)
+	if s.runningPod(first.Name).UID == first.UID {
+		t.Error("want a new receiver")
 	}
 	s.copies("file", "after the outage")
 	s.remove(sync)

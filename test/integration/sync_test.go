@@ -5,13 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
@@ -42,11 +45,17 @@ func syncAlways(s *syncScene) {
 	sync := s.sync("a", syncClaims)
 	sender, receiver := s.runningPod("sync-a-sender"), s.runningPod("sync-a-receiver")
 	if spec := sender.Spec; spec.Affinity == nil || spec.NodeName != app.Spec.NodeName || spec.SecurityContext.FSGroup != nil ||
-		!spec.Volumes[1].PersistentVolumeClaim.ReadOnly || spec.Containers[0].Resources.Requests.Cpu().MilliValue() != 7 ||
+		spec.Volumes[1].PersistentVolumeClaim.ReadOnly || !spec.Containers[0].VolumeMounts[0].ReadOnly ||
+		spec.Containers[0].Resources.Requests.Cpu().MilliValue() != 7 ||
 		!slices.ContainsFunc(spec.Containers[0].Args, func(arg string) bool { return strings.HasPrefix(arg, "--bandwidth-limit=") }) {
 		t.Errorf("the sender is not beside its application, read-only and under the Profile: %+v", spec)
 	}
 	s.copies("file", "one")
+	must(t, os.Remove(s.path("source", "file")))
+	s.awaitNoCopy("file")
+	if trashed, _ := filepath.Glob(s.path("target", ".kubestow/sync/trash/*/file")); len(trashed) != 1 {
+		t.Errorf("the trash holds %q, want the deleted file", trashed)
+	}
 	s.awaitReason(sync, "Syncing")
 	if got := sync.Status; got.LastPassTime == nil || got.Lag == nil || got.BytesSent == 0 || got.Address == "" {
 		t.Errorf("the status lacks a figure: %+v", got)
@@ -138,25 +147,44 @@ func syncPromoted(s *syncScene) {
 }
 
 func syncDeletionGuard(s *syncScene) {
-	sync := s.sync("a", syncClaims+", deletionPolicy: Mirror, maxDelete: 0")
-	s.copies("kept", "x")
-	must(s.t, os.Mkdir(s.path("source", "dir"), 0o755))
-	for i := range 30 {
-		s.write(fmt.Sprint("dir/", i), "x")
-	}
-	for i := range 30 {
-		s.awaitCopy(fmt.Sprint("dir/", i), "x")
-	}
-	must(s.t, os.Rename(s.path("source", "dir"), s.path("source", "moved")))
-	s.awaitReason(sync, "TooManyDeletions")
-	s.awaitCopy("dir/0", "x")
-	s.resume(sync, "yes")
-	eventually(s.t, func(context.Context) error {
-		if _, err := os.Stat(s.path("target", "dir/0")); err == nil {
-			return errors.New("dir/0 is still on the target")
+	s.create(s.application("app", "source"))
+	s.write("kept", "x")
+	// Fresh files could pass for an application's short-lived ones.
+	long := time.Now().Add(-24 * time.Hour)
+	for _, dir := range []string{"shown", "later"} {
+		must(s.t, os.Mkdir(s.path("source", dir), 0o755))
+		for i := range 30 {
+			name := fmt.Sprint(dir, "/", i)
+			s.write(name, name)
+			must(s.t, os.Chtimes(s.path("source", name), long, long))
 		}
-		return nil
-	})
+	}
+	sync := s.sync("a", syncClaims+", deletionPolicy: Mirror, maxDelete: 0, trigger: {manual: one}")
+	s.awaitReason(sync, "Synced")
+
+	// A resume that comes before the guard approves nothing.
+	must(s.t, os.RemoveAll(s.path("source", "shown")))
+	s.resume(sync, "early")
+	s.patch(sync, `{"spec":{"trigger":{"manual":"two"}}}`)
+	awaitGuard := func(files int) {
+		eventually(s.t, func(context.Context) error {
+			s.awaitReason(sync, "TooManyDeletions")
+			if got := meta.FindStatusCondition(sync.Status.Conditions, v1alpha1.ConditionReady).Message; !strings.Contains(got, fmt.Sprintf(" %d of ", files)) {
+				return fmt.Errorf("the guard says %q, want %d files", got, files)
+			}
+			return nil
+		})
+	}
+	awaitGuard(30)
+
+	must(s.t, os.RemoveAll(s.path("source", "later")))
+	s.resume(sync, "for thirty")
+	awaitGuard(60)
+	s.awaitCopy("later/0", "later/0")
+	s.resume(sync, "for all")
+	s.awaitReason(sync, "Synced")
+	s.awaitNoCopy("shown")
+	s.awaitNoCopy("later")
 }
 
 func syncRemote(s *syncScene) {
@@ -211,6 +239,10 @@ func syncSchema(s *syncScene) {
 		syncClaims + ", trigger: {always: {}, manual: x}":                                              "spec.trigger",
 		syncClaims + ", trigger: {schedule: '60 * * * *'}":                                             "cron",
 		syncClaims + ", trigger: {schedule: '* * * *'}":                                                "cron",
+		syncClaims + ", deletionPolicy: Trash, keepDeleted: 24h":                                       "",
+		syncClaims + ", keepDeleted: 0s":                                                               "Mirror",
+		syncClaims + ", keepDeleted: 7d":                                                               "duration",
+		"source: {claimName: a}, " + remote + ", keepDeleted: 1h":                                      "belong on",
 		syncClaims + ", maxDelete: 101%":                                                               "percentage",
 		syncClaims + ", maxDelete: -1":                                                                 "percentage",
 		syncClaims + ", snapshots: {}":                                                                 "every is required",

@@ -49,6 +49,7 @@ type reconciler struct {
 	metrics  *counters
 	memories memories
 	poller   *poller
+	turns    turns
 }
 
 // Add registers the controller. The manager's cache must have the index

@@ -46,6 +46,9 @@ type facts struct {
 	profile   *v1alpha1.ProfileSpec
 	noProfile reconcile.Outcome
 	image     moverpod.Image
+	tenancy   moverpod.Tenancy
+	// mayRoll is set while it is this Sync's turn to replace movers of another image.
+	mayRoll bool
 	// rival is an older Sync with the same target.
 	rival string
 	// service is nil until the Sync has its own.
@@ -61,6 +64,9 @@ type end struct {
 	imports []string
 	// users are the claim's other pods, except those that a scheduling gate holds.
 	users []user
+	// app is what one of them declares, if hasApp.
+	app    moverpod.Application
+	hasApp bool
 
 	pod   *corev1.Pod
 	state moverpod.State

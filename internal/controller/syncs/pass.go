@@ -13,7 +13,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/attempts"
 	"kubestow.io/kubestow/internal/claims"
+	"kubestow.io/kubestow/internal/mounts"
 	"kubestow.io/kubestow/internal/moverpod"
 	"kubestow.io/kubestow/internal/movers"
 	"kubestow.io/kubestow/internal/reconcile"
@@ -34,14 +36,22 @@ type pass struct {
 }
 
 func (p *pass) run(ctx context.Context) error {
-	p.record = recordOf(p.sync, p.now)
 	if err := p.gather(ctx); err != nil {
 		return err
 	}
+	if err := p.checkVersions(); err != nil {
+		// A receiver that no guard watches over must not run.
+		return errors.Join(reconcile.Stalled(attempts.ReasonUnknownVersion, "%v", err), p.remove(ctx, p.ends[receiver].pod), p.remove(ctx, p.ends[sender].pod))
+	}
+	p.record = recordOf(p.sync, p.now)
+	p.mayRoll = p.awaitsTurn() && p.turns.take(p.sync.UID, p.now)
 	// Without its Service no pod starts, but the guards must still act.
 	serviceErr := p.ensureService(ctx)
 	p.plan = decide(&p.facts, p.record)
 	p.outcome = p.outcome.After(p.lookAgain)
+	if p.hasRolled() {
+		p.turns.leave(p.sync.UID)
+	}
 
 	err := p.markTarget(ctx)
 	if p.promoted != "" && p.ends[receiver].live() {
@@ -78,6 +88,9 @@ func (p *pass) gather(ctx context.Context) (err error) {
 		if !errors.As(err, &p.noProfile) {
 			return err
 		}
+	}
+	if p.tenancy, err = p.Tenancy(ctx, p.sync.Namespace); err != nil {
+		return err
 	}
 	if p.service, err = findService(ctx, p.Cache, p.sync); err != nil {
 		return err
@@ -129,6 +142,7 @@ func (p *pass) findUsers(ctx context.Context, s side, nodes map[types.UID]string
 	e := &p.ends[s]
 	pods, err := p.Mounts.Pods(client.ObjectKeyFromObject(e.claim))
 	p.usersKnown = p.usersKnown && err == nil
+	e.app, e.hasApp = mounts.ApplicationOf(e.claim.Name, pods)
 	for _, pod := range pods {
 		if pod.Gated || pod.Mover == kind && pod.Name == s.podName(p.sync.Name) {
 			continue
@@ -210,14 +224,18 @@ func (p *pass) launch(ctx context.Context, s side) error {
 	if err != nil {
 		return err
 	}
-	pod := p.pod(s, p.record, p.steps[s].node, certificate)
+	pod := p.pod(s, p.record, p.steps[s], certificate)
 	if err := p.ApplyProfile(ctx, pod, p.profile); err != nil {
 		return err
 	}
 	err = p.client.Create(ctx, pod)
 	if refusal, refused := moverpod.Refusal(err); refused {
 		after := planner{facts: &p.facts, plan: p.plan}
-		after.fail(s, refusal)
+		if next, wasRoot := p.steps[s].identity.Refused(); wasRoot {
+			after.record.Identities[s] = next
+		} else {
+			after.fail(s, refusal)
+		}
 		p.record, p.failures = after.record, after.failures
 		// The new record brings another pass, which reports the backoff.
 		return errors.Join(p.store(ctx), errStale)

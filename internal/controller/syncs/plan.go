@@ -10,7 +10,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/attempts"
@@ -26,6 +25,7 @@ const (
 	// lookSoon is for what no watch tells of.
 	lookSoon = 2 * time.Second
 
+	reasonStarting = "Starting"
 	reasonPromoted = "TargetPromoted"
 	resumeHint     = "set the annotation " + v1alpha1.AnnotationResume + " to a new value"
 )
@@ -49,6 +49,8 @@ type step struct {
 	remove, launch bool
 	// node is the one that a new pod is held to, if any.
 	node string
+	// identity is a new pod's.
+	identity moverpod.Identity
 }
 
 type planner struct {
@@ -60,7 +62,7 @@ type planner struct {
 func decide(f *facts, stored record) plan {
 	p := planner{facts: f, plan: plan{record: stored}}
 	p.guardTarget()
-	p.notePrepared()
+	p.guardDeletions()
 	for _, s := range sides {
 		p.settle(s)
 	}
@@ -77,6 +79,9 @@ func decide(f *facts, stored record) plan {
 		if !p.usersKnown || e.claim != nil && oneNode(e.claim) && slices.ContainsFunc(e.users, func(u user) bool { return u.node == "" && !u.isSyncMover() }) {
 			p.outcome = p.outcome.After(5 * lookSoon)
 		}
+	}
+	if p.awaitsTurn() {
+		p.outcome = p.outcome.After(5 * lookSoon)
 	}
 	return p.plan
 }
@@ -109,14 +114,15 @@ func (p *planner) guardTarget() {
 	}
 }
 
-// notePrepared lets later receivers do without the default fsGroup, until one cannot write.
-func (p *planner) notePrepared() {
-	switch e := p.ends[receiver]; {
-	case e.pod == nil:
-	case e.state.Cause.Reason == string(moverapi.ReasonTargetUnwritable):
-		p.record.Prepared = ""
-	case e.state.Phase == moverpod.Running || !e.exit.Started.IsZero():
-		p.record.Prepared = types.UID(e.pod.Labels[labelClaim])
+// guardDeletions takes a resume for the deletion guard only if that is the guard which the status shows.
+func (p *planner) guardDeletions() {
+	guard, target := &p.record.Guard, p.ends[receiver].claim
+	switch {
+	case guard.Reason == "":
+	case p.rival != "" || p.promoted != "" || target != nil && target.Annotations[annotationPromoted] != "":
+		guard.Resume = resumeToken(p.sync)
+	case resumed(p.sync, guard.Resume):
+		*guard, p.record.Approved = trip{}, resumeToken(p.sync)
 	}
 }
 
@@ -140,6 +146,7 @@ func (p *planner) settle(s side) {
 	if token := e.pod.Annotations[annotationManual]; e.state.Phase == moverpod.Succeeded && (s == receiver || !holdsTarget) &&
 		token != "" && token != p.record.Manual.Token && metav1.IsControlledBy(e.pod, p.sync) {
 		p.record.Manual = manualPass{Token: token, ID: p.record.manualID(token), At: attempts.At(p.now), BytesSent: max(e.exit.Result.BytesSent, 0)}
+		p.record.Manual.OwnersLost = moverpod.IdentityOf(e.pod).LosesOwners()
 	}
 	if !p.isCurrent(s) || !e.state.Ended() {
 		return
@@ -157,8 +164,13 @@ func (p *planner) settle(s side) {
 		} else if p.ends[receiver].live() && p.now.Sub(e.exit.Finished.Time) < 5*lookSoon {
 			return
 		}
+	case p.blamesPeer(s):
 	default:
-		p.fail(s, cause)
+		remedy := p.remedy(s)
+		if p.record.Identities[s] = remedy.Next; !remedy.Retry {
+			cause.Message = remedy.Explain(cause.Message)
+			p.fail(s, cause)
+		}
 	}
 	*record = record.Abandon()
 }
@@ -186,11 +198,11 @@ func (p *planner) retryPlan(s side) attempts.Plan {
 // halted says why neither mover may run.
 func (p *planner) halted() (reconcile.Outcome, bool) {
 	spec := p.sync.Spec
-	if p.record.Guard.Reason != "" && resumed(p.sync, p.record.Guard.Resume) {
-		p.record.Guard = trip{}
-	}
 	switch guard := p.record.Guard; {
 	case spec.Trigger.Manual != "" && spec.Trigger.Manual == p.record.Manual.Token:
+		if p.record.Manual.OwnersLost {
+			return p.ownersLost(), true
+		}
 		return reconcile.Ready("Synced", "the pass for the token %q is complete; set another token for another pass", spec.Trigger.Manual), true
 	case p.rival != "":
 		return reconcile.Stalled("TargetTaken", "claim %s is the target of the older Sync %s; delete one of the two", spec.Target.ClaimName, p.rival), true
@@ -283,7 +295,7 @@ func (p *planner) advance(s side) reconcile.Outcome {
 	}
 	retry := p.retryPlan(s)
 	switch {
-	case p.isCurrent(s) && !p.outdated(s) && (!p.usersKnown || e.state.Ended() || !e.misplaced()):
+	case p.isCurrent(s) && !p.outdated(s) && !p.rolls(s) && (!p.usersKnown || e.state.Ended() || !e.misplaced()):
 		return e.outcome().After(retry.UntilDeadline)
 	case e.pod != nil:
 		p.stop(s, true)
@@ -319,13 +331,14 @@ func (p *planner) launch(s side) reconcile.Outcome {
 	}
 	anchor, _ := e.anchor()
 	*p.record.of(s) = p.record.of(s).Begin()
-	p.steps[s] = step{launch: true, node: anchor.node}
+	p.steps[s] = step{launch: true, node: anchor.node, identity: p.identity(s)}
+	p.record.Identities[s] = p.steps[s].identity.Lasting()
 	// No watch would tell of a pod that was deleted before the cache saw it.
 	return starting("pod %s is starting", name).After(5 * lookSoon)
 }
 
 func starting(format string, args ...any) reconcile.Outcome {
-	return reconcile.Waiting("Starting", "%s", fmt.Sprintf(format, args...))
+	return reconcile.Waiting(reasonStarting, "%s", fmt.Sprintf(format, args...))
 }
 
 // outcome describes a pod that is kept.

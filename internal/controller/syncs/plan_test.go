@@ -1,6 +1,7 @@
 package syncs
 
 import (
+	"reflect"
 	"testing"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/attempts"
 	"kubestow.io/kubestow/internal/mounts"
+	"kubestow.io/kubestow/internal/moverapi"
 	"kubestow.io/kubestow/internal/moverpod"
 	"kubestow.io/kubestow/internal/profile"
 )
@@ -31,10 +33,14 @@ func healthy() (*facts, record) {
 		e.claim = &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(name)}}
 		e.claim.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
 		*r.of(s) = r.of(s).Begin()
-		e.pod, e.state.Phase = f.pod(s, r, "", ""), moverpod.Running
+		e.pod, e.state.Phase = f.pod(s, r, step{identity: guess(e.claim.UID)}, ""), moverpod.Running
 		e.pod.Spec.NodeName = "a"
 	}
 	return f, r
+}
+
+func guess(claim types.UID) moverpod.Identity {
+	return moverpod.Identity{Claim: claim, User: moverpod.User, Group: moverpod.User}
 }
 
 func use(f *facts, s side, node string, running, writes bool) {
@@ -49,29 +55,6 @@ func failAfter(f *facts, s side, reason string, ran time.Duration) {
 	e := &f.ends[s]
 	e.pod.Status.Phase, e.state = corev1.PodFailed, moverpod.State{Phase: moverpod.Failed, Cause: attempts.Failure{Reason: reason}}
 	e.exit = moverpod.SyncEnd{Started: metav1.NewTime(f.now.Add(-ran)), Finished: metav1.NewTime(f.now)}
-}
-
-func TestDefaultFSGroupOnlyOpensTheTarget(t *testing.T) {
-	for name, c := range map[string]struct {
-		change func(*facts)
-		want   bool
-	}{
-		"a receiver has run":     {func(*facts) {}, false},
-		"it crashed":             {func(f *facts) { failAfter(f, receiver, "OOMKilled", time.Second) }, false},
-		"it could not write":     {func(f *facts) { failAfter(f, receiver, "TargetUnwritable", time.Second) }, true},
-		"the claim is a new one": {func(f *facts) { f.ends[receiver].claim.UID = "new" }, true},
-		"the user's own":         {func(f *facts) { f.sync.Spec.Pod.SecurityContext = &corev1.PodSecurityContext{FSGroup: new(int64(7))} }, true},
-	} {
-		f, r := healthy()
-		if f.ends[receiver].pod.Spec.SecurityContext.FSGroup == nil {
-			t.Fatal("the first receiver has no fsGroup")
-		}
-		r = decide(f, r).record
-		c.change(f)
-		if got := f.pod(receiver, decide(f, r).record, "", "").Spec.SecurityContext.FSGroup != nil; got != c.want {
-			t.Errorf("%s: the next receiver has an fsGroup: %t, want %t", name, got, c.want)
-		}
-	}
 }
 
 func TestDecide(t *testing.T) {
@@ -94,7 +77,7 @@ func TestDecide(t *testing.T) {
 		"the sender follows": {func(f *facts, _ *record) {
 			use(f, sender, "b", true, true)
 			f.ends[sender].pod = nil
-		}, "Starting", keep, step{launch: true, node: "b"}, 0},
+		}, "Starting", keep, step{launch: true, node: "b", identity: guess("from")}, 0},
 		"the application goes first": {func(f *facts, _ *record) {
 			use(f, sender, "", false, true)
 			f.ends[sender].pod = nil
@@ -129,6 +112,29 @@ func TestDecide(t *testing.T) {
 			f.sync.Spec.Retry.Limit = new(int32(0))
 			failAfter(f, sender, "Network", time.Second)
 		}, attempts.ReasonLimitReached, remove, keep, 0},
+		"its turn for a new image": {func(f *facts, _ *record) { f.image.Name, f.mayRoll = "new", true }, "Starting", remove, remove, 0},
+		"an old sender whose receiver has gone": {func(f *facts, _ *record) {
+			f.image.Name, f.ends[receiver].pod = "new", nil
+		}, "Starting", step{launch: true, identity: guess("to")}, remove, 0},
+		"an application with another SELinux level": {func(f *facts, _ *record) {
+			f.ends[sender].hasApp, f.ends[sender].app.SELinux.Options.Level = true, "s0:c1,c2"
+		}, "Starting", keep, remove, 0},
+		"a sender that another user can replace": {func(f *facts, _ *record) {
+			f.sync.Spec.Retry.Limit = new(int32(0))
+			failAfter(f, sender, "SourceUnreadable", time.Second)
+			failAfter(f, receiver, "SourceUnreadable", time.Second)
+			f.ends[sender].exit.Result.Source = &moverapi.Owners{UIDs: []uint32{999}, GIDs: []uint32{999}}
+		}, "Starting", remove, remove, 0},
+		"a sender that only root can replace": {func(f *facts, _ *record) {
+			f.tenancy.Restricted = true
+			failAfter(f, sender, "SourceUnreadable", time.Second)
+			f.ends[sender].exit.Result.Source = &moverapi.Owners{Root: moverapi.Inode{Mode: 0o755}, UIDs: []uint32{0}}
+		}, "SourceUnreadable", keep, keep, 10 * time.Second},
+		"a manual pass that lost the owners": {func(f *facts, _ *record) {
+			e := &f.ends[receiver]
+			f.sync.Spec.Trigger.Manual, e.pod.Annotations[annotationManual], e.state.Phase = "last", "last", moverpod.Succeeded
+			e.pod.Annotations[moverpod.AnnotationIdentity] = moverpod.Identity{Lossy: true}.Encode()
+		}, "OwnersNotKept", remove, remove, 0},
 		"a deletion guard":       {func(f *facts, _ *record) { failAfter(f, receiver, "SourceEmpty", time.Second) }, "SourceEmpty", keep, remove, 0},
 		"a day that never comes": {func(f *facts, _ *record) { f.sync.Spec.Trigger.Schedule = "0 0 30 2 *" }, "InvalidSpec", remove, remove, 0},
 	} {
@@ -136,13 +142,13 @@ func TestDecide(t *testing.T) {
 			f, r := healthy()
 			c.change(f, &r)
 			p := decide(f, r)
-			if p.outcome.Reason != c.reason || p.steps != [...]step{c.receiver, c.sender} {
+			if p.outcome.Reason != c.reason || !reflect.DeepEqual(p.steps, [...]step{c.receiver, c.sender}) {
 				t.Errorf("got %q (%s) and steps %+v, want %q, %+v and %+v", p.outcome.Reason, p.outcome.Message, p.steps, c.reason, c.receiver, c.sender)
 			}
 			if got := max(p.retryAt.Sub(f.now), 0); got != c.backoff {
 				t.Errorf("the backoff is %s, want %s", got, c.backoff)
 			}
-			if again := decide(f, p.record); again.record != p.record {
+			if again := decide(f, p.record); encode(again.record) != encode(p.record) {
 				t.Errorf("the same facts changed the record again, from %+v to %+v", p.record, again.record)
 			}
 		})

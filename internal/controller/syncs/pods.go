@@ -23,6 +23,9 @@ const (
 	annotationAttempt = moverpod.KeyPrefix + "attempt"
 	annotationManual  = moverpod.KeyPrefix + "manual"
 	annotationNode    = moverpod.KeyPrefix + "node"
+	annotationImage   = moverpod.KeyPrefix + "image"
+	// annotationSELinux is a digest of what a sender took from its application.
+	annotationSELinux = moverpod.KeyPrefix + "selinux"
 	// These two are digests of what a pod was made from: see outdated.
 	annotationSpec     = moverpod.KeyPrefix + "spec"
 	annotationSettings = moverpod.KeyPrefix + "settings"
@@ -43,11 +46,12 @@ func (f *facts) options() moverapi.SyncOptions {
 func (f *facts) receiverSpec() moverapi.ReceiverSpec {
 	spec := f.sync.Spec
 	r := moverapi.ReceiverSpec{SyncOptions: f.options()}
-	if spec.DeletionPolicy == v1alpha1.SyncMirror {
-		r.Deletion.Mirror = true
-		if spec.MaxDelete != nil {
-			r.Deletion.MaxDelete = spec.MaxDelete.String()
-		}
+	r.Deletion.Mirror, r.Deletion.Retain = spec.DeletionPolicy == v1alpha1.SyncMirror, spec.DeletionPolicy == v1alpha1.SyncRetain
+	if spec.MaxDelete != nil && !r.Deletion.Retain {
+		r.Deletion.MaxDelete = spec.MaxDelete.String()
+	}
+	if spec.KeepDeleted != nil {
+		r.Deletion.KeepDeleted = spec.KeepDeleted.Duration
 	}
 	r.Deletion.Resume = resumeToken(f.sync)
 	if r.Once {
@@ -86,25 +90,27 @@ func (f *facts) secretName() string {
 }
 
 // pod builds a side's mover. The Profile is yet to be applied.
-func (f *facts) pod(s side, r record, node, managerCert string) *corev1.Pod {
-	claim := f.ends[s].claim
+func (f *facts) pod(s side, r record, launch step, managerCert string) *corev1.Pod {
+	claim, node := f.ends[s].claim, launch.node
 	mover := moverpod.SyncMover{
-		Name: s.podName(f.sync.Name), Owner: f.sync, Image: f.image, ClaimName: claim.Name, SecretName: f.secretName(), Node: node,
-		Prepared: r.Prepared == claim.UID,
+		Name: s.podName(f.sync.Name), Owner: f.sync, Image: f.image, Claim: claim, SecretName: f.secretName(), Node: node,
+		Identity: launch.identity, Tenancy: f.tenancy, SELinux: f.ends[s].app.SELinux,
 	}
 	var pod *corev1.Pod
 	if s == sender {
 		spec := f.senderSpec()
 		spec.ManagerCert = managerCert
 		pod = mover.Sender(spec)
+		pod.Annotations[annotationSELinux] = movers.Digest(mover.SELinux)
 	} else {
 		spec := f.receiverSpec()
-		spec.ManagerCert = managerCert
+		spec.ManagerCert, spec.Deletion.Resume, spec.Owners = managerCert, r.Approved, f.ownerPolicy(launch.identity)
 		pod = mover.Receiver(spec)
 	}
 	pod.Labels[labelClaim], pod.Labels[labelSide] = string(claim.UID), s.String()
 	pod.Annotations[annotationAttempt] = strconv.Itoa(int(r.of(s).Attempts))
 	pod.Annotations[annotationSpec], pod.Annotations[annotationSettings] = f.digests(s)
+	pod.Annotations[annotationImage] = f.image.Name
 	if node != "" {
 		pod.Annotations[annotationNode] = node
 	}
@@ -124,15 +130,15 @@ func (f *facts) digests(s side) (spec, settings string) {
 }
 
 // outdated reports whether a side's pod should give way to a new one. A new image
-// or new defaults in the Profile are no reason to stop a transfer, but may be the
-// cure for a pod that cannot start.
+// waits for its turn, and new defaults in the Profile are no reason to stop a
+// transfer, but either may be the cure for a pod that cannot start.
 func (f *facts) outdated(s side) bool {
 	e := f.ends[s]
 	if e.claim == nil || f.profile == nil || !metav1.IsControlledBy(e.pod, f.sync) {
 		return true
 	}
 	spec, settings := f.digests(s)
-	return e.pod.Annotations[annotationSpec] != spec ||
+	return e.pod.Annotations[annotationSpec] != spec || e.live() && f.outgrown(s) ||
 		e.state.Phase == moverpod.Stuck && e.state.Cause.Reason != moverpod.ReasonNodeLost && e.pod.Annotations[annotationSettings] != settings
 }
 

@@ -2,6 +2,7 @@ package syncs
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/attempts"
+	"kubestow.io/kubestow/internal/moverpod"
 	"kubestow.io/kubestow/internal/movers"
 )
 
@@ -31,10 +33,13 @@ type record struct {
 	Receiver attempts.Record `json:"receiver"`
 	// Guard is a deletion guard that has tripped. The target volume remembers it too.
 	Guard trip `json:"guard,omitzero"`
+	// Approved is the resumeToken that lifted the last Guard. A receiver gets no other,
+	// as it would take any new one for the answer to a trip that nobody may have seen.
+	Approved string `json:"approved,omitempty"`
 	// Manual is the last manual pass.
 	Manual manualPass `json:"manual,omitzero"`
-	// Prepared is the UID of the target claim once a receiver has run on it, unless that could not write.
-	Prepared types.UID `json:"prepared,omitempty"`
+	// Identities are those of each side's next mover.
+	Identities [len(sides)]moverpod.Identity `json:"identities,omitzero"`
 	// Issued is when the certificate of a claim-to-claim Sync was written.
 	Issued attempts.Instant `json:"issued,omitempty"`
 }
@@ -50,6 +55,19 @@ type manualPass struct {
 	ID        string           `json:"id"`
 	At        attempts.Instant `json:"at"`
 	BytesSent int64            `json:"bytesSent,omitempty"`
+	// OwnersLost is set if its receiver could not keep them.
+	OwnersLost bool `json:"ownersLost,omitempty"`
+}
+
+// checkVersions refuses records that another release wrote, as they may hold a tripped guard.
+func (f *facts) checkVersions() error {
+	err := attempts.CheckVersion(f.sync.Annotations, v1alpha1.AnnotationAttempts, recordVersion)
+	if target := f.ends[receiver].claim; err == nil && target != nil {
+		if err = attempts.CheckVersion(target.Annotations, annotationPromoted, recordVersion); err != nil {
+			err = fmt.Errorf("on claim %s, %w", target.Name, err)
+		}
+	}
+	return err
 }
 
 // recordOf drops whatever makes no sense, and brings the rest up to the spec.

@@ -108,6 +108,9 @@ func (p *pass) report(ctx context.Context) (ctrl.Result, error) {
 		default:
 			outcome = figures.outcome(pod)
 		}
+		if target := p.ends[receiver].pod; outcome.State == reconcile.StateReady && target != nil && moverpod.IdentityOf(target).LosesOwners() {
+			outcome = p.ownersLost()
+		}
 		outcome = outcome.After(p.outcome.RequeueAfter)
 	}
 

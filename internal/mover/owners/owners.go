@@ -3,6 +3,7 @@
 package owners
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -14,13 +15,17 @@ import (
 	"kubestow.io/kubestow/internal/moverapi"
 )
 
-const lostAndFound = "lost+found"
+const (
+	lostAndFound  = "lost+found"
+	receiverState = moverapi.StateDir + "/sync"
+)
 
 // Survey walks as much of dir as it may, and follows no symlink. It returns nil if dir does not exist.
 func Survey(ctx context.Context, dir string) *moverapi.Owners {
 	found, root := open(dir)
 	if root != nil {
 		defer func() { _ = root.Close() }()
+		found.State = cmp.Or(lookAt(root, receiverState), found.State)
 		found.Unlisted = walk(ctx, root, found, true) != nil
 	}
 	return found

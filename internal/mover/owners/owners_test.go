@@ -44,7 +44,7 @@ func TestSurvey(t *testing.T) {
 	data := mkdir("data", 0o700)
 	want.Add(data.UID, data.GID)
 	shallow := *want
-	shallow.Dest = data
+	shallow.Dest, want.State = data, mkdir(receiverState, 0o700)
 	if os.Geteuid() == 0 {
 		// Only at the top is this name not the user's.
 		mkdir("data/"+lostAndFound, 0o700)

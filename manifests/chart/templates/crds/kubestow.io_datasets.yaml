@@ -244,8 +244,9 @@ spec:
                         == int ? quantity(''0'').add(int(self.limits.ephemeral__dash__storage))
                         : quantity(self.limits.ephemeral__dash__storage)))'
                   securityContext:
-                    description: SecurityContext takes the place of the default user,
-                      group and fsGroup, which are all 65532.
+                    description: |-
+                      SecurityContext takes the place of the identity that KubeStow would choose: for an Import
+                      or a Sync the least that can use the claim's files, and for a Dataset the user 65532.
                     properties:
                       appArmorProfile:
                         description: |-

@@ -1,0 +1,67 @@
+package syncs
+
+import (
+	"kubestow.io/kubestow/internal/moverapi"
+	"kubestow.io/kubestow/internal/moverpod"
+	"kubestow.io/kubestow/internal/movers"
+	"kubestow.io/kubestow/internal/reconcile"
+)
+
+// identity is that of a side's next pod. A receiver's first guess is the source's
+// application too, as that is who the copy is for.
+func (p *planner) identity(s side) moverpod.Identity {
+	return p.record.Identities[s].Next(p.ends[s].claim.UID, p.ends[sender].app, p.sync.Spec.Pod.SecurityContext, p.tenancy)
+}
+
+// ownerPolicy lets a receiver keep the files for itself where its user is the
+// copy's application, which in another cluster or namespace may differ from the source's.
+func (f *facts) ownerPolicy(i moverpod.Identity) moverapi.OwnerPolicy {
+	own := f.sync.Spec.Pod.SecurityContext
+	switch {
+	case i.LosesOwners(), !isLocal(f.sync) && (own != nil || f.tenancy.AssignsUsers):
+		return moverapi.OwnersMine
+	case own != nil:
+		return moverapi.OwnersUsable
+	}
+	return moverapi.OwnersStrict
+}
+
+// remedy is for a side's failed pod.
+func (p *planner) remedy(s side) moverpod.Remedy {
+	e := p.ends[s]
+	denial := moverpod.Denial{
+		Ran: moverpod.IdentityOf(e.pod), Own: p.sync.Spec.Pod.SecurityContext, Tenancy: p.tenancy,
+		Source: e.exit.Result.Source, Target: e.exit.Result.Target, OwnersNotKept: e.exit.Result.Reason == moverapi.ReasonOwnersNotKept,
+	}
+	if s == sender {
+		return denial.OfSender()
+	}
+	return denial.OfReceiver()
+}
+
+// blamesPeer reports whether a pod only repeats a failure that counts, or is remedied, on this Sync's other side.
+func (f *facts) blamesPeer(s side) bool {
+	switch moverapi.Reason(f.ends[s].state.Cause.Reason) {
+	case moverapi.ReasonSourceUnreadable:
+		return isLocal(f.sync) && s == receiver
+	case moverapi.ReasonTargetUnwritable, moverapi.ReasonOwnersNotKept:
+		return isLocal(f.sync) && s == sender
+	}
+	return false
+}
+
+// outgrown reports whether a pod's identity no longer fits: a sender's SELinux
+// label is not its application's, or a receiver that loses owners could now be root.
+func (f *facts) outgrown(s side) bool {
+	e := f.ends[s]
+	if s == sender {
+		label, labelled := e.pod.Annotations[annotationSELinux]
+		return labelled && e.hasApp && label != movers.Digest(e.app.SELinux)
+	}
+	ran := moverpod.IdentityOf(e.pod)
+	return ran.LosesOwners() && !ran.NoRoot && f.tenancy.AdmitsRoot() && f.sync.Spec.Pod.SecurityContext == nil
+}
+
+func (f *facts) ownersLost() reconcile.Outcome {
+	return reconcile.Stalled(string(moverapi.ReasonOwnersNotKept), "%s", moverpod.OwnersLost(f.sync.Spec.Pod.SecurityContext, f.tenancy))
+}

@@ -1,0 +1,135 @@
+package moverpod
+
+import (
+	"cmp"
+	"encoding/json"
+	"math"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// AnnotationIdentity holds an Identity: on a mover pod its own, and on an Import that of its next mover.
+const AnnotationIdentity = KeyPrefix + "identity"
+
+// Identity is who a mover runs as. The manager cannot look into a volume, so the
+// first is a guess, and a mover that is denied says whose files it found: see
+// Denial. The volume has the truth, so losing an Identity only costs a few starts.
+type Identity struct {
+	// Claim is the one that it was chosen for.
+	Claim types.UID `json:"claim"`
+	// User is never root. With Root, it is the second best.
+	User   int64   `json:"user"`
+	Group  int64   `json:"group"`
+	Groups []int64 `json:"groups,omitempty"`
+	// FromSource says that User is no guess, but the owner of the files to copy.
+	FromSource bool `json:"fromSource,omitempty"`
+	Root       bool `json:"root,omitempty"`
+	// Lossy says that User cannot give the copies their owners.
+	Lossy bool `json:"lossy,omitempty"`
+
+	// Open gives the pod Group as its fsGroup, as the last mover found the volume empty.
+	Open bool `json:"open,omitempty"`
+	// NoRoot says that root was refused, or did not help.
+	NoRoot bool `json:"noRoot,omitempty"`
+	// Changes counts the identities that were tried in a row before this one.
+	Changes int `json:"changes,omitempty"`
+}
+
+// IdentityOf reads AnnotationIdentity. The result is zero if there is none.
+func IdentityOf(object metav1.Object) (i Identity) {
+	if json.Unmarshal([]byte(object.GetAnnotations()[AnnotationIdentity]), &i) != nil {
+		return Identity{}
+	}
+	return i
+}
+
+// Encode gives the value of AnnotationIdentity.
+func (i Identity) Encode() string {
+	// Strings and numbers always marshal.
+	text, _ := json.Marshal(i)
+	return string(text)
+}
+
+// Next returns the identity of a new pod, from the one that was stored for it.
+// If that is none of this claim's, it is the application's. own is as in Denial.
+func (i Identity) Next(claim types.UID, app Application, own *corev1.PodSecurityContext, t Tenancy) Identity {
+	if i.Claim != claim || !isUser(i.User) {
+		if app.User == 0 {
+			app.User, app.Group = User, User
+		}
+		return Identity{Claim: claim, User: app.User, Group: app.Group}
+	}
+	i.Root = i.Root && own == nil && t.AdmitsRoot()
+	return i
+}
+
+// Lasting is what to store once a pod has this identity. The rest held only for
+// the volume as it was just seen, so a later pod finds it out again.
+func (i Identity) Lasting() Identity {
+	i.Lossy, i.Open, i.NoRoot, i.Changes = false, false, false, 0
+	return i
+}
+
+// Refused returns the second best, if a pod may have been refused for being root.
+func (i Identity) Refused() (next Identity, ok bool) {
+	ok = i.Root
+	i.Root, i.NoRoot, i.Changes = false, true, i.Changes+1
+	return i, ok
+}
+
+// LosesOwners reports whether a receiver gives all files to User, although the source's are not all that user's.
+func (i Identity) LosesOwners() bool { return i.Lossy && !i.Root }
+
+func isUser(id int64) bool { return 0 < id && id <= math.MaxInt32 }
+
+// joining returns a copy that is a member of the groups.
+func (i Identity) joining(groups ...uint32) Identity {
+	i.Groups = slices.Clone(i.Groups)
+	for _, group := range groups {
+		if group <= math.MaxInt32 && !i.isIn(group) && len(i.Groups) < maxGroups {
+			i.Groups = append(i.Groups, int64(group))
+		}
+	}
+	slices.Sort(i.Groups)
+	return i
+}
+
+func (i Identity) isIn(group uint32) bool {
+	return i.Group == int64(group) || slices.Contains(i.Groups, int64(group))
+}
+
+// runsLike reports whether two pods would have the same rights and orders.
+func (i Identity) runsLike(other Identity) bool {
+	if i.Root || other.Root {
+		return i.Root == other.Root
+	}
+	return i.User == other.User && i.Group == other.Group && slices.Equal(i.Groups, other.Groups) && i.Lossy == other.Lossy
+}
+
+// securityContext uses the one that was given, if any, and adds no user to it.
+// Without an identity it is the image's user with an fsGroup, for a volume that is KubeStow's own.
+func securityContext(own *corev1.PodSecurityContext, i Identity, t Tenancy) *corev1.PodSecurityContext {
+	c := cmp.Or(own, &corev1.PodSecurityContext{})
+	switch {
+	case own != nil, t.AssignsUsers:
+	case i.Root:
+		c.RunAsUser, c.RunAsGroup = new(int64(0)), new(int64(0))
+	case i.User == 0:
+		c.RunAsUser, c.RunAsGroup, c.FSGroup = new(int64(User)), new(int64(User)), new(int64(User))
+	default:
+		c.RunAsUser, c.RunAsGroup, c.SupplementalGroups = new(i.User), new(i.Group), slices.Clone(i.Groups)
+	}
+	if i.Open && !i.Root && !t.AssignsUsers {
+		c.FSGroup = new(*cmp.Or(c.FSGroup, c.RunAsGroup, c.RunAsUser, new(int64(User))))
+	}
+	if c.RunAsNonRoot == nil && (c.RunAsUser == nil || *c.RunAsUser != 0) {
+		c.RunAsNonRoot = new(true)
+	}
+	// Or every retry would walk the whole volume. It also bounds an fsGroup that admission adds.
+	c.FSGroupChangePolicy = cmp.Or(c.FSGroupChangePolicy, new(corev1.FSGroupChangeOnRootMismatch))
+	c.SeccompProfile = cmp.Or(c.SeccompProfile, &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault})
+	return c
+}
