@@ -98,12 +98,6 @@ func Read(object metav1.Object, now time.Time) (Record, error) {
 	return s.Record, nil
 }
 
-// Stored is Read without its error.
-func Stored(object metav1.Object, now time.Time) Record {
-	r, _ := Read(object, now)
-	return r
-}
-
 // Encode gives the value of the annotation v1alpha1.AnnotationAttempts.
 func (r Record) Encode(object metav1.Object) string {
 	// Strings and numbers always marshal.

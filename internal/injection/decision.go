@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/attempts"
 	"kubestow.io/kubestow/internal/demand"
 )
 
@@ -90,6 +91,11 @@ func read(object *v1alpha1.OnDemandSidecar) *Sidecar {
 		s.Decision, s.Decided = decision, true
 	}
 	return s
+}
+
+// CheckDecision refuses a Decision that another release has written.
+func (s *Sidecar) CheckDecision() error {
+	return attempts.CheckVersion(s.Annotations, AnnotationDecision, decisionVersion)
 }
 
 // Selects reports whether the labels are those of a target.

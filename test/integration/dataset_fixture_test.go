@@ -177,6 +177,20 @@ func (r *datasetRig) podOn(name, claim string) *corev1.Pod {
 	}
 }
 
+// consumer is a pod, not yet created, that reads the Dataset. It leaves readOnly to
+// admission where Kubernetes can add that, and else checks that it is needed.
+func (r *datasetRig) consumer() *corev1.Pod {
+	r.Helper()
+	pod := r.podOn("consumer", r.ds.Name)
+	served, err := r.c.Clientset.Discovery().ServerResourcesForGroupVersion("admissionregistration.k8s.io/v1")
+	must(r.T, err)
+	if !slices.ContainsFunc(served.APIResources, func(api metav1.APIResource) bool { return api.Name == "mutatingadmissionpolicies" }) {
+		r.wantRefusal(r.c.Client.Create(r.Context(), pod.DeepCopy(), client.DryRunAll), "kubestow-dataset-readers")
+		pod.Spec.Volumes[0].PersistentVolumeClaim.ReadOnly = true
+	}
+	return pod
+}
+
 // awaitReport waits until the node's agent says something of the copy.
 func (r *datasetRig) awaitReport(n *cluster.Node, wanted func(v1alpha1.NodeCopy) bool) {
 	r.Helper()

@@ -61,7 +61,7 @@ func datasetScales(t *testing.T, c *cluster.Cluster) {
 	r.awaitCopies(3)
 
 	// The last by name, which would otherwise be the first to go.
-	used, consumer := r.nodes[2], r.podOn("consumer", r.ds.Name)
+	used, consumer := r.nodes[2], r.consumer()
 	consumer.Spec.NodeSelector = map[string]string{corev1.LabelHostname: used.Name}
 	r.create(consumer)
 	r.awaitReport(used, func(c v1alpha1.NodeCopy) bool { return c.InUse })
@@ -259,7 +259,7 @@ func datasetWithoutTheManager(t *testing.T, c *cluster.Cluster) {
 
 	c.Manager.Stop()
 	r.wantRefusal(c.Client.Create(t.Context(), r.podOn("intruder", datasetdir.StagingName(failed.uid()))), "only a Dataset's own copy pods")
-	consumer := r.podOn("consumer", r.ds.Name)
+	consumer := r.consumer()
 	if r.create(consumer); !consumer.Spec.Volumes[0].PersistentVolumeClaim.ReadOnly {
 		t.Error("a consumer was admitted with a writable volume")
 	}

@@ -40,6 +40,8 @@ type fleet struct {
 	mu sync.Mutex
 	// written has, by Dataset and node, the versions of our own patches that the informer has yet to show.
 	written map[string]map[string]string
+	// refused has, by Dataset and node, why its last orders could not be given.
+	refused map[string]map[string]string
 }
 
 func newInformer(mgr manager.Manager, example client.Object, resource string, slim cache.TransformFunc) (cache.SharedIndexInformer, error) {
@@ -56,7 +58,7 @@ func newInformer(mgr manager.Manager, example client.Object, resource string, sl
 }
 
 func newFleet(mgr manager.Manager) (*fleet, error) {
-	f := &fleet{writer: mgr.GetClient(), written: map[string]map[string]string{}}
+	f := &fleet{writer: mgr.GetClient(), written: map[string]map[string]string{}, refused: map[string]map[string]string{}}
 	var errs [2]error
 	f.nodes, errs[0] = newInformer(mgr, &corev1.Node{}, "nodes", slimNode)
 	f.disks, errs[1] = newInformer(mgr, &v1alpha1.NodeDisk{}, "nodedisks", slimDisk)
@@ -169,6 +171,9 @@ func (f *fleet) current(uid string) bool {
 
 // view is the fleet as one Dataset sees it. selector is the Dataset's own, and placement that of its pods.
 func (f *fleet) view(uid string, selector map[string]string, placement *corev1.PodSpec) []node {
+	f.mu.Lock()
+	refused := f.refused[uid]
+	f.mu.Unlock()
 	objects := f.nodes.GetStore().List()
 	nodes := make([]node, 0, len(objects))
 	selects, places := labels.SelectorFromValidatedSet(selector), labels.SelectorFromValidatedSet(placement.NodeSelector)
@@ -177,7 +182,7 @@ func (f *fleet) view(uid string, selector map[string]string, placement *corev1.P
 		o := object.(*corev1.Node)
 		_, repelled := corev1helpers.FindMatchingUntoleratedTaint(klog.Background(), o.Spec.Taints, placement.Tolerations, repels, false)
 		n := node{
-			name: o.Name, order: datasetdir.OrderOf(uid, o.Labels, o.Annotations), downSince: downSince(o),
+			name: o.Name, order: datasetdir.OrderOf(uid, o.Labels, o.Annotations), downSince: downSince(o), refusal: refused[o.Name],
 			selected: selects.Matches(labels.Set(o.Labels)), eligible: !repelled && places.Matches(labels.Set(o.Labels)),
 		}
 		if held := f.report(o.Name); held != nil {
@@ -226,9 +231,9 @@ func (f *fleet) poolPath() (best string) {
 	return best
 }
 
-// give writes orders to their Nodes.
-func (f *fleet) give(ctx context.Context, uid string, orders map[string]datasetdir.Order) error {
-	key := datasetdir.NodeKey(uid)
+// give writes orders to their Nodes, and returns by node why some could not be. The next view shows that too.
+func (f *fleet) give(ctx context.Context, uid string, orders map[string]datasetdir.Order) map[string]string {
+	key, refused := datasetdir.NodeKey(uid), map[string]string{}
 	for name, order := range orders {
 		var state, reserved *string
 		if order.State != "" {
@@ -240,7 +245,8 @@ func (f *fleet) give(ctx context.Context, uid string, orders map[string]datasetd
 		patched := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Node"}, ObjectMeta: metav1.ObjectMeta{Name: name}}
 		err := patchMetadata(ctx, f.writer, patched, metadataPatch{Labels: map[string]*string{key: state}, Annotations: map[string]*string{key: reserved}})
 		if client.IgnoreNotFound(err) != nil {
-			return fmt.Errorf("labelling node %s: %w", name, err)
+			refused[name] = fmt.Sprintf("labelling node %s: %v", name, err)
+			continue
 		}
 		f.mu.Lock()
 		if f.written[uid] == nil {
@@ -249,5 +255,10 @@ func (f *fleet) give(ctx context.Context, uid string, orders map[string]datasetd
 		f.written[uid][name] = patched.ResourceVersion
 		f.mu.Unlock()
 	}
-	return nil
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.refused[uid] = refused; len(refused) == 0 {
+		delete(f.refused, uid)
+	}
+	return refused
 }

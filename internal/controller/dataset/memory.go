@@ -28,8 +28,10 @@ type memory struct {
 	// UID keeps a copied manifest from inheriting the original's content.
 	UID    types.UID `json:"uid"`
 	Pinned content   `json:"pinned,omitzero"`
-	// Avoid lists the last nodes whose disks failed a copy.
+	// Avoid lists the last nodes that failed a copy.
 	Avoid []string `json:"avoid,omitempty"`
+	// Setbacks are those of the nodes in Avoid that are still trying.
+	Setbacks map[string]setback `json:"setbacks,omitempty"`
 }
 
 func memoryOf(ds *v1alpha1.Dataset) memory {

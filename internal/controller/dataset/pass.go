@@ -1,7 +1,9 @@
 package dataset
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -21,6 +23,9 @@ import (
 // limitRecheck is how often a Dataset over maxDatasetStorage looks at what the others have freed.
 const limitRecheck = 10 * time.Second
 
+// refusalRecheck is how often a Node that could not be labelled is tried again.
+const refusalRecheck = 10 * time.Second
+
 // A pass is one look at a Dataset that is not being deleted.
 type pass struct {
 	*reconciler
@@ -37,7 +42,11 @@ type pass struct {
 // what has failed are stored before nodes are labelled and pods are replaced.
 func (p *pass) run(ctx context.Context) (reconcile.Outcome, error) {
 	ds, uid := p.ds, string(p.ds.UID)
-	p.memory, p.record = memoryOf(ds), attempts.Stored(ds, p.now).For(ds, p.now)
+	record, err := attempts.Read(ds, p.now)
+	if err = cmp.Or(err, attempts.CheckVersion(ds.Annotations, annotationMemory, memoryVersion)); err != nil {
+		return reconcile.Stalled(attempts.ReasonUnknownVersion, "%v", err), nil
+	}
+	p.memory, p.record = memoryOf(ds), record.For(ds, p.now)
 	if err := p.store(ctx); err != nil {
 		return reconcile.Outcome{}, err
 	}
@@ -47,7 +56,6 @@ func (p *pass) run(ctx context.Context) (reconcile.Outcome, error) {
 		return reconcile.Outcome{}, readerErr
 	}
 	stagingErr := p.open(ctx, ds, stagingDoor(uid))
-	var err error
 	if p.settings, err = p.movers.Profile(ctx, ds.Namespace); err != nil {
 		return reconcile.Outcome{}, err
 	}
@@ -61,11 +69,16 @@ func (p *pass) run(ctx context.Context) (reconcile.Outcome, error) {
 	}
 	var again time.Duration
 	w.pods, again = p.viewPods(ctx, ds, pods)
+	policy := attempts.PolicyOf(ds.Spec.Retry, p.settings.Importer.Retry)
+	w.backingOff = !p.record.Plan(policy, p.now).RetryAt.IsZero()
 
 	next := decide(w)
-	p.remember(&next)
+	p.remember(w, &next)
 	failures := next.failures
-	retry := p.record.Plan(attempts.PolicyOf(ds.Spec.Retry, p.settings.Importer.Retry), p.now)
+	retry := p.record.Plan(policy, p.now)
+	if !retry.RetryAt.IsZero() {
+		next.launches = p.memory.unaffected(w, &next)
+	}
 	halt, err := p.obstacle(ctx, w, &next, retry)
 	if err != nil {
 		return reconcile.Outcome{}, err
@@ -74,10 +87,10 @@ func (p *pass) run(ctx context.Context) (reconcile.Outcome, error) {
 		w.halted = true
 		next = decide(w)
 	}
-	if stagingErr != nil || !retry.RetryAt.IsZero() {
+	switch {
+	case stagingErr != nil:
 		next.launches = nil
-	}
-	if len(next.launches) > 0 {
+	case len(next.launches) > 0 && retry.RetryAt.IsZero():
 		p.record = p.record.Begin()
 	}
 
@@ -87,8 +100,15 @@ func (p *pass) run(ctx context.Context) (reconcile.Outcome, error) {
 	for _, f := range failures {
 		p.warn(f.Reason, "the copy on %s failed: %s", f.node, f.Message)
 	}
-	if err := p.fleet.give(ctx, uid, next.orders); err != nil {
-		return reconcile.Outcome{}, err
+	refused := p.fleet.give(ctx, uid, next.orders)
+	for i := range w.nodes {
+		if n := &w.nodes[i]; refused[n.name] != "" && n.refusal == "" {
+			// The plan has counted on this node, and the next one will not.
+			return reconcile.Outcome{}, errors.New(refused[n.name])
+		}
+	}
+	if len(refused) > 0 {
+		again = reconcile.Sooner(again, refusalRecheck)
 	}
 	p.status = statusOf(w, &next)
 	p.status.Attempts = p.record.Attempts
@@ -140,26 +160,29 @@ func (p *pass) worldOf(ctx context.Context, ds *v1alpha1.Dataset) (*world, error
 	if err := p.movers.ApplyProfile(ctx, sample, p.settings); err != nil {
 		return nil, err
 	}
-	return &world{
+	remembered := memoryOf(ds)
+	w := &world{
 		now: p.now, replicas: ds.Spec.Replicas, size: podintent.QuantityBytes(ds.Spec.Size), deleting: ds.DeletionTimestamp != nil,
-		source: fingerprint(ds.Spec.Source), pinned: memoryOf(ds).Pinned, nodes: p.fleet.view(string(ds.UID), selectorOf(ds), &sample.Spec),
-	}, nil
+		source: fingerprint(ds.Spec.Source), pinned: remembered.Pinned, nodes: p.fleet.view(string(ds.UID), selectorOf(ds), &sample.Spec),
+	}
+	for i := range w.nodes {
+		w.nodes[i].fruitless = remembered.fruitless(&w.nodes[i])
+	}
+	return w, nil
 }
 
 // remember brings the records up to a plan.
-func (p *pass) remember(next *plan) {
+func (p *pass) remember(w *world, next *plan) {
 	p.memory.Pinned = next.pinned
 	switch {
 	case next.whole >= next.wanted:
-		p.record, p.memory.Avoid = p.record.Succeed(), nil
+		p.record, p.memory.Avoid, p.memory.Setbacks = p.record.Succeed(), nil, nil
 		return
 	case next.made || p.record.Done:
 		p.record = p.record.Restart(p.now)
 	}
+	p.memory.noteNodes(w, next)
 	for _, f := range next.failures {
-		if f.blamesNode {
-			p.memory.avoid(f.node)
-		}
 		// A straggler of an earlier attempt has had its backoff.
 		if f.attempt == 0 || f.attempt >= p.record.Attempts {
 			f.Message = fmt.Sprintf("on %s: %s", f.node, f.Message)
@@ -175,10 +198,13 @@ func (p *pass) obstacle(ctx context.Context, w *world, next *plan, retry attempt
 		return new(reconcile.Stalled(reasonSourceChanged, "the content is pinned to an earlier url, checksum or unpack; put that back, or make a new Dataset for a new version")), nil
 	case next.whole >= next.wanted:
 		return nil, nil
+	case retry.GiveUp.Reason == attempts.ReasonLimitReached && next.working > 0:
+		// Copies that have not failed go on, and the first to be ready renews the limit.
+		next.launches = nil
 	case retry.GiveUp.Reason != "":
 		return new(reconcile.Stalled(retry.GiveUp.Reason, "%s", retry.GiveUp.Message)), nil
 	}
-	if len(next.launches) > 0 && retry.RetryAt.IsZero() {
+	if len(next.launches) > 0 {
 		var err error
 		if p.settings, err = p.movers.LiveProfile(ctx, p.ds.Namespace); err != nil {
 			return nil, err
@@ -188,7 +214,7 @@ func (p *pass) obstacle(ctx context.Context, w *world, next *plan, retry attempt
 	if violation == nil || p.settings.Mode != v1alpha1.ModeWarn {
 		return violation, err
 	}
-	if len(next.launches) > 0 && retry.RetryAt.IsZero() {
+	if len(next.launches) > 0 {
 		p.warn(violation.Reason, "allowed only because the Profile's mode is Warn: %s", violation.Message)
 	}
 	return nil, nil

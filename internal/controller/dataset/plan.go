@@ -21,6 +21,8 @@ type site struct {
 	// writer is the one pod that may write here, and busy is set while any pod is left.
 	writer *pod
 	busy   bool
+	// lingering is a pod that has been deleted and is still there.
+	lingering *pod
 }
 
 type planner struct {
@@ -103,6 +105,9 @@ func (p *planner) past(since time.Time, d time.Duration) bool {
 func (p *planner) examine(n *node, pods []*pod) *site {
 	writer, nodeFailed := p.elect(n, pods)
 	s := &site{node: n, writer: writer, busy: len(pods) > 0}
+	if i := slices.IndexFunc(pods, func(pod *pod) bool { return pod.deleting }); i >= 0 {
+		s.lingering = pods[i]
+	}
 	state, published := n.order.State, n.is(v1alpha1.NodeCopyPublished)
 	switch {
 	case n.copy == nil && state == "" && (writer == nil || !writer.bound):
@@ -141,9 +146,8 @@ func (p *planner) elect(n *node, pods []*pod) (writer *pod, nodeFailed bool) {
 			if reason == moverapi.ReasonTargetBusy && len(pods) > 1 || n.order.State == datasetdir.Removing || n.is(v1alpha1.NodeCopyPublished) || n.is(v1alpha1.NodeCopyFilled) {
 				continue
 			}
-			blamesNode := reason == moverapi.ReasonNoSpace || reason == moverapi.ReasonTargetUnwritable
-			nodeFailed = nodeFailed || blamesNode
-			p.failures = append(p.failures, failure{Failure: pod.state.Cause, node: n.name, attempt: pod.attempt, blamesNode: blamesNode})
+			nodeFailed = nodeFailed || reason == moverapi.ReasonNoSpace || reason == moverapi.ReasonTargetUnwritable
+			p.failures = append(p.failures, failure{Failure: pod.state.Cause, node: n.name, pod: pod.name, attempt: pod.attempt})
 		case writer == nil:
 			writer = pod
 		case writer.state.Phase == moverpod.Running && pod.state.Phase == moverpod.Running:
@@ -158,21 +162,39 @@ func (p *planner) elect(n *node, pods []*pod) (writer *pod, nodeFailed bool) {
 	return writer, nodeFailed
 }
 
-// stuck reports whether a partial copy may never finish where it is.
+// stuck reports whether a copy may never be offered where it is.
 func (p *planner) stuck(s *site) bool {
 	switch {
+	case s.refusal != "" && s.order.State != datasetdir.Ready:
+		p.wait(reasonNodeNotLabelled, "%s", s.refusal)
+		return true
+	case s.whole:
+		return false
+	case p.unresponsive(s):
+		p.plan.unresponsive = append(p.plan.unresponsive, s.name)
+		return true
+	case s.writer != nil && !s.writer.bound && s.writer.state.Phase == moverpod.Stuck && p.past(s.writer.since, unschedulableAfter):
+		return true
+	}
+	// If every node is to have a copy, there is no other to seek.
+	return s.fruitless >= maxFruitless && p.replicas != nil
+}
+
+func (p *planner) unresponsive(s *site) bool {
+	switch w := s.writer; {
 	case s.copy != nil && s.copy.Problem != "":
 		p.wait(reasonAgentFailing, "the agent on %s cannot go on: %s", s.name, s.copy.Problem)
 		return true
-	case s.writer == nil:
+	case w == nil:
+		return s.lingering != nil && s.up() && p.past(s.lingering.since, kubeletPatience)
+	case !w.bound:
 		return false
-	case !s.writer.bound:
-		return s.writer.state.Phase == moverpod.Stuck && p.past(s.writer.since, unschedulableAfter)
-	case s.copy == nil && p.past(s.writer.since, agentPatience):
+	case s.copy == nil && p.past(w.since, agentPatience):
 		p.wait(reasonAgentFailing, "the agent on %s has not made the copy's directory; is stow-agent running there?", s.name)
 		return true
+	default:
+		return w.state.Phase < moverpod.Running && w.state.Cause.Reason != moverpod.ReasonSecretMissing && s.up() && p.past(w.since, kubeletPatience)
 	}
-	return false
 }
 
 // better orders copies by how much would be lost with them.
@@ -204,7 +226,7 @@ func (p *planner) choose(sites []*site) (missing int) {
 			// Whether it is surplus is decided if the node comes back.
 		case lost, !s.selected && !s.whole:
 			p.release(s)
-		case !s.selected, !s.whole && p.stuck(s):
+		case !s.selected, p.stuck(s):
 			spares = append(spares, s)
 		case missing > 0:
 			if missing--; s.whole {
@@ -225,6 +247,10 @@ func (p *planner) choose(sites []*site) (missing int) {
 	for _, s := range spares {
 		switch {
 		case s.whole && (notWhole > 0 || s.inUse()):
+			notWhole--
+			p.keep(s, false)
+		case !s.whole && s.fruitless >= maxFruitless && s.bytes() > stateBytes && notWhole > 0:
+			// The source may be at fault after all, so what was downloaded stays until another copy is whole.
 			notWhole--
 			p.keep(s, false)
 		case !s.whole && unplaced > 0:
@@ -248,7 +274,7 @@ func (p *planner) keep(s *site, counts bool) {
 	}
 	if s.whole {
 		p.order(s.node, datasetdir.Order{State: datasetdir.Ready})
-		p.made = p.made || s.order.State == datasetdir.Copying
+		p.made = p.made || s.order.State == datasetdir.Copying && s.refusal == ""
 		if counts {
 			p.whole++
 		}
@@ -264,6 +290,9 @@ func (p *planner) keep(s *site, counts bool) {
 		order.ReservedBytes = p.size
 	}
 	p.order(s.node, order)
+	if w := s.writer; counts && (s.is(v1alpha1.NodeCopyFilled) || w != nil && w.bound && w.state.Cause.Reason != moverpod.ReasonSecretMissing) {
+		p.working++
+	}
 
 	switch w := s.writer; {
 	case s.is(v1alpha1.NodeCopyFilled):
@@ -294,7 +323,8 @@ func (p *planner) place(unplaced []*pod, missing int) {
 	for _, pod := range unplaced {
 		switch {
 		case pod.deleting:
-		case room == 0 || pod.outdated || p.halted || pod.state.Ended():
+		case room == 0 || pod.outdated || p.halted || pod.state.Ended(),
+			pod.elsewhere && pod.state.Phase == moverpod.Stuck && !p.backingOff:
 			p.drop(pod)
 		default:
 			if room--; pod.state.Phase == moverpod.Stuck && !told {

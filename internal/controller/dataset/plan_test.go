@@ -53,6 +53,9 @@ func ready(n *node)                              { published(good)(n); label(dat
 func used(n *node)                               { n.copy.InUse = true }
 func silent(n *node)                             { n.reported, n.copy = false, nil }
 func unselected(n *node)                         { n.selected, n.eligible = false, false }
+func fruitless(n *node)                          { n.fruitless = maxFruitless }
+func large(n *node)                              { n.copy.Bytes = 1 << 30 }
+func refusing(n *node)                           { n.refusal = "denied" }
 func tainted(n *node)                            { n.eligible = false }
 
 func partial(n *node) {
@@ -121,6 +124,16 @@ func TestDecide(t *testing.T) {
 		{"losing the lock is no failure", 2, world{nodes: []node{at("a", partial)}, pods: []pod{podAt("p", "a", moverpod.Failed, "TargetBusy", 0), running("q", "a")}},
 			[]string{"delete p", anywhere}, 0},
 		{"a pod of a deleted node goes", 1, world{pods: []pod{running("p", "a")}}, []string{"delete p", anywhere}, 0},
+		{"a node that gets nowhere is tried while another is sought", 1, world{nodes: []node{at("a", partial, fruitless), at("b")}}, []string{`launch "a" 1`, anywhere}, 0},
+		{"and left once one is found", 1, world{nodes: []node{at("a", partial, fruitless), at("b", partial)}, pods: []pod{running("q", "b")}}, []string{"a=removing"}, 0},
+		{"but not with a download to lose", 1, world{nodes: []node{at("a", partial, fruitless, large), at("b", partial)}, pods: []pod{running("q", "b")}}, []string{`launch "a" 1`}, 0},
+		{"until the other is whole", 1, world{nodes: []node{at("a", partial, fruitless, large), at("b", ready)}}, []string{"a=removing"}, 1},
+		{"with a copy on every node there is no other", every, world{nodes: []node{at("a", partial, fruitless)}}, []string{`launch "a" 1`}, 0},
+		{"a node that starts no pod is worked around", 1, world{nodes: []node{at("a", partial)}, pods: []pod{podAt("p", "a", moverpod.Stuck, moverpod.ReasonImagePull, kubeletPatience)}}, []string{anywhere}, 0},
+		{"or that ends none", 1, world{nodes: []node{at("a", partial)}, pods: []pod{{name: "p", node: "a", bound: true, deleting: true, since: testNow.Add(-kubeletPatience)}}}, []string{anywhere}, 0},
+		{"a missing Secret is no node's fault", 1, world{nodes: []node{at("a", partial)}, pods: []pod{podAt("p", "a", moverpod.Stuck, moverpod.ReasonSecretMissing, time.Hour)}}, nil, 0},
+		{"a copy that cannot be offered does not count", 1, world{nodes: []node{at("a", copying, published(good), refusing)}}, []string{"a=ready", anywhere}, 0},
+		{"after the backoff a failed node may be chosen again", 1, world{pods: []pod{{name: "p", elsewhere: true, state: moverpod.State{Phase: moverpod.Stuck}}}}, []string{"delete p", anywhere}, 0},
 
 		{"a node may reboot", 1, world{nodes: []node{at("a", ready, downFor(time.Minute))}}, nil, 0},
 		{"a lost node is replaced and keeps its copy", 1, world{nodes: []node{at("a", ready, downFor(lostAfter))}}, []string{anywhere}, 0},
@@ -152,6 +165,46 @@ func TestDecide(t *testing.T) {
 				t.Errorf("%d are ready, want %d; steps (-want +got):\n%s", p.ready, tc.ready, diff)
 			}
 		})
+	}
+}
+
+func TestOnlyFailuresThatGainNothingAddUp(t *testing.T) {
+	var m memory
+	w := &world{nodes: []node{at("a", partial)}}
+	for i, step := range []struct {
+		pod, reason string
+		bytes       int64
+		want        int
+	}{{"p", "Network", 0, 1}, {"p", "Network", 0, 1}, {"q", "NotFound", 0, 1}, {"r", "Network", 0, 2}, {"s", "Network", 1 << 30, 1}, {"t", "Evicted", 1 << 30, 2}} {
+		w.nodes[0].copy.Bytes = step.bytes
+		m.noteNodes(w, &plan{failures: []failure{{node: "a", pod: step.pod, Failure: attempts.Failure{Reason: step.reason}}}})
+		if got := m.fruitless(&w.nodes[0]); got != step.want {
+			t.Errorf("after step %d the count is %d, want %d", i, got, step.want)
+		}
+	}
+	ready(&w.nodes[0])
+	if m.noteNodes(w, &plan{}); len(m.Avoid)+len(m.Setbacks) > 0 {
+		t.Errorf("a node with a copy is remembered: %+v", m)
+	}
+}
+
+func TestBackoffHoldsAllNodesOnceTheSourceMayBeAtFault(t *testing.T) {
+	w := &world{nodes: []node{at("a", partial), at("b", partial), at("c"), at("d", tainted)}}
+	for _, tc := range []struct {
+		failed []string
+		whole  int
+		want   []launch
+	}{
+		{nil, 0, nil},
+		{[]string{"a"}, 0, []launch{{node: "b"}, {elsewhere: true}}},
+		{[]string{"a", "b"}, 0, nil},
+		{[]string{"a", "b"}, 2, []launch{{elsewhere: true}}},
+		{[]string{"a", "c"}, 2, []launch{{node: "b"}}},
+	} {
+		m := memory{Avoid: tc.failed}
+		if got := m.unaffected(w, &plan{whole: tc.whole, launches: []launch{{node: "a"}, {node: "b"}, {}, {}}}); !slices.Equal(got, tc.want) {
+			t.Errorf("with %v failed and %d whole: got %+v, want %+v", tc.failed, tc.whole, got, tc.want)
+		}
 	}
 }
 

@@ -63,24 +63,26 @@ func copyPod(ds *v1alpha1.Dataset, settings *v1alpha1.ProfileSpec, f podFacts) *
 	// Whichever pods the Profile routes, only our scheduler looks at disks.
 	pod.Spec.SchedulerName = settings.Scheduling.SchedulerName
 	maps.Copy(pod.Spec.NodeSelector, selectorOf(ds))
-	pod.Spec.Affinity = &corev1.Affinity{NodeAffinity: affinity(uid, f.node, f.memory.Avoid)}
+	pod.Spec.Affinity = &corev1.Affinity{NodeAffinity: affinity(uid, f.launch, f.memory.Avoid)}
 	return pod
 }
 
 // affinity leads a retry back to its partial copy, and a first try to a node that has none.
-func affinity(uid, node string, avoid []string) *corev1.NodeAffinity {
+func affinity(uid string, l launch, avoid []string) *corev1.NodeAffinity {
 	named := func(operator corev1.NodeSelectorOperator, name string) corev1.NodeSelectorTerm {
 		return corev1.NodeSelectorTerm{MatchFields: []corev1.NodeSelectorRequirement{{Key: metav1.ObjectNameField, Operator: operator, Values: []string{name}}}}
 	}
-	a, term := &corev1.NodeAffinity{}, named(corev1.NodeSelectorOpIn, node)
-	if node == "" {
+	a, term := &corev1.NodeAffinity{}, named(corev1.NodeSelectorOpIn, l.node)
+	if l.node == "" {
 		term = corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{{Key: datasetdir.NodeKey(uid), Operator: corev1.NodeSelectorOpDoesNotExist}}}
 		// In one term, so that each of them scores nothing.
 		var others corev1.NodeSelectorTerm
 		for _, name := range avoid {
 			others.MatchFields = append(others.MatchFields, named(corev1.NodeSelectorOpNotIn, name).MatchFields...)
 		}
-		if len(avoid) > 0 {
+		if l.elsewhere {
+			term.MatchFields = others.MatchFields
+		} else if len(avoid) > 0 {
 			a.PreferredDuringSchedulingIgnoredDuringExecution = []corev1.PreferredSchedulingTerm{{Weight: 100, Preference: others}}
 		}
 	}
@@ -88,16 +90,21 @@ func affinity(uid, node string, avoid []string) *corev1.NodeAffinity {
 	return a
 }
 
-// homeOf is the inverse of affinity.
-func homeOf(p *corev1.Pod) string {
+// launchOf is the inverse of affinity.
+func launchOf(p *corev1.Pod) launch {
 	if a := p.Spec.Affinity; a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
 		for _, term := range a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms {
-			if len(term.MatchFields) > 0 && len(term.MatchFields[0].Values) > 0 {
-				return term.MatchFields[0].Values[0]
+			for _, field := range term.MatchFields {
+				if field.Operator == corev1.NodeSelectorOpIn && len(field.Values) > 0 {
+					return launch{node: field.Values[0]}
+				}
+			}
+			if len(term.MatchFields) > 0 {
+				return launch{elsewhere: true}
 			}
 		}
 	}
-	return ""
+	return launch{}
 }
 
 // listPods reads from the API server, so no pod is made twice. Anyone can copy
@@ -123,15 +130,27 @@ func (r *reconciler) viewPods(ctx context.Context, ds *v1alpha1.Dataset, objects
 		state, after := r.movers.State(ctx, o)
 		again = reconcile.Sooner(again, after)
 		attempt, _ := strconv.ParseInt(o.Annotations[annotationAttempt], 10, 32) // Without one, its failure counts.
+		l := launchOf(o)
 		p := pod{
-			name: o.Name, node: cmp.Or(o.Spec.NodeName, homeOf(o)), bound: o.Spec.NodeName != "", state: state, since: o.CreationTimestamp.Time,
+			name: o.Name, node: cmp.Or(o.Spec.NodeName, l.node), elsewhere: l.elsewhere, bound: o.Spec.NodeName != "", state: state, since: o.CreationTimestamp.Time,
 			attempt: int32(attempt), outdated: o.Annotations[annotationGeneration] != strconv.FormatInt(ds.Generation, 10), deleting: o.DeletionTimestamp != nil,
 		}
-		for _, status := range o.Status.ContainerStatuses {
-			if end := status.State.Terminated; end != nil && end.FinishedAt.After(p.since) {
-				p.since = end.FinishedAt.Time
+		changed := func(at *metav1.Time) {
+			if at != nil && at.After(p.since) {
+				p.since = at.Time
 			}
 		}
+		for _, c := range o.Status.Conditions {
+			if c.Type == corev1.PodScheduled && p.bound {
+				changed(&c.LastTransitionTime)
+			}
+		}
+		for _, status := range o.Status.ContainerStatuses {
+			if end := status.State.Terminated; end != nil {
+				changed(&end.FinishedAt)
+			}
+		}
+		changed(o.DeletionTimestamp)
 		pods = append(pods, p)
 	}
 	return pods, again

@@ -18,6 +18,7 @@ const (
 	reasonTooFewNodes     = "TooFewNodes"
 	reasonNoMatchingNodes = "NoMatchingNodes"
 	reasonNodeNotReady    = "NodeNotReady"
+	reasonNodeNotLabelled = "NodeNotLabelled"
 	reasonAgentFailing    = "AgentFailing"
 	reasonCopyDamaged     = "CopyDamaged"
 	reasonClaimPending    = "ClaimPending"
@@ -44,10 +45,7 @@ func statusOf(w *world, p *plan) v1alpha1.DatasetStatus {
 	var ready []v1alpha1.DatasetCopy
 	for i := range w.nodes {
 		n := &w.nodes[i]
-		order, changed := p.orders[n.name]
-		if !changed {
-			order = n.order
-		}
+		order := p.orderFor(n)
 		c := v1alpha1.DatasetCopy{Node: n.name, Bytes: n.bytes()}
 		switch {
 		case order.State == "":

@@ -2,7 +2,9 @@ package dataset
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -41,8 +43,8 @@ func (r *reconciler) tearDown(ctx context.Context, uid string, ds *v1alpha1.Data
 	if _, err := r.shut(ctx, ds, stagingDoor(uid)); err != nil {
 		return status, nil, fmt.Errorf("deleting the staging claim: %w", err)
 	}
-	if err := r.fleet.give(ctx, uid, next.orders); err != nil {
-		return status, nil, err
+	if refused := r.fleet.give(ctx, uid, next.orders); len(refused) > 0 {
+		return status, nil, errors.New(slices.Min(slices.Collect(maps.Values(refused))))
 	}
 	status = statusOf(w, &next)
 	if consumed != "" {

@@ -16,6 +16,8 @@ const (
 	// for unschedulableAfter, or its agent has not answered for agentPatience.
 	unschedulableAfter = 15 * time.Second
 	agentPatience      = time.Minute
+	// kubeletPatience is the same for a pod that does not start, or does not go.
+	kubeletPatience = 3 * time.Minute
 
 	// maxPods bounds one Dataset's pods, and maxUnplaced those that have no node yet.
 	maxPods     = 64
@@ -41,6 +43,8 @@ type world struct {
 	// halted stops the pods. It deletes no copy.
 	halted   bool
 	deleting bool
+	// backingOff is set while the nodes that have failed may get no pod.
+	backingOff bool
 	// nodes are sorted by name, and pods by age.
 	nodes []node
 	pods  []pod
@@ -56,6 +60,10 @@ type node struct {
 	downSince time.Time
 	// selected nodes may keep a copy, and eligible ones may also be given one.
 	selected, eligible bool
+	// fruitless counts the attempts in a row that have failed and gained nothing.
+	fruitless int
+	// refusal is why the last order could not be written to the Node.
+	refusal string
 }
 
 func (n *node) up() bool { return n.downSince.IsZero() }
@@ -86,11 +94,13 @@ type pod struct {
 	node  string
 	bound bool
 	state moverpod.State
-	// since is when it was created or, if its mover has ended, when that was.
+	// since is when it was created, bound, ended or due to be gone, whichever came last.
 	since   time.Time
 	attempt int32
 	// outdated is set if the spec has changed since it was made.
 	outdated, deleting bool
+	// elsewhere is that of its launch.
+	elsewhere bool
 }
 
 // wanted is how many copies there should be.
@@ -121,13 +131,25 @@ type plan struct {
 	failures []failure
 	// made is set if a new copy has become ready.
 	made bool
+	// unresponsive are nodes whose agent or kubelet does not do its part.
+	unresponsive []string
 
 	// whole also counts the copies on nodes that have only just gone down.
 	wanted, ready, whole int
+	// working counts the copies that are under way with no known obstacle.
+	working int
 	// waits says what holds copies up.
 	waits []attempts.Failure
 	// again is when the clock alone changes the plan, or zero.
 	again time.Duration
+}
+
+// orderFor is what a Node says once the plan's orders have been given.
+func (p *plan) orderFor(n *node) datasetdir.Order {
+	if order, changed := p.orders[n.name]; changed && n.refusal == "" {
+		return order
+	}
+	return n.order
 }
 
 type launch struct {
@@ -135,13 +157,14 @@ type launch struct {
 	node string
 	// need is what the node has not yet promised to the copy.
 	need int64
+	// elsewhere keeps the scheduler off the nodes that have failed.
+	elsewhere bool
 }
 
 type failure struct {
 	attempts.Failure
 	node string
-	// attempt is zero for a failure that is not a pod's.
+	// pod and attempt are zero for a failure that is not a pod's.
+	pod     string
 	attempt int32
-	// blamesNode means that another node may do better.
-	blamesNode bool
 }

@@ -47,7 +47,12 @@ type pass struct {
 }
 
 func (p *pass) run(ctx context.Context) (outcome reconcile.Outcome, err error) {
-	p.record = attempts.Stored(p.im, p.now).For(p.im, p.now)
+	if p.record, err = attempts.Read(p.im, p.now); err != nil {
+		// The status keeps its count.
+		p.record.Attempts = p.im.Status.Attempts
+		return reconcile.Stalled(attempts.ReasonUnknownVersion, "%v", err), nil
+	}
+	p.record = p.record.For(p.im, p.now)
 	var lookAgain time.Duration
 	if p.pod != nil {
 		p.state, lookAgain = p.State(ctx, p.pod)

@@ -1,6 +1,7 @@
 package sidecar
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrl "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"kubestow.io/kubestow/internal/attempts"
 	"kubestow.io/kubestow/internal/demand"
 	"kubestow.io/kubestow/internal/injection"
 	"kubestow.io/kubestow/internal/mirror"
@@ -47,7 +49,7 @@ type pass struct {
 
 func (p *pass) run(ctx context.Context) (ctrl.Result, error) {
 	p.readings, p.problems = map[string]reading{}, map[string][]reconcile.Outcome{}
-	err := p.observe(ctx)
+	err := cmp.Or(p.observe(ctx), p.checkDecisions())
 	if err == nil {
 		for _, s := range p.sidecars {
 			p.want(ctx, s)
@@ -74,6 +76,16 @@ func (p *pass) run(ctx context.Context) (ctrl.Result, error) {
 		return ctrl.Result{}, err
 	}
 	return ctrl.Result{RequeueAfter: p.wake}, nil
+}
+
+// checkDecisions stops the whole namespace, as a roll for any sidecar would drop one that the webhook cannot read.
+func (p *pass) checkDecisions() error {
+	for _, s := range p.sidecars {
+		if err := s.CheckDecision(); err != nil {
+			return reconcile.Stalled(attempts.ReasonUnknownVersion, "OnDemandSidecar %s: %v", s.Name, err)
+		}
+	}
+	return nil
 }
 
 func (p *pass) wakeAt(t time.Time) {
