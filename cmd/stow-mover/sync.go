@@ -26,7 +26,8 @@ func newSyncCommand() *cobra.Command {
 
 DST is a directory, or the host:port of "stow-mover receive". The content of SRC
 is copied into it by rsync, and again whenever it changes. SRC is only read.
-Nothing is deleted without --delete, which for an address is the receiver's flag.`,
+What leaves SRC is moved to DST's .kubestow/sync/trash, unless --delete or
+--retain is given. For an address, those are the receiver's flags.`,
 		Example: `  stow-mover sync uploads /mnt/copy --once
   stow-mover sync uploads standby.example:9181 --tls-dir certs --exclude '*.tmp'`,
 		Args:   cobra.ExactArgs(2),

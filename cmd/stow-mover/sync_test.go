@@ -110,7 +110,7 @@ func TestSyncKeepsUpWithLinksAndHiddenWrites(t *testing.T) {
 
 func TestSyncToADirectory(t *testing.T) {
 	r := newRig(t)
-	r.send = moverapi.SenderSpec{Dir: r.src, Target: r.dst, SyncOptions: moverapi.SyncOptions{Once: true}}
+	r.send = moverapi.SenderSpec{Dir: r.src, Target: r.dst, SyncOptions: moverapi.SyncOptions{Once: true}, Deletion: moverapi.Deletion{Retain: true}}
 	r.put(r.src+"/a", "one")
 	r.put(r.src+"/b", "gone")
 	second := time.Now().Add(-time.Hour).Truncate(time.Second)
@@ -122,7 +122,7 @@ func TestSyncToADirectory(t *testing.T) {
 	r.startSender().result("")
 	r.arrives("a", "two")
 	r.arrives("b", "gone")
-	r.send.Deletion.Mirror = true
+	r.send.Deletion = moverapi.Deletion{Mirror: true}
 	r.startSender().result("")
 	r.converge()
 

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"flag"
 	"fmt"
 	"io/fs"
@@ -83,7 +82,7 @@ func TestSyncConverges(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			r := newRig(t)
 			random := rand.New(rand.NewPCG(uint64(seed), 0))
-			r.receive.Deletion = moverapi.Deletion{Mirror: true, MaxDelete: "100%"}
+			r.receive.Deletion = moverapi.Deletion{Mirror: seed%4 > 1, MaxDelete: "100%"}
 			r.receive.StallAfter = 5 * time.Second // This much change can deadlock rsync.
 			// Without hard links, notifications alone must be enough. A write through a name that is gone at once needs a full pass.
 			links := seed%2 == 1
@@ -94,10 +93,8 @@ func TestSyncConverges(t *testing.T) {
 				r.pad()
 			}
 			r.put(r.src+"/pad/keeps the source from being empty", "")
-			// A file of the last moments before a pass is copied again after a restart.
-			must(t, filepath.WalkDir(r.src+"/pad", func(path string, _ fs.DirEntry, err error) error {
-				return errors.Join(err, os.Chtimes(path, time.Time{}, time.Now().Add(-time.Hour)))
-			}))
+			// A file that changed in the 20 ms before a pass is copied again after a restart.
+			time.Sleep(50 * time.Millisecond)
 			sender, receiver := r.startBoth()
 			untouched := changeTimes(t, r.dst+"/pad")
 			for range 10 {

@@ -48,16 +48,15 @@ func TestSlowRemovalStopsAtTheLimit(t *testing.T) {
 	r.startReceiver().result(moverapi.ReasonTooManyDeletions)
 	r.wantFiles(135)
 
-	remove(16, 50)
 	r.receive.Deletion = moverapi.Deletion{Mirror: true, Resume: "new"}
 	_, receiver = r.startBoth()
 	r.converge()
 	// The token is spent.
 	must(t, os.Mkdir(r.src+"/dir", 0o755))
-	remove(50, 90)
+	remove(16, 90)
 	receiver.result(moverapi.ReasonTooManyDeletions)
-	if left := countFiles(r.dst); left < 90 {
-		t.Errorf("%d of 100 files are left", left)
+	if left := countFiles(r.dst); left < 120 {
+		t.Errorf("%d of 134 files are left", left)
 	}
 }
 
@@ -74,29 +73,37 @@ func TestEmptyOrSwappedSourceDeletesNothing(t *testing.T) {
 			must(r.T, os.Rename(r.src, r.dir+"/old"))
 			r.put(r.src+"/dir/000", "another's")
 		}, moverapi.ReasonSourceSwapped},
+		"the same names on another volume": {func(r *rig) {
+			must(r.T, os.Rename(r.src, r.dir+"/old"))
+			for i := range 3 {
+				r.put(fmt.Sprintf("%s/dir/%03d", r.src, i), "newly initialised")
+			}
+		}, moverapi.ReasonSourceSwapped},
 		"another claim": {func(r *rig) {
 			r.send.SourceID = "other"
 			must(r.T, os.Remove(r.src+"/dir/001"))
 		}, moverapi.ReasonSourceSwapped},
 	} {
-		t.Run(name, func(t *testing.T) {
-			r := newRig(t)
-			r.receive.Deletion = moverapi.Deletion{Mirror: true, MaxDelete: "100%"}
-			r.fill(r.src+"/dir", 3)
-			sender, receiver := r.startBoth()
-			before := describeTree(r.dst)
-			sender.signal(syscall.SIGTERM)
-			c.change(r)
-			r.startSender().result(c.want)
-			receiver.result(c.want)
-			if diff := cmp.Diff(before, describeTree(r.dst)); diff != "" {
-				t.Fatalf("the target has changed:\n%s", diff)
-			}
-			must(t, os.RemoveAll(r.src+"/lost+found"))
-			r.receive.Deletion.Resume = "go"
-			r.startBoth()
-			r.converge()
-		})
+		for _, policy := range []moverapi.Deletion{{}, {Mirror: true, MaxDelete: "100%"}} {
+			t.Run(fmt.Sprint(name, ", Mirror ", policy.Mirror), func(t *testing.T) {
+				r := newRig(t)
+				r.receive.Deletion = policy
+				r.fill(r.src+"/dir", 3)
+				sender, receiver := r.startBoth()
+				before := describeTree(r.dst)
+				sender.signal(syscall.SIGTERM)
+				c.change(r)
+				r.startSender().result(c.want)
+				receiver.result(c.want)
+				if diff := cmp.Diff(before, describeTree(r.dst)); diff != "" {
+					t.Fatalf("the target has changed:\n%s", diff)
+				}
+				must(t, os.RemoveAll(r.src+"/lost+found"))
+				r.receive.Deletion.Resume = "go"
+				r.startBoth()
+				r.converge()
+			})
+		}
 	}
 }
 
@@ -147,6 +154,7 @@ func TestExcludedFilesAreNeitherCopiedNorDeleted(t *testing.T) {
 
 func TestTypeChangesUnderRetainLoseNothing(t *testing.T) {
 	r := newRig(t)
+	r.receive.Deletion.Retain = true
 	r.put(r.src+"/was-dir/inner/a", "in a tree")
 	r.put(r.src+"/was-file", "a file")
 	_, receiver := r.startBoth()

@@ -89,6 +89,7 @@ func TestReceiverRefusesListingsThatLeaveTheTree(t *testing.T) {
 
 func TestRsyncCannotDoWhatTheListingHid(t *testing.T) {
 	r := newRig(t)
+	r.receive.Deletion.Retain = true
 	r.put(r.dst+"/tree/a", "kept")
 	r.put(r.dst+"/other", "kept")
 	r.put(r.dir+"/outside/a", "kept")

@@ -97,6 +97,7 @@ func TestSyncResumesAFirstCopyWhoseRsyncWasKilled(t *testing.T) {
 	content := make([]byte, 4*mib)
 	_, _ = rand.Read(content)
 	r.put(r.src+"/dir/big", string(content))
+	r.receive.Deletion.Retain = true
 	const stage = "/.kubestow/sync/first/"
 	r.put(r.dst+stage+"dir/big", string(content[:3*mib]))
 	// The source no longer has these, so only what is published of them stays.

@@ -15,9 +15,12 @@ type Set struct {
 	rules []rule
 }
 
+// DisplacedState starts the name that a receiver gives to another user's state, which it cannot open.
+const DisplacedState = moverapi.StateDir + ".uid-"
+
 // New adds the patterns to those that always hold.
 func New(patterns ...[]string) *Set {
-	s := &Set{texts: append([]string{"/" + moverapi.StateDir, "/lost+found"}, slices.Concat(patterns...)...)}
+	s := &Set{texts: append([]string{"/" + moverapi.StateDir, "/" + DisplacedState + "*", "/lost+found"}, slices.Concat(patterns...)...)}
 	for _, text := range s.texts {
 		s.rules = append(s.rules, compile(text))
 	}

@@ -17,7 +17,7 @@ type State struct {
 	Version int `json:"version"`
 	// SourceID is the source that the target is a copy of.
 	SourceID string `json:"sourceID,omitempty"`
-	// Clock is the sender's at the start of a complete pass.
+	// Clock is link.Begin's.
 	Clock int64 `json:"clock,omitempty"`
 	// Settled means that the target is as a complete pass left it, and flushed.
 	Settled bool `json:"settled,omitempty"`
@@ -28,8 +28,16 @@ type State struct {
 	// Deletions are those of the last hour, oldest first.
 	Deletions []Minute `json:"deletions,omitempty"`
 	Tripped   *Trip    `json:"tripped,omitempty"`
-	// Approved is the guard that the user has lifted for the next full pass.
-	Approved moverapi.Reason `json:"approved,omitempty"`
+	// Approved is the guard that the user has lifted for the next full pass, when it showed
+	// ApprovedFiles files and the source was ApprovedSource.
+	Approved       moverapi.Reason `json:"approved,omitempty"`
+	ApprovedFiles  int64           `json:"approvedFiles,omitempty"`
+	ApprovedSource string          `json:"approvedSource,omitempty"`
+	// Pruned means that the tree has been rid of all that the source does not have, and kept so.
+	Pruned bool `json:"pruned,omitempty"`
+
+	// shown are the files that the tripped or approved guard counted, sorted, if that is known.
+	shown []FileID
 }
 
 // Minute counts the files deleted in one, which is numbered from 1970.
@@ -43,61 +51,127 @@ type Trip struct {
 	moverapi.Problem
 	// Resume is the token at the time.
 	Resume string `json:"resume"`
+	// SourceID is the source at the time.
+	SourceID string `json:"sourceID,omitempty"`
 }
 
 // Resume lifts a tripped guard if the token is new.
 func (s *State) Resume(token string) {
-	if s.Tripped != nil && token != "" && token != s.Tripped.Resume {
-		s.Approved, s.Tripped = s.Tripped.Reason, nil
+	if t := s.Tripped; t != nil && token != "" && token != t.Resume {
+		s.Approved, s.ApprovedFiles, s.ApprovedSource, s.Tripped = t.Reason, s.shownFiles(), t.SourceID, nil
 	}
 }
+
+// EndApproval is for when it has been used, or another guard has tripped.
+func (s *State) EndApproval() {
+	s.Approved, s.ApprovedFiles, s.ApprovedSource, s.shown = "", 0, "", nil
+}
+
+func (s *State) shownFiles() int64 {
+	if s.Tripped != nil && s.Tripped.Guard != nil {
+		return s.Tripped.Guard.Pending
+	}
+	return s.ApprovedFiles
+}
+
+// unapproved counts the files that the approved guard did not show.
+func (s *State) unapproved(files []FileID) (n int64) {
+	if s.shown == nil {
+		return max(int64(len(files))-s.ApprovedFiles, 0)
+	}
+	for _, id := range files {
+		if _, found := slices.BinarySearch(s.shown, id); !found {
+			n++
+		}
+	}
+	return n
+}
+
+// Swapped reports whether the target is a copy of another source.
+func (s *State) Swapped(sourceID string) bool { return s.SourceID != "" && s.SourceID != sourceID }
 
 // Proposal is what a pass would do.
 type Proposal struct {
 	SourceID    string
 	SourceEmpty bool
-	// Files would be deleted, of the TargetFiles that there are.
-	Files, TargetFiles int64
+	// Doomed would be deleted, of the TargetFiles that there are. Lost are
+	// those of them that were not renamed, and are no application's work files.
+	Doomed, Lost []FileID
+	TargetFiles  int64
+	// AllShortLived means that every doomed file is one of the Arrivals.
+	AllShortLived bool
+	// Replaced would be overwritten. They count only if the source is swapped.
+	Replaced []FileID
 }
 
-// Judge returns the guard that a proposal trips, if any.
-func (s *State) Judge(p Proposal, limit moverapi.DeleteLimit, now time.Time) *moverapi.Problem {
-	g := moverapi.Guard{Pending: p.Files, TargetFiles: p.TargetFiles, Limit: limit.Value}
+// Verdict is what the guards say.
+type Verdict struct {
+	// Guard is set if one trips, for the Counted files.
+	Guard   *moverapi.Problem
+	Counted []FileID
+	// Charge is how many files count towards the hour otherwise.
+	Charge int64
+}
+
+// Judge applies the guards. Without a limit, only an empty or a swapped source trips one.
+func (s *State) Judge(p Proposal, limit *moverapi.DeleteLimit, now time.Time) Verdict {
+	reason, counted := moverapi.ReasonTooManyDeletions, p.Lost
+	// A spool is empty whenever its few files have been dealt with.
+	spool := p.AllShortLived && len(p.Doomed) <= moverapi.AlwaysDeletable
+	switch swapped := s.Swapped(p.SourceID); {
+	case p.SourceEmpty && (swapped || !spool):
+		reason, counted = moverapi.ReasonSourceEmpty, p.Doomed
+	case swapped:
+		reason, counted = moverapi.ReasonSourceSwapped, slices.Concat(p.Doomed, p.Replaced)
+	}
+	g := moverapi.Guard{Pending: int64(len(counted)), TargetFiles: p.TargetFiles}
 	for _, m := range s.recent(now) {
 		g.Deleted += m.Files
 	}
-	if limit.Percent {
-		// Counting what has gone keeps the limit still while the target shrinks.
-		g.Limit = (g.TargetFiles + g.Deleted) * limit.Value / 100
-	}
-	g.Limit = max(g.Limit, moverapi.AlwaysDeletable)
-	trip := func(reason moverapi.Reason, why string) *moverapi.Problem {
-		return &moverapi.Problem{Reason: reason, Guard: &g, Message: fmt.Sprintf(
-			"the pass would delete %d of the target's %d files, %s. It deleted nothing. To go ahead, set the annotation kubestow.io/resume (or --resume) to a new value",
-			g.Pending, g.TargetFiles, why)}
-	}
-	// An approval covers the guards below its own.
-	switch {
-	case p.Files == 0, s.Approved == moverapi.ReasonSourceEmpty && p.SourceEmpty:
-	case p.SourceEmpty:
-		return trip(moverapi.ReasonSourceEmpty, "because the source is empty")
-	case s.SourceID != "" && s.SourceID != p.SourceID:
-		if s.Approved != moverapi.ReasonSourceSwapped {
-			return trip(moverapi.ReasonSourceSwapped, "and the source is not the volume that they came from")
+	if limit != nil {
+		if g.Limit = limit.Value; limit.Percent {
+			// Counting what has gone keeps the limit still while the target shrinks.
+			g.Limit = (g.TargetFiles + g.Deleted) * limit.Value / 100
 		}
-	case s.Approved != moverapi.ReasonTooManyDeletions && g.Deleted+g.Pending > g.Limit:
-		return trip(moverapi.ReasonTooManyDeletions, fmt.Sprintf("after %d in the last hour, and maxDelete allows %d an hour", g.Deleted, g.Limit))
+		g.Limit = max(g.Limit, moverapi.AlwaysDeletable)
 	}
-	return nil
+	extra, approved := g.Pending, s.Approved == reason && (s.ApprovedSource == "" || s.ApprovedSource == p.SourceID)
+	if approved {
+		extra = s.unapproved(counted)
+	}
+	trip := func(verb, why string) Verdict {
+		if approved {
+			why += fmt.Sprintf("; the last resume did not cover %d of them", extra)
+		}
+		return Verdict{Counted: counted, Guard: &moverapi.Problem{Reason: reason, Guard: &g, Message: fmt.Sprintf(
+			"the pass would %s %d of the target's %d files, %s. It deleted nothing. To go ahead, set the annotation kubestow.io/resume (or --resume) to a new value",
+			verb, g.Pending, g.TargetFiles, why)}}
+	}
+	switch {
+	case extra == 0:
+	case reason == moverapi.ReasonSourceEmpty:
+		return trip("delete", "because the source is empty")
+	case reason == moverapi.ReasonSourceSwapped:
+		// The new source may be in use, and never the same twice.
+		if !approved || extra > moverapi.AlwaysDeletable {
+			return trip("delete or replace", "and the source is not the volume that they came from")
+		}
+	case limit == nil:
+	case g.Deleted+extra > g.Limit:
+		return trip("delete", fmt.Sprintf("after %d in the last hour, and maxDelete allows %d an hour", g.Deleted, g.Limit))
+	default:
+		return Verdict{Charge: extra}
+	}
+	return Verdict{}
 }
 
-// Charge counts files that are about to be deleted. Approved ones start a new hour.
+// Charge counts files that are about to be deleted. An approval starts a new hour.
 func (s *State) Charge(files int64, now time.Time) {
-	s.Deletions = s.recent(now)
+	if s.Deletions = s.recent(now); s.Approved != "" {
+		s.Deletions = nil
+	}
 	switch last := len(s.Deletions) - 1; {
 	case files == 0:
-	case s.Approved != "":
-		s.Deletions = nil
 	case last >= 0 && s.Deletions[last].Minute == minute(now):
 		s.Deletions[last].Files += files
 	default:

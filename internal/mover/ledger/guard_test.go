@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"kubestow.io/kubestow/internal/mover/tree"
 	"kubestow.io/kubestow/internal/moverapi"
 )
 
@@ -11,40 +12,92 @@ func TestJudge(t *testing.T) {
 	const tooMany, empty, swapped = moverapi.ReasonTooManyDeletions, moverapi.ReasonSourceEmpty, moverapi.ReasonSourceSwapped
 	now := time.Unix(1_800_000_000, 0)
 	ago := func(minutes, files int64) State { return State{Deletions: []Minute{{minute(now) - minutes, files}}} }
+	files := func(from, to FileID) (ids []FileID) {
+		for id := from; id < to; id++ {
+			ids = append(ids, id)
+		}
+		return ids
+	}
+	lose := func(n FileID, of int64) Proposal {
+		return Proposal{Doomed: files(0, n), Lost: files(0, n), TargetFiles: of}
+	}
+	drain := func(n FileID, shortLived bool) Proposal {
+		return Proposal{SourceEmpty: true, Doomed: files(0, n), AllShortLived: shortLived}
+	}
+	from := func(source string, n FileID) Proposal { return Proposal{SourceID: source, Doomed: files(0, n)} }
+	approved := func(reason moverapi.Reason, shown []FileID) State {
+		return State{Approved: reason, ApprovedFiles: int64(len(shown)), shown: shown}
+	}
+	swap := State{SourceID: "a", Approved: swapped, ApprovedFiles: 900, ApprovedSource: "b"}
 	for name, c := range map[string]struct {
 		state    State
 		limit    string
 		proposal Proposal
 		want     moverapi.Reason
 	}{
-		"at the percentage":         {State{}, "10%", Proposal{Files: 100, TargetFiles: 1000}, ""},
-		"past the percentage":       {State{}, "10%", Proposal{Files: 101, TargetFiles: 1000}, tooMany},
-		"ten are always allowed":    {State{}, "0", Proposal{Files: 10, TargetFiles: 11}, ""},
-		"eleven are not":            {State{}, "0%", Proposal{Files: 11, TargetFiles: 1000}, tooMany},
-		"the base does not shrink":  {ago(5, 99), "10%", Proposal{Files: 1, TargetFiles: 901}, ""},
-		"within the hour":           {ago(60, 50), "50", Proposal{Files: 1}, tooMany},
-		"after the hour":            {ago(61, 50), "50", Proposal{Files: 50}, ""},
-		"the clock went back":       {ago(-600, 50), "50", Proposal{Files: 1}, tooMany},
-		"empty":                     {State{}, "100%", Proposal{SourceEmpty: true, Files: 1, TargetFiles: 1}, empty},
-		"both are empty":            {State{}, "10%", Proposal{SourceEmpty: true}, ""},
-		"swapped":                   {State{SourceID: "a"}, "10%", Proposal{SourceID: "b", Files: 1}, swapped},
-		"swapped, nothing to lose":  {State{SourceID: "a"}, "10%", Proposal{SourceID: "b"}, ""},
-		"approved":                  {State{Approved: tooMany}, "10%", Proposal{Files: 900, TargetFiles: 1000}, ""},
-		"approved, but now empty":   {State{Approved: tooMany}, "10%", Proposal{SourceEmpty: true, Files: 9}, empty},
-		"approved, but now swapped": {State{Approved: tooMany, SourceID: "a"}, "10%", Proposal{SourceID: "b", Files: 1}, swapped},
-		"an approved swap":          {State{Approved: swapped, SourceID: "a"}, "10%", Proposal{SourceID: "b", Files: 900}, ""},
-		"was empty, now half back":  {State{Approved: empty}, "10%", Proposal{Files: 500, TargetFiles: 1000}, tooMany},
+		"at the percentage":         {State{}, "10%", lose(100, 1000), ""},
+		"past the percentage":       {State{}, "10%", lose(101, 1000), tooMany},
+		"no limit":                  {State{}, "", lose(999, 1000), ""},
+		"nothing is lost":           {ago(5, 99), "0", Proposal{Doomed: files(0, 900)}, ""},
+		"ten are always allowed":    {State{}, "0", lose(10, 11), ""},
+		"eleven are not":            {State{}, "0%", lose(11, 1000), tooMany},
+		"the base does not shrink":  {ago(5, 99), "10%", lose(1, 901), ""},
+		"within the hour":           {ago(60, 50), "50", lose(1, 0), tooMany},
+		"after the hour":            {ago(61, 50), "50", lose(50, 0), ""},
+		"the clock went back":       {ago(-600, 50), "50", lose(1, 0), tooMany},
+		"empty":                     {State{}, "", drain(1, false), empty},
+		"both are empty":            {State{}, "10%", drain(0, true), ""},
+		"a spool":                   {State{}, "10%", drain(10, true), ""},
+		"too many for a spool":      {State{}, "", drain(11, true), empty},
+		"a swapped spool":           {State{SourceID: "a"}, "", drain(1, true), empty},
+		"swapped":                   {State{SourceID: "a"}, "", from("b", 1), swapped},
+		"swapped, to overwrite":     {State{SourceID: "a"}, "", Proposal{SourceID: "b", Replaced: files(0, 1)}, swapped},
+		"swapped, nothing to lose":  {State{SourceID: "a"}, "10%", from("b", 0), ""},
+		"approved":                  {approved(tooMany, files(0, 900)), "10", lose(900, 1000), ""},
+		"approved, and the allowed": {approved(tooMany, files(0, 900)), "10", lose(910, 1000), ""},
+		"approved, and more":        {approved(tooMany, files(0, 900)), "10", lose(911, 1000), tooMany},
+		"approved, but others":      {approved(tooMany, files(500, 1000)), "10", lose(500, 1000), tooMany},
+		"approved, of no number":    {State{Approved: tooMany}, "10", lose(11, 1000), tooMany},
+		"approved, but now empty":   {approved(tooMany, files(0, 9)), "10%", drain(9, false), empty},
+		"approved, but now swapped": {State{Approved: tooMany, ApprovedFiles: 9, SourceID: "a"}, "10%", from("b", 1), swapped},
+		"an approved swap":          {swap, "10%", from("b", 900), ""},
+		"a swap that has grown":     {swap, "", from("b", 911), swapped},
+		"a third source":            {swap, "", from("c", 1), swapped},
+		"was empty, now half back":  {approved(empty, files(0, 1000)), "10%", lose(500, 1000), tooMany},
 	} {
-		limit, err := moverapi.ParseMaxDelete(c.limit)
-		if err != nil {
-			t.Fatal(err)
+		var limit *moverapi.DeleteLimit
+		if c.limit != "" {
+			parsed, err := moverapi.ParseMaxDelete(c.limit)
+			if err != nil {
+				t.Fatal(err)
+			}
+			limit = &parsed
 		}
 		var got moverapi.Reason
-		if problem := c.state.Judge(c.proposal, limit, now); problem != nil {
-			got = problem.Reason
+		if guard := c.state.Judge(c.proposal, limit, now).Guard; guard != nil {
+			got = guard.Reason
 		}
 		if got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestArrivalsLastAnHourAcrossRuns(t *testing.T) {
+	dir, err := tree.Open(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer dir.Close()
+	const now, minute = int64(1e18), int64(time.Minute)
+	first := LoadArrivals(dir)
+	first.Note(dir, []Arrival{{1, now}, {2, now}}, now)
+	first.Note(dir, []Arrival{{2, now + 30*minute}}, now+30*minute)
+	LoadArrivals(dir).Note(dir, []Arrival{{3, now + 40*minute}}, now+40*minute)
+	last := LoadArrivals(dir)
+	for id, want := range map[FileID]bool{1: false, 2: true, 3: true, 4: false} {
+		if got := last.Has(id, now+61*minute); got != want {
+			t.Errorf("file %d: got %v", id, got)
 		}
 	}
 }

@@ -60,6 +60,8 @@ type Hello struct {
 	UID    int  `json:"uid,omitempty"`
 	Xattrs bool `json:"xattrs,omitempty"`
 	ACLs   bool `json:"acls,omitempty"`
+	// Groups means that it knows rsync.Options.Groups.
+	Groups bool `json:"groups,omitempty"`
 
 	// Refused is from the receiver, and ends the connection.
 	Refused *moverapi.Problem `json:"refused,omitempty"`
@@ -99,7 +101,7 @@ type Begin struct {
 	Full bool `json:"full,omitempty"`
 	// Bare says that the target is empty, so that only directories need listing.
 	Bare bool `json:"bare,omitempty"`
-	// Clock is the Listing.Clock of a complete pass.
+	// Clock is a Listing.Clock. The target lacks no change from before it that size and time do not show.
 	Clock int64 `json:"clock,omitempty"`
 }
 
@@ -126,11 +128,14 @@ type End struct {
 	Unwatched string `json:"unwatched,omitempty"`
 	// Polled means that the user has turned them off.
 	Polled bool `json:"polled,omitempty"`
+	// Root and Owners say whose the listed names are, also the files that a bare listing leaves out.
+	Root   *moverapi.Inode `json:"root,omitempty"`
+	Owners Owners          `json:"owners,omitempty"`
 }
 
 // Outcome ends a pass, which succeeded if neither NeedFull nor Problem is set.
 type Outcome struct {
-	// NeedFull means that a small pass would not do.
+	// NeedFull asks for a full pass at once: a small one would not do, or this one is to be checked or repeated.
 	NeedFull bool              `json:"needFull,omitempty"`
 	Problem  *moverapi.Problem `json:"problem,omitempty"`
 	// Final means that the receiver ends with Problem.

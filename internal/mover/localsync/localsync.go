@@ -2,6 +2,7 @@
 package localsync
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"log"
@@ -28,7 +29,7 @@ type Pair struct {
 func New(spec moverapi.SenderSpec, logger *log.Logger) *Pair {
 	options := spec.SyncOptions
 	options.Exclude, options.BandwidthLimit = nil, 0 // The sender brings them.
-	r := receiver.New(moverapi.ReceiverSpec{SyncOptions: options, Dir: spec.Target, Deletion: spec.Deletion}, logger)
+	r := receiver.New(moverapi.ReceiverSpec{SyncOptions: options, Dir: spec.Target, Deletion: spec.Deletion, Owners: spec.Owners}, logger)
 	r.Local = true
 	return &Pair{Receiver: r, spec: spec}
 }
@@ -57,7 +58,7 @@ func (p *Pair) Run(ctx context.Context) moverapi.SyncResult {
 	result := p.Receiver.Run(ctx)
 	cancel()
 	if other := <-sent; !other.Succeeded && other.Reason != moverapi.ReasonInterrupted && !result.Succeeded && !result.Reason.IsGuard() {
-		result.Result = other.Result
+		result.Result, result.Source = other.Result, cmp.Or(other.Source, result.Source)
 	}
 	return result
 }
@@ -67,7 +68,7 @@ func (p *Pair) check() error {
 	if err := p.spec.Validate(); err != nil {
 		return failure.New(moverapi.ReasonInvalidSpec, "%w", err)
 	}
-	if _, err := os.Stat(p.spec.Dir + "/."); err != nil {
+	if _, err := os.Stat(p.spec.Dir + "/"); err != nil {
 		return passes.Unreadable(err.Error(), os.Geteuid())
 	}
 	if inside(p.spec.Dir, p.spec.Target) || inside(p.spec.Target, p.spec.Dir) {

@@ -18,12 +18,17 @@ func Unreadable(cause string, uid int) error {
 // Unwritable is the error for a target that a uid could not write.
 func Unwritable(cause string, uid int) error {
 	return failure.New(moverapi.ReasonTargetUnwritable, "cannot write the target as uid %d: %s%s", uid, cause,
-		ifDenied(cause, "; run the receiver as the user who owns the files (in a Sync: spec.pod.securityContext)"))
+		ifDenied(cause, "; run the receiver as the user who owns the files, or as root (in a Sync: spec.pod.securityContext)"))
 }
 
-// ifDenied goes by the text, which is all that rsync and the peer give.
+// Denied reports whether a failure is for lack of a permission. It goes by the text, which is all that rsync and the peer give.
+func Denied(cause string) bool {
+	lower := strings.ToLower(cause)
+	return strings.Contains(lower, "permission denied") || strings.Contains(lower, "not permitted")
+}
+
 func ifDenied(cause, advice string) string {
-	if lower := strings.ToLower(cause); strings.Contains(lower, "permission denied") || strings.Contains(lower, "not permitted") {
+	if Denied(cause) {
 		return advice
 	}
 	return ""

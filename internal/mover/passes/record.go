@@ -195,13 +195,18 @@ func (r *Record) Result(ctx context.Context, err error) moverapi.SyncResult {
 	switch {
 	case err == nil:
 		result.Succeeded = true
-	case ctx.Err() != nil && !ProblemOf(err).Reason.IsGuard():
+	case ctx.Err() != nil && !outlastsSignal(ProblemOf(err).Reason):
 		result.Reason, result.Message = moverapi.ReasonInterrupted, "stopped by a signal; the next run resumes"
 	default:
 		problem := ProblemOf(err)
 		result.Reason, result.Message, result.Guard = problem.Reason, problem.Message, problem.Guard
 	}
 	return result
+}
+
+// outlastsSignal reports whether the next run would end the same way.
+func outlastsSignal(reason moverapi.Reason) bool {
+	return reason.IsGuard() || reason == moverapi.ReasonOwnersNotKept || reason == moverapi.ReasonTargetUnwritable || reason == moverapi.ReasonSourceUnreadable
 }
 
 // ProblemError is a Problem as an error.

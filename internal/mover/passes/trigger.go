@@ -59,7 +59,8 @@ const MaxRetryWait = 30 * time.Second
 // GivesUp decides whether a failed pass ends the mover.
 func GivesUp(o moverapi.SyncOptions, reason moverapi.Reason, lasted time.Duration) bool {
 	// Whoever waits for a single pass wants to hear of a fault that needs a person.
-	needsPerson := reason == moverapi.ReasonSourceUnreadable || reason == moverapi.ReasonTargetUnwritable || reason == moverapi.ReasonNoSpace
+	needsPerson := reason == moverapi.ReasonSourceUnreadable || reason == moverapi.ReasonTargetUnwritable || reason == moverapi.ReasonNoSpace ||
+		reason == moverapi.ReasonOwnersNotKept
 	limit := o.GiveUpAfter
 	if limit == 0 {
 		limit = moverapi.DefaultGiveUpAfter

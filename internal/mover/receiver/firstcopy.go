@@ -63,7 +63,7 @@ func (p *pass) endFirstCopy(clean bool) (published string, err error) {
 	if err != nil && !tree.Gone(err) {
 		return "", err
 	}
-	if _, err := v.remove(context.Background(), []string{moverapi.StateDir + "/" + stateName + "/" + firstName}, nil); err != nil {
+	if _, err := v.remove(context.Background(), []string{moverapi.StateDir + "/" + stateName + "/" + firstName}, nil, unlink); err != nil {
 		return "", err
 	}
 	if began == 0 {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"kubestow.io/kubestow/internal/mover/failure"
 	"kubestow.io/kubestow/internal/mover/link"
 	"kubestow.io/kubestow/internal/mover/passes"
 	"kubestow.io/kubestow/internal/moverapi"
@@ -136,12 +137,20 @@ func (r *Receiver) runPass(ctx context.Context, from *peer) error {
 	if complete && !from.live {
 		err = p.settle()
 	}
+	if err = explain(err); failure.ReasonOf(err) == moverapi.ReasonNoSpace && r.trash.makeRoom() {
+		err, complete, p.outcome.NeedFull, from.rounds = nil, false, true, 0
+	}
+	began := cmp.Or(from.firstRound, p.began)
+	if from.firstRound = began; err != nil || complete || from.live {
+		from.rounds, from.firstRound = 0, time.Time{}
+	}
 	if err != nil {
-		return r.fail(p, explain(err))
+		return r.fail(p, err)
 	}
 	if complete {
-		r.record.Complete(p.began, p.listing, from.live && p.end.Unwatched == "" && !p.end.Polled)
-		r.trigger.Done(p.began)
+		r.trash.percent = 0
+		r.record.Complete(began, p.listing, from.live && p.end.Unwatched == "" && !p.end.Polled)
+		r.trigger.Done(began)
 		r.failures, r.retryAt, r.clock = passes.Streak{}, time.Time{}, p.listing.Clock
 		if from.hello.Once {
 			r.completedRun = from.hello.Run
@@ -178,7 +187,10 @@ func (r *Receiver) fail(p *pass, err error) error {
 	}
 	wait, lasted := r.failures.Fail(passes.MaxRetryWait)
 	r.retryAt = time.Now().Add(wait)
-	p.outcome.Problem, p.outcome.Final = problem, passes.GivesUp(r.spec.SyncOptions, problem.Reason, lasted)
+	// A receiver that has never made a pass for who it is will not make one by waiting.
+	wrongUser := r.record.Began().IsZero() &&
+		(problem.Reason == moverapi.ReasonOwnersNotKept || problem.Reason == moverapi.ReasonTargetUnwritable && passes.Denied(problem.Message))
+	p.outcome.Problem, p.outcome.Final = problem, wrongUser || passes.GivesUp(r.spec.SyncOptions, problem.Reason, lasted)
 	p.peer.spares.drop()
 	_ = session.Send(link.Message{Outcome: &p.outcome}) // The loop notices a lost session.
 	if !p.outcome.Final {

@@ -1,8 +1,10 @@
 package receiver
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"time"
 
@@ -15,6 +17,9 @@ import (
 	"kubestow.io/kubestow/internal/moverapi"
 )
 
+// maxRounds is how often an only pass copies a source that keeps changing.
+const maxRounds = 3
+
 // pass is one attempt to bring the target up to date: compare, judge, delete, copy.
 type pass struct {
 	*Receiver
@@ -25,6 +30,9 @@ type pass struct {
 	listing link.Listing
 	end     link.End
 	plan    plan
+	// charge is what the guards count, and arrived the files that the source has made.
+	charge  int64
+	arrived []ledger.Arrival
 	outcome link.Outcome
 }
 
@@ -49,10 +57,20 @@ func (p *pass) run(full bool) error {
 	if err := p.compare(full); err != nil {
 		return err
 	}
-	if p.plan.err != nil {
-		return p.plan.err
+	switch err := p.checkOwners(); {
+	case err != nil && !p.listing.Full:
+		// Only a full listing has all the owners.
+		p.outcome.NeedFull = true
+		return nil
+	case err != nil && p.end.Unreadable != "":
+		return passes.Unreadable(p.end.Unreadable, p.peer.hello.UID)
+	case err != nil || p.plan.err != nil:
+		return cmp.Or(err, p.plan.err)
 	}
 	if p.outcome.NeedFull = p.plan.needFull; p.outcome.NeedFull {
+		return nil
+	}
+	if p.peer.rounds > 0 && !p.plan.differs && p.end.Unreadable == "" {
 		return nil
 	}
 	if err := p.judge(); err != nil || p.outcome.NeedFull {
@@ -62,20 +80,42 @@ func (p *pass) run(full bool) error {
 		return err
 	}
 	err := p.copy()
+	if p.listing.Full {
+		p.lastFull = span{p.listing.Clock, p.listing.Clock + int64(time.Since(p.began))}
+	}
+	whole := p.listing.Full || p.listing.Rolled
+	if err := p.trash.tidy(whole); err != nil {
+		p.record.Logf("The trash cannot be emptied: %v", err)
+	}
 	if p.end.Unreadable != "" {
 		return passes.Unreadable(p.end.Unreadable, p.peer.hello.UID)
 	}
-	if err != nil || !p.listing.Full && !p.listing.Rolled {
+	if err != nil || !whole {
 		return err
 	}
-	p.warn(p.volume.shortcomings(p.peer.options.Xattrs, p.peer.options.ACLs))
+	p.warn(p.volume.shortcomings(p.ownersLost(), p.peer.options.Xattrs, p.peer.options.ACLs))
+	if p.spec.Once || p.peer.hello.Once {
+		p.endRound()
+	}
 	return p.volume.dropPartials()
+}
+
+// endRound has an only pass checked by another listing, as no later pass will bring what changed
+// while it ran. An application that stops meanwhile would leave a new database beside an old journal.
+func (p *pass) endRound() {
+	p.clock = p.listing.Clock
+	if p.peer.rounds++; p.peer.rounds < maxRounds {
+		p.outcome.NeedFull = true
+		return
+	}
+	p.warn(moverapi.Warning{Kind: moverapi.WarningFilesChanged, Message: fmt.Sprintf(
+		"the source was copied %d times and kept changing, so the copy is not of one moment; stop what writes it, and sync again", maxRounds)})
 }
 
 // compare asks for a listing and makes the plan.
 func (p *pass) compare(full bool) error {
 	session := p.peer.session
-	begin := link.Begin{Full: full, Clock: p.clock}
+	begin := link.Begin{Full: full, Clock: cmp.Or(p.clock, p.state.Clock)}
 	if full {
 		begin.Bare, _ = p.volume.root.Empty(p.peer.excludes.Match) // The plan meets any error again.
 	}
@@ -94,8 +134,13 @@ func (p *pass) compare(full bool) error {
 	}
 	p.listing, p.bare = *m.Listing, begin.Bare
 	planner := planner{
-		volume: p.volume, excludes: p.peer.excludes, mirror: p.spec.Deletion.Mirror, full: p.listing.Full, bare: p.bare,
-		linked: map[uint64]uint64{},
+		volume: p.volume, excludes: p.peer.excludes, prune: !p.spec.Deletion.Retain, full: p.listing.Full, bare: p.bare,
+		swapped: p.state.Swapped(p.listing.SourceID), linked: map[uint64]uint64{},
+	}
+	planner.turnover = turnover{tick: p.volume.tick(), now: p.listing.Clock}
+	if p.listing.Full {
+		// What a first copy brings was there before, however new it is.
+		planner.turnover.since = cmp.Or(p.clock, math.MaxInt64) - clockTick
 	}
 	defer planner.abandon()
 	for m.End == nil {
@@ -113,7 +158,7 @@ func (p *pass) compare(full bool) error {
 		}
 	}
 	planner.leave(0)
-	p.plan, p.end = planner.plan, *m.End
+	p.plan, p.end, p.source = planner.plan, *m.End, listedOwners(*m.End)
 	p.record.Warn(passes.Unwatched(p.end.Unwatched))
 	return nil
 }
@@ -133,22 +178,32 @@ func (p *pass) judge() error {
 		p.strays = 0
 	}
 	proposal := ledger.Proposal{
-		SourceID: p.listing.SourceID, Files: p.plan.doomedFiles, TargetFiles: p.targetFiles,
+		SourceID: p.listing.SourceID, TargetFiles: p.targetFiles,
 		SourceEmpty: p.listing.Empty || p.listing.Full && p.plan.entries == 1 && p.end.Unreadable == "",
 	}
-	guard := p.state.Judge(proposal, p.limit, time.Now())
-	switch {
-	case !p.listing.Full && (guard != nil || p.state.Approved != "" && proposal.Files > 0):
+	if !p.spec.Deletion.Retain {
+		p.arrived = p.plan.turnover.weigh(&proposal, p.made, p.lastFull)
+	}
+	verdict := p.state.Judge(proposal, p.limit, time.Now())
+	switch guard := verdict.Guard; {
+	case !p.listing.Full && (guard != nil || p.state.Approved != "" && len(proposal.Doomed) > 0):
 		// Only a full pass has exact numbers.
 		p.outcome.NeedFull = true
+	case guard != nil && guard.Reason == moverapi.ReasonTooManyDeletions && p.end.Unreadable == "" && !p.peer.doubted:
+		// A listing can miss both names of a directory that is renamed while it is made.
+		p.outcome.NeedFull, p.peer.doubted = true, true
 	case guard != nil && (p.end.Unreadable == "" || guard.Reason != moverapi.ReasonTooManyDeletions):
-		p.state.Tripped, p.state.Approved = &ledger.Trip{Problem: *guard, Resume: p.spec.Deletion.Resume}, ""
-		if err := p.saveState(); err != nil {
-			p.record.Logf("The guard cannot be saved: %v", err)
+		p.state.EndApproval()
+		p.state.Tripped = &ledger.Trip{Problem: *guard, Resume: p.spec.Deletion.Resume, SourceID: p.listing.SourceID}
+		// The old list goes first and the new one last, so that neither takes the state's room or outlives its guard.
+		if err := errors.Join(ledger.SaveShown(p.volume.state, nil), p.saveState(), ledger.SaveShown(p.volume.state, verdict.Counted)); err != nil {
+			p.record.Logf("The guard cannot be saved whole: %v", err)
 		}
 		return (*passes.ProblemError)(guard)
 	case p.end.Unreadable != "":
-		p.plan.doomed, p.plan.doomedFiles = nil, 0
+		p.plan.doomed, p.plan.scratch = nil, nil
+	default:
+		p.charge, p.peer.doubted = verdict.Charge, false
 	}
 	return nil
 }
@@ -165,11 +220,14 @@ func (p *pass) prepare() (err error) {
 	if trusted && p.state.Approved == "" {
 		p.state.SourceID = p.listing.SourceID
 	}
-	// After a restart, every file that is newer than the saved clock is read again.
-	if p.listing.Full || p.listing.Rolled || p.state.Settled || p.plan.doomedFiles > 0 {
-		p.state.Settled, p.state.OnceToken, p.state.Clock = false, "", p.clock
+	if p.spec.Deletion.Retain || trusted && len(p.plan.doomed) == 0 {
+		p.state.Pruned = !p.spec.Deletion.Retain
+	}
+	// After a restart, every file that is newer than the saved clock is read again. A first pass reads none before its own.
+	if p.listing.Full || p.listing.Rolled || p.state.Settled || p.charge > 0 {
+		p.state.Settled, p.state.OnceToken, p.state.Clock = false, "", cmp.Or(p.clock, p.state.Clock, p.listing.Clock)
 		charged := p.state.Deletions
-		p.state.Charge(p.plan.doomedFiles, time.Now())
+		p.state.Charge(p.charge, time.Now())
 		err := p.state.Save(p.volume.state)
 		if isFull(err) {
 			// A full target must still be able to delete, and partial files may be what filled it.
@@ -181,15 +239,20 @@ func (p *pass) prepare() (err error) {
 			return err
 		}
 	}
-	p.outcome.Deleted, err = p.volume.remove(p.peer.session.Context, p.plan.doomed, p.peer.excludes)
+	if err := p.reclaim(); err != nil {
+		return err
+	}
+	p.outcome.Deleted, err = p.prune()
 	p.record.Deleted(p.outcome.Deleted)
 	p.targetFiles = max(p.targetFiles-p.outcome.Deleted, 0)
 	if err != nil {
 		return err
 	}
-	if trusted && p.state.Approved != "" {
-		p.state.Approved, p.state.SourceID = "", p.listing.SourceID
-		if err := p.saveState(); err != nil {
+	p.made.Note(p.volume.state, p.arrived, p.listing.Clock)
+	if pruned := !p.spec.Deletion.Retain; trusted && (p.state.Approved != "" || p.state.Pruned != pruned) {
+		p.state.EndApproval()
+		p.state.SourceID, p.state.Pruned = p.listing.SourceID, pruned
+		if err := errors.Join(p.saveState(), ledger.SaveShown(p.volume.state, nil)); err != nil {
 			return err
 		}
 	}

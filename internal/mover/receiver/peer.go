@@ -43,7 +43,12 @@ type peer struct {
 	done bool
 	// caughtUp means that a full pass has been tried, so that small ones make sense.
 	caughtUp bool
-	spares   spares
+	// doubted means that the last listing would have tripped a guard.
+	doubted bool
+	spares  spares
+	// rounds counts the copies of an only pass that is not complete yet, and firstRound is when that began.
+	rounds     int
+	firstRound time.Time
 }
 
 func (r *Receiver) listen(ctx context.Context, listener net.Listener, credentials link.Credentials) {
@@ -113,7 +118,10 @@ func (r *Receiver) replaceCurrent(session *link.Session, run string) error {
 // equip settles how rsync is run for this peer.
 func (p *peer) equip(program *rsync.Program, v *volume, stallAfter time.Duration) {
 	p.rsync = program
-	p.options = rsync.Options{Owners: v.owners, Xattrs: v.xattrs && program.Xattrs && p.hello.Xattrs, ACLs: v.acls && program.ACLs && p.hello.ACLs}
+	p.options = rsync.Options{
+		Owners: v.identity.anyone, Groups: v.identity.regroups && p.hello.Groups,
+		Xattrs: v.xattrs && program.Xattrs && p.hello.Xattrs, ACLs: v.acls && program.ACLs && p.hello.ACLs,
+	}
 	p.target = rsync.Target{
 		Dir: v.path, TempDir: path.Join(moverapi.StateDir, stateName, tempName), PartialDir: v.state.Path(partialName),
 		Lock: v.lock, Nanoseconds: v.nanoseconds, Excludes: p.excludes.Patterns(), StallAfter: stallAfter,

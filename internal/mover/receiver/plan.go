@@ -3,19 +3,28 @@ package receiver
 import (
 	"errors"
 	"fmt"
+	"io"
+	"os"
+	"slices"
 
 	"kubestow.io/kubestow/internal/mover/exclude"
+	"kubestow.io/kubestow/internal/mover/ledger"
 	"kubestow.io/kubestow/internal/mover/link"
+	"kubestow.io/kubestow/internal/mover/scratch"
 	"kubestow.io/kubestow/internal/mover/tree"
 )
 
 // plan is what must be done to the target before rsync runs. Making it changes nothing.
 type plan struct {
-	// doomed are the topmost paths to delete, with doomedFiles in them.
-	doomed      []string
-	doomedFiles int64
-	// strays are those of the doomed files that the listing does not name as missing.
+	// doomed and scratch are the topmost paths to delete. The second are a database's work files.
+	doomed, scratch []string
+	turnover        turnover
+	// strays are those of their files that the listing does not name as missing.
 	strays int64
+	// foreign are another user's, where the copy must be the receiver's.
+	foreign []string
+	// differs means that some name or content is to change.
+	differs bool
 	// conflicts are a directory on one side and not on the other.
 	conflicts []string
 	// stale files would pass rsync's check of size and time, but must be copied.
@@ -37,9 +46,10 @@ type plan struct {
 // planner compares a listing with the target as it streams by, and holds one directory for each level.
 type planner struct {
 	plan
-	volume       *volume
-	excludes     *exclude.Set
-	mirror, full bool
+	volume   *volume
+	excludes *exclude.Set
+	// prune is false under Retain.
+	prune, full, swapped bool
 	// bare means that the target was empty, so that the listing lacks the files.
 	bare  bool
 	stack []level
@@ -54,6 +64,10 @@ type level struct {
 	// unseen are the target's names that the listing has not come to, if it is to have them all.
 	unseen []tree.Name
 	last   string
+	// files are the regular ones that have been listed, under Retain, and doomed the names that are to go.
+	files, doomed []string
+	// moved means that it, or a directory above, may have been renamed.
+	moved bool
 }
 
 // add fails if the listing is malformed.
@@ -90,7 +104,12 @@ func (p *planner) add(e tree.Entry) error {
 	}
 	var dir *tree.Dir
 	if parent.dir != nil {
-		dir = p.compare(parent.dir, path, e)
+		dir = p.compare(parent, path, e)
+	} else {
+		p.lacks(path, e, true)
+	}
+	if !p.prune && e.Kind == tree.Regular {
+		parent.files = append(parent.files, e.Name)
 	}
 	if e.Kind == tree.Directory {
 		p.push(dir, path, e)
@@ -99,37 +118,65 @@ func (p *planner) add(e tree.Entry) error {
 }
 
 // compare returns the target's directory if both sides have one.
-func (p *planner) compare(parent *tree.Dir, path string, e tree.Entry) *tree.Dir {
-	have, err := parent.Stat(e.Name)
+func (p *planner) compare(in *level, path string, e tree.Entry) *tree.Dir {
+	have, err := in.dir.Stat(e.Name)
 	if err != nil {
 		p.note(err)
+		p.lacks(path, e, true)
 		return nil
 	}
 	isDir := have.Kind == tree.Directory
 	// Another name may have changed with this one, and no notification says which.
 	p.needFull = p.needFull || !p.full && !isDir && have.Links > 1 && have.Links != e.Links
+	id := p.volume.identity
+	foreign := id.limited() && have.UID != id.uid && (have.UID != 0 || !e.Roots)
 	switch {
 	case e.Kind == tree.Missing:
-		p.doom(parent, path, tree.Name{Name: e.Name, IsDir: isDir})
+		p.doom(in, path, tree.Name{Name: e.Name, IsDir: isDir})
 	case isDir != (e.Kind == tree.Directory):
 		p.conflicts = append(p.conflicts, path)
-		p.doom(parent, path, tree.Name{Name: e.Name, IsDir: isDir})
-	case isDir:
-		return p.enter(parent, e.Name)
+		p.doom(in, path, tree.Name{Name: e.Name, IsDir: isDir})
+		p.lacks(path, e, false)
+	case !isDir:
+		p.compareFile(in, path, e, have, foreign)
+	case foreign:
+		p.foreign, p.needFull = append(p.foreign, path), p.needFull || !p.full
 	default:
-		p.targetFiles++
-		unlinked := p.unlinked(have, e)
-		switch {
-		case have.Kind != tree.Regular || have.Size != e.Size:
-		case p.volume.sameTime(have.MTime, e.MTime):
-			if e.Written || unlinked {
-				p.stale = append(p.stale, path)
-			}
-		case e.Written && e.MTime > have.MTime:
-			p.written = append(p.written, path)
-		}
+		return p.enter(in.dir, e.Name)
 	}
 	return nil
+}
+
+func (p *planner) compareFile(in *level, path string, e tree.Entry, have tree.Info, foreign bool) {
+	p.targetFiles++
+	unlinked, sameSize := p.unlinked(have, e), have.Size == e.Size
+	same := sameSize && p.volume.sameTime(have.MTime, e.MTime)
+	if !same {
+		p.lacks(path, e, false)
+		if p.swapped {
+			p.turnover.replaced = append(p.turnover.replaced, ledger.IDOf(path))
+		}
+	} else if in.moved && p.prune {
+		p.turnover.moved(e)
+	}
+	switch {
+	case foreign && (same || have.Kind != tree.Regular):
+		p.foreign = append(p.foreign, path)
+	case have.Kind != tree.Regular:
+	case same && (e.Written || unlinked):
+		p.stale, p.differs = append(p.stale, path), true
+	case sameSize && e.Written && e.MTime > have.MTime:
+		p.written = append(p.written, path)
+	}
+}
+
+// lacks is for an entry that the target has not, or has another version of.
+func (p *planner) lacks(path string, e tree.Entry, isNew bool) {
+	// A device is never copied, and so always lacking.
+	p.differs = p.differs || e.Kind == tree.Directory || e.Kind == tree.Regular || e.Written
+	if p.prune && (e.Kind == tree.Regular || e.Kind == tree.Other) {
+		p.turnover.come(path, e, isNew)
+	}
 }
 
 // unlinked reports whether a file shares its inode with one that the source keeps apart. rsync would leave it so.
@@ -158,7 +205,8 @@ func (p *planner) enter(parent *tree.Dir, name string) *tree.Dir {
 
 func (p *planner) push(dir *tree.Dir, path string, e tree.Entry) {
 	next := level{path: path, dir: dir}
-	if dir != nil && e.Whole && p.mirror {
+	next.moved = e.Depth > 0 && (e.Written || p.stack[e.Depth-1].moved)
+	if dir != nil && e.Whole {
 		var err error
 		next.unseen, err = dir.Names()
 		p.note(err)
@@ -181,33 +229,69 @@ func (p *planner) leave(depth int) {
 
 // abandon closes what is open, without counting what the listing never came to.
 func (p *planner) abandon() {
-	p.mirror = false
+	for i := range p.stack {
+		p.stack[i].unseen = nil
+	}
 	p.leave(0)
 }
 
 func (p *planner) doomStray(in *level, n tree.Name) {
-	before := p.doomedFiles
-	p.doom(in.dir, tree.Join(in.path, n.Name), n)
-	p.strays += p.doomedFiles - before
+	before := len(p.turnover.leaving)
+	p.doom(in, tree.Join(in.path, n.Name), n)
+	p.strays += int64(len(p.turnover.leaving) - before)
 }
 
 // doom is for a name that the source does not have.
-func (p *planner) doom(parent *tree.Dir, path string, n tree.Name) {
-	if !p.mirror || p.excludes.Match(path, n.IsDir) {
+func (p *planner) doom(in *level, path string, n tree.Name) {
+	journal := !n.IsDir && p.isJournal(in, n.Name)
+	if !p.prune && !journal || p.excludes.Match(path, n.IsDir) {
 		return
 	}
-	p.doomed = append(p.doomed, path)
-	p.note(eachDeletable(parent, path, n, p.excludes, func(_ *tree.Dir, n tree.Name) error {
+	isScratch := journal || scratch.Path(path)
+	if isScratch {
+		p.scratch = append(p.scratch, path)
+	} else {
+		p.doomed, in.doomed = append(p.doomed, path), append(in.doomed, n.Name)
+	}
+	p.note(eachDeletable(in.dir, path, n, p.excludes, func(dir *tree.Dir, path string, n tree.Name) error {
 		if !n.IsDir {
-			p.doomedFiles++
+			info, err := dir.Stat(n.Name)
+			p.note(err)
+			p.turnover.leave(path, n.Name, info, isScratch)
 			p.targetFiles++
+			p.differs = true
 		}
 		return nil
 	}))
 }
 
+// isJournal reports whether a name is that of a journal whose database stays.
+// SQLite would replay a stale one, so not even Retain leaves it.
+func (p *planner) isJournal(in *level, name string) bool {
+	database, ok := scratch.DatabaseOf(name)
+	if _, listed := slices.BinarySearch(in.files, database); !ok || !p.prune && !listed {
+		return false
+	}
+	// A database sorts before its journals, so it has been doomed by now if it is to be.
+	if _, doomed := slices.BinarySearch(in.doomed, database); doomed {
+		return false
+	}
+	if info, err := in.dir.Stat(database); err != nil || info.Kind != tree.Regular {
+		return false
+	} else if p.prune || info.Size == 0 {
+		return true
+	}
+	f, err := in.dir.OpenFile(database, os.O_RDONLY)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = f.Close() }()
+	header, _ := io.ReadAll(io.LimitReader(f, int64(len(scratch.SQLiteHeader))))
+	return string(header) == scratch.SQLiteHeader
+}
+
 // eachDeletable visits what is not excluded at and under a name, children first. excludes may be nil.
-func eachDeletable(parent *tree.Dir, path string, n tree.Name, excludes *exclude.Set, visit func(*tree.Dir, tree.Name) error) error {
+func eachDeletable(parent *tree.Dir, path string, n tree.Name, excludes *exclude.Set, visit func(*tree.Dir, string, tree.Name) error) error {
 	if excludes != nil && excludes.Match(path, n.IsDir) {
 		return nil
 	}
@@ -223,5 +307,5 @@ func eachDeletable(parent *tree.Dir, path string, n tree.Name, excludes *exclude
 			return err
 		}
 	}
-	return visit(parent, n)
+	return visit(parent, path, n)
 }

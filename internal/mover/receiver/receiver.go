@@ -15,6 +15,7 @@ import (
 	"kubestow.io/kubestow/internal/mover/failure"
 	"kubestow.io/kubestow/internal/mover/ledger"
 	"kubestow.io/kubestow/internal/mover/link"
+	"kubestow.io/kubestow/internal/mover/owners"
 	"kubestow.io/kubestow/internal/mover/passes"
 	"kubestow.io/kubestow/internal/mover/rsync"
 	"kubestow.io/kubestow/internal/moverapi"
@@ -38,13 +39,20 @@ type Receiver struct {
 	}
 
 	// The rest is the loop's alone.
-	rsync   *rsync.Program
-	volume  *volume
-	state   ledger.State
-	limit   moverapi.DeleteLimit
+	rsync  *rsync.Program
+	volume *volume
+	state  ledger.State
+	made   *ledger.Arrivals
+	trash  *trash
+	// limit is nil if there is none.
+	limit   *moverapi.DeleteLimit
 	trigger *passes.Trigger
-	// clock is the sender's at the last complete pass, and targetFiles the count at the last full one.
+	// clock is link.Begin's, and targetFiles the count at the last full pass.
 	clock, targetFiles int64
+	// lastFull is when rsync last copied the whole tree.
+	lastFull span
+	// source is whose files the last listing had.
+	source *moverapi.Owners
 	// strays are the plans' of a rolling pass so far.
 	strays   int64
 	failures passes.Streak
@@ -70,6 +78,9 @@ func (r *Receiver) Status() moverapi.SyncStatus { return r.record.Status() }
 func (r *Receiver) Run(ctx context.Context) moverapi.SyncResult {
 	result := r.record.Result(ctx, r.run(ctx))
 	result.AlreadyDone = result.Succeeded && result.Passes == 0
+	if notKept := result.Reason == moverapi.ReasonOwnersNotKept; notKept || result.Reason == moverapi.ReasonTargetUnwritable && passes.Denied(result.Message) {
+		result.Source, result.Target = r.source, owners.Survey(context.WithoutCancel(ctx), r.spec.Dir)
+	}
 	return result
 }
 
@@ -95,6 +106,11 @@ func (r *Receiver) run(ctx context.Context) (err error) {
 	if err := r.recall(); err != nil {
 		return explain(err)
 	}
+	defer func() {
+		if r.state.Tripped == nil && r.state.OnceToken == "" {
+			r.volume.vacate()
+		}
+	}()
 	if !r.Local {
 		listener, err := net.Listen("tcp", cmp.Or(r.spec.Listen, moverapi.SyncListenAddress))
 		if err != nil {
@@ -111,8 +127,12 @@ func (r *Receiver) run(ctx context.Context) (err error) {
 
 // recall takes up where the last receiver left off.
 func (r *Receiver) recall() (err error) {
-	if r.limit, err = moverapi.ParseMaxDelete(r.spec.Deletion.MaxDelete); err != nil {
-		return err
+	if d := r.spec.Deletion; d.Mirror || d.MaxDelete != "" {
+		limit, err := moverapi.ParseMaxDelete(d.MaxDelete)
+		if err != nil {
+			return err
+		}
+		r.limit = &limit
 	}
 	if r.state, err = ledger.Load(r.volume.state); err != nil {
 		return err
@@ -121,6 +141,7 @@ func (r *Receiver) recall() (err error) {
 		return (*passes.ProblemError)(&r.state.Tripped.Problem)
 	}
 	r.trigger, r.clock = passes.NewTrigger(r.spec.SyncOptions), r.state.Clock
+	r.made, r.trash = ledger.LoadArrivals(r.volume.state), openTrash(r.volume, cmp.Or(r.spec.Deletion.KeepDeleted, moverapi.DefaultKeepDeleted))
 	if r.spec.OnceToken != "" && r.spec.OnceToken == r.state.OnceToken {
 		r.trigger.Done(time.Now())
 		r.finish = &finish{barrier: time.Now().Add(r.spec.AwaitBarrier)}

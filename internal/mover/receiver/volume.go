@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,6 +26,7 @@ const (
 	partialName = "partial"
 	firstName   = "first"
 	asideName   = "retained"
+	trashName   = "trash"
 )
 
 // lockWait lets the rsync of a receiver that was killed put its file away.
@@ -35,8 +37,9 @@ type volume struct {
 	path        string
 	root, state *tree.Dir
 	lock        *os.File
+	identity    identity
 	// What it can hold.
-	owners, xattrs, acls, nanoseconds bool
+	xattrs, acls, nanoseconds bool
 }
 
 func openVolume(ctx context.Context, path string) (_ *volume, err error) {
@@ -55,7 +58,20 @@ func openVolume(ctx context.Context, path string) (_ *volume, err error) {
 	if v.root, err = tree.Open(v.path); err != nil {
 		return nil, err
 	}
-	err = v.inRoot(func(root *tree.Dir) error {
+	if err = v.openState(); errors.Is(err, fs.ErrPermission) && v.displaceState() {
+		err = v.openState()
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := v.takeLock(ctx); err != nil {
+		return nil, err
+	}
+	return v, v.withRoom(v.probe)
+}
+
+func (v *volume) openState() error {
+	return v.inRoot(func(root *tree.Dir) error {
 		shared, err := root.Make(moverapi.StateDir, 0o777)
 		if err != nil {
 			return err
@@ -69,13 +85,6 @@ func openVolume(ctx context.Context, path string) (_ *volume, err error) {
 		v.state, err = tree.Open(filepath.Join(v.path, moverapi.StateDir, stateName))
 		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	if err := v.takeLock(ctx); err != nil {
-		return nil, err
-	}
-	return v, v.withRoom(v.probe)
 }
 
 // inRoot gives do a root of its own, which can be unlocked.
@@ -112,6 +121,7 @@ func (v *volume) takeLock(ctx context.Context) (err error) {
 // probe tries on a file of its own what rsync would otherwise fail at on every file.
 func (v *volume) probe() error {
 	const name, mtime = "probe", 1_000_000_000_123_456_789
+	_ = v.state.Remove(tree.Name{Name: name}) // One that a killed receiver left may be another user's.
 	f, err := v.state.OpenFile(name, os.O_RDWR|os.O_CREATE)
 	if err != nil {
 		return err
@@ -124,27 +134,41 @@ func (v *volume) probe() error {
 	}
 	info, err := v.state.Stat(name)
 	v.nanoseconds = info.MTime == mtime
-	// Root may lack the capabilities, or be squashed by a file server.
-	if v.owners = os.Geteuid() == 0 && f.Chown(1, 1) == nil; v.owners {
-		v.owners = f.Chmod(0o600) == nil
-	}
+	v.identity = probeIdentity(f, info)
 	return errors.Join(err, v.state.Remove(tree.Name{Name: name}))
 }
 
-// shortcomings is withdrawn if there are none. That only root keeps owners is no news.
-func (v *volume) shortcomings(xattrs, acls bool) moverapi.Warning {
-	var lost []string
+// probeIdentity takes a file that has just been made with the mode 0600.
+func probeIdentity(f *os.File, made tree.Info) identity {
+	id := identity{uid: made.UID, groups: []uint32{made.GID}, moot: made.Mode&0o006 == 0o006}
+	// Root may lack the capabilities, or be squashed by a file server.
+	if os.Geteuid() == 0 && f.Chown(1, 1) == nil {
+		id.anyone = f.Chmod(0o600) == nil
+		return id
+	}
+	groups, _ := os.Getgroups()
+	groups = append(groups, os.Getegid())
+	if id.regroups = !slices.ContainsFunc(groups, func(gid int) bool { return f.Chown(-1, gid) != nil }); id.regroups {
+		for _, gid := range groups {
+			id.groups = append(id.groups, uint32(gid))
+		}
+	}
+	return id
+}
+
+// shortcomings adds to what is lost, and is withdrawn if nothing is.
+func (v *volume) shortcomings(lost []string, xattrs, acls bool) moverapi.Warning {
 	for _, feature := range []struct {
 		name string
 		kept bool
-	}{{"owners", v.owners || os.Geteuid() != 0}, {"extended attributes", xattrs}, {"ACLs", acls}, {"fractions of a second", v.nanoseconds}} {
+	}{{"extended attributes", xattrs}, {"ACLs", acls}, {"fractions of a second", v.nanoseconds}} {
 		if !feature.kept {
 			lost = append(lost, feature.name)
 		}
 	}
 	w := moverapi.Warning{Kind: moverapi.WarningNotPreserved}
 	if lost != nil {
-		w.Message = "the target's filesystem, or one side's rsync, cannot keep: " + strings.Join(lost, ", ")
+		w.Message = "the receiver's user, the target's filesystem or one side's rsync cannot keep: " + strings.Join(lost, ", ")
 	}
 	return w
 }
@@ -164,5 +188,6 @@ func explain(err error) error {
 }
 
 func noSpace(cause string) error {
-	return failure.New(moverapi.ReasonNoSpace, "the target has no room: %s; replacing a file needs room for both versions", cause)
+	return failure.New(moverapi.ReasonNoSpace, "the target has no room: %s; replacing a file needs room for both versions, and nothing in %s/%s/%s is given up for it",
+		cause, moverapi.StateDir, stateName, asideName)
 }

@@ -10,6 +10,8 @@ type Options struct {
 	// Listed copies the names that the client is given, and not the whole tree.
 	Listed bool `json:"listed,omitempty"`
 	Owners bool `json:"owners,omitempty"`
+	// Groups keeps, without Owners, the groups that the client is in.
+	Groups bool `json:"groups,omitempty"`
 	Xattrs bool `json:"xattrs,omitempty"`
 	ACLs   bool `json:"acls,omitempty"`
 	// Abilities is what a client's version can do, as rsync tells a server by -e.
@@ -28,6 +30,8 @@ func (o Options) args(excludes []string) []string {
 	}
 	if o.Owners {
 		args = append(args, "--owner", "--group")
+	} else if o.Groups {
+		args = append(args, "--group")
 	}
 	if o.Xattrs {
 		// The other namespaces are the node's, such as SELinux labels.

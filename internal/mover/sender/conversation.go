@@ -40,6 +40,8 @@ type conversation struct {
 	shape   shape
 	changed time.Time
 	rolling *rolling
+	// firstRound is when a pass began that the receiver is having checked or repeated.
+	firstRound time.Time
 }
 
 func (s *Sender) converse(session *link.Session, own, peer link.Hello, sourceID string) error {
@@ -164,10 +166,13 @@ func (c *conversation) pass(begin link.Begin) error {
 	if m.Outcome == nil {
 		return c.session.Violation("it sent no outcome")
 	}
-	return c.conclude(*m.Outcome, listing, hints, began)
+	return c.conclude(*m.Outcome, begin, listing, hints, began)
 }
 
-func (c *conversation) conclude(outcome link.Outcome, listing link.Listing, hints watch.Hints, began time.Time) error {
+func (c *conversation) conclude(outcome link.Outcome, begin link.Begin, listing link.Listing, hints watch.Hints, began time.Time) error {
+	if began, c.firstRound = cmp.Or(c.firstRound, began), (time.Time{}); outcome.NeedFull && !link.Live(c.own, c.peer) {
+		c.firstRound = began
+	}
 	c.record.Deleted(outcome.Deleted)
 	for _, w := range outcome.Warnings {
 		c.record.Warn(w)
@@ -185,7 +190,9 @@ func (c *conversation) conclude(outcome link.Outcome, listing link.Listing, hint
 		err := (*passes.ProblemError)(outcome.Problem)
 		c.record.Failed(err)
 		wait, lasted := c.failures.Fail(passes.MaxRetryWait)
-		if outcome.Final || passes.GivesUp(c.spec.SyncOptions, err.Reason, lasted) {
+		// A sender that cannot even make the first copy is the wrong user, and waiting will not change that.
+		wrongUser := begin.Clock == 0 && err.Reason == moverapi.ReasonSourceUnreadable && passes.Denied(err.Message)
+		if outcome.Final || wrongUser || passes.GivesUp(c.spec.SyncOptions, err.Reason, lasted) {
 			c.sayBye()
 			return ending{err}
 		}

@@ -8,6 +8,7 @@ import (
 	"kubestow.io/kubestow/internal/mover/failure"
 	"kubestow.io/kubestow/internal/mover/link"
 	"kubestow.io/kubestow/internal/mover/passes"
+	"kubestow.io/kubestow/internal/mover/scratch"
 	"kubestow.io/kubestow/internal/mover/tree"
 	"kubestow.io/kubestow/internal/mover/watch"
 	"kubestow.io/kubestow/internal/moverapi"
@@ -31,26 +32,26 @@ func (c *conversation) list(begin link.Begin, hints watch.Hints, began time.Time
 	// An error here shows again in the walk.
 	listing.Empty, _ = root.Empty(c.excludes.Match)
 	if !begin.Full {
-		if entries, ok := c.listSmall(root, hints, began); ok {
+		if entries, owners, ok := c.listSmall(root, hints, began); ok {
 			listing.Behind = c.owed.Lost || c.unwatched != ""
 			listing.Slice = c.rolling != nil
 			listing.Rolled = listing.Slice && c.rolling.done() && !listing.Behind
-			return listing, c.send(listing, func(emit func(tree.Entry) error) (unreadable, err error) {
+			return listing, c.send(listing, root, func(emit func(tree.Entry) error) (_ link.End, err error) {
 				for i := 0; i < len(entries) && err == nil; i++ {
 					err = emit(entries[i])
 				}
-				return nil, err
+				return link.End{Owners: owners}, err
 			})
 		}
 	}
 	listing.Full, c.rolling = true, nil
 	c.owed.Add(hints, link.MaxSmallPass)
-	return listing, c.send(listing, func(emit func(tree.Entry) error) (unreadable, err error) {
+	return listing, c.send(listing, root, func(emit func(tree.Entry) error) (link.End, error) {
 		return c.listFull(root, begin, emit)
 	})
 }
 
-func (c *conversation) send(listing link.Listing, walk func(emit func(tree.Entry) error) (unreadable, err error)) error {
+func (c *conversation) send(listing link.Listing, root *tree.Dir, walk func(emit func(tree.Entry) error) (link.End, error)) error {
 	if err := c.session.Send(link.Message{Listing: &listing}); err != nil {
 		return err
 	}
@@ -62,7 +63,7 @@ func (c *conversation) send(listing link.Listing, walk func(emit func(tree.Entry
 		batch = batch[:0]
 		return err
 	}
-	unreadable, err := walk(func(e tree.Entry) error {
+	end, err := walk(func(e tree.Entry) error {
 		if batch = e.Append(batch); len(batch) >= batchBytes {
 			return flush()
 		}
@@ -71,9 +72,9 @@ func (c *conversation) send(listing link.Listing, walk func(emit func(tree.Entry
 	if err := errors.Join(err, flush()); err != nil {
 		return c.session.Err()
 	}
-	end := link.End{Unwatched: c.unwatched, Polled: c.spec.Poll}
-	if unreadable != nil {
-		end.Unreadable = unreadable.Error()
+	end.Unwatched, end.Polled = c.unwatched, c.spec.Poll
+	if info, err := root.Stat("."); err == nil {
+		end.Root = &moverapi.Inode{UID: info.UID, GID: info.GID, Mode: info.Mode & 0o777}
 	}
 	c.record.Warn(passes.Unwatched(c.unwatched))
 	return c.session.Send(link.Message{End: &end})
@@ -91,7 +92,7 @@ func (c *conversation) newWalk(hints watch.Hints, emit func(tree.Entry) error) *
 	return w
 }
 
-func (c *conversation) listFull(root *tree.Dir, begin link.Begin, emit func(tree.Entry) error) (unreadable, err error) {
+func (c *conversation) listFull(root *tree.Dir, begin link.Begin, emit func(tree.Entry) error) (end link.End, err error) {
 	w := c.newWalk(c.owed, emit)
 	w.onlyDirs = begin.Bare
 	if c.owed.Lost || c.watcher == nil || c.unwatched != "" {
@@ -103,21 +104,28 @@ func (c *conversation) listFull(root *tree.Dir, begin link.Begin, emit func(tree
 	}
 	err = w.whole(root, "", tree.Entry{Kind: tree.Directory}, false)
 	c.links, c.shape = w.links, w.shape
-	return w.unreadable, err
+	if end.Owners = w.owners; w.unreadable != nil {
+		end.Unreadable = w.unreadable.Error()
+	}
+	return end, err
 }
 
 var errTooMany = fmt.Errorf("more than %d entries", link.MaxSmallPass)
 
 // listSmall fails if there is too much, or it cannot tell all the names of a file.
-func (c *conversation) listSmall(root *tree.Dir, hints watch.Hints, began time.Time) ([]tree.Entry, bool) {
+func (c *conversation) listSmall(root *tree.Dir, hints watch.Hints, began time.Time) ([]tree.Entry, link.Owners, bool) {
 	paths, slice := branches{}, map[string]bool{}
-	for path := range hints.Paths {
+	for path, hint := range hints.Paths {
 		paths.add(path)
+		// A journal that has gone is stale only if its database has not.
+		if database, ok := scratch.DatabaseOf(path); ok && hint&watch.Replaced != 0 {
+			paths.add(database)
+		}
 	}
 	if c.rolling != nil {
 		dirs, ok := c.rolling.slice(root, c.excludes.Match, began)
 		if !ok {
-			return nil, false
+			return nil, nil, false
 		}
 		for _, dir := range dirs {
 			paths.add(dir)
@@ -135,15 +143,15 @@ func (c *conversation) listSmall(root *tree.Dir, hints watch.Hints, began time.T
 		w.slice = slice
 		info, err := root.Stat(".")
 		if err != nil || w.hinted(root, "", tree.Entry{Kind: tree.Directory, MTime: info.MTime}, paths) != nil || w.unreadable != nil {
-			return nil, false
+			return nil, nil, false
 		}
 		absent, known := c.links.absentFrom(w.links, root)
 		if !known || len(absent) == 0 {
-			return entries, known
+			return entries, w.owners, known
 		}
 		for _, path := range absent {
 			paths.add(path)
 		}
 	}
-	return nil, false
+	return nil, nil, false
 }

@@ -14,6 +14,7 @@ import (
 
 	"kubestow.io/kubestow/internal/mover/failure"
 	"kubestow.io/kubestow/internal/mover/link"
+	"kubestow.io/kubestow/internal/mover/owners"
 	"kubestow.io/kubestow/internal/mover/passes"
 	"kubestow.io/kubestow/internal/mover/rsync"
 	"kubestow.io/kubestow/internal/mover/tree"
@@ -52,7 +53,11 @@ func (s *Sender) Run(ctx context.Context) moverapi.SyncResult {
 	if err == nil {
 		err = s.keepConnected(ctx)
 	}
-	return s.record.Result(ctx, err)
+	result := s.record.Result(ctx, err)
+	if result.Reason == moverapi.ReasonSourceUnreadable && passes.Denied(result.Message) {
+		result.Source = owners.Survey(context.WithoutCancel(ctx), s.spec.Dir)
+	}
+	return result
 }
 
 func (s *Sender) prepare(ctx context.Context) (err error) {
@@ -138,7 +143,7 @@ func (s *Sender) connect(ctx context.Context) error {
 	}
 	defer session.Close(context.Canceled)
 	own := link.NewHello(s.record.Status().Run, s.spec.SyncOptions)
-	own.UID, own.Xattrs, own.ACLs = os.Geteuid(), s.rsync.Xattrs, s.rsync.ACLs
+	own.UID, own.Xattrs, own.ACLs, own.Groups = os.Geteuid(), s.rsync.Xattrs, s.rsync.ACLs, true
 	if err := session.Send(link.Message{Hello: &own}); err != nil {
 		return err
 	}

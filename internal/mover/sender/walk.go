@@ -12,6 +12,13 @@ import (
 	"kubestow.io/kubestow/internal/mover/watch"
 )
 
+const (
+	// dirtyFor is longer than the kernel leaves a page unwritten.
+	dirtyFor = time.Minute
+	// maxWriteBacks keeps a listing of many fresh files quick. A database has few.
+	maxWriteBacks = 1000
+)
+
 // walk makes one listing. Its methods fail only if emit does.
 type walk struct {
 	excluded func(path string, isDir bool) bool
@@ -26,7 +33,9 @@ type walk struct {
 	// slice are directories that a small listing is to have every name of.
 	slice map[string]bool
 
+	writeBacks int
 	shape      shape
+	owners     link.Owners
 	links      linkGroups
 	unreadable error
 }
@@ -73,11 +82,8 @@ func (w *walk) whole(dir *tree.Dir, path string, self tree.Entry, replaced bool)
 		return err
 	}
 	for _, n := range names {
-		if w.onlyDirs && !n.IsDir {
-			continue
-		}
 		child := tree.Join(path, n.Name)
-		if e := w.describe(dir, child, n.Name, self.Depth+1, replaced); e.Kind != tree.Missing {
+		if e := w.describe(dir, child, n.Name, self.Depth+1, replaced); e.Kind == tree.Directory || e.Kind != tree.Missing && !w.onlyDirs {
 			if err := w.visit(dir, child, e, replaced, nil); err != nil {
 				return err
 			}
@@ -143,9 +149,21 @@ func (w *walk) describe(dir *tree.Dir, path, name string, depth int, replaced bo
 		w.note(fmt.Errorf("the path %.200q is longer than %d bytes", path, link.MaxPathBytes))
 		return e
 	}
-	e.Kind, e.Size, e.MTime = info.Kind, info.Size, info.MTime
-	e.Written = replaced || w.hints[path] != 0 || w.racy(info.MTime)
-	if info.Kind != tree.Directory && info.Links > 1 {
+	w.owners.Add(path, info.UID, info.GID, info.Mode)
+	e.Kind, e.Size, e.MTime, e.Roots = info.Kind, info.Size, info.MTime, info.UID == 0
+	hint, hinted := w.hints[path]
+	if info.Kind == tree.Directory {
+		e.Written = replaced || hint&watch.Replaced != 0 || info.CTime != info.MTime && w.racy(info.CTime)
+		return e
+	}
+	// A writer can put the modification time back, but not the change time. A new link changes that too.
+	e.Written = replaced || hint != 0 || w.racy(info.MTime) || info.Links == 1 && w.racy(info.CTime)
+	if !hinted && info.Kind == tree.Regular && w.writeBacks < maxWriteBacks && time.Since(time.Unix(0, info.MTime)).Abs() < dirtyFor {
+		// If it is mapped, writes after this pass has read it must show in its time.
+		w.writeBacks++
+		dir.WriteBack(name)
+	}
+	if info.Links > 1 {
 		e.Inode, e.Links = info.Inode, info.Links
 		w.links.add(path, info)
 	}

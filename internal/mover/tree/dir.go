@@ -175,8 +175,9 @@ type Info struct {
 	Kind Kind
 	Mode uint32
 	Size int64
-	// MTime is in nanoseconds since 1970.
-	MTime int64
+	// MTime and CTime are in nanoseconds since 1970.
+	MTime, CTime int64
+	UID, GID     uint32
 	// Inode tells the files of one tree apart.
 	Inode, Links uint64
 }
@@ -190,6 +191,7 @@ func (d *Dir) Stat(name string) (Info, error) {
 		}
 	}
 	info := Info{Kind: Other, Mode: uint32(widen(st.Mode) & 0o7777), Size: st.Size, MTime: st.Mtim.Nano(), Inode: st.Ino ^ widen(st.Dev)<<40, Links: widen(st.Nlink)}
+	info.CTime, info.UID, info.GID = st.Ctim.Nano(), st.Uid, st.Gid
 	switch st.Mode & unix.S_IFMT {
 	case unix.S_IFDIR:
 		info.Kind = Directory
@@ -200,7 +202,7 @@ func (d *Dir) Stat(name string) (Info, error) {
 }
 
 // widen takes the fields whose type depends on the platform.
-func widen[T int32 | uint16 | uint32 | uint64](n T) uint64 { return uint64(n) }
+func widen[T int32 | int64 | uint16 | uint32 | uint64](n T) uint64 { return uint64(n) }
 
 // Remove deletes a file or an empty directory.
 func (d *Dir) Remove(n Name) error {

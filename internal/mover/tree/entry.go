@@ -31,7 +31,10 @@ type Entry struct {
 	// Whole means that the listing has everything in this directory.
 	Whole bool
 	// Written means that the content may have changed even if size and time have not.
-	Written     bool
+	// Of a directory, it means that it may have been renamed.
+	Written bool
+	// Roots means that uid 0 owns it.
+	Roots       bool
 	Size, MTime int64
 	// Inode is zero unless it is a file with other Links.
 	Inode, Links uint64
@@ -41,6 +44,7 @@ const (
 	kindBits   = 3
 	wholeBit   = 4
 	writtenBit = 8
+	rootsBit   = 16
 )
 
 // Append encodes e after b.
@@ -51,6 +55,9 @@ func (e Entry) Append(b []byte) []byte {
 	}
 	if e.Written {
 		flags |= writtenBit
+	}
+	if e.Roots {
+		flags |= rootsBit
 	}
 	for _, n := range [...]uint64{flags, uint64(e.Depth), uint64(e.Size), uint64(e.MTime), e.Inode, e.Links, uint64(len(e.Name))} {
 		b = binary.AppendUvarint(b, n)
@@ -74,7 +81,7 @@ func Decode(b []byte) (e Entry, rest []byte, err error) {
 	}
 	e = Entry{
 		Depth: int(depth), Name: string(b[:length]), Kind: Kind(flags & kindBits), Whole: flags&wholeBit != 0, Written: flags&writtenBit != 0,
-		Size: int64(fields[2]), MTime: int64(fields[3]), Inode: fields[4], Links: fields[5],
+		Size: int64(fields[2]), MTime: int64(fields[3]), Inode: fields[4], Links: fields[5], Roots: flags&rootsBit != 0,
 	}
 	if (e.Name == "") != (depth == 0) || e.Name == "." || e.Name == ".." || strings.ContainsAny(e.Name, "/\x00") {
 		return Entry{}, nil, fmt.Errorf("%.100q is not a file's name", e.Name)

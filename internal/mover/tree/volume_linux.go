@@ -28,3 +28,12 @@ func (d *Dir) HoldsACLs() bool {
 	_, err := unix.Fgetxattr(d.fd, "system.posix_acl_access", nil)
 	return err == nil || errors.Is(err, unix.ENODATA)
 }
+
+// WriteBack starts to write a file's dirty pages, if it can. A write through
+// mmap changes the file's time only if the page is clean.
+func (d *Dir) WriteBack(name string) {
+	if f, err := d.OpenFile(name, unix.O_RDONLY); err == nil {
+		_ = unix.SyncFileRange(int(f.Fd()), 0, 0, unix.SYNC_FILE_RANGE_WAIT_BEFORE|unix.SYNC_FILE_RANGE_WRITE)
+		_ = f.Close()
+	}
+}

@@ -25,3 +25,6 @@ func (d *Dir) FlushFilesystem() error {
 
 // HoldsACLs is false, as these systems' ACLs are not Linux's.
 func (d *Dir) HoldsACLs() bool { return false }
+
+// WriteBack has no sync_file_range to call.
+func (d *Dir) WriteBack(string) {}
