@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -80,6 +81,17 @@ func TestDatasetIsCopiedReadAndFreed(t *testing.T) {
 	// This one asks to write, and as the mover's user it owns the files, so no mode holds it.
 	owner := rig.MountClaim(s.Pod(namespace, "owner", script), ds.Name)
 	owner.Spec.SecurityContext.RunAsUser = new(int64(65532))
+	served, err := s.Clientset.Discovery().ServerResourcesForGroupVersion("admissionregistration.k8s.io/v1")
+	s.Must(err)
+	if !slices.ContainsFunc(served.APIResources, func(api metav1.APIResource) bool { return api.Name == "mutatingadmissionpolicies" }) {
+		// Before Kubernetes 1.36, admission refuses what it cannot correct.
+		for _, pod := range []*corev1.Pod{stranger, lasting, owner} {
+			if err := s.Client.Create(t.Context(), pod.DeepCopy(), client.DryRunAll); err == nil || !strings.Contains(err.Error(), "kubestow-dataset-readers") {
+				t.Errorf("pod %s asks to write: got %v, want it refused", pod.Name, err)
+			}
+			pod.Spec.Volumes[0].PersistentVolumeClaim.ReadOnly = true
+		}
+	}
 	s.Create(stranger, owner)
 	s.Start(lasting)
 	for _, pod := range []*corev1.Pod{early, stranger, owner} {

@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"context"
 	"testing"
 	"time"
 
@@ -29,7 +30,7 @@ func TestSidecarKeepsADecisionOfAnotherVersion(t *testing.T) {
 	sidecar := s.sidecar("proxy", time.Minute)
 	sidecar.Annotations = map[string]string{injection.AnnotationDecision: futureRecord}
 	s.create(sidecar)
-	t.Cleanup(func() { kubectl(t, s.c, "delete", "ondemandsidecar", sidecar.Name) })
+	t.Cleanup(func() { must(t, s.c.Client.Delete(context.Background(), sidecar)) })
 	s.wantReason(sidecar, attempts.ReasonUnknownVersion, injection.AnnotationDecision+" has version 2")
 	if got := sidecar.Annotations[injection.AnnotationDecision]; got != futureRecord {
 		t.Errorf("the decision is now %s", got)

@@ -269,8 +269,14 @@ func (p *pass) store(ctx context.Context) error {
 }
 
 func (p *pass) launch(ctx context.Context, launches []launch, rejectVersion string) error {
+	tenancy, err := p.movers.Tenancy(ctx, p.ds.Namespace)
+	if err != nil {
+		return err
+	}
 	for _, l := range launches {
-		pod := copyPod(p.ds, p.settings, podFacts{launch: l, image: p.movers.Image, memory: p.memory, attempt: p.record.Attempts, rejectVersion: rejectVersion})
+		pod := copyPod(p.ds, p.settings, podFacts{
+			launch: l, image: p.movers.Image, tenancy: tenancy, memory: p.memory, attempt: p.record.Attempts, rejectVersion: rejectVersion,
+		})
 		if err := p.movers.ApplyProfile(ctx, pod, p.settings); err != nil {
 			return err
 		}

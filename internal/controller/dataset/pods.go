@@ -31,6 +31,7 @@ const (
 type podFacts struct {
 	launch
 	image         moverpod.Image
+	tenancy       moverpod.Tenancy
 	memory        memory
 	attempt       int32
 	rejectVersion string
@@ -55,6 +56,8 @@ func copyPod(ds *v1alpha1.Dataset, settings *v1alpha1.ProfileSpec, f podFacts) *
 	pod := moverpod.Importer{
 		Name: ds.Name + "-copy-" + rand.String(5), Owner: ds, OwnerKind: kind, Image: f.image, Spec: spec,
 		SecretRef: ds.Spec.Source.SecretRef, ClaimName: datasetdir.StagingName(uid), Settings: ds.Spec.Pod,
+		// Any user can write the staging directory, so no fsGroup is needed.
+		Identity: moverpod.Identity{User: moverpod.User, Group: moverpod.User}, Tenancy: f.tenancy,
 	}.Pod()
 	pod.Labels[labelUID], pod.Labels[v1alpha1.LabelReplicaGroup] = uid, "dataset-"+uid
 	pod.Annotations[v1alpha1.AnnotationDisk] = v1alpha1.DataPool + "=" + strconv.FormatInt(f.need, 10)
