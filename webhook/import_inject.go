@@ -84,6 +84,7 @@ func (r *importRequest) container(pod *corev1.Pod, image moverpod.Image, spec *v
 		// The mover's error says more than an eviction.
 		run.MaxSize = max(0, dir.SizeLimit.Value())
 	}
+	run.AnyUser = r.namedUser(pod) == nil
 	names := moverpod.Volumes{Target: r.volume.Name}
 	// An emptyDir would keep kubectl drain and the autoscaler from moving the pod.
 	volumes := []corev1.Volume{{Name: noTokenVolume, VolumeSource: corev1.VolumeSource{DownwardAPI: &corev1.DownwardAPIVolumeSource{}}}}
@@ -121,13 +122,28 @@ func (r *importRequest) application(pod *corev1.Pod) *corev1.Container {
 	return &pod.Spec.Containers[0]
 }
 
-// identity is the application's, so that it owns the files. The user that its image names is unknown here.
+func (r *importRequest) contexts(pod *corev1.Pod) (own *corev1.SecurityContext, shared *corev1.PodSecurityContext) {
+	return cmp.Or(r.application(pod).SecurityContext, &corev1.SecurityContext{}), cmp.Or(pod.Spec.SecurityContext, &corev1.PodSecurityContext{})
+}
+
+// namedUser is nil if the application runs as its image's user, which is unknown here.
+func (r *importRequest) namedUser(pod *corev1.Pod) *int64 {
+	own, shared := r.contexts(pod)
+	return cmp.Or(own.RunAsUser, shared.RunAsUser)
+}
+
+// identity is the application's, so that it owns the files.
 func (r *importRequest) identity(pod *corev1.Pod) (user int64, group *int64) {
-	own := cmp.Or(r.application(pod).SecurityContext, &corev1.SecurityContext{})
-	shared := cmp.Or(pod.Spec.SecurityContext, &corev1.PodSecurityContext{})
+	own, shared := r.contexts(pod)
 	group = cmp.Or(own.RunAsGroup, shared.RunAsGroup)
-	if named := cmp.Or(own.RunAsUser, shared.RunAsUser); named != nil {
+	if named := r.namedUser(pod); named != nil {
 		return *named, group
+	}
+	// Only root can write a new claim without an fsGroup. A pod that may itself be
+	// root is admitted no less for it, and the import still has no capability.
+	mayBeRoot := !*cmp.Or(own.RunAsNonRoot, shared.RunAsNonRoot, new(false))
+	if mayBeRoot && shared.FSGroup == nil && takesFSGroup(&r.volume) && !startsEmpty(&r.volume) {
+		return 0, group
 	}
 	return moverpod.User, cmp.Or(group, new(int64(moverpod.User)))
 }
@@ -143,11 +159,20 @@ func takesFSGroup(v *corev1.Volume) bool {
 	return readOnlyKind(v) == "" && v.EmptyDir == nil && v.HostPath == nil && v.NFS == nil
 }
 
-// harmedByFSGroup names another volume that an fsGroup would change for the
-// worse. Databases and ssh refuse files that their group can read.
+// startsEmpty reports whether a volume is made for the pod, from nothing.
+func startsEmpty(v *corev1.Volume) bool {
+	if v.Ephemeral == nil || v.Ephemeral.VolumeClaimTemplate == nil {
+		return false
+	}
+	claim := &v.Ephemeral.VolumeClaimTemplate.Spec
+	return claim.DataSource == nil && claim.DataSourceRef == nil && claim.VolumeName == "" && claim.Selector == nil
+}
+
+// harmedByFSGroup names a volume that may hold files which an fsGroup would
+// change. Databases and ssh refuse files that their group can read.
 func (r *importRequest) harmedByFSGroup(pod *corev1.Pod) string {
 	for i := range pod.Spec.Volumes {
-		if v := &pod.Spec.Volumes[i]; v.Name != r.volume.Name && (takesFSGroup(v) || hidesFromGroup(v)) {
+		if v := &pod.Spec.Volumes[i]; takesFSGroup(v) && !startsEmpty(v) || hidesFromGroup(v) {
 			return v.Name
 		}
 	}

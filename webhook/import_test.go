@@ -3,6 +3,7 @@ package webhook
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -147,22 +148,29 @@ func TestInjectionIsIdempotent(t *testing.T) {
 
 func TestImportWorksForTheApplication(t *testing.T) {
 	const (
-		claim = `{name: data, persistentVolumeClaim: {claimName: a}}`
-		app   = `containers: [{name: app}], `
+		claim   = `{name: data, persistentVolumeClaim: {claimName: a}}`
+		fresh   = `{name: data, ephemeral: {volumeClaimTemplate: {spec: {}}}}`
+		clone   = `{name: data, ephemeral: {volumeClaimTemplate: {spec: {dataSource: {kind: PersistentVolumeClaim, name: a}}}}}`
+		app     = `containers: [{name: app}], `
+		nonRoot = app + `securityContext: {runAsNonRoot: true}, `
 	)
 	for name, c := range map[string]struct{ profile, spec, want, warning string }{
-		"no user":          {"", plainSpec, `65532:65532 fsGroup null {}`, ""},
-		"claim, no group":  {"", app + `volumes: [` + claim + `]`, `65532:65532 fsGroup 65532 {}`, ""},
-		"the pod's user":   {"", app + `securityContext: {runAsUser: 7, fsGroup: 9}, volumes: [` + claim + `]`, `7:null fsGroup 9 {}`, ""},
-		"root":             {"", app + `securityContext: {runAsUser: 0}, volumes: [` + claim + `]`, `0:null fsGroup null {}`, ""},
-		"beside a claim":   {"", app + `volumes: [` + claim + `, {name: db, persistentVolumeClaim: {claimName: db}}]`, `65532:65532 fsGroup null {}`, `files of volume "db"`},
-		"beside a ssh key": {"", app + `volumes: [` + claim + `, {name: key, secret: {defaultMode: 256}}]`, `65532:65532 fsGroup null {}`, `files of volume "key"`},
-		"the mounting container's user": {"", `securityContext: {runAsUser: 7}, volumes: [` + claim + `],
+		"no user":           {"", plainSpec, `65532:65532 fsGroup null {}`, ""},
+		"claim, no user":    {"", app + `volumes: [` + claim + `]`, `0:null fsGroup null {}`, ""},
+		"claim, a group":    {"", app + `securityContext: {fsGroup: 9}, volumes: [` + claim + `]`, `65532:65532 fsGroup 9 {}`, ""},
+		"claim, never root": {"", nonRoot + `volumes: [` + claim + `]`, `65532:65532 fsGroup null {}`, `volume "data" already holds`},
+		"a new volume":      {"", app + `volumes: [` + fresh + `]`, `65532:65532 fsGroup 65532 {}`, ""},
+		"a clone":           {"", nonRoot + `volumes: [` + clone + `]`, `65532:65532 fsGroup null {}`, `volume "data" already holds`},
+		"the pod's user":    {"", app + `securityContext: {runAsUser: 7, fsGroup: 9}, volumes: [` + claim + `]`, `7:null fsGroup 9 {}`, ""},
+		"root":              {"", app + `securityContext: {runAsUser: 0}, volumes: [` + claim + `]`, `0:null fsGroup null {}`, ""},
+		"beside a claim":    {"", app + `volumes: [` + fresh + `, {name: db, persistentVolumeClaim: {claimName: db}}]`, `65532:65532 fsGroup null {}`, `volume "db" already holds`},
+		"beside a ssh key":  {"", app + `volumes: [` + fresh + `, {name: key, secret: {defaultMode: 256}}]`, `65532:65532 fsGroup null {}`, `volume "key" already holds`},
+		"the mounting container's user": {"", `securityContext: {runAsUser: 7}, volumes: [` + fresh + `],
   containers: [{name: proxy}, {name: app, securityContext: {runAsUser: 5, runAsGroup: 6}, volumeMounts: [{name: data}]}]`, `5:6 fsGroup 6 {}`, ""},
 		"small and guaranteed": {"", `volumes: [{name: data}], containers: [{name: app, resources: {requests: {cpu: 1, memory: 9Mi}, limits: {cpu: 1, memory: 9Mi}}}]`,
-			`65532:65532 fsGroup 65532 {"limits":{"cpu":"1","memory":"256Mi"},"requests":{"cpu":"1","memory":"256Mi"}}`, ""},
+			`0:null fsGroup null {"limits":{"cpu":"1","memory":"256Mi"},"requests":{"cpu":"1","memory":"256Mi"}}`, ""},
 		"the Profile's amounts": {`importer: {resources: {requests: {cpu: 2}}}`, `volumes: [` + claim + `], containers: [{name: app, resources: {requests: {cpu: 1, memory: 1Gi}}}]`,
-			`65532:65532 fsGroup 65532 {"requests":{"cpu":"2","memory":"1Gi"}}`, ""},
+			`0:null fsGroup null {"requests":{"cpu":"2","memory":"1Gi"}}`, ""},
 		"Warn": {`mode: Warn, importer: {allowedSources: ["s3://sets/"]}`, plainSpec, `65532:65532 fsGroup null {}`, "is not under the Profile's importer.allowedSources (s3://sets/)"},
 	} {
 		lookup := under(t, c.profile)
@@ -176,6 +184,9 @@ func TestImportWorksForTheApplication(t *testing.T) {
 		got := fmt.Sprintf("%d:%s fsGroup %s %s", *init.SecurityContext.RunAsUser, toJSON(t, init.SecurityContext.RunAsGroup), toJSON(t, fsGroup), toJSON(t, init.Resources))
 		if got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
+		}
+		if anyUser := slices.Contains(init.Args, "--any-user=true"); anyUser == strings.Contains(c.spec, "runAsUser") {
+			t.Errorf("%s: the arguments are %q", name, init.Args)
 		}
 		if got := validate(t, lookup, sent, nil); !strings.HasPrefix(got, "admitted") || !strings.Contains(got, c.warning) || c.warning == "" && got != "admitted" {
 			t.Errorf("%s: got %s, want the warning %q", name, got, c.warning)

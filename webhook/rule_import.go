@@ -55,6 +55,6 @@ func checkImportCanWrite(s subject) field.ErrorList {
 	}
 	user, _ := request.identity(s.pod)
 	return field.ErrorList{field.Required(specPath.Child("securityContext", "fsGroup"), fmt.Sprintf(
-		"the import runs as user %d, and may be unable to write volume %q without it; it was not set, as it would also change the files of volume %q",
+		"the import runs as user %d, and may be unable to write volume %q without it; it was not set, as it would change any files that volume %q already holds",
 		user, request.volume.Name, other))}
 }
