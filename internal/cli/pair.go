@@ -18,6 +18,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"sigs.k8s.io/yaml"
+
+	"kubestow.io/kubestow/internal/moverapi"
 )
 
 const (
@@ -52,6 +54,10 @@ exists is changed only by --renew or --replace.`,
   kubectl stow pair uploads --output-dir secrets`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			// An empty context or namespace would put a key in the current one.
+			if err := moverapi.RefuseEmptyFlags(cmd.Flags()); err != nil {
+				return err
+			}
 			o.name = args[0]
 			for side := range o.places {
 				o.places[side].namespace = cmp.Or(o.places[side].namespace, *kube.Namespace)

@@ -38,6 +38,7 @@ func TestPairRefusals(t *testing.T) {
 		"a --server-name host:9181":      "with no port",
 		"a --validity 0s":                "from 1h",
 		"a --validity 90000h":            "from 1h",
+		"a --receiver-context=":          "--receiver-context is empty",
 		"a -n A":                         "invalid namespace",
 		"a --overlap 1s":                 "only for --renew",
 		"a --renew --overlap -1s":        "0s or more",
