@@ -79,6 +79,11 @@ func run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := agent.Confine(o.HostRoot, o.Pools); err != nil {
+		klog.InfoS("Only its mounts keep the agent from writing outside the pool data", "cause", err)
+	} else {
+		klog.InfoS("Landlock keeps the agent from writing outside the pool data")
+	}
 	if *address != "0" {
 		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", *address)
 		if err != nil {

@@ -39,6 +39,9 @@ const (
 	// The first report waits this long for the watches. Without them no scheduler would trust it.
 	syncPatience  = 10 * time.Second
 	maxWriteDelay = 15 * time.Second
+
+	// podsDir is all of kubelet's root that the chart mounts. The rest holds keys, and drivers' own mounts.
+	podsDir = "pods"
 )
 
 // Options configure an Agent.
@@ -84,7 +87,7 @@ type Agent struct {
 	writeDelay time.Duration
 }
 
-// New prepares an agent. It touches neither the disks nor the network.
+// New prepares an agent. It writes nothing, and does not touch the network.
 func New(o Options) (*Agent, error) {
 	c, err := newClient(o.API)
 	if err != nil {
@@ -96,6 +99,11 @@ func New(o Options) (*Agent, error) {
 	a.pods = &podStore{progress: progress{wake: a.wake}, pods: map[types.UID]livePod{}}
 	a.survey = &surveyStore{progress{wake: a.wake}}
 	a.meter = newMeter(o.HostRoot, o.Pools, disks{stat: disk.Stat, names: disk.Names, walk: disk.Walk}, a.metrics)
+	for _, p := range a.meter {
+		if p.pool.Name == v1alpha1.NodePool && disk.IsMount(p.dir, podsDir) {
+			p.narrowTo(podsDir)
+		}
+	}
 	a.publisher = &publisher{api: c, nodeName: o.NodeName}
 	a.poolNames.Store(new([]string))
 	a.volumes.Store(new(map[string]string))

@@ -145,7 +145,7 @@ func findUses(pools []config.Pool, pods []livePod, volumes map[string]string) []
 			}
 		}
 		if pod.hasNeed && nodePool >= 0 {
-			rest := path.Join("pods", string(pod.uid), "volumes/kubernetes.io~empty-dir")
+			rest := path.Join(podsDir, string(pod.uid), "volumes/kubernetes.io~empty-dir")
 			key := path.Join(pools[nodePool].Path, rest) + "/"
 			uses = append(uses, use{target{owner{pool: v1alpha1.NodePool, pod: pod.uid}, rest}, key, true})
 		}

@@ -40,7 +40,7 @@ func (a *Agent) setUpCopies() {
 	a.node = &nodeStore{}
 	view := &nodeView{name: a.options.NodeName, api: a.client, node: a.node, pods: a.pods}
 	if kubelet, ok := a.pool(v1alpha1.NodePool); ok {
-		view.podsDir = filepath.Join(a.options.HostRoot, kubelet.Path, "pods")
+		view.podsDir = filepath.Join(a.options.HostRoot, kubelet.Path, podsDir)
 	}
 	a.keeper = copies.NewKeeper(filepath.Join(a.options.HostRoot, data.Path), view, func() {
 		select {

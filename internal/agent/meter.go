@@ -108,8 +108,10 @@ type reading struct {
 
 // poolMeter measures one pool, with at most one walk and one statfs under way.
 type poolMeter struct {
-	pool     config.Pool
-	dir      string
+	pool config.Pool
+	dir  string
+	// part is the directory of the pool that dir is, unless that is the whole.
+	part     string
 	disks    disks
 	metrics  *metrics
 	walking  *job[*walkResult]
@@ -127,6 +129,9 @@ func newMeter(hostRoot string, pools []config.Pool, d disks, m *metrics) meter {
 	}
 	return all
 }
+
+// narrowTo measures one directory in place of the whole pool.
+func (p *poolMeter) narrowTo(part string) { p.dir, p.part = filepath.Join(p.dir, part), part }
 
 // measure takes one round. Walks are collected before any statfs starts, so
 // that free space lacks all the bytes that are reported as written.
@@ -173,8 +178,11 @@ func (p *poolMeter) walkIsDue(d demand) bool {
 
 func (p *poolMeter) startWalk(ctx context.Context, after v1alpha1.Watermark, targets []target) {
 	request := disk.Request{Root: p.dir, Whole: p.pool.Capped(), Limits: walkLimits}
+	var sized []target
 	for _, t := range targets {
-		request.Parts = append(request.Parts, t.path)
+		if rest, inside := below("/"+p.part, "/"+t.path); inside {
+			request.Parts, sized = append(request.Parts, rest), append(sized, t)
+		}
 	}
 	p.walking = startJob(func() *walkResult {
 		ctx, cancel := context.WithTimeoutCause(ctx, walkTimeout, errWalkTimeout)
@@ -183,7 +191,7 @@ func (p *poolMeter) startWalk(ctx context.Context, after v1alpha1.Watermark, tar
 		usage, err := p.disks.walk(ctx, request)
 		result := &walkResult{after: after, used: usage.Total, sizes: map[target]int64{}, err: err}
 		for i, size := range usage.Parts {
-			result.sizes[targets[i]] = size
+			result.sizes[sized[i]] = size
 		}
 		// Without the names, idle volumes go uncredited, which is the safe side.
 		result.names, _ = p.disks.names(p.dir, maxPoolNames)

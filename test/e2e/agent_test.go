@@ -5,6 +5,10 @@ package e2e
 import (
 	"context"
 	"fmt"
+	"io"
+	"net/http"
+	"path"
+	"slices"
 	"strings"
 	"testing"
 
@@ -72,6 +76,22 @@ func TestAgentWritesOnlyItsOwnNodeDisk(t *testing.T) {
 	}
 }
 
+func awaitWritten(s *rig.Scenario, pod *corev1.Pod, mib int64) {
+	s.Helper()
+	s.Eventually(func(ctx context.Context) error {
+		disk := &v1alpha1.NodeDisk{}
+		if err := s.Client.Get(ctx, client.ObjectKey{Name: pod.Spec.NodeName}, disk); err != nil {
+			return err
+		}
+		for _, usage := range disk.Status.Pods {
+			if usage.UID == string(pod.UID) && usage.Pool == v1alpha1.NodePool && usage.WrittenBytes>>20 == mib {
+				return nil
+			}
+		}
+		return fmt.Errorf("pod %s wrote %dMi, but the report has %+v", pod.UID, mib, disk.Status.Pods)
+	})
+}
+
 // Only kubelet's summary shows what a container writes outside its volumes.
 func TestAgentReadsKubeletSummary(t *testing.T) {
 	s := rig.Shared(t)
@@ -79,19 +99,7 @@ func TestAgentReadsKubeletSummary(t *testing.T) {
 	pod := s.Pod(s.Namespace(v1alpha1.DefaultProfileName), "writer", "dd if=/dev/zero of=/tmp/file bs=1M count=64; "+rig.Idle)
 	pod.Annotations[v1alpha1.AnnotationDisk] = "100Mi"
 	s.Start(pod)
-
-	s.Eventually(func(ctx context.Context) error {
-		disk := &v1alpha1.NodeDisk{}
-		if err := s.Client.Get(ctx, client.ObjectKey{Name: pod.Spec.NodeName}, disk); err != nil {
-			return err
-		}
-		for _, usage := range disk.Status.Pods {
-			if usage.UID == string(pod.UID) && usage.Pool == v1alpha1.NodePool && usage.WrittenBytes>>20 == 64 {
-				return nil
-			}
-		}
-		return fmt.Errorf("pod %s wrote 64Mi, but the report has %+v", pod.UID, disk.Status.Pods)
-	})
+	awaitWritten(s, pod, 64)
 
 	// That took the agent's role: kubelet does not answer just anyone.
 	config := asPod(s, pod)
@@ -101,4 +109,43 @@ func TestAgentReadsKubeletSummary(t *testing.T) {
 	if err := kubelet.RESTClient().Get().AbsPath("/stats/summary").Do(t.Context()).Error(); !apierrors.IsForbidden(err) {
 		t.Errorf("asking kubelet with an ordinary pod's token: got %v, want it forbidden", err)
 	}
+}
+
+// The mover is the one program in the agent's image that writes files.
+func TestAgentCannotWritePodsVolumes(t *testing.T) {
+	s := rig.Shared(t)
+	s.NeedNodes()
+	url := s.Serve(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "agent") })) + "/file"
+	namespace := s.Namespace("")
+	claim := rig.Claim(namespace, "data", rig.LocalClass)
+	s.Create(claim)
+	pod := rig.MountClaim(s.Pod(namespace, "tenant", rig.Idle), "data")
+	rig.Mount(pod, "disk", corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
+	rig.Mount(pod, "memory", corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory}})
+	s.Start(pod)
+	s.Must(s.Client.Get(t.Context(), client.ObjectKeyFromObject(claim), claim))
+	agents := s.Component("agent")
+	agent := &agents[slices.IndexFunc(agents, func(a corev1.Pod) bool { return a.Spec.NodeName == pod.Spec.NodeName })]
+
+	for _, volume := range []string{"empty-dir/disk", "empty-dir/memory", "local-volume/" + claim.Spec.VolumeName} {
+		dir := path.Join("/host", rig.KubeletRoot, "pods", string(pod.UID), "volumes", "kubernetes.io~"+volume)
+		if _, err := s.Exec(t.Context(), agent, "stow-mover", "import", url, dir); err == nil || !strings.Contains(err.Error(), dir+": read-only file system") {
+			t.Errorf("writing %s: got %v, want a read-only file system", dir, err)
+		}
+	}
+	// That covers volumes which were mounted before the agent started, where the runtime has no recursiveReadOnly.
+	if log := s.Logs(agent); !strings.Contains(log, "Landlock keeps the agent from writing") {
+		t.Logf("NOT TESTED: the agent is not confined:\n%s", log)
+	}
+}
+
+func TestAgentWalksEmptyDirsWithoutTheSummary(t *testing.T) {
+	s := rig.Exclusive(t)
+	s.NeedNodes()
+	s.RestoreInstall()
+	s.Must(s.Install(t.Context(), "--set=agent.kubeletSummary=false"))
+	pod := s.Pod(s.Namespace(v1alpha1.DefaultProfileName), "writer", "dd if=/dev/zero of=/disk/file bs=1M count=64; "+rig.Idle)
+	pod.Annotations[v1alpha1.AnnotationDisk] = "100Mi"
+	s.Start(rig.Mount(pod, "disk", corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}))
+	awaitWritten(s, pod, 64)
 }

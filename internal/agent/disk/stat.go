@@ -50,6 +50,18 @@ func Stat(dir string) (Filesystem, error) {
 	}, nil
 }
 
+// IsMount reports whether a name in dir is the root of another mount.
+func IsMount(dir, name string) bool {
+	f, err := openDir(dir)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = f.Close() }()
+	outer, outerErr := statEntry(descriptor(f), ".")
+	inner, innerErr := statEntry(descriptor(f), name)
+	return outerErr == nil && innerErr == nil && outer.mount != inner.mount
+}
+
 // Names returns up to limit of the names in dir.
 func Names(dir string, limit int) ([]string, error) {
 	f, err := openDir(dir)

@@ -72,9 +72,15 @@ spec:
             - {name: config, mountPath: /etc/kubestow, readOnly: true}
             {{- range $i, $path := $paths }}
             - name: pool-{{ $i }}
+              readOnly: {{ ne (get $poolAt $path) "data" }}
+              {{- if eq (get $poolAt $path) "node" }}
+              mountPath: {{ print "/host" $path "/pods" | clean | quote }}
+              {{- /* With no propagation, volumes that are mounted later never show. Enabled would keep the agent off older runtimes. */}}
+              recursiveReadOnly: IfPossible
+              {{- else }}
               mountPath: {{ print "/host" $path | clean | quote }}
               mountPropagation: HostToContainer
-              readOnly: {{ ne (get $poolAt $path) "data" }}
+              {{- end }}
             {{- end }}
       volumes:
         - name: config
@@ -82,7 +88,13 @@ spec:
         {{- range $i, $path := $paths }}
         - name: pool-{{ $i }}
           hostPath:
-            path: {{ quote $path }}
+            {{- if eq (get $poolAt $path) "node" }}
+            {{- /* Not the whole root: a private copy of a driver's staging mount would keep its device busy. Kubelet removes the mount points here, which ends every copy. */}}
+            path: {{ print $path "/pods" | clean | quote }}
             # A wrong path for kubelet's root must fail, not measure some other disk.
-            type: {{ eq $path (clean $.Values.pools.node.path) | ternary "Directory" "DirectoryOrCreate" }}
+            type: Directory
+            {{- else }}
+            path: {{ quote $path }}
+            type: DirectoryOrCreate
+            {{- end }}
         {{- end }}

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package agent
+
+import "errors"
+
+func restrictWrites(string) error { return errors.ErrUnsupported }
