@@ -7,6 +7,75 @@ metadata:
     # The agent mounts host paths.
     pod-security.kubernetes.io/enforce: privileged
 ---
+# Source: kubestow/templates/network-policies.yaml
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: stow-agent
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: agent
+  namespace: "kubestow-system"
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: kubestow
+      app.kubernetes.io/component: agent
+  policyTypes: [Ingress]
+  # Kubelet's probes need no rule: a pod's own node always reaches it.
+  ingress:
+    - ports: [{protocol: TCP, port: 8080}]
+
+---
+# Source: kubestow/templates/network-policies.yaml
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: stow-manager
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: manager
+  namespace: "kubestow-system"
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: kubestow
+      app.kubernetes.io/component: manager
+  policyTypes: [Ingress]
+  # Kubelet's probes need no rule: a pod's own node always reaches it.
+  ingress:
+    - ports: [{protocol: TCP, port: 8080}]
+    - ports: [{protocol: TCP, port: 9443}]
+    # Some network plugins hold probes to the rules all the same. This port serves nothing else.
+    - ports: [{protocol: TCP, port: 8081}]
+
+---
+# Source: kubestow/templates/network-policies.yaml
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: stow-scheduler
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: scheduler
+  namespace: "kubestow-system"
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: kubestow
+      app.kubernetes.io/component: scheduler
+  policyTypes: [Ingress]
+  # Kubelet's probes need no rule: a pod's own node always reaches it.
+  ingress:
+    - ports: [{protocol: TCP, port: 10259}]
+
+---
 # Source: kubestow/templates/quota.yaml
 # Some clusters admit pods of the system priority classes only where a quota covers them.
 apiVersion: v1
@@ -861,8 +930,9 @@ spec:
                         type: string
                     type: object
                   secretRef:
-                    description: SecretRef names a Secret in the same namespace, with
-                      credentials or ca.crt.
+                    description: |-
+                      SecretRef names a Secret in the same namespace, with credentials, ca.crt,
+                      or under the key url a signed link to the same address as URL.
                     properties:
                       name:
                         description: Name is the Secret's.
@@ -883,7 +953,7 @@ spec:
                   url:
                     description: |-
                       URL is http, https, s3 or gs. With the last two, a trailing slash means
-                      every object under that prefix.
+                      every object under that prefix. A password or a signed link belongs in the Secret.
                     maxLength: 8192
                     type: string
                     x-kubernetes-validations:
@@ -893,6 +963,19 @@ spec:
                     - message: 'HTTP cannot list a prefix: name one file or an archive,
                         or use s3:// or gs://'
                       rule: '!self.matches(''^https?://[^?#]*/$'')'
+                    - message: has a user, password, token or signature, which the
+                        role view can read; give the URL without it, and put the whole
+                        link in the Secret of secretRef, under the key url
+                      optionalOldSelf: true
+                      reason: FieldValueForbidden
+                      rule: '!self.matches(''(?i)^https?://([^/?#]*@|[^/?#[]*:[0-9]*[^0-9/?#][^@]*@|[^?#]*[?]([^#]*&)?((x-amz-|x-goog-)?signature|(access_|private_)?token|password|sig=[^#]*&sv|sv=[^#]*&sig)=)'')
+                        || oldSelf.hasValue()'
+                    - message: has a user, password, token or signature, which the
+                        role view can read; give the URL without it, and put the whole
+                        link in the Secret of secretRef, under the key url
+                      reason: FieldValueForbidden
+                      rule: '!self.matches(''(?i)^https?://([^/?#]*@|[^/?#[]*:[0-9]*[^0-9/?#][^@]*@|[^?#]*[?]([^#]*&)?((x-amz-|x-goog-)?signature|(access_|private_)?token|password|sig=[^#]*&sv|sv=[^#]*&sig)=)'')
+                        || oldSelf.matches(''(?i)^https?://([^/?#]*@|[^/?#[]*:[0-9]*[^0-9/?#][^@]*@|[^?#]*[?]([^#]*&)?((x-amz-|x-goog-)?signature|(access_|private_)?token|password|sig=[^#]*&sv|sv=[^#]*&sig)=)'')'
                 required:
                 - url
                 type: object
@@ -1647,8 +1730,9 @@ spec:
                         type: string
                     type: object
                   secretRef:
-                    description: SecretRef names a Secret in the same namespace, with
-                      credentials or ca.crt.
+                    description: |-
+                      SecretRef names a Secret in the same namespace, with credentials, ca.crt,
+                      or under the key url a signed link to the same address as URL.
                     properties:
                       name:
                         description: Name is the Secret's.
@@ -1669,7 +1753,7 @@ spec:
                   url:
                     description: |-
                       URL is http, https, s3 or gs. With the last two, a trailing slash means
-                      every object under that prefix.
+                      every object under that prefix. A password or a signed link belongs in the Secret.
                     maxLength: 8192
                     type: string
                     x-kubernetes-validations:
@@ -1679,6 +1763,19 @@ spec:
                     - message: 'HTTP cannot list a prefix: name one file or an archive,
                         or use s3:// or gs://'
                       rule: '!self.matches(''^https?://[^?#]*/$'')'
+                    - message: has a user, password, token or signature, which the
+                        role view can read; give the URL without it, and put the whole
+                        link in the Secret of secretRef, under the key url
+                      optionalOldSelf: true
+                      reason: FieldValueForbidden
+                      rule: '!self.matches(''(?i)^https?://([^/?#]*@|[^/?#[]*:[0-9]*[^0-9/?#][^@]*@|[^?#]*[?]([^#]*&)?((x-amz-|x-goog-)?signature|(access_|private_)?token|password|sig=[^#]*&sv|sv=[^#]*&sig)=)'')
+                        || oldSelf.hasValue()'
+                    - message: has a user, password, token or signature, which the
+                        role view can read; give the URL without it, and put the whole
+                        link in the Secret of secretRef, under the key url
+                      reason: FieldValueForbidden
+                      rule: '!self.matches(''(?i)^https?://([^/?#]*@|[^/?#[]*:[0-9]*[^0-9/?#][^@]*@|[^?#]*[?]([^#]*&)?((x-amz-|x-goog-)?signature|(access_|private_)?token|password|sig=[^#]*&sv|sv=[^#]*&sig)=)'')
+                        || oldSelf.matches(''(?i)^https?://([^/?#]*@|[^/?#[]*:[0-9]*[^0-9/?#][^@]*@|[^?#]*[?]([^#]*&)?((x-amz-|x-goog-)?signature|(access_|private_)?token|password|sig=[^#]*&sv|sv=[^#]*&sig)=)'')'
                 required:
                 - url
                 type: object
@@ -8860,25 +8957,24 @@ spec:
           volumeMounts:
             - {name: config, mountPath: /etc/kubestow, readOnly: true}
             - name: pool-0
-              mountPath: "/host/var/lib/kubelet"
-              mountPropagation: HostToContainer
               readOnly: true
+              mountPath: "/host/var/lib/kubelet/pods"
+              recursiveReadOnly: IfPossible
             - name: pool-1
+              readOnly: false
               mountPath: "/host/var/lib/kubestow/data"
               mountPropagation: HostToContainer
-              readOnly: false
       volumes:
         - name: config
           configMap: {name: stow-agent}
         - name: pool-0
           hostPath:
-            path: "/var/lib/kubelet"
+            path: "/var/lib/kubelet/pods"
             # A wrong path for kubelet's root must fail, not measure some other disk.
             type: Directory
         - name: pool-1
           hostPath:
             path: "/var/lib/kubestow/data"
-            # A wrong path for kubelet's root must fail, not measure some other disk.
             type: DirectoryOrCreate
 
 ---
@@ -9435,6 +9531,48 @@ spec:
       reason: Forbidden
 
 ---
+# Source: kubestow/templates/import-url-policy.yaml
+# Whoever may view a pod or a workload can read its annotations. What was stored
+# with a secret in its URL can still be edited, and its controller still makes pods.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kubestow-import-url
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    namespaceSelector:
+      matchExpressions: [{key: kubestow.io/profile, operator: Exists}]
+    resourceRules:
+      # The webhook refuses a change to a pod's import.
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        resources: [pods]
+        operations: [CREATE]
+      - apiGroups: [apps, batch]
+        apiVersions: ["*"]
+        resources: [deployments, replicasets, statefulsets, daemonsets, jobs, cronjobs]
+        operations: [CREATE, UPDATE]
+  matchConditions:
+    - name: has-no-controller
+      expression: "!object.metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false))"
+  variables:
+    - name: hasSecret
+      expression: >-
+        [object, oldObject].map(o, o != null &&
+          (request.kind.kind == 'Pod' ? dyn(o) : request.kind.kind == 'CronJob' ? dyn(o).spec.jobTemplate.spec.template : dyn(o).spec.template)
+            .?metadata.?annotations[?'kubestow.io/import-from'].orValue('').matches('(?i)^[[:space:]]*https?://([^/?#]*@|[^/?#[]*:[0-9]*[^0-9/?#][^@]*@|[^?#]*[?]([^#]*&)?((x-amz-|x-goog-)?signature|(access_|private_)?token|password|sig=[^#]*&sv|sv=[^#]*&sig)=)'))
+  validations:
+    - expression: "!variables.hasSecret[0] || variables.hasSecret[1]"
+      message: >-
+        the annotation kubestow.io/import-from has a user, password, token or signature, which the role view can read;
+        give the URL without it, put the whole link in a Secret under the key url, and name that Secret in kubestow.io/import-secret
+
+---
 # Source: kubestow/templates/manager/dataset-policy.yaml
 # RBAC cannot grant some labels of a Node, or some volumes.
 apiVersion: admissionregistration.k8s.io/v1
@@ -9822,6 +9960,20 @@ metadata:
 spec:
   policyName: kubestow-dataset-readers
   paramRef: {selector: {}, parameterNotFoundAction: Allow}
+  validationActions: [Deny]
+
+---
+# Source: kubestow/templates/import-url-policy.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kubestow-import-url
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+spec:
+  policyName: kubestow-import-url
   validationActions: [Deny]
 
 ---

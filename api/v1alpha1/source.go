@@ -7,10 +7,12 @@ package v1alpha1
 // +kubebuilder:validation:XValidation:rule="!has(self.unpack) || self.unpack == 'None' || !self.url.matches('^(s3|gs)://([^/]*|.*/)$')",message="only one object can be unpacked, and the url is a prefix"
 type Source struct {
 	// URL is http, https, s3 or gs. With the last two, a trailing slash means
-	// every object under that prefix.
+	// every object under that prefix. A password or a signed link belongs in the Secret.
 	// +kubebuilder:validation:MaxLength=8192
 	// +kubebuilder:validation:XValidation:rule="self.matches('^(https?://[^/?#[:space:]]+([/?#][^[:cntrl:]]*)?|(s3|gs)://[A-Za-z0-9][-._A-Za-z0-9]*(/[^[:cntrl:]]*)?)$')",message="must be like https://host/file, s3://bucket/key or gs://bucket/key"
 	// +kubebuilder:validation:XValidation:rule="!self.matches('^https?://[^?#]*/$')",message="HTTP cannot list a prefix: name one file or an archive, or use s3:// or gs://"
+	// +kubebuilder:validation:XValidation:rule="!self.matches('(?i)^https?://([^/?#]*@|[^/?#[]*:[0-9]*[^0-9/?#][^@]*@|[^?#]*[?]([^#]*&)?((x-amz-|x-goog-)?signature|(access_|private_)?token|password|sig=[^#]*&sv|sv=[^#]*&sig)=)') || oldSelf.hasValue()",optionalOldSelf=true,reason=FieldValueForbidden,message="has a user, password, token or signature, which the role view can read; give the URL without it, and put the whole link in the Secret of secretRef, under the key url"
+	// +kubebuilder:validation:XValidation:rule="!self.matches('(?i)^https?://([^/?#]*@|[^/?#[]*:[0-9]*[^0-9/?#][^@]*@|[^?#]*[?]([^#]*&)?((x-amz-|x-goog-)?signature|(access_|private_)?token|password|sig=[^#]*&sv|sv=[^#]*&sig)=)') || oldSelf.matches('(?i)^https?://([^/?#]*@|[^/?#[]*:[0-9]*[^0-9/?#][^@]*@|[^?#]*[?]([^#]*&)?((x-amz-|x-goog-)?signature|(access_|private_)?token|password|sig=[^#]*&sv|sv=[^#]*&sig)=)')",reason=FieldValueForbidden,message="has a user, password, token or signature, which the role view can read; give the URL without it, and put the whole link in the Secret of secretRef, under the key url"
 	URL string `json:"url"`
 
 	// Checksum is of the bytes as stored at the source, such as sha256:HEX. It
@@ -20,7 +22,8 @@ type Source struct {
 	// +kubebuilder:validation:XValidation:rule="self.matches('^(?i)(sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128}|sha1:[0-9a-f]{40}|md5:[0-9a-f]{32})$')",message="must be sha256:, sha512:, sha1: or md5: and then 64, 128, 40 or 32 hex digits"
 	Checksum string `json:"checksum,omitempty"`
 
-	// SecretRef names a Secret in the same namespace, with credentials or ca.crt.
+	// SecretRef names a Secret in the same namespace, with credentials, ca.crt,
+	// or under the key url a signed link to the same address as URL.
 	// +optional
 	SecretRef *SecretReference `json:"secretRef,omitempty"`
 

@@ -101,6 +101,18 @@ agent:
     - operator: Exists
   affinity: {}
 
+# NetworkPolicies for the scheduler, the manager and the agents. None selects a mover.
+# Each list holds a policy's peers, such as {ipBlock: {cidr: 10.0.0.0/24}}. Empty means anyone.
+networkPolicy:
+  enabled: true
+  # Who may read the metrics.
+  metricsFrom: []
+  # Where the API server's calls to the webhooks come from. A wrong list makes them fail.
+  webhookFrom: []
+  # The API server's own addresses, not its Service's. With these, the components can
+  # reach only it, DNS, kubelets and movers.
+  apiServer: []
+
 # Let cert-manager issue the webhook's certificate. Otherwise the manager issues and rotates its own.
 certManager:
   enabled: false

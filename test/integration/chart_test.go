@@ -38,6 +38,10 @@ manager:
 agent: {extraArgs: [--v=2], podAnnotations: {a: a}}
 failover: {dryRun: true, maxLostNodes: 2}
 certManager: {enabled: true}
+networkPolicy:
+  metricsFrom: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}}]
+  webhookFrom: [{ipBlock: {cidr: 192.0.2.0/24}}]
+  apiServer: [{ipBlock: {cidr: 192.0.2.1/32}}]
 serviceMonitor: {enabled: true, labels: {release: monitoring}}
 `
 
@@ -104,6 +108,7 @@ func TestChartRefusesBadValues(t *testing.T) {
 		"failover: {maxLostNodes: 101%}":                                    "/failover/maxLostNodes",
 		"failover: {podsPerMinute: 0}":                                      "/failover/podsPerMinute",
 		"failover: {initialBackoff: 0s}":                                    "/failover/initialBackoff",
+		"networkPolicy: {metricsFrom: [{}]}":                                "/networkPolicy/metricsFrom/0",
 		"pools: {node: null}":                                               "missing property 'node'",
 		"scheduler: {diskHeadroom: {onUnkown: Allow}}":                      "onUnkown",
 		"pools: {data: {path: /var/lib/kubelet/}}":                          `is already the path of pool "data"`,
@@ -191,7 +196,7 @@ func TestChartLifecycle(t *testing.T) {
 	must(t, err)
 	createPod := func(ctx context.Context) error {
 		return c.Client.Create(ctx, &corev1.Pod{
-			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: "pod-"},
+			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: "pod-", Annotations: map[string]string{v1alpha1.AnnotationDisk: "1Mi"}},
 			Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: "none"}}},
 		})
 	}
@@ -225,7 +230,7 @@ func TestChartLifecycle(t *testing.T) {
 	eventually(t, func(ctx context.Context) error {
 		left, err := c.Kubectl(ctx, "get", "--all-namespaces", "--output=name",
 			"mutatingwebhookconfigurations,validatingwebhookconfigurations,validatingadmissionpolicies,validatingadmissionpolicybindings,"+
-				"clusterroles,clusterrolebindings,roles,rolebindings,secrets,configmaps,serviceaccounts,services,resourcequotas,poddisruptionbudgets,deployments,daemonsets")
+				"clusterroles,clusterrolebindings,roles,rolebindings,secrets,configmaps,serviceaccounts,services,resourcequotas,poddisruptionbudgets,networkpolicies,deployments,daemonsets")
 		if err != nil {
 			return err
 		}

@@ -596,8 +596,9 @@ spec:
                         type: string
                     type: object
                   secretRef:
-                    description: SecretRef names a Secret in the same namespace, with
-                      credentials or ca.crt.
+                    description: |-
+                      SecretRef names a Secret in the same namespace, with credentials, ca.crt,
+                      or under the key url a signed link to the same address as URL.
                     properties:
                       name:
                         description: Name is the Secret's.
@@ -618,7 +619,7 @@ spec:
                   url:
                     description: |-
                       URL is http, https, s3 or gs. With the last two, a trailing slash means
-                      every object under that prefix.
+                      every object under that prefix. A password or a signed link belongs in the Secret.
                     maxLength: 8192
                     type: string
                     x-kubernetes-validations:
@@ -628,6 +629,19 @@ spec:
                     - message: 'HTTP cannot list a prefix: name one file or an archive,
                         or use s3:// or gs://'
                       rule: '!self.matches(''^https?://[^?#]*/$'')'
+                    - message: has a user, password, token or signature, which the
+                        role view can read; give the URL without it, and put the whole
+                        link in the Secret of secretRef, under the key url
+                      optionalOldSelf: true
+                      reason: FieldValueForbidden
+                      rule: '!self.matches(''(?i)^https?://([^/?#]*@|[^/?#[]*:[0-9]*[^0-9/?#][^@]*@|[^?#]*[?]([^#]*&)?((x-amz-|x-goog-)?signature|(access_|private_)?token|password|sig=[^#]*&sv|sv=[^#]*&sig)=)'')
+                        || oldSelf.hasValue()'
+                    - message: has a user, password, token or signature, which the
+                        role view can read; give the URL without it, and put the whole
+                        link in the Secret of secretRef, under the key url
+                      reason: FieldValueForbidden
+                      rule: '!self.matches(''(?i)^https?://([^/?#]*@|[^/?#[]*:[0-9]*[^0-9/?#][^@]*@|[^?#]*[?]([^#]*&)?((x-amz-|x-goog-)?signature|(access_|private_)?token|password|sig=[^#]*&sv|sv=[^#]*&sig)=)'')
+                        || oldSelf.matches(''(?i)^https?://([^/?#]*@|[^/?#[]*:[0-9]*[^0-9/?#][^@]*@|[^?#]*[?]([^#]*&)?((x-amz-|x-goog-)?signature|(access_|private_)?token|password|sig=[^#]*&sv|sv=[^#]*&sig)=)'')'
                 required:
                 - url
                 type: object
