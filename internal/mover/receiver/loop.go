@@ -141,7 +141,8 @@ func (r *Receiver) runPass(ctx context.Context, from *peer) error {
 		err, complete, p.outcome.NeedFull, from.rounds = nil, false, true, 0
 	}
 	began := cmp.Or(from.firstRound, p.began)
-	if from.firstRound = began; err != nil || complete || from.live {
+	from.firstRound = began
+	if err != nil || complete || from.live {
 		from.rounds, from.firstRound = 0, time.Time{}
 	}
 	if err != nil {

@@ -16,6 +16,8 @@ type identity struct {
 	anyone bool
 	uid    uint32
 	groups []uint32
+	// process is the receiver's own user, which a file server may map to another uid, as it would the application's.
+	process uint32
 	// regroups means that it can choose among groups.
 	regroups bool
 	// moot means that the filesystem lets everyone use every file, as some SMB mounts do.
@@ -32,7 +34,7 @@ func (id identity) keeps(o link.Owner) bool {
 func (id identity) locksOut(o link.Owner) bool {
 	sameGroup := slices.Contains(id.groups, o.GID)
 	switch {
-	case !id.limited(), o.UID == id.uid:
+	case !id.limited(), o.UID == id.uid, o.UID == id.process:
 		return false
 	case o.UID == 0:
 		// Root can use any file, and others use root's by their group.

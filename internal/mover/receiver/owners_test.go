@@ -7,7 +7,7 @@ import (
 )
 
 func TestLocksOut(t *testing.T) {
-	user := identity{uid: 1000, groups: []uint32{1000, 2000}}
+	user := identity{uid: 1000, process: 1000, groups: []uint32{1000, 2000}}
 	for name, c := range map[string]struct {
 		id             identity
 		uid, gid, mode uint32
@@ -15,6 +15,7 @@ func TestLocksOut(t *testing.T) {
 	}{
 		"one's own":                     {user, 1000, 1000, 0o600, false},
 		"one's own, in another group":   {user, 1000, 5, 0o660, false},
+		"one's own, mapped by a server": {identity{uid: 65534, process: 1000}, 1000, 1000, 0o600, false},
 		"another's":                     {user, 999, 999, 0o644, true},
 		"another's, read-only for all":  {user, 999, 999, 0o444, false},
 		"shared with a group of ours":   {user, 999, 2000, 0o664, false},

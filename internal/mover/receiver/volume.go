@@ -140,7 +140,7 @@ func (v *volume) probe() error {
 
 // probeIdentity takes a file that has just been made with the mode 0600.
 func probeIdentity(f *os.File, made tree.Info) identity {
-	id := identity{uid: made.UID, groups: []uint32{made.GID}, moot: made.Mode&0o006 == 0o006}
+	id := identity{uid: made.UID, process: uint32(os.Geteuid()), groups: []uint32{made.GID}, moot: made.Mode&0o006 == 0o006}
 	// Root may lack the capabilities, or be squashed by a file server.
 	if os.Geteuid() == 0 && f.Chown(1, 1) == nil {
 		id.anyone = f.Chmod(0o600) == nil

@@ -170,7 +170,9 @@ func (c *conversation) pass(begin link.Begin) error {
 }
 
 func (c *conversation) conclude(outcome link.Outcome, begin link.Begin, listing link.Listing, hints watch.Hints, began time.Time) error {
-	if began, c.firstRound = cmp.Or(c.firstRound, began), (time.Time{}); outcome.NeedFull && !link.Live(c.own, c.peer) {
+	began = cmp.Or(c.firstRound, began)
+	c.firstRound = time.Time{}
+	if outcome.NeedFull && !link.Live(c.own, c.peer) {
 		c.firstRound = began
 	}
 	c.record.Deleted(outcome.Deleted)
