@@ -61,6 +61,7 @@ var rules = []rule{
 	{"SurgingRollout", limit, checkRollout},
 	{"HoldMissing", limit, checkHold},
 	{"UnfencedVolumes", advice, checkUnfenced},
+	{"NotMovable", advice, checkCanMove},
 	{"ReplicasWait", advice, checkReplicasCanRun},
 	{"HoldTooLate", advice, checkHoldInTime},
 	{"FailoverIgnored", advice, checkFailoverHonoured},

@@ -19,7 +19,7 @@ import (
 // It never reads the cache. A claim or a volume may just have been created again
 // under its old name, and a pod that starts without a hold cannot be given one.
 func (l lookup) classify(ctx context.Context, pod *corev1.Pod, settings *v1alpha1.Fencing, planned map[string]*corev1.PersistentVolumeClaim) (*fencing.Result, error) {
-	if !fencing.Selects(settings, pod.Labels) {
+	if !fencing.Selects(settings, pod) {
 		return nil, nil
 	}
 	live := storage.Through(ctx, l.live)
@@ -48,7 +48,7 @@ func (s podStorage) Classes() ([]storagev1.StorageClass, error) { return s.class
 func (v *validator) addFencing(ctx context.Context, s *subject) (err error) {
 	settings := s.policy.spec.Fencing
 	pod := s.pod
-	if s.template != "" && fencing.Selects(settings, pod.Labels) {
+	if s.template != "" && fencing.Selects(settings, pod) {
 		// The import will write a volume that the template's containers may only read.
 		if wanted, _ := parseImport(pod); wanted != nil {
 			pod = pod.DeepCopy()
@@ -103,9 +103,7 @@ func hold(pod *corev1.Pod, patch *podPatch) (changed bool) {
 		} else if (*list)[at].Key == corev1.TaintNodeUnreachable {
 			removeItem(patch, path, list, at)
 		}
-		insertItem(patch, path, list, at, corev1.Toleration{
-			Key: corev1.TaintNodeUnreachable, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute,
-		})
+		insertItem(patch, path, list, at, fencing.HoldToleration)
 		changed = true
 	}
 	// The API server refuses a gate on a pod that has a node.

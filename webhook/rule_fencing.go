@@ -47,3 +47,15 @@ func checkFailoverHonoured(s subject) field.ErrorList {
 	}
 	return field.ErrorList{field.Forbidden(metadataPath.Child("labels").Key(v1alpha1.LabelFailover), detail)}
 }
+
+// checkCanMove warns of a template whose storage allows a failover that has nowhere to go.
+func checkCanMove(s subject) field.ErrorList {
+	if s.template == "" || s.fenced == nil || s.fenced.Action != fencing.FailOver {
+		return nil
+	}
+	node, by := fencing.TiedNode(s.pod)
+	if node == "" {
+		return nil
+	}
+	return field.ErrorList{field.Forbidden(by, fmt.Sprintf("ties every pod to node %s, so none is failed over when that is lost; let them run on other nodes", node))}
+}

@@ -1,6 +1,8 @@
 package webhook
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"kubestow.io/kubestow/internal/fencing"
@@ -10,5 +12,5 @@ import (
 // checkMetadata refuses labels and annotations of ours that are unknown or
 // malformed. Admitted, they would leave a pod without the protection it asked for.
 func checkMetadata(s subject) field.ErrorList {
-	return append(podintent.Validate(&s.pod.ObjectMeta, metadataPath), fencing.SharedVolumeErrors(s.pod)...)
+	return slices.Concat(podintent.Validate(&s.pod.ObjectMeta, metadataPath), fencing.SharedVolumeErrors(s.pod), fencing.MoverLabelErrors(s.pod))
 }

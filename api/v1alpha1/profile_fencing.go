@@ -10,11 +10,20 @@ type Fencing struct {
 	PodSelector *PodSelector `json:"podSelector,omitempty"`
 
 	// Fenced lists the storage that refuses the writes of a lost node by itself.
-	// KubeStow cannot check that, and a wrong entry can corrupt data.
+	// KubeStow cannot check that, and a wrong entry can corrupt data. No entry covers a ReadWriteMany volume.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
 	Fenced []FencedStorage `json:"fenced,omitempty"`
+
+	// DatalessDrivers lists CSI drivers whose inline volumes hold no data that outlives
+	// the pod, such as secrets and sockets. It adds to those that KubeStow knows.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MaxLength=63
+	// +kubebuilder:validation:items:Pattern=`^[A-Za-z0-9]([-A-Za-z0-9.]*[A-Za-z0-9])?$`
+	DatalessDrivers []string `json:"datalessDrivers,omitempty"`
 
 	// EvictMixedVolumeTypes also fails over a pod that has unfenced volumes beside
 	// fenced ones. Its unfenced volumes can then have two writers.

@@ -243,6 +243,11 @@ func (in *Fencing) DeepCopyInto(out *Fencing) {
 			(*in)[i].DeepCopyInto(&(*out)[i])
 		}
 	}
+	if in.DatalessDrivers != nil {
+		in, out := &in.DatalessDrivers, &out.DatalessDrivers
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	out.FailoverAfter = in.FailoverAfter
 	if in.Deny != nil {
 		in, out := &in.Deny, &out.Deny

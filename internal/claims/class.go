@@ -17,7 +17,7 @@ func ClassOf(claim *corev1.PersistentVolumeClaim, classes []storagev1.StorageCla
 	var chosen *storagev1.StorageClass
 	for i := range classes {
 		c := &classes[i]
-		if isDefault(c) && (chosen == nil || cmp.Or(chosen.CreationTimestamp.Compare(c.CreationTimestamp.Time), cmp.Compare(c.Name, chosen.Name)) < 0) {
+		if IsDefault(c) && (chosen == nil || cmp.Or(chosen.CreationTimestamp.Compare(c.CreationTimestamp.Time), cmp.Compare(c.Name, chosen.Name)) < 0) {
 			chosen = c
 		}
 	}
@@ -27,7 +27,8 @@ func ClassOf(claim *corev1.PersistentVolumeClaim, classes []storagev1.StorageCla
 	return chosen.Name
 }
 
-func isDefault(class *storagev1.StorageClass) bool {
+// IsDefault reports whether a class is marked as a default. Several may be.
+func IsDefault(class *storagev1.StorageClass) bool {
 	return class.Annotations["storageclass.kubernetes.io/is-default-class"] == "true" ||
 		class.Annotations["storageclass.beta.kubernetes.io/is-default-class"] == "true"
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/attempts"
 )
 
 // ImportsByClaim is the field by which to list a claim's Imports. The manager's
@@ -51,6 +52,14 @@ func CompletionOf(claim *corev1.PersistentVolumeClaim, importName string) (Compl
 		return Completion{}, false
 	}
 	return c, true
+}
+
+// CheckCompletion refuses a completion that another release wrote. The claim may be nil.
+func CheckCompletion(claim *corev1.PersistentVolumeClaim, importName string) error {
+	if claim == nil {
+		return nil
+	}
+	return attempts.CheckVersion(claim.Annotations, completionPrefix+importName, completionVersion)
 }
 
 // Doubtful reports a completion that is unreadable or another claim's,

@@ -43,6 +43,9 @@ made, and otherwise 0.`,
   kubectl stow check -A --fail-on NoHold
   kubectl stow check statefulset/db -o json`,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("profile") && o.scope.profile == "" {
+				return errors.New("--profile is empty; name a Profile, or leave the flag out")
+			}
 			if err := o.complete(args, *kube.Namespace); err != nil {
 				return err
 			}

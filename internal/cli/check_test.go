@@ -143,9 +143,18 @@ func TestCheckVerdicts(t *testing.T) {
 		documents     []string
 		fencing, want string
 	}{
-		"a missing claim":           {documents: []string{pod}, want: "pod/p Unfenced"},
-		"a class":                   {documents: []string{pod, claimYAML("data", "storageClassName: replicated")}, want: "pod/p Safe"},
-		"the default class":         {documents: []string{pod, claimYAML("data", ""), defaultClass}, want: "pod/p Safe"},
+		"a missing claim":   {documents: []string{pod}, want: "pod/p Unfenced"},
+		"a class":           {documents: []string{pod, claimYAML("data", "storageClassName: replicated")}, want: "pod/p Safe"},
+		"the default class": {documents: []string{pod, claimYAML("data", ""), defaultClass}, want: "pod/p Safe"},
+		"ReadWriteMany":     {documents: []string{pod, claimYAML("data", "storageClassName: replicated, accessModes: [ReadWriteMany]")}, want: "pod/p Unfenced"},
+		"a secrets store": {documents: []string{
+			strings.Replace(pod, "volumes: [", "volumes: [{name: keys, csi: {driver: secrets-store.csi.k8s.io, readOnly: true}}, ", 1), claimYAML("data", "storageClassName: replicated"),
+		}, want: "pod/p Safe"},
+		"a dataless driver": {[]string{podYAML("name: p, "+selectedPod, "volumes: [{name: a, csi: {driver: keys.example}}]")}, "datalessDrivers: [keys.example]", "pod/p Stateless"},
+		"a forged mover": {
+			[]string{podYAML("name: p, labels: {mover.kubestow.io/kind: Sync}, ownerReferences: [{apiVersion: kubestow.io/v1alpha1, kind: Sync, controller: true}]", nfsVolume)},
+			"podSelector: {}", "pod/p Unfenced !metadata.labels[mover.kubestow.io/kind]",
+		},
 		"a Dataset":                 {documents: []string{pod, dataset}, want: "pod/p Stateless"},
 		"a Dataset adopts no claim": {documents: []string{pod, claimYAML("data", ""), dataset}, want: "pod/p Unfenced"},
 		"no source":                 {documents: []string{podYAML("name: p, "+selectedPod, "volumes: [{name: a}]")}, want: "pod/p Stateless"},
@@ -210,17 +219,55 @@ func TestCheckVerdicts(t *testing.T) {
 	}
 }
 
+func TestCheckTakesTheWorstDefaultClassThatKubernetesMayChoose(t *testing.T) {
+	class := func(name, driver, metadata string) string {
+		return fmt.Sprintf(`{apiVersion: storage.k8s.io/v1, kind: StorageClass, provisioner: %s,
+			metadata: {name: %s, annotations: {storageclass.kubernetes.io/is-default-class: "true"}, %s}}`, driver, name, metadata)
+	}
+	fenced := func(name string) string { return class(name, "fenced.example", "") }
+	plain := func(name string) string { return class(name, "plain.example", "") }
+	const older, newer = "creationTimestamp: 2024-01-01T00:00:00Z", "creationTimestamp: 2025-01-01T00:00:00Z"
+	claim := claimYAML("data", "")
+	for name, c := range map[string]struct {
+		documents []string
+		want      string
+	}{
+		"the last may be the newest":            {[]string{fenced("a"), plain("b"), claim}, "Unfenced"},
+		"within one second the name decides":    {[]string{plain("a"), fenced("b"), claim}, "Unfenced"},
+		"the last is also the first by name":    {[]string{plain("b"), fenced("a"), claim}, "Safe"},
+		"the claim comes between them":          {[]string{plain("b"), claim, fenced("a")}, "Unfenced"},
+		"the claim names one":                   {[]string{fenced("a"), plain("b"), claimYAML("data", "storageClassName: a")}, "Safe"},
+		"exported, the newer is fenced":         {[]string{class("b", "fenced.example", newer), class("a", "plain.example", older), claim}, "Safe"},
+		"exported, the newer is not":            {[]string{class("b", "plain.example", newer), class("a", "fenced.example", older), claim}, "Unfenced"},
+		"a new one outranks one that is stored": {[]string{fenced("b"), class("a", "plain.example", newer), claim}, "Safe"},
+	} {
+		got := check(t, "-o json", append(c.documents, profileYAML("p", ""), podYAML("name: p, "+selectedPod, claimVolume))...)
+		if summary := got.summary(t); summary != "pod/p "+c.want {
+			t.Errorf("%s: got %+v, want %s", name, got, c.want)
+		}
+	}
+	for _, workload := range []string{
+		appYAML("StatefulSet", "volumeClaimTemplates: [{metadata: {name: data}}]", ""),
+		appYAML("ReplicaSet", "", "volumes: [{name: data, ephemeral: {volumeClaimTemplate: {}}}]"),
+	} {
+		if got := check(t, "", profileYAML("p", ""), fenced("a"), plain("b"), workload); !strings.Contains(got.out, "class b, not listed as fenced; the claim may get any of the default classes a, b") {
+			t.Errorf("%s: got %+v", workload, got)
+		}
+	}
+}
+
 func TestCheckPromisesOnlyFailoversThatHappen(t *testing.T) {
 	owned := func(apiVersion, kind string) string {
 		return podYAML(fmt.Sprintf("name: p, %s, ownerReferences: [{apiVersion: %s, kind: %s, name: o, controller: true}]", selectedPod, apiVersion, kind), claimVolume)
 	}
 	for workload, want := range map[string]string{
-		appYAML("Deployment", "", claimVolume):        "failed over after 1m0s\n",
-		appYAML("DaemonSet", "", claimVolume):         "left alone: it is of DaemonSet db",
-		podYAML("name: p, "+selectedPod, claimVolume): "left alone: it has no controller",
-		owned("v1", "Node"):                           "left alone: it is a static pod",
-		owned("apps/v1", "DaemonSet"):                 "left alone: it is of DaemonSet o",
-		owned("operator.example/v1", "DaemonSet"):     "failed over after 1m0s\n",
+		appYAML("Deployment", "", claimVolume):                                                   "failed over after 1m0s\n",
+		appYAML("DaemonSet", "", claimVolume):                                                    "left alone: it is of DaemonSet db",
+		podYAML("name: p, "+selectedPod, claimVolume):                                            "left alone: it has no controller",
+		appYAML("Deployment", "", "nodeName: node-1, "+claimVolume):                              "left alone: its template's spec.nodeName ties every replacement to node node-1",
+		owned("v1", "Node"):                                                                      "left alone: it is a static pod",
+		owned("apps/v1", "DaemonSet"):                                                            "left alone: it is of DaemonSet o",
+		owned("operator.example/v1", "DaemonSet"):                                                "failed over after 1m0s\n",
 		appYAML("Deployment", "", strings.Replace(claimVolume, "[", "[{name: a, nfs: {}}, ", 1)): "failed over after 1m0s, at the risk of two writers",
 	} {
 		got := check(t, "", profileYAML("p", "failoverAfter: 1m, evictMixedVolumeTypes: true"), fencedClass, claimYAML("data", "storageClassName: replicated"), workload)
@@ -294,6 +341,7 @@ func TestCheckExitStatus(t *testing.T) {
 		{"--fail-on Mixed -l a=b --allow-empty", 0, "not selected"},
 		{"--fail-on Mixd", 1, `unknown --fail-on "Mixd"; choose from Mixed, Unfenced, Pinned, Safe, Stateless, Violation, NoHold`},
 		{"--fail-on=", 1, "--fail-on is empty"},
+		{"--profile=", 1, "--profile is empty"},
 		{"--filename=", 1, "-f was given an empty name"},
 		{"b.yaml", 1, "each file needs its own -f"},
 		{"-A", 1, "-A is for a cluster"},

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -52,33 +53,43 @@ func (s podStorage) forecast(pod *corev1.Pod, settings *v1alpha1.Fencing) (resul
 	remarks := make([]string, len(pod.Spec.Volumes))
 	for i := range pod.Spec.Volumes {
 		var claim *corev1.PersistentVolumeClaim
-		var boundTo *string
+		// spec is where Classify reads the claim.
+		var spec *corev1.PersistentVolumeClaimSpec
 		switch v := &pod.Spec.Volumes[i]; {
 		case v.PersistentVolumeClaim != nil:
 			if claim = s.claim(pod.Namespace, v.PersistentVolumeClaim.ClaimName).DeepCopy(); claim != nil {
-				supposed.own[claim.Name], boundTo = claim, &claim.Spec.VolumeName
+				supposed.own[claim.Name], spec = claim, &claim.Spec
 			}
 		case v.Ephemeral != nil && v.Ephemeral.VolumeClaimTemplate != nil && pod.UID == "":
 			template := v.Ephemeral.VolumeClaimTemplate
-			claim, boundTo = &corev1.PersistentVolumeClaim{ObjectMeta: template.ObjectMeta, Spec: template.Spec}, &template.Spec.VolumeName
+			claim, spec = &corev1.PersistentVolumeClaim{ObjectMeta: template.ObjectMeta, Spec: template.Spec}, &template.Spec
 		}
-		if claim == nil || *boundTo != "" {
+		if claim == nil || spec.VolumeName != "" {
 			continue
+		}
+		if defaults := s.defaultsFor(claim); len(defaults) > 0 {
+			class, err := supposed.worstDefault(pod, i, settings, defaults, claim, spec)
+			if err != nil {
+				return result, false, err
+			}
+			if claim.Spec.StorageClassName, spec.StorageClassName = &class, &class; len(defaults) > 1 {
+				remarks[i] = fmt.Sprintf("; the claim may get any of the default classes %s, so name one in storageClassName", strings.Join(defaults, ", "))
+			}
 		}
 		candidates, late := s.candidates(claim)
 		if len(candidates) == 1 && candidates[0] == unbound {
 			continue
 		}
-		worst, class, err := supposed.worst(pod, i, settings, candidates, boundTo)
+		worst, class, err := supposed.worst(pod, i, settings, candidates, &spec.VolumeName)
 		if err != nil {
 			return result, false, err
 		}
-		*boundTo, bindsLate = worst, bindsLate || late
+		spec.VolumeName, bindsLate = worst, bindsLate || late
 		switch {
 		case worst != unbound && len(candidates) == 1:
-			remarks[i] = fmt.Sprintf("; the claim would bind to PersistentVolume %s", worst)
+			remarks[i] += fmt.Sprintf("; the claim would bind to PersistentVolume %s", worst)
 		case worst != unbound:
-			remarks[i] = fmt.Sprintf("; the claim may bind to PersistentVolume %s", worst)
+			remarks[i] += fmt.Sprintf("; the claim may bind to PersistentVolume %s", worst)
 		case class == fencing.Unfenced && claims.ClassOf(claim, s.classes) == "":
 			remarks[i] = fmt.Sprintf(`; it may get the cluster's default class, unless storageClassName: "" or volumeName leads it to PersistentVolume %s`, candidates[0])
 		}
@@ -96,6 +107,38 @@ func (s podStorage) forecast(pod *corev1.Pod, settings *v1alpha1.Fencing) (resul
 
 var classesFromBest = []fencing.Class{fencing.Harmless, fencing.Fenced, fencing.Pinned, fencing.Unfenced}
 
+func worse(a, b fencing.Class) bool {
+	return slices.Index(classesFromBest, a) > slices.Index(classesFromBest, b)
+}
+
+// defaultsFor lists the classes that a claim may be given. It is empty for one that names its own.
+func (inv *inventory) defaultsFor(claim *corev1.PersistentVolumeClaim) []string {
+	if volumehelpers.PersistentVolumeClaimHasClass(claim) {
+		return nil
+	}
+	// kubectl applies a claim where it stands, and Helm after every class.
+	return slices.Compact(slices.Sorted(slices.Values(append(inv.possibleDefaults(), inv.earlyDefaults[nameOf(claim)]...))))
+}
+
+// worstDefault tries each class on the unbound claim behind the pod's volume at index.
+func (s podStorage) worstDefault(pod *corev1.Pod, index int, settings *v1alpha1.Fencing, defaults []string,
+	claim *corev1.PersistentVolumeClaim, spec *corev1.PersistentVolumeClaimSpec,
+) (name string, err error) {
+	var worst fencing.Class
+	for _, candidate := range defaults {
+		claim.Spec.StorageClassName, spec.StorageClassName = &candidate, &candidate
+		volumes, _ := s.candidates(claim)
+		_, class, err := s.worst(pod, index, settings, volumes, &spec.VolumeName)
+		if spec.VolumeName = unbound; err != nil {
+			return "", err
+		}
+		if worse(class, worst) {
+			name, worst = candidate, class
+		}
+	}
+	return name, nil
+}
+
 // worst tries each candidate in boundTo, the volume name of the claim behind the pod's volume at index.
 func (s podStorage) worst(pod *corev1.Pod, index int, settings *v1alpha1.Fencing, candidates []string, boundTo *string) (name string, class fencing.Class, err error) {
 	alone := *pod
@@ -106,7 +149,7 @@ func (s podStorage) worst(pod *corev1.Pod, index int, settings *v1alpha1.Fencing
 		if err != nil {
 			return "", "", err
 		}
-		if c := result.Volumes[0].Class; slices.Index(classesFromBest, c) > slices.Index(classesFromBest, class) {
+		if c := result.Volumes[0].Class; worse(c, class) {
 			name, class = candidate, c
 		}
 	}

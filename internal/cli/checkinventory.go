@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -14,6 +15,7 @@ import (
 	volumehelpers "k8s.io/component-helpers/storage/volume"
 
 	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/claims"
 	"kubestow.io/kubestow/internal/manifest"
 	"kubestow.io/kubestow/internal/profile"
 )
@@ -29,6 +31,10 @@ type inventory struct {
 	claims   map[types.NamespacedName]*corev1.PersistentVolumeClaim
 	volumes  map[string]*corev1.PersistentVolume
 	classes  []storagev1.StorageClass
+	// applied is when the files will be. No class that exists is as new.
+	applied metav1.Time
+	// earlyDefaults has the possibleDefaults at each claim's place in the files.
+	earlyDefaults map[types.NamespacedName][]string
 	// reserved has the volumes by the claim that they name, and vacant the others by class.
 	reserved map[types.NamespacedName][]*corev1.PersistentVolume
 	vacant   map[string][]*corev1.PersistentVolume
@@ -43,10 +49,14 @@ func newInventory(files, cluster []manifest.Object, live bool) *inventory {
 		live: live, labelled: map[string]string{}, profiles: map[string]*v1alpha1.Profile{},
 		claims: map[types.NamespacedName]*corev1.PersistentVolumeClaim{}, volumes: map[string]*corev1.PersistentVolume{},
 		reserved: map[types.NamespacedName][]*corev1.PersistentVolume{}, vacant: map[string][]*corev1.PersistentVolume{},
+		applied: metav1.NewTime(time.Now().Add(24 * time.Hour)), earlyDefaults: map[types.NamespacedName][]string{},
 	}
-	now := metav1.Now()
-	for _, object := range slices.Concat(cluster, files) {
-		inv.add(object, now)
+	for _, object := range cluster {
+		inv.add(object, true)
+	}
+	for _, object := range files {
+		// With no cluster to ask, a date says that the object was exported from one.
+		inv.add(object, !live && !object.GetCreationTimestamp().Time.IsZero())
 	}
 	taken := map[string]bool{}
 	for _, claim := range inv.claims {
@@ -65,7 +75,7 @@ func newInventory(files, cluster []manifest.Object, live bool) *inventory {
 }
 
 // add replaces an earlier object of that name, but keeps what applying a manifest would keep.
-func (inv *inventory) add(object manifest.Object, now metav1.Time) {
+func (inv *inventory) add(object manifest.Object, exists bool) {
 	switch o := object.(type) {
 	case *corev1.Namespace:
 		inv.labelled[o.Name] = cmp.Or(o.Labels[v1alpha1.LabelProfile], inv.labelled[o.Name])
@@ -75,6 +85,9 @@ func (inv *inventory) add(object manifest.Object, now metav1.Time) {
 		// A claim's storage cannot be changed, so one that exists stays as it is.
 		if old := inv.claims[nameOf(o)]; old == nil || old.UID == "" {
 			inv.claims[nameOf(o)] = o
+			if !exists {
+				inv.earlyDefaults[nameOf(o)] = inv.possibleDefaults()
+			}
 		}
 	case *v1alpha1.Dataset:
 		if inv.claims[nameOf(o)] == nil {
@@ -88,10 +101,9 @@ func (inv *inventory) add(object manifest.Object, now metav1.Time) {
 			inv.volumes[o.Name] = o
 		}
 	case *storagev1.StorageClass:
-		// Of several default classes, the newest wins.
 		class := *o
-		if class.CreationTimestamp.IsZero() {
-			class.CreationTimestamp = now
+		if !exists {
+			class.CreationTimestamp = inv.applied
 		}
 		if old := inv.class(o.Name); old != nil {
 			class.CreationTimestamp = old.CreationTimestamp
@@ -109,6 +121,24 @@ func (inv *inventory) add(object manifest.Object, now metav1.Time) {
 func (inv *inventory) class(name string) *storagev1.StorageClass {
 	if i := slices.IndexFunc(inv.classes, func(c storagev1.StorageClass) bool { return c.Name == name }); i >= 0 {
 		return &inv.classes[i]
+	}
+	return nil
+}
+
+// possibleDefaults lists the classes that a claim which names none may get. Kubernetes
+// takes the newest default, and of those made in one second the first by name. Which
+// of the files' classes will share a second with the last of them is not known.
+func (inv *inventory) possibleDefaults() (names []string) {
+	for _, class := range slices.Backward(inv.classes) {
+		if claims.IsDefault(&class) && class.CreationTimestamp.Equal(&inv.applied) && (names == nil || class.Name < names[len(names)-1]) {
+			names = append(names, class.Name)
+		}
+	}
+	if names != nil {
+		return names
+	}
+	if name := claims.ClassOf(&corev1.PersistentVolumeClaim{}, inv.classes); name != "" {
+		return []string{name}
 	}
 	return nil
 }

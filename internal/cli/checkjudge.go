@@ -27,6 +27,8 @@ type finding struct {
 	// NoHold is for a pod that should be held, and that Kubernetes would evict.
 	NoHold     bool `json:"noHold,omitempty"`
 	Unselected bool `json:"unselected,omitempty"`
+	// NotMovable says why a pod whose storage allows a failover gets none.
+	NotMovable string `json:"notMovable,omitempty"`
 
 	blamed   []fencing.Volume
 	whenLost string
@@ -50,7 +52,7 @@ func (inv *inventory) judge(w manifest.Object, settings *v1alpha1.Fencing) (find
 	var gravestPod *corev1.Pod
 	var violations field.ErrorList
 	for pod, storage := range inv.podsOf(w) {
-		if !f.Unselected && !fencing.Selects(settings, pod.Labels) {
+		if !f.Unselected && !fencing.Selects(settings, pod) {
 			continue
 		}
 		result, bindsLate, err := storage.forecast(pod, settings)
@@ -91,7 +93,9 @@ func (inv *inventory) judge(w manifest.Object, settings *v1alpha1.Fencing) (find
 	case f.NoHold:
 		f.whenLost = "NOT HELD: it may get a second writer"
 	default:
-		f.whenLost = whenLost(gravest, settings, gravestPod)
+		if f.whenLost = whenLost(gravest, settings, gravestPod); gravest.Action == fencing.FailOver {
+			f.NotMovable = fencing.Immovable(gravestPod)
+		}
 	}
 	return f, nil
 }
@@ -103,7 +107,7 @@ func isExempt(namespace string) bool {
 
 func (inv *inventory) selects(w manifest.Object, settings *v1alpha1.Fencing) bool {
 	for pod := range inv.podsOf(w) {
-		if fencing.Selects(settings, pod.Labels) {
+		if fencing.Selects(settings, pod) {
 			return true
 		}
 	}
@@ -111,7 +115,7 @@ func (inv *inventory) selects(w manifest.Object, settings *v1alpha1.Fencing) boo
 }
 
 func violationsOf(w manifest.Object, pod *corev1.Pod, settings *v1alpha1.Fencing, result fencing.Result) field.ErrorList {
-	errs := inTemplate(w, append(fencing.SharedVolumeErrors(pod), fencing.Violations(pod, settings, result)...))
+	errs := inTemplate(w, slices.Concat(fencing.SharedVolumeErrors(pod), fencing.MoverLabelErrors(pod), fencing.Violations(pod, settings, result)))
 	switch w := w.(type) {
 	case *appsv1.Deployment:
 		return append(errs, fencing.DeploymentViolations(&w.Spec, pod, result)...)

@@ -38,7 +38,7 @@ func collect[T any, L listOf[T]](ctx context.Context, r *liveReader, c *rest.RES
 		// It fails only for what is not a list.
 		_ = meta.EachListItem(page, func(item runtime.Object) error {
 			object := item.(manifest.Object)
-			object.SetManagedFields(nil)
+			manifest.Trim(object)
 			if pod, isPod := object.(*corev1.Pod); isPod {
 				pod.Status = corev1.PodStatus{Phase: pod.Status.Phase}
 			}

@@ -77,6 +77,10 @@ func (inv *inventory) podsOf(w manifest.Object) iter.Seq2[*corev1.Pod, podStorag
 		}
 		if existing, isPod := w.(*corev1.Pod); isPod {
 			pod.ObjectMeta, pod.Status = existing.ObjectMeta, existing.Status
+			// No manifest makes a mover, whatever owner it names.
+			if pod.UID == "" && fencing.IsMover(pod) {
+				pod.OwnerReferences = nil
+			}
 		} else {
 			pod.OwnerReferences = []metav1.OwnerReference{*manifest.ControllerRef(w)}
 		}

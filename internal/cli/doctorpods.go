@@ -39,7 +39,7 @@ func (c *podCensus) add(pod *corev1.Pod) {
 	if pod.Spec.NodeName == "" && pod.DeletionTimestamp == nil && schedulerAnswer(pod) == nil {
 		c.unplaced = append(c.unplaced, pod)
 	}
-	if fencing.Selects(c.rules[pod.Namespace].fencing, pod.Labels) && len(fencing.Identities(pod)) > 0 {
+	if fencing.Selects(c.rules[pod.Namespace].fencing, pod) && len(fencing.Identities(pod)) > 0 {
 		c.selected = append(c.selected, pod)
 	}
 }

@@ -213,6 +213,16 @@ func TestExplainSections(t *testing.T) {
 			objects: safePod,
 			want:    []string{"If its node is lost\n  Safe: failed over after 10s.\n    volume disk is Fenced: CSI driver drbd, listed as fenced\n  Its verdict was Unfenced when it was created."},
 		},
+		"a template with a node": {
+			objects: with(safePod, podFields("annotations: null, ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, controller: true}], "+
+				`managedFields: [{fieldsV1: {"f:spec": {"f:nodeName": {}}}}]`, "spec: {nodeName: b}")),
+			want: []string{"What to do\n  Bring node b back. The pod is not failed over: its template's spec.nodeName ties every replacement to node b."},
+		},
+		"a needless hold": {
+			objects: []string{podFields(selectedLabel+", annotations: {kubestow.io/applied: hold}, ownerReferences: [{kind: ReplicaSet, controller: true}]",
+				"spec: {nodeName: a, tolerations: [{key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute}]}")},
+			want: []string{"If its node is lost\n  Stateless: evicted after 10s, as its hold has turned out to be needless."},
+		},
 		"a dry run": {
 			objects: with(safePod, `{kind: Deployment, metadata: {name: stow-manager}, spec: {template: {spec: {containers: [{args: [--failover-dry-run=true]}]}}}}`, podFields("annotations: null", "")),
 			want:    []string{"If its node is lost\n  Safe: only reported, as the chart's failover.dryRun is set; without it, failed over after 10s.\n    volume disk is Fenced: CSI driver drbd, listed as fenced"},

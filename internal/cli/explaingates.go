@@ -153,7 +153,7 @@ func (x *explainer) explainFencingGate() {
 		x.adviseOnLostWriter(node, true)
 	case b.Pod.DeletionTimestamp != nil:
 		x.advise("Wait for pod "+b.Pod.Name+" to stop. Do not force-delete it: it may still be writing.", "")
-	case b.Pod.Labels[moverpod.LabelKind] != "":
+	case fencing.IsMover(b.Pod):
 		x.advise("Wait for the mover "+b.Pod.Name+" to stop.", x.kubectl("stow status"))
 	case areSiblings(x.pod, b.Pod):
 		x.advise("The two pods have one owner, and only one of them can run. Scale it to one replica, or give each its own volume.", "")

@@ -10,7 +10,6 @@ import (
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/fencing"
-	"kubestow.io/kubestow/internal/moverpod"
 )
 
 // nodeLoss is what becomes of a pod whose node is lost. What could not be worked out is absent.
@@ -60,7 +59,7 @@ func (x *explainer) classify(loss *nodeLoss) fencing.Result {
 		loss.Details = append(loss.Details, "Unless KubeStow fails it over, it is left to Kubernetes, "+describeEviction(x.pod)+".")
 		return fencing.Result{}
 	}
-	selected := fencing.Selects(rules.fencing, x.pod.Labels)
+	selected := fencing.Selects(rules.fencing, x.pod)
 	if loss.Selected = &selected; !selected {
 		loss.Outcome = "left to Kubernetes, " + describeEviction(x.pod)
 		loss.Details = append(loss.Details, "Fencing does not apply: "+whyUnselected(x.pod, rules)+".")
@@ -73,16 +72,17 @@ func (x *explainer) classify(loss *nodeLoss) fencing.Result {
 		return result
 	}
 	loss.Verdict, loss.Volumes, loss.blamed = result.Verdict, result.Volumes, result.Blamed()
-	if !selected {
+	evicted := rules.fencing != nil && fencing.NeedsEviction(x.pod, result)
+	if !selected && !evicted {
 		return result
 	}
 	loss.Outcome = whenLost(result, rules.fencing, x.pod)
 	switch {
 	case result.Action == fencing.Hold && !fencing.HasHold(x.pod):
 		loss.NoHold, loss.Outcome = true, "NOT HELD, as it was created without the hold: Kubernetes evicts it, and its volumes may get a second writer"
-	case result.Action == fencing.LeaveToKubernetes:
+	case result.Action == fencing.LeaveToKubernetes && !evicted:
 		loss.Outcome += ", " + describeEviction(x.pod)
-	case result.Action == fencing.FailOver:
+	case result.Action == fencing.FailOver && fencing.Immovable(x.pod) == "" || evicted:
 		if dry, err := x.install().managerHas("failover-dry-run", "true"); x.read("whether failover is a dry run", err) && dry {
 			loss.Outcome = "only reported, as the chart's failover.dryRun is set; without it, " + loss.Outcome
 		}
@@ -92,7 +92,7 @@ func (x *explainer) classify(loss *nodeLoss) fencing.Result {
 
 func whyUnselected(pod *corev1.Pod, rules governance) string {
 	switch {
-	case pod.Labels[moverpod.LabelKind] != "":
+	case fencing.IsMover(pod):
 		return "it is one of KubeStow's movers, which their controllers keep to one writer"
 	case !rules.optedIn:
 		return "its namespace has not opted in"
@@ -138,6 +138,8 @@ func (x *explainer) explainNode(loss *nodeLoss, result fencing.Result) {
 	}
 	switch {
 	case !loss.NodeLost:
+	case result.Action == fencing.FailOver && *loss.Selected && fencing.Immovable(x.pod) != "":
+		x.advise("Bring node "+x.Node+" back. The pod is not failed over: "+fencing.Immovable(x.pod)+".", "")
 	case result.Action == fencing.FailOver && *loss.Selected:
 		if down, err := x.install().managerDown(); x.read("whether the manager is running", err) && down != "" {
 			x.advise("Get the manager running. Nothing is failed over, as "+down+".", "kubectl stow doctor")
@@ -149,7 +151,7 @@ func (x *explainer) explainNode(loss *nodeLoss, result fencing.Result) {
 		x.advise("Bring node "+x.Node+" back, or let Kubernetes replace the pod.", "")
 	default:
 		// A mover's controller waits for it, and a pod that is never evicted has no replacement.
-		unheld := result.Action == fencing.Hold && !*loss.Selected && !fencing.HasHold(x.pod) && x.pod.Labels[moverpod.LabelKind] == ""
+		unheld := result.Action == fencing.Hold && !*loss.Selected && !fencing.HasHold(x.pod) && !fencing.IsMover(x.pod)
 		x.adviseOnLostWriter(x.Node, !unheld)
 	}
 }

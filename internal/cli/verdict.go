@@ -41,9 +41,11 @@ func whenLost(result fencing.Result, settings *v1alpha1.Fencing, pod *corev1.Pod
 		return "held, so that there is no second writer"
 	case fencing.LeaveAlone:
 		return "left alone: its storage is on that node"
-	default:
-		return "left to Kubernetes"
 	}
+	if fencing.NeedsEviction(pod, result) {
+		return "evicted after " + settings.FailoverAfter.Duration.String() + ", as its hold has turned out to be needless"
+	}
+	return "left to Kubernetes"
 }
 
 // describeVolume gives one line, which is not yet printable.

@@ -26,14 +26,14 @@ func Classify(pod *corev1.Pod, settings *v1alpha1.Fencing, storage Storage) (Res
 		if slices.Contains(shared, spec.Name) {
 			v.Class, v.Reason = Harmless, "named in "+v1alpha1.AnnotationSharedVolumes
 		} else {
-			v.Class, v.Reason = b.classify(mountedReadOnly(&pod.Spec, spec.Name), settings.Fenced)
+			v.Class, v.Reason = b.classify(mountedReadOnly(&pod.Spec, spec.Name), settings)
 		}
 		volumes[i] = v
 	}
 	return conclude(volumes, settings.EvictMixedVolumeTypes), nil
 }
 
-func (b backing) classify(readOnlyMounts bool, fenced []v1alpha1.FencedStorage) (Class, string) {
+func (b backing) classify(readOnlyMounts bool, settings *v1alpha1.Fencing) (Class, string) {
 	switch {
 	case b.dataset:
 		return Harmless, "the claim of Dataset " + b.claim
@@ -41,12 +41,15 @@ func (b backing) classify(readOnlyMounts bool, fenced []v1alpha1.FencedStorage) 
 		return Unfenced, b.unresolved
 	case b.medium == private:
 		return Harmless, b.what + " ends with the pod"
+	case b.inline && slices.Contains(settings.DatalessDrivers, b.driver):
+		return Harmless, b.what + ", listed as holding no data"
 	}
 	what := b.what
 	if b.driver != "" && b.class != "" {
 		what += ", class " + b.class
 	}
 	readOnly, caveat := b.isReadOnly(readOnlyMounts)
+	listed := slices.ContainsFunc(settings.Fenced, b.matches)
 	switch {
 	case readOnly:
 		return Harmless, what + ", read-only"
@@ -55,7 +58,10 @@ func (b backing) classify(readOnlyMounts bool, fenced []v1alpha1.FencedStorage) 
 		return Pinned, what + ", tied to node " + b.node
 	case b.local:
 		return Pinned, what
-	case slices.ContainsFunc(fenced, b.matches):
+	// Nothing asks the driver to take such a volume from one node before another gets it.
+	case listed && b.manyWriters:
+		return Unfenced, what + ", listed as fenced, but ReadWriteMany lets a lost node and the next write it together" + caveat
+	case listed:
 		return Fenced, what + ", listed as fenced"
 	case b.driver != "":
 		return Unfenced, what + ", not listed as fenced" + caveat
@@ -77,8 +83,8 @@ func (b backing) isReadOnly(readOnlyMounts bool) (readOnly bool, caveat string) 
 	case b.medium == files:
 		return true, ""
 	case b.medium == staged && b.inline && !manyNodes(b.modes):
-		return false, "; readOnly does not count, as an inline volume has no many-node access mode; if nothing writes it, as with a secrets store, name it in " +
-			v1alpha1.AnnotationSharedVolumes
+		return false, "; readOnly does not count, as an inline volume has no many-node access mode; if nothing writes it, name it in " +
+			v1alpha1.AnnotationSharedVolumes + ", or its driver in the Profile's fencing.datalessDrivers"
 	case !b.readOnly:
 		return false, "; the node mounts it for writing unless the volume itself has readOnly: true"
 	// Migration turns any other set of modes into ReadWriteOnce.

@@ -24,6 +24,9 @@ func TestBoundClaims(t *testing.T) {
 	const drbd, san = "csi: {driver: drbd}", "csi: {driver: san}"
 	for name, c := range map[string]struct{ volume, source, use, want string }{
 		"listed driver":    {drbd + ", storageClassName: any", claimed, writes, "Fenced: CSI driver drbd, class any, listed as fenced"},
+		"many writers":     {drbd + ", accessModes: [ReadWriteMany]", claimed, writes, "Unfenced: ReadWriteMany lets a lost node"},
+		"many, later":      {drbd + ", accessModes: [ReadWriteOnce, ReadWriteMany]", claimed, maps, "Unfenced"},
+		"many, reading":    {drbd + ", accessModes: [ReadWriteMany]", claimedReadOnly, reads, "Harmless"},
 		"listed class":     {san + ", storageClassName: quorum", claimed, writes, "Fenced"},
 		"another class":    {san + ", storageClassName: plain", claimed, writes, "Unfenced: CSI driver san, class plain, not listed"},
 		"no class":         {san, claimed, writes, "Unfenced"},
@@ -53,13 +56,32 @@ func TestBoundClaims(t *testing.T) {
 func TestInlineCSIIsNeverReadOnly(t *testing.T) {
 	const advice = "Unfenced: name it in kubestow.io/shared-volumes"
 	for source, want := range map[string]string{
-		"csi: {driver: secrets-store.csi.k8s.io, readOnly: true}": advice,
-		"csi: {driver: secrets-store.csi.k8s.io}":                 advice,
-		"csi: {driver: drbd, readOnly: true}":                     "Fenced",
-		"cinder: {readOnly: true}":                                advice,
-		"gcePersistentDisk: {}":                                   "Unfenced: unless the volume itself has readOnly: true",
+		"csi: {driver: san, readOnly: true}":  advice,
+		"csi: {driver: san}":                  advice,
+		"csi: {driver: drbd, readOnly: true}": "Fenced",
+		"cinder: {readOnly: true}":            advice,
+		"gcePersistentDisk: {}":               "Unfenced: unless the volume itself has readOnly: true",
 	} {
 		wantVolume(t, source, newWorld().classify(t, podWith(t, source, reads)), want)
+	}
+}
+
+func TestDatalessDrivers(t *testing.T) {
+	settings := &v1alpha1.Fencing{DatalessDrivers: []string{"keys.example"}}
+	w := newWorld().bind("data", parse[corev1.PersistentVolumeSpec](t, "csi: {driver: keys.example}"))
+	for source, want := range map[string]string{
+		"csi: {driver: secrets-store.csi.k8s.io, readOnly: true}": "Harmless: ends with the pod",
+		"csi: {driver: csi.cert-manager.io, readOnly: true}":      "Harmless",
+		"csi: {driver: csi.spiffe.io, readOnly: true}":            "Harmless",
+		"csi: {driver: keys.example}":                             "Harmless: listed as holding no data",
+		"csi: {driver: smb.csi.k8s.io, readOnly: true}":           "Unfenced: fencing.datalessDrivers",
+		claimed: "Unfenced",
+	} {
+		result, err := fencing.Classify(podWith(t, source, reads), settings, w)
+		if err != nil {
+			t.Fatal(err)
+		}
+		wantVolume(t, source, result, want)
 	}
 }
 
@@ -68,14 +90,15 @@ func TestClaimsWithoutVolumes(t *testing.T) {
 		return "metadata: {ownerReferences: [{apiVersion: kubestow.io/v1alpha1, kind: Dataset, name: " + name + "}]}, spec: {volumeName: gone}"
 	}
 	for claim, want := range map[string]string{
-		``:                                  "Fenced: class replicated",
-		`spec: {storageClassName: quorum}`:  "Fenced",
-		`spec: {storageClassName: plain}`:   "Unfenced: not listed",
-		`spec: {storageClassName: gp2}`:     "Fenced: migrated to CSI driver ebs.csi.aws.com",
-		`spec: {storageClassName: static}`:  "Unfenced: does not tell its type",
-		`spec: {storageClassName: missing}`: "Unfenced: its storage class missing was not found",
-		`spec: {storageClassName: ""}`:      "Unfenced: has no storage class",
-		`spec: {volumeName: gone}`:          "Unfenced: PersistentVolume gone of claim data was not found",
+		``:                                     "Fenced: class replicated",
+		`spec: {storageClassName: quorum}`:     "Fenced",
+		`spec: {accessModes: [ReadWriteMany]}`: "Unfenced: ReadWriteMany",
+		`spec: {storageClassName: plain}`:      "Unfenced: not listed",
+		`spec: {storageClassName: gp2}`:        "Fenced: migrated to CSI driver ebs.csi.aws.com",
+		`spec: {storageClassName: static}`:     "Unfenced: does not tell its type",
+		`spec: {storageClassName: missing}`:    "Unfenced: its storage class missing was not found",
+		`spec: {storageClassName: ""}`:         "Unfenced: has no storage class",
+		`spec: {volumeName: gone}`:             "Unfenced: PersistentVolume gone of claim data was not found",
 		`metadata: {annotations: {volume.beta.kubernetes.io/storage-class: plain}}`: "Unfenced: class plain",
 		`metadata: {deletionTimestamp: "2026-01-01T00:00:00Z"}`:                     "Unfenced: is being deleted",
 		dataset("data"):  "Harmless: Dataset data",

@@ -2,6 +2,7 @@ package fencing
 
 import (
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -24,6 +25,8 @@ type backing struct {
 	source
 	claim, volume, class string
 	modes                []corev1.PersistentVolumeAccessMode
+	// manyWriters is set if the claim or its volume has ReadWriteMany among its modes.
+	manyWriters bool
 	// inline is true for a volume with no claim.
 	inline bool
 	// node is the only one that can reach the storage, if there is such a one.
@@ -81,6 +84,7 @@ func resolveEphemeral(pod *corev1.Pod, volume *corev1.Volume, storage Storage) (
 
 func resolveClaim(claim *corev1.PersistentVolumeClaim, storage Storage) (backing, error) {
 	b := backing{claim: claim.Name, modes: claim.Spec.AccessModes, dataset: isDatasetClaim(claim)}
+	b.manyWriters = slices.Contains(b.modes, corev1.ReadWriteMany)
 	subject := "claim " + claim.Name
 	if claim.Name == "" {
 		subject = "the ephemeral claim"
@@ -96,6 +100,7 @@ func resolveClaim(claim *corev1.PersistentVolumeClaim, storage Storage) (backing
 		}
 		b.source, b.volume, b.modes = persistentSource(&volume.Spec.PersistentVolumeSource), name, volume.Spec.AccessModes
 		b.class, b.node = volumehelpers.GetPersistentVolumeClass(volume), onlyNode(volume.Spec.NodeAffinity)
+		b.manyWriters = b.manyWriters || slices.Contains(b.modes, corev1.ReadWriteMany)
 		return b, nil
 	}
 

@@ -4,28 +4,28 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/moverpod"
 )
 
-// Selects reports whether a pod with these labels is governed. The settings are
+// Selects reports whether a pod is governed. The settings are
 // those of profile.Effective, and nil if fencing is off.
 //
 // It never selects our own movers. A Sync's runs beside the application, so behind
 // the gate one of them would wait forever. Their controllers keep them to one writer.
-func Selects(settings *v1alpha1.Fencing, labels map[string]string) bool {
-	if _, isMover := labels[moverpod.LabelKind]; settings == nil || isMover {
+func Selects(settings *v1alpha1.Fencing, pod *corev1.Pod) bool {
+	if settings == nil || IsMover(pod) {
 		return false
 	}
 	for key, want := range settings.PodSelector.MatchLabels {
-		if value, has := labels[key]; !has || value != string(want) {
+		if value, has := pod.Labels[key]; !has || value != string(want) {
 			return false
 		}
 	}
 	for _, term := range settings.PodSelector.MatchExpressions {
-		value, found := labels[term.Key]
+		value, found := pod.Labels[term.Key]
 		if len(term.Values) > 0 {
 			found = found && slices.Contains(term.Values, v1alpha1.LabelValue(value))
 		}

@@ -3,6 +3,7 @@ package fencing_test
 import (
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -23,7 +24,7 @@ func TestSelectsAsKubernetesDoes(t *testing.T) {
 		}
 		settings := &v1alpha1.Fencing{PodSelector: parse[v1alpha1.PodSelector](t, text)}
 		for _, set := range []labels.Set{nil, {"a": ""}, {"a": "x"}, {"a": "z"}, {"a": "x", "b": "x"}} {
-			if got := fencing.Selects(settings, set); got != theirs.Matches(set) {
+			if got := fencing.Selects(settings, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Labels: set}}); got != theirs.Matches(set) {
 				t.Errorf("{%s} on %v: got %t", text, set, got)
 			}
 		}
@@ -31,10 +32,21 @@ func TestSelectsAsKubernetesDoes(t *testing.T) {
 }
 
 func TestWhatIsNeverSelected(t *testing.T) {
-	if fencing.Selects(nil, labels.Set{v1alpha1.LabelFailover: "true"}) {
+	if fencing.Selects(nil, parse[corev1.Pod](t, `metadata: {labels: {kubestow.io/failover: "true"}}`)) {
 		t.Error("a pod is selected with fencing off")
 	}
-	if fencing.Selects(&v1alpha1.Fencing{PodSelector: &v1alpha1.PodSelector{}}, labels.Set{moverpod.LabelKind: "Sync"}) {
-		t.Error("a mover is selected")
+	all := &v1alpha1.Fencing{PodSelector: &v1alpha1.PodSelector{}}
+	mover := moverpod.Importer{Owner: &v1alpha1.Import{}, OwnerKind: "Import"}.Pod()
+	if fencing.Selects(all, mover) || fencing.MoverLabelErrors(mover) != nil {
+		t.Error("a mover is selected, or refused")
+	}
+	for _, owner := range []string{
+		"", "{apiVersion: apps/v1, kind: Import, controller: true}",
+		"{apiVersion: kubestow.io/v1alpha1, kind: Sync, controller: true}", "{apiVersion: kubestow.io/v1alpha1, kind: Import}",
+	} {
+		pod := parse[corev1.Pod](t, "metadata: {labels: {mover.kubestow.io/kind: Import}, ownerReferences: ["+owner+"]}")
+		if !fencing.Selects(all, pod) || fencing.MoverLabelErrors(pod) == nil {
+			t.Errorf("with the owner [%s], the label makes a mover", owner)
+		}
 	}
 }

@@ -2,6 +2,7 @@ package fencing
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -35,6 +36,20 @@ type source struct {
 	// readOnly is the flag of an inline volume. Kubelet ignores that of a PersistentVolume.
 	readOnly bool
 	local    bool
+}
+
+// DatalessDrivers are the CSI drivers known to give a pod only secrets, certificates,
+// sockets or an agent's files. The chart's webhooks.yaml lists them too.
+var DatalessDrivers = []string{
+	"csi.cert-manager.io",
+	"csi.oneagent.dynatrace.com",
+	"csi.sharedresource.openshift.io",
+	"csi.spiffe.io",
+	"csi.vso.hashicorp.com",
+	"k8s.csi.datadoghq.com",
+	"secrets-store-gke.csi.k8s.io",
+	"secrets-store.csi.k8s.io",
+	"spiffe.csi.cert-manager.io",
 }
 
 var unknownSource = source{what: "a volume type that KubeStow does not know"}
@@ -73,6 +88,8 @@ func inlineSource(v *corev1.VolumeSource) source {
 		return plain("gitRepo", private, false)
 	case v.Image != nil:
 		return plain("image", private, false)
+	case v.CSI != nil && slices.Contains(DatalessDrivers, v.CSI.Driver):
+		return plain("the volume of CSI driver "+v.CSI.Driver, private, false)
 
 	case v.HostPath != nil:
 		return plain("hostPath", files, false)

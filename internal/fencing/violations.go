@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"k8s.io/klog/v2"
 
 	"kubestow.io/kubestow/api/v1alpha1"
 )
@@ -119,16 +118,4 @@ func SharedVolumeErrors(pod *corev1.Pod) field.ErrorList {
 	}
 	return field.ErrorList{field.Forbidden(field.NewPath("metadata", "annotations").Key(v1alpha1.AnnotationSharedVolumes), fmt.Sprintf(
 		"the pod has no volume %.80q; list names from spec.volumes, not those of claims, with commas between them", shared[at]))}
-}
-
-// HasHold reports whether a pod stays on an unreachable node forever. As in
-// eviction, only the first toleration that matches counts.
-func HasHold(pod *corev1.Pod) bool {
-	at := slices.IndexFunc(pod.Spec.Tolerations, ToleratesUnreachable)
-	return at >= 0 && pod.Spec.Tolerations[at].TolerationSeconds == nil
-}
-
-// ToleratesUnreachable reports whether a toleration matches the taint that evicts pods from a lost node.
-func ToleratesUnreachable(t corev1.Toleration) bool {
-	return t.ToleratesTaint(klog.Logger{}, &corev1.Taint{Key: corev1.TaintNodeUnreachable, Effect: corev1.TaintEffectNoExecute}, false)
 }

@@ -50,5 +50,9 @@ func Immovable(pod *corev1.Pod) string {
 	case owner.APIVersion == "apps/v1" && owner.Kind == "DaemonSet":
 		return "it is of DaemonSet " + owner.Name + ", and belongs to its node"
 	}
+	// An operator may choose another node for the next pod, but Kubernetes' own controllers copy their template.
+	if node, by := TiedNode(pod); node != "" && slices.Contains([]string{"v1", "apps/v1", "batch/v1"}, owner.APIVersion) {
+		return "its template's " + by.String() + " ties every replacement to node " + node
+	}
 	return ""
 }

@@ -1,6 +1,7 @@
 package fencing_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -25,5 +26,33 @@ func TestReplica(t *testing.T) {
 	}
 	if diff := cmp.Diff(wantPod, pod) + cmp.Diff(wantPlanned, planned) + cmp.Diff(setBefore, set) + cmp.Diff(templateBefore, template); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestPodsThatTheirTemplateTiesToANode(t *testing.T) {
+	const (
+		owner   = "ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, controller: true}]"
+		created = owner + `, uid: u, managedFields: [{fieldsV1: {"f:spec": {"f:nodeName": {}}}}]`
+		bound   = owner + `, uid: u, managedFields: [{fieldsV1: {"f:spec": {"f:containers": {}}}}, {}]`
+	)
+	required := func(terms string) string {
+		return "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [" + terms + "]}}}"
+	}
+	for _, c := range []struct{ metadata, spec, want string }{
+		{owner, "nodeName: a", "spec.nodeName ties every replacement to node a"},
+		{created, "nodeName: a", "spec.nodeName"},
+		{bound, "nodeName: a", ""},
+		{strings.Replace(created, "apps/v1", "db.example/v1", 1), "nodeName: a", ""},
+		{bound, "nodeName: a, nodeSelector: {kubernetes.io/hostname: a}", "spec.nodeSelector"},
+		{owner, "nodeSelector: {topology.kubernetes.io/zone: a}", ""},
+		{owner, required("{matchFields: [{key: metadata.name, operator: In, values: [a]}]}"), "spec.affinity.nodeAffinity"},
+		{owner, required("{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [a]}]}"), "spec.affinity.nodeAffinity"},
+		{owner, required("{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [a, b]}]}"), ""},
+		{owner, "affinity: {nodeAffinity: {}}", ""},
+	} {
+		got := fencing.Immovable(parse[corev1.Pod](t, "metadata: {"+c.metadata+"}, spec: {"+c.spec+"}"))
+		if !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
+			t.Errorf("%+v: got %q", c, got)
+		}
 	}
 }

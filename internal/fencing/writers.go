@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/moverpod"
 )
 
 // Gate decides which pods of one namespace may pass the scheduling gate
@@ -107,7 +106,7 @@ func (g Gate) turn(pod *corev1.Pod, users map[string][]*corev1.Pod) (Turn, error
 	if err != nil {
 		return turn, err
 	}
-	turn.Held = result.Action == Hold && (g.MissingProfile != "" || Selects(g.Settings, pod.Labels))
+	turn.Held = result.Action == Hold && (g.MissingProfile != "" || Selects(g.Settings, pod))
 	for i, volume := range result.Volumes {
 		if volume.Class != Unfenced {
 			continue
@@ -152,19 +151,11 @@ func writes(pod *corev1.Pod, identity string, storage Storage) (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		if class, _ := b.classify(mountedReadOnly(&pod.Spec, volume.Name), nil); class != Harmless {
+		if class, _ := b.classify(mountedReadOnly(&pod.Spec, volume.Name), &v1alpha1.Fencing{}); class != Harmless {
 			return true, nil
 		}
 	}
 	return false, nil
-}
-
-// isSender reports a mover of ours that only reads its claim. It runs beside the
-// application and follows it from node to node, so the application would wait for it forever.
-func isSender(pod *corev1.Pod) bool {
-	return pod.Labels[moverpod.LabelKind] == "Sync" && !slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
-		return Identity(pod, &v) != "" && (v.PersistentVolumeClaim == nil || !v.PersistentVolumeClaim.ReadOnly)
-	})
 }
 
 // Why says what the pod waits for and what to do about it, or why it need not wait.

@@ -66,6 +66,8 @@ func podsOf(texts ...string) []*corev1.Pod {
 				spec.Volumes[len(spec.Volumes)-1].NFS.ReadOnly = true
 			case word == "ro":
 				spec.Volumes[len(spec.Volumes)-1].PersistentVolumeClaim.ReadOnly = true
+			case word == "reading":
+				spec.Containers = []corev1.Container{{VolumeMounts: []corev1.VolumeMount{{Name: spec.Volumes[len(spec.Volumes)-1].Name, ReadOnly: true}}}}
 			case word == "shared":
 				pod.Annotations = map[string]string{v1alpha1.AnnotationSharedVolumes: spec.Volumes[len(spec.Volumes)-1].Name}
 			case word == "gated":
@@ -115,6 +117,8 @@ func TestGateTurns(t *testing.T) {
 		"deleted while it waits":       {pods: "a /x gated deleting, b /x gated", want: "b"},
 		"a sender":                     {pods: "a +disk ro sync @n, b +disk gated", want: "b"},
 		"a sender on a lost node":      {pods: "a +disk ro sync @lost, b +disk gated", want: "b<a"},
+		"a sender by its mount":        {pods: "a +disk reading sync @n, b +disk gated", want: "b"},
+		"a reader only by its mount":   {pods: "a +disk reading @n, b +disk gated", want: "b<a"},
 		"a receiver":                   {pods: "a +disk sync @n, b +disk gated", want: "b<a"},
 		"no longer selected":           {pods: "a /x @n, b /x gated unselected", want: "b"},
 		"fencing is off":               {pods: "a /x @n, b /x gated, c /y @lost, d /y gated", want: "b d<c", change: off},

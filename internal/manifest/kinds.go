@@ -14,12 +14,20 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/fencing"
 )
 
 // Object is an object of the API.
 type Object interface {
 	metav1.Object
 	runtime.Object
+}
+
+// Trim drops an object's managed fields, which are large, unless they tell that a pod came with its node.
+func Trim(object Object) {
+	if pod, isPod := object.(*corev1.Pod); !isPod || !fencing.ChoseItsNode(pod) {
+		object.SetManagedFields(nil)
+	}
 }
 
 type kind struct {

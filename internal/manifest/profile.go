@@ -33,6 +33,11 @@ func validateProfile(p *v1alpha1.Profile, written item, unknown []string) error 
 	if f := p.Spec.Fencing; f != nil {
 		path := spec.Child("fencing")
 		errs = slices.Concat(errs, validateFenced(f.Fenced, path.Child("fenced")), validateSelector(f.PodSelector, path.Child("podSelector")))
+		for i, driver := range f.DatalessDrivers {
+			if !driverName.MatchString(driver) {
+				errs = append(errs, field.Invalid(path.Child("datalessDrivers").Index(i), driver, "must be the name of a CSI driver, such as csi.spiffe.io"))
+			}
+		}
 		if after := textAt(written.value, "spec.fencing.failoverAfter"); after != "" && f.FailoverAfter.Duration < time.Second {
 			errs = append(errs, field.Invalid(path.Child("failoverAfter"), after, "must be at least 1s"))
 		}

@@ -13,9 +13,11 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/moverpod"
 	"kubestow.io/kubestow/test/cluster"
 )
 
@@ -50,7 +52,12 @@ func nodeNamed(name string) *corev1.Node {
 
 // csiClaim makes a bound ReadWriteOnce claim.
 func (s *outageScene) csiClaim(name, driver string) {
+	s.csiClaimFor(name, driver, corev1.ReadWriteOnce)
+}
+
+func (s *outageScene) csiClaimFor(name, driver string, mode corev1.PersistentVolumeAccessMode) {
 	claim := s.claim(name)
+	claim.Spec.AccessModes[0] = mode
 	claim.Spec.StorageClassName, claim.Spec.VolumeName = new(""), s.namespace+"-"+name
 	s.create(claim, &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: claim.Spec.VolumeName}, Spec: corev1.PersistentVolumeSpec{
 		AccessModes: claim.Spec.AccessModes, Capacity: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Ti")},
@@ -188,5 +195,27 @@ func (s *outageScene) setPhase(pod *corev1.Pod, phase corev1.PodPhase) {
 // ownedByOperator gives the pod a controller that Kubernetes knows nothing of.
 func (s *outageScene) ownedByOperator(pod *corev1.Pod) *corev1.Pod {
 	pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "db.example/v1", Kind: "Database", Name: pod.Name, UID: types.UID(s.namespace + "-" + pod.Name), Controller: new(true)}}
+	return pod
+}
+
+func (s *outageScene) asManager() client.Client {
+	s.Helper()
+	config := rest.CopyConfig(s.c.Config)
+	config.Impersonate.UserName = "system:serviceaccount:" + cluster.Namespace + ":stow-manager"
+	manager, err := client.New(config, client.Options{Scheme: s.c.Client.Scheme()})
+	must(s.T, err)
+	return manager
+}
+
+// idleMover has the manager's account create a mover that no controller tends, and that waits for a Secret forever.
+func (s *outageScene) idleMover(claim, node string) *corev1.Pod {
+	s.Helper()
+	image := kubectl(s.T, s.c, "get", "deployment/stow-manager", "--namespace", cluster.Namespace, "--output=jsonpath={.spec.template.spec.containers[0].image}")
+	pod := moverpod.Importer{
+		Name: "mover", Owner: &metav1.ObjectMeta{Namespace: s.namespace, Name: "owner", UID: types.UID(s.namespace)}, OwnerKind: "Idle",
+		Image: moverpod.Image{Name: image}, ClaimName: claim, SecretRef: &v1alpha1.SecretReference{Name: "absent"},
+	}.Pod()
+	pod.Spec.NodeName = node
+	must(s.T, s.asManager().Create(s.Context(), pod))
 	return pod
 }

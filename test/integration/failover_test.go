@@ -11,10 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"kubestow.io/kubestow/internal/moverpod"
 	"kubestow.io/kubestow/test/cluster"
 )
 
@@ -25,6 +23,7 @@ func TestFailover(t *testing.T) {
 	t.Run("scenes", func(t *testing.T) {
 		for name, scene := range map[string]func(*testing.T, *cluster.Cluster){
 			"safe": failoverMovesASafePod, "mixed": failoverOfMixedPods, "owners": failoverByOwner, "rights": failoverManagersRights,
+			"many": failoverHoldsManyWriters, "tied": failoverLeavesATiedTemplate, "label": failoverMoversLabel, "needless": holdTurnsOutNeedless,
 			"queue": holdLetsOneThrough, "lost": holdOutlastsALostNode, "gates": holdGoesLast, "profile": holdWithoutItsProfile, "survey": holdSurvey,
 		} {
 			t.Run(name, func(t *testing.T) {
@@ -41,9 +40,7 @@ func failoverMovesASafePod(t *testing.T, c *cluster.Cluster) {
 	s.csiClaim("data", fencingDriver)
 	s.csiClaim("other", fencingDriver)
 	pod, bystander := s.runStateful(s.selected("db", "data")), s.runStateful(s.unselected("bystander", "other"))
-	mover := s.unselected("mover", "data")
-	mover.Labels[moverpod.LabelKind] = "Sync"
-	mover = s.run(mover)
+	mover := s.idleMover("data", "safe-0")
 	attachment, other := s.attach("data", "safe-0"), s.attach("other", "safe-0")
 
 	s.lose("safe-0")
@@ -104,6 +101,54 @@ func failoverByOwner(t *testing.T, c *cluster.Cluster) {
 	s.wantKept(bare, ofBare, stateless, ofFinalized)
 	s.patch(finalized, `{"metadata":{"finalizers":null}}`)
 	s.awaitGone(ofFinalized)
+}
+
+func failoverHoldsManyWriters(t *testing.T, c *cluster.Cluster) {
+	s := newOutageScene(t, c, "many", 2, "")
+	s.csiClaimFor("data", fencingDriver, corev1.ReadWriteMany)
+	pod := s.runStateful(s.selected("db", "data"))
+	attachment := s.attach("data", "many-0")
+	s.lose("many-0")
+	s.awaitDecision(pod, "Held", "ReadWriteMany lets a lost node and the next write it together")
+	s.wantKept(pod, attachment)
+}
+
+func failoverLeavesATiedTemplate(t *testing.T, c *cluster.Cluster) {
+	s := newOutageScene(t, c, "tied", 2, "")
+	s.csiClaim("data", fencingDriver)
+	template := s.selected("db", "data")
+	template.Spec.NodeName = "tied-0"
+	pod := s.runStateful(template)
+	s.lose("tied-0")
+	s.awaitDecision(pod, "NotMovable", "spec.nodeName ties every replacement to node tied-0")
+	s.wantKept(pod)
+	for _, command := range []string{"explain db-0", "check pod/db-0", "check"} {
+		out := kubectl(t, c, strings.Fields("stow "+command+" --namespace "+s.namespace)...)
+		if !strings.Contains(out, "left alone: its template's spec.nodeName") {
+			t.Errorf("%s says:\n%s", command, out)
+		}
+	}
+}
+
+func failoverMoversLabel(t *testing.T, c *cluster.Cluster) {
+	s := newOutageScene(t, c, "label", 1, "")
+	s.csiClaim("data", fencingDriver)
+	mover, pod := s.idleMover("data", "label-0"), s.run(s.selected("app", "/share"))
+	forged := s.selected("forged", "/share")
+	forged.Labels, forged.OwnerReferences = mover.Labels, mover.OwnerReferences
+	const label = `{"metadata":{"labels":{"mover.kubestow.io/kind":"Sync"}}}`
+	for what, err := range map[string]error{
+		"a new pod":       c.Client.Create(t.Context(), forged),
+		"an update":       c.Client.Patch(t.Context(), pod, mergePatchOf(label)),
+		"a status update": c.Client.Status().Patch(t.Context(), pod, mergePatchOf(label)),
+		"another kind":    c.Client.Patch(t.Context(), mover, mergePatchOf(label)),
+	} {
+		if !strings.Contains(fmt.Sprint(err), "kubestow-mover-label") {
+			t.Errorf("%s: got %v", what, err)
+		}
+	}
+	s.patch(mover, `{"metadata":{"labels":{"team":"a"}}}`)
+	s.patch(mover, `{"metadata":{"labels":{"mover.kubestow.io/kind":null}}}`)
 }
 
 // A neighbour on the claim stops each failover between its pod and its attachment.
@@ -179,10 +224,7 @@ func TestFailoverAfterAnOutage(t *testing.T) {
 
 func failoverManagersRights(t *testing.T, c *cluster.Cluster) {
 	s := newOutageScene(t, c, "rights", 1, "")
-	config := rest.CopyConfig(c.Config)
-	config.Impersonate.UserName = "system:serviceaccount:" + cluster.Namespace + ":stow-manager"
-	manager, err := client.New(config, client.Options{Scheme: c.Client.Scheme()})
-	must(t, err)
+	manager := s.asManager()
 	s.csiClaim("data", fencingDriver)
 	owned, bare := s.run(s.ownedByOperator(s.unselected("owned", "data"))), s.run(s.unselected("bare"))
 	outside := s.ownedByOperator(s.unselected("outside"))

@@ -69,6 +69,25 @@ func holdOutlastsALostNode(t *testing.T, c *cluster.Cluster) {
 	s.wantKept(old)
 }
 
+func holdTurnsOutNeedless(t *testing.T, c *cluster.Cluster) {
+	s := newOutageScene(t, c, "needless", 2, "")
+	// It is older than its claim, which it then only reads.
+	reader := s.ownedByOperator(s.selected("reader", "data"))
+	reader.Spec.Volumes[0].PersistentVolumeClaim.ReadOnly = true
+	s.create(reader)
+	if !fencing.HasHold(reader) {
+		t.Fatalf("the reader is %s", admissionOf(reader))
+	}
+	s.csiClaimFor("data", plainDriver, corev1.ReadOnlyMany)
+	reader, writer := s.awaitRunning("reader"), s.run(s.ownedByOperator(s.selected("writer", "/share")))
+
+	s.lose("needless-0")
+	s.awaitDecision(reader, "StatelessEvicted", "node needless-0 has been unreachable")
+	s.awaitPod("reader", "terminating", func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil })
+	s.awaitDecision(writer, "Held", "may still write share")
+	s.wantKept(writer)
+}
+
 func holdGoesLast(t *testing.T, c *cluster.Cluster) {
 	s := newOutageScene(t, c, "gates", 1, "")
 	queued := s.selected("a-queued", "/share")

@@ -18,6 +18,7 @@ func TestProfileSchemaChecksFencing(t *testing.T) {
 		`failoverAfter: 1d`:                           "such as 10s",
 		`failoverAfter: 500ms`:                        "at least 1s",
 		`failoverAfter: -10s`:                         "at least 1s",
+		`datalessDrivers: [a/b]`:                      "datalessDrivers[0]",
 		`deny: [mixed]`:                               `"Mixed"`,
 		`deny: [Mixed, Mixed]`:                        "Duplicate value",
 		`fenced: [{storageClasses: [a]}]`:             "driver: Required",
@@ -34,7 +35,7 @@ func TestProfileSchemaChecksFencing(t *testing.T) {
 		wantInvalid(t, create(settings), "spec.fencing", want)
 	}
 	for _, settings := range []string{
-		``, `podSelector: {}`, term(`key: example.com/a, operator: NotIn, values: [b, ""]`), `failoverAfter: 1m30s, deny: []`,
+		``, `podSelector: {}`, term(`key: example.com/a, operator: NotIn, values: [b, ""]`), `failoverAfter: 1m30s, deny: [], datalessDrivers: [keys.example]`,
 		`fenced: [{driver: linstor.csi.linbit.com, storageClasses: [replicated]}], evictMixedVolumeTypes: true, deny: [Mixed, Unfenced]`,
 	} {
 		must(t, create(settings))

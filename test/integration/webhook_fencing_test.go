@@ -135,12 +135,13 @@ func TestWebhookWarnsOfRollouts(t *testing.T) {
 	)
 	apply := "apply --filename=- --namespace=" + namespace
 	for manifest, want := range map[string][]string{
-		workload("Deployment", fencedVolume, ""):                                                                 nil,
-		workload("Deployment", writtenShare, "strategy: {rollingUpdate: {maxSurge: 0}}"):                         {unfenced},
-		workload("Deployment", writtenShare, "replicas: 2, strategy: {type: Recreate}"):                          {unfenced, "spec.replicas: only one of the 2 pods will run"},
-		workload("DaemonSet", writtenShare, "updateStrategy: {rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}"): {"pods will be refused: spec.updateStrategy", unfenced, oneDaemon},
-		workload("StatefulSet", "", ownClaims("rollouts-fenced")):                                                nil,
-		workload("StatefulSet", "", ownClaims("absent")):                                                         {unfenced},
+		workload("Deployment", fencedVolume, ""):                                                                     nil,
+		workload("Deployment", writtenShare, "strategy: {rollingUpdate: {maxSurge: 0}}"):                             {unfenced},
+		workload("Deployment", writtenShare, "replicas: 2, strategy: {type: Recreate}"):                              {unfenced, "spec.replicas: only one of the 2 pods will run"},
+		workload("DaemonSet", writtenShare, "updateStrategy: {rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}"):     {"pods will be refused: spec.updateStrategy", unfenced, oneDaemon},
+		workload("StatefulSet", "", ownClaims("rollouts-fenced")):                                                    nil,
+		strings.Replace(workload("Deployment", fencedVolume, ""), "containers:", "nodeName: node-1, containers:", 1): {"spec.template.spec.nodeName: ties every pod to node node-1"},
+		workload("StatefulSet", "", ownClaims("absent")):                                                             {unfenced},
 	} {
 		wantWarnings(t, c, manifest, apply+" --dry-run=server", want...)
 	}

@@ -65,17 +65,20 @@ type controllers struct {
 	history     *history
 	limiter     *rate.Limiter
 	board       *board
+	// pause is the first between two tries of a request.
+	pause time.Duration
 }
 
 // Add registers the controllers. namespace is KubeStow's own.
 func Add(mgr manager.Manager, api kubernetes.Interface, roster *mounts.Roster, namespace string, options Options) error {
-	c := &controllers{options: &options, clock: clock.RealClock{}, api: api, cache: mgr.GetCache(), live: mgr.GetAPIReader(), roster: roster}
+	c := &controllers{options: &options, clock: clock.RealClock{}, api: api, cache: mgr.GetCache(), live: mgr.GetAPIReader(), roster: roster, pause: firstPause}
 	c.complete(namespace, mgr.GetEventRecorder("kubestow.io/manager"))
 	return errors.Join(mgr.Add(manager.RunnableFunc(c.watch)), c.addFailover(mgr), c.addGate(mgr), c.addSurvey(mgr))
 }
 
 func (c *controllers) complete(namespace string, recorder events.EventRecorder) {
 	c.fleet, c.attachments = newFleet(c.clock, c.options), &attachments{err: mirror.ErrListing}
+	c.live = persistentReader{c.live, c.persist}
 	c.history = &history{store: c.api.CoreV1().ConfigMaps(namespace), schedule: c.options.backoff}
 	c.limiter = rate.NewLimiter(rate.Limit(float64(c.options.podsPerMinute)/60), c.options.podsPerMinute)
 	c.board = newBoard(recorder, c.clock)

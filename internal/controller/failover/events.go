@@ -30,6 +30,7 @@ const (
 	reasonDryRun           reason = "FailoverDryRun"
 	reasonFailed           reason = "FailoverFailed"
 	reasonFailedOver       reason = "FailedOver"
+	reasonEvicted          reason = "StatelessEvicted"
 	reasonMoverDeleted     reason = "MoverFailedOver"
 	reasonFinalizers       reason = "WaitingForFinalizers"
 	reasonReleased         reason = "AttachmentReleased"
@@ -58,7 +59,7 @@ var eventTypes = map[reason]string{
 	reasonPending: normal, reasonSettling: normal, reasonBraked: warning, reasonBackingOff: warning, reasonRateLimited: warning,
 	reasonDryRun: warning, reasonFailed: warning, reasonFailedOver: warning, reasonMoverDeleted: warning, reasonFinalizers: warning,
 	reasonReleased: normal, reasonStillNeeded: warning, reasonCancelled: normal, reasonHeld: warning, reasonNotHeld: warning,
-	reasonPinned: warning, reasonNotMovable: warning, reasonLeftToKubernetes: normal, reasonNoProfile: warning,
+	reasonPinned: warning, reasonNotMovable: warning, reasonLeftToKubernetes: normal, reasonNoProfile: warning, reasonEvicted: warning,
 	reasonWaitingForWriter: normal, reasonWaitingForNode: warning, reasonWaitingForGates: normal, reasonPassed: normal,
 	reasonHoldMissing: warning, reasonPiraeus: warning, reasonPiraeusOverlap: warning,
 }
@@ -157,6 +158,14 @@ func (b *board) post(unit string, notices []notice) {
 	if b.posted[unit] = after; len(after) == 0 {
 		delete(b.posted, unit)
 	}
+}
+
+// stands returns the decision on an object that had this reason in the last post of a unit of work.
+func (b *board) stands(unit string, about types.UID, r reason) (decision, bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	last, stands := b.posted[unit][noticeKey{about: about, reason: r}]
+	return decision{reason: r, message: last.message}, stands
 }
 
 func (b *board) emit(n notice) {

@@ -150,18 +150,24 @@ func (r *rig) safePod(name string) {
 	r.add(r.newPod(name, name))
 }
 
-// after lets time pass, makes a pass over node a, and compares what it did.
-func (r *rig) after(d time.Duration, want string) {
-	r.Helper()
-	r.clock.Step(d)
-	list, err := r.api.StorageV1().VolumeAttachments().List(r.Context(), metav1.ListOptions{})
+// listAttachments stands in for their watch, which no failing request touches.
+func (r *rig) listAttachments() {
+	group := storagev1.SchemeGroupVersion
+	stored, err := r.api.Tracker().List(group.WithResource("volumeattachments"), group.WithKind("VolumeAttachment"), "")
 	r.must(err)
+	list := stored.(*storagev1.VolumeAttachmentList)
 	records := mirror.Records[*attachment]{}
 	for i := range list.Items {
 		records[client.ObjectKeyFromObject(&list.Items[i])] = attachmentOf(&list.Items[i])
 	}
 	r.attachments.Replace(records, nil)
+}
 
+// after lets time pass, makes a pass over node a, and compares what it did.
+func (r *rig) after(d time.Duration, want string) {
+	r.Helper()
+	r.clock.Step(d)
+	r.listAttachments()
 	again, err := r.failOverNode(r.Context(), "a")
 	if err != nil {
 		r.log = append(r.log, "error")

@@ -124,7 +124,7 @@ func (c *controllers) reread(ctx context.Context, namespace string, pods []*core
 		return c.eachPod(ctx, namespace, "", visit)
 	}
 	for _, pod := range pods {
-		live, err := c.api.CoreV1().Pods(namespace).Get(ctx, pod.Name, metav1.GetOptions{})
+		live, err := ask(ctx, c, c.api.CoreV1().Pods(namespace).Get, pod.Name)
 		if err == nil {
 			err = visit(live)
 		}
@@ -139,7 +139,10 @@ func (c *controllers) reread(ctx context.Context, namespace string, pods []*core
 func (c *controllers) removeGate(ctx context.Context, turn fencing.Turn) error {
 	pod := turn.Pod
 	patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q},"spec":{"schedulingGates":[{"$patch":"delete","name":%q}]}}`, pod.ResourceVersion, v1alpha1.GateFencing)
-	_, err := c.api.CoreV1().Pods(pod.Namespace).Patch(ctx, pod.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{})
+	err := c.persist(ctx, func() error {
+		_, err := c.api.CoreV1().Pods(pod.Namespace).Patch(ctx, pod.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{})
+		return err
+	})
 	switch {
 	case apierrors.IsNotFound(err) || apierrors.IsConflict(err):
 		return errStale

@@ -3,6 +3,7 @@ package failover
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -11,8 +12,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"kubestow.io/kubestow/internal/attempts"
 	"kubestow.io/kubestow/internal/backoff"
 )
 
@@ -58,20 +62,29 @@ type history struct {
 	mu sync.Mutex
 	// streaks is nil until they are loaded.
 	streaks map[types.UID]streak
+	// foreign are the workloads whose stored streak has another version.
+	foreign sets.Set[types.UID]
 }
 
+// of fails only for a streak that another release wrote. That one is read again each
+// time, and never changed. A history that cannot be read keeps no pod down.
 func (h *history) of(ctx context.Context, workload types.UID, now time.Time) (streak, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.streaks == nil {
+	if h.streaks == nil || h.foreign.Has(workload) {
 		stored, err := h.store.Get(ctx, historyName, metav1.GetOptions{})
 		if apierrors.IsNotFound(err) {
 			stored = &corev1.ConfigMap{}
 		} else if err != nil {
-			return streak{}, fmt.Errorf("reading earlier failovers: %w", err)
+			log.FromContext(ctx).Error(err, "Cannot read earlier failovers, so this one does not back off", "configMap", historyName)
+			return streak{}, nil
 		}
-		h.streaks = map[types.UID]streak{}
+		h.streaks, h.foreign = map[types.UID]streak{}, sets.New[types.UID]()
 		for uid, text := range stored.Data {
+			if attempts.CheckVersion(stored.Data, uid, streakVersion) != nil {
+				h.foreign.Insert(types.UID(uid))
+				continue
+			}
 			var s streak
 			if json.Unmarshal([]byte(text), &s) != nil || s.Version != streakVersion {
 				s = streak{}
@@ -82,6 +95,9 @@ func (h *history) of(ctx context.Context, workload types.UID, now time.Time) (st
 			}
 			h.streaks[types.UID(uid)] = s
 		}
+	}
+	if h.foreign.Has(workload) {
+		return streak{}, fmt.Errorf("the key %s of ConfigMap %s does not have version %d; run the release that wrote it, or remove the key", workload, historyName, streakVersion)
 	}
 	if s := h.streaks[workload]; !h.isOver(s, now) {
 		return s, nil
@@ -97,6 +113,9 @@ func (h *history) isOver(s streak, now time.Time) bool {
 func (h *history) record(ctx context.Context, workload types.UID, latest streak) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if h.streaks == nil || h.foreign.Has(workload) {
+		return errors.New("the workload's earlier failovers could not be read")
+	}
 	// Times, strings and numbers always marshal.
 	text, _ := json.Marshal(latest)
 	changes := map[types.UID]*string{workload: new(string(text))}

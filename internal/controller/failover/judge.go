@@ -13,7 +13,6 @@ import (
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/claims"
 	"kubestow.io/kubestow/internal/fencing"
-	"kubestow.io/kubestow/internal/moverpod"
 )
 
 // A decision is what to do, or why not.
@@ -28,6 +27,9 @@ func decide(r reason, format string, args ...any) decision {
 	return decision{reason: r, message: fmt.Sprintf(format, args...)}
 }
 
+// acts reports a decision to delete the pod.
+func (d decision) acts() bool { return d.reason == reasonFailedOver || d.reason == reasonEvicted }
+
 func (d decision) until(due, now time.Time) decision {
 	d.wait = due.Sub(now)
 	return d
@@ -40,10 +42,12 @@ type loss struct {
 	now     time.Time
 }
 
-// judge decides on a selected pod. Only reasonFailedOver is a decision to act.
+// judge decides on a pod that is selected, or needs eviction.
 func (l loss) judge(pod *corev1.Pod, settings *v1alpha1.Fencing, result fencing.Result, past streak) decision {
 	lost, blamed := "node "+l.name+" is unreachable", fencing.Describe(result.Blamed())
 	switch {
+	case fencing.NeedsEviction(pod, result):
+		return l.evict(pod, settings)
 	case result.Action == fencing.LeaveToKubernetes:
 		return decide(reasonLeftToKubernetes, "%s; the pod has no volume to fence, so Kubernetes evicts it when its tolerations say", lost)
 	case result.Action == fencing.LeaveAlone:
@@ -77,6 +81,22 @@ func (l loss) judge(pod *corev1.Pod, settings *v1alpha1.Fencing, result fencing.
 		return decide(reasonDryRun, "without failover.dryRun the pod would be deleted: %s", why)
 	}
 	return decide(reasonFailedOver, "deleted the pod: %s", why)
+}
+
+// evict decides on a pod whose hold has turned out to be needless.
+func (l loss) evict(pod *corev1.Pod, settings *v1alpha1.Fencing) decision {
+	if pod.DeletionTimestamp != nil {
+		return decision{}
+	}
+	if d, waits := l.patience(settings); waits {
+		return d
+	}
+	why := fmt.Sprintf("node %s has been unreachable for %s or more, and the pod is Stateless, but has a hold from its creation that keeps Kubernetes from evicting it",
+		l.name, settings.FailoverAfter.Duration)
+	if l.options.dryRun {
+		return decide(reasonDryRun, "without failover.dryRun the pod would be evicted: %s", why)
+	}
+	return decide(reasonEvicted, "evicted the pod: %s", why)
 }
 
 // patience is the wait that comes before anything on the node is deleted.
@@ -129,8 +149,8 @@ func moversOf(pods []corev1.Pod, pod *corev1.Pod, result fencing.Result) []*core
 			continue
 		}
 		for _, user := range usersOf(pods, pod.Namespace, volume.Claim) {
-			// A mover has one claim. Whatever has more only bears the label.
-			if _, isMover := user.Labels[moverpod.LabelKind]; isMover && user.UID != pod.UID && len(fencing.Identities(user)) == 1 && !slices.Contains(movers, user) {
+			// Of another claim that a mover has, nothing says that it is fenced.
+			if fencing.IsMover(user) && len(fencing.Identities(user)) == 1 && !slices.Contains(movers, user) {
 				movers = append(movers, user)
 			}
 		}

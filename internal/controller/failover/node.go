@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,8 +22,8 @@ import (
 	"kubestow.io/kubestow/internal/storage"
 )
 
-// nodeTimeout is how long the API server may take over a Node before that counts as an outage.
-const nodeTimeout = 5 * time.Second
+// podsTime is how long a pass may spend on pods before it turns to their attachments.
+const podsTime = 10 * time.Second
 
 // A pass is one look at one node.
 type pass struct {
@@ -34,6 +36,8 @@ type pass struct {
 	marked  sets.Set[string]
 	notices []notice
 	again   time.Duration
+	// podsUntil is when the pods that are left have to wait for the next pass.
+	podsUntil time.Time
 }
 
 func (c *controllers) failOverNode(ctx context.Context, name string) (time.Duration, error) {
@@ -59,12 +63,12 @@ func (c *controllers) failOverNode(ctx context.Context, name string) (time.Durat
 			p.again = remindAfter
 		}
 	}
-	for i := range p.pods {
-		pod := &p.pods[i]
+	p.podsUntil = c.clock.Now().Add(podsTime)
+	for _, pod := range p.inTurn() {
 		failures = append(failures, p.report(notice{about: pod}, p.tendPod(ctx, pod)))
 	}
 	failures = append(failures, p.finish(ctx))
-	c.board.post("node/"+name, p.notices)
+	c.board.post(p.unit(), p.notices)
 	err := errors.Join(failures...)
 	if err != nil && !errors.Is(err, errStale) && p.again > 0 && p.again < maxRetry {
 		// One pod's trouble must not make another's failover late.
@@ -74,13 +78,36 @@ func (c *controllers) failOverNode(ctx context.Context, name string) (time.Durat
 	return p.again, err
 }
 
+func (p *pass) unit() string { return "node/" + p.node.name }
+
+// inTurn puts the pods last whose failover has failed, as their requests may hang again.
+func (p *pass) inTurn() []*corev1.Pod {
+	var fresh, failed []*corev1.Pod
+	for i := range p.pods {
+		pod := &p.pods[i]
+		if _, hasFailed := p.board.stands(p.unit(), pod.UID, reasonFailed); hasFailed {
+			failed = append(failed, pod)
+		} else {
+			fresh = append(fresh, pod)
+		}
+	}
+	// No order among those may keep one from its next try for good.
+	rand.Shuffle(len(failed), func(i, j int) { failed[i], failed[j] = failed[j], failed[i] })
+	return slices.Concat(fresh, failed)
+}
+
 func (p *pass) listPods(ctx context.Context) error {
-	list, err := p.api.CoreV1().Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("spec.nodeName", p.node.name).String()})
+	err := p.persist(ctx, func() error {
+		list, err := p.api.CoreV1().Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("spec.nodeName", p.node.name).String()})
+		if err == nil {
+			p.pods = list.Items
+		}
+		return err
+	})
 	if err != nil {
-		p.fleet.interrupt()
+		p.suspectOutage(ctx)
 		return fmt.Errorf("listing the pods of node %s: %w", p.node.name, err)
 	}
-	p.pods = list.Items
 	return nil
 }
 
@@ -114,10 +141,11 @@ func (p *pass) rule(ctx context.Context, reader client.Reader, pod *corev1.Pod) 
 	if _, wasSelected := pod.Annotations[v1alpha1.AnnotationFencing]; wasSelected && governing.missing != "" {
 		r.decision = decide(reasonNoProfile, "node %s is unreachable, but the pod is left alone, as the Profile %s does not exist; create it", p.node.name, governing.missing)
 	}
-	if err != nil || !fencing.Selects(governing.settings, pod.Labels) {
+	selected := fencing.Selects(governing.settings, pod)
+	if err != nil || governing.settings == nil || !selected && !fencing.WasHeld(pod) {
 		return r, err
 	}
-	if r.result, err = fencing.Classify(pod, governing.settings, storage.Through(ctx, reader)); err != nil {
+	if r.result, err = fencing.Classify(pod, governing.settings, storage.Through(ctx, reader)); err != nil || !selected && !fencing.NeedsEviction(pod, r.result) {
 		return r, err
 	}
 	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil && r.result.Action == fencing.FailOver {
@@ -134,7 +162,7 @@ func (p *pass) tendPod(ctx context.Context, pod *corev1.Pod) error {
 	if err != nil || r.reason == "" {
 		return err
 	}
-	if r.reason != reasonFailedOver {
+	if !r.acts() {
 		p.note(notice{decision: r.decision, about: pod})
 		return nil
 	}
@@ -144,18 +172,38 @@ func (p *pass) tendPod(ctx context.Context, pod *corev1.Pod) error {
 		p.note(notice{decision: d, about: pod})
 		return nil
 	}
+	if !p.clock.Now().Before(p.podsUntil) {
+		p.again = reconcile.Sooner(p.again, minRetry)
+		if d, failed := p.board.stands(p.unit(), pod.UID, reasonFailed); failed {
+			p.note(notice{decision: d, about: pod})
+		}
+		return nil
+	}
 
-	live, err := p.api.CoreV1().Pods(pod.Namespace).Get(ctx, pod.Name, metav1.GetOptions{})
+	live, err := ask(ctx, p.controllers, p.api.CoreV1().Pods(pod.Namespace).Get, pod.Name)
 	if err != nil || live.UID != pod.UID {
 		return client.IgnoreNotFound(err)
 	}
 	if r, err = p.rule(ctx, p.live, live); err != nil {
 		return err
 	}
-	if r.reason != reasonFailedOver {
-		return errStale
+	switch r.reason {
+	case reasonFailedOver:
+		return p.failOver(ctx, live, r)
+	case reasonEvicted:
+		return p.evict(ctx, live, r)
 	}
-	return p.failOver(ctx, live, r)
+	return errStale
+}
+
+// evict deletes a pod as Kubernetes does from a lost node, with its grace period.
+func (p *pass) evict(ctx context.Context, pod *corev1.Pod, r ruling) error {
+	deleted, err := p.destroy(ctx, p.api.CoreV1().Pods(pod.Namespace).Delete, "pod", pod, nil)
+	if deleted {
+		p.limiter.ReserveN(p.clock.Now(), 1)
+		p.board.announce(ctx, notice{decision: r.decision, about: pod})
+	}
+	return err
 }
 
 // failOver deletes the pod last, so that all before it is done again after a crash.
@@ -188,21 +236,27 @@ func (p *pass) failOver(ctx context.Context, pod *corev1.Pod, r ruling) error {
 	return nil
 }
 
+// deletePod does so by force.
 func (p *pass) deletePod(ctx context.Context, pod *corev1.Pod) (deleted bool, err error) {
 	if isForced(pod) {
 		return false, nil
 	}
-	if _, err := p.confirm(ctx); err != nil {
-		return false, err
-	}
-	err = p.api.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{
-		GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID)),
+	return p.destroy(ctx, p.api.CoreV1().Pods(pod.Namespace).Delete, "pod", pod, new(int64(0)))
+}
+
+// destroy deletes an object by its UID, and confirms the loss before each try.
+func (p *pass) destroy(ctx context.Context, remove func(context.Context, string, metav1.DeleteOptions) error, what string, object metav1.Object, grace *int64) (deleted bool, err error) {
+	err = p.persist(ctx, func() error {
+		if _, err := p.confirm(ctx); err != nil {
+			return err
+		}
+		return remove(ctx, object.GetName(), metav1.DeleteOptions{GracePeriodSeconds: grace, Preconditions: metav1.NewUIDPreconditions(string(object.GetUID()))})
 	})
 	switch {
 	case apierrors.IsNotFound(err) || apierrors.IsConflict(err):
 		return false, nil
 	case err != nil:
-		return false, fmt.Errorf("deleting pod %s: %w", pod.Name, err)
+		return false, fmt.Errorf("deleting %s %s: %w", what, object.GetName(), err)
 	}
 	return true, nil
 }
@@ -212,11 +266,11 @@ func (p *pass) deletePod(ctx context.Context, pod *corev1.Pod) (deleted bool, er
 func (p *pass) confirm(ctx context.Context) (*corev1.Node, error) {
 	ctx, cancel := context.WithTimeout(ctx, nodeTimeout)
 	defer cancel()
-	node, err := p.api.CoreV1().Nodes().Get(ctx, p.node.name, metav1.GetOptions{})
+	node, err := ask(ctx, p.controllers, p.api.CoreV1().Nodes().Get, p.node.name)
 	if apierrors.IsNotFound(err) {
 		return nil, errStale
 	} else if err != nil {
-		p.fleet.interrupt()
+		p.suspectOutage(ctx)
 		return nil, fmt.Errorf("reading node %s: %w", p.node.name, err)
 	}
 	current, err := p.fleet.standing(p.node.name)

@@ -7,9 +7,12 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clienttesting "k8s.io/client-go/testing"
 
 	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/fencing"
 	"kubestow.io/kubestow/internal/mirror"
 	"kubestow.io/kubestow/internal/moverpod"
 )
@@ -48,9 +51,11 @@ func TestAFreshWaitFollows(t *testing.T) {
 			r.after(time.Hour, "error")
 			r.relist()
 		},
-		"a request that failed": func(r *rig) {
-			r.on("list", "pods", func() error { return errors.New("timeout") })
+		"an API server that answers nothing": func(r *rig) {
+			down := true
+			r.failWhen(func(clienttesting.Action) bool { return down })
 			r.after(time.Hour, "error")
+			down = false
 		},
 		"too many lost": func(r *rig) {
 			r.set("b", unknown)
@@ -106,7 +111,7 @@ func TestTheNodeIsReadBeforeEachDeletion(t *testing.T) {
 func TestANewLeaderFinishes(t *testing.T) {
 	crash := func() *rig {
 		r := lostRig(t)
-		r.on("delete", "volumeattachments", func() error { return errors.New("killed") })
+		r.on("delete", "volumeattachments", func() error { return apierrors.NewUnauthorized("killed") })
 		r.after(time.Minute, "-db FailedOver FailoverFailed error")
 		return r
 	}
@@ -175,6 +180,7 @@ func TestPodsThatStay(t *testing.T) {
 		{func(p *corev1.Pod) { p.OwnerReferences[0].Controller = nil }, "NotMovable"},
 		{func(p *corev1.Pod) { p.OwnerReferences[0].Kind = "DaemonSet" }, "NotMovable"},
 		{func(p *corev1.Pod) { p.Annotations = map[string]string{corev1.MirrorPodAnnotationKey: ""} }, "NotMovable"},
+		{func(p *corev1.Pod) { p.Spec.NodeSelector = map[string]string{corev1.LabelHostname: "a"} }, "NotMovable"},
 		{func(p *corev1.Pod) { p.Labels = nil }, ""},
 		{func(p *corev1.Pod) { p.Spec.Volumes = nil }, "LeftToKubernetes"},
 		{func(p *corev1.Pod) { p.Spec.Volumes[0].PersistentVolumeClaim.ClaimName = "missing" }, "LostWithoutHold"},
@@ -196,10 +202,85 @@ func TestAMoverGoesOnlyWithAClaimThatThePodWrites(t *testing.T) {
 	r.claim("share", "plain")
 	pod, goes, stays := r.newPod("db", "db", "share"), r.newPod("goes", "db"), r.newPod("stays", "share")
 	pod.Annotations = map[string]string{v1alpha1.AnnotationSharedVolumes: "share"}
-	goes.Labels, stays.Labels = map[string]string{moverpod.LabelKind: "Sync"}, map[string]string{moverpod.LabelKind: "Sync"}
+	for _, mover := range []*corev1.Pod{goes, stays} {
+		mover.Labels = map[string]string{moverpod.LabelKind: "Sync"}
+		mover.OwnerReferences[0].APIVersion, mover.OwnerReferences[0].Kind = v1alpha1.GroupVersion.String(), "Sync"
+	}
 	r.add(pod, goes, stays)
 	r.set("a", unknown)
 	r.after(time.Minute, "-goes MoverFailedOver "+moved)
+}
+
+func TestTheMoversLabelExemptsNoOtherPod(t *testing.T) {
+	r := newRig(t)
+	r.claim("db", "fenced")
+	pod := r.newPod("db", "db")
+	pod.Labels[moverpod.LabelKind] = "Sync"
+	r.add(pod)
+	r.set("a", unknown)
+	r.after(time.Minute, moved)
+}
+
+func TestAHeldPodIsEvictedOnlyIfItIsStateless(t *testing.T) {
+	const evicted = "-db StatelessEvicted"
+	share := corev1.Volume{Name: "share", VolumeSource: corev1.VolumeSource{NFS: &corev1.NFSVolumeSource{}}}
+	for name, c := range map[string]struct {
+		change      func(*corev1.Pod)
+		flags       []string
+		first, then string
+	}{
+		"stateless":             {change: func(*corev1.Pod) {}, first: "FailoverPending in 10s", then: evicted},
+		"no longer selected":    {change: func(p *corev1.Pod) { p.Labels = nil }, first: "FailoverPending in 10s", then: evicted},
+		"a dry run":             {change: func(*corev1.Pod) {}, flags: []string{"--failover-dry-run"}, first: "FailoverPending in 10s", then: "FailoverDryRun"},
+		"evicted already":       {change: func(p *corev1.Pod) { p.DeletionTimestamp = &p.CreationTimestamp }},
+		"a share":               {change: func(p *corev1.Pod) { p.Spec.Volumes = append(p.Spec.Volumes, share) }, first: "Held"},
+		"a share, not selected": {change: func(p *corev1.Pod) { p.Labels, p.Spec.Volumes = nil, []corev1.Volume{share} }},
+		"its own toleration":    {change: func(p *corev1.Pod) { p.Spec.Tolerations[0].Key = "" }, first: "LeftToKubernetes"},
+		"never held":            {change: func(p *corev1.Pod) { p.Annotations = nil }, first: "LeftToKubernetes"},
+		"of a DaemonSet":        {change: func(p *corev1.Pod) { p.OwnerReferences[0].Kind = "DaemonSet" }, first: "LeftToKubernetes"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, c.flags...)
+			pod := r.newPod("db")
+			pod.Annotations = map[string]string{v1alpha1.AnnotationApplied: "schedulerName,hold", v1alpha1.AnnotationFencing: "Unfenced"}
+			pod.Spec.Tolerations = []corev1.Toleration{fencing.HoldToleration}
+			pod.Spec.Volumes = []corev1.Volume{{Name: "keys", VolumeSource: corev1.VolumeSource{CSI: &corev1.CSIVolumeSource{Driver: "secrets-store.csi.k8s.io"}}}}
+			c.change(pod)
+			r.add(pod)
+			r.set("a", unknown)
+			r.after(0, c.first)
+			r.after(10*time.Second, c.then)
+		})
+	}
+}
+
+func TestRecordsOfAnotherVersionStayAsTheyAre(t *testing.T) {
+	const record = `{"version":2}`
+	r := lostRig(t)
+	store := r.api.CoreV1().ConfigMaps("own")
+	history := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: historyName}, Data: map[string]string{"db": record, "other": record}}
+	_, err := store.Update(t.Context(), history, metav1.UpdateOptions{})
+	r.must(err)
+	r.after(time.Minute, "FailoverFailed error")
+	delete(history.Data, "db")
+	_, err = store.Update(t.Context(), history, metav1.UpdateOptions{})
+	r.must(err)
+	r.after(time.Minute, moved)
+	if history, err = store.Get(t.Context(), historyName, metav1.GetOptions{}); err != nil || history.Data["other"] != record {
+		t.Errorf("the history is %v, %v", history, err)
+	}
+
+	r = lostRig(t)
+	attachments := r.api.StorageV1().VolumeAttachments()
+	va, err := attachments.Get(t.Context(), "va-db", metav1.GetOptions{})
+	r.must(err)
+	va.Annotations = map[string]string{annotationRelease: record}
+	_, err = attachments.Update(t.Context(), va, metav1.UpdateOptions{})
+	r.must(err)
+	r.after(time.Minute, "FailoverFailed FailoverFailed error")
+	if va, err = attachments.Get(t.Context(), "va-db", metav1.GetOptions{}); err != nil || va.Annotations[annotationRelease] != record {
+		t.Errorf("the attachment is %v, %v", va, err)
+	}
 }
 
 func TestGateDoesNotTrustAStaleRoster(t *testing.T) {

@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -17,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"kubestow.io/kubestow/internal/attempts"
 	"kubestow.io/kubestow/internal/fencing"
 	"kubestow.io/kubestow/internal/storage"
 )
@@ -32,7 +32,10 @@ func (p *pass) markAttachments(ctx context.Context, pod *corev1.Pod, result fenc
 			continue
 		}
 		m := mark{Namespace: pod.Namespace, Pod: pod.Name, PodUID: pod.UID, Claim: result.Volumes[at].Claim, NodeUID: p.node.uid, LostAt: p.node.lostAt}
-		va, err := p.api.StorageV1().VolumeAttachments().Get(ctx, a.name, metav1.GetOptions{})
+		va, err := ask(ctx, p.controllers, p.api.StorageV1().VolumeAttachments().Get, a.name)
+		if err == nil {
+			err = attempts.CheckVersion(va.Annotations, annotationRelease, markVersion)
+		}
 		// A second pod of the claim leaves the mark as it is, or each would wake the node for the other.
 		if err == nil && !parseMark(va.Annotations[annotationRelease]).isOf(p.node.nodeRecord) {
 			err = p.setMark(ctx, va, new(m.String()))
@@ -50,8 +53,10 @@ func (p *pass) setMark(ctx context.Context, va *storagev1.VolumeAttachment, text
 	// A string always marshals.
 	value, _ := json.Marshal(text)
 	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q,"annotations":{%q:%s}}}`, va.UID, annotationRelease, value)
-	_, err := p.api.StorageV1().VolumeAttachments().Patch(ctx, va.Name, types.MergePatchType, patch, metav1.PatchOptions{})
-	return err
+	return p.persist(ctx, func() error {
+		_, err := p.api.StorageV1().VolumeAttachments().Patch(ctx, va.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+		return err
+	})
 }
 
 // finish takes each marked attachment to its end, whoever marked it.
@@ -66,9 +71,11 @@ func (p *pass) finish(ctx context.Context) error {
 	}
 	var errs []error
 	for _, name := range sets.List(p.marked) {
-		va, err := p.api.StorageV1().VolumeAttachments().Get(ctx, name, metav1.GetOptions{})
+		va, err := ask(ctx, p.controllers, p.api.StorageV1().VolumeAttachments().Get, name)
 		if err != nil {
 			errs = append(errs, client.IgnoreNotFound(err))
+		} else if err := attempts.CheckVersion(va.Annotations, annotationRelease, markVersion); err != nil {
+			p.note(notice{decision: decide(reasonFailed, "attachment %s is left alone: %v", name, err), about: va})
 		} else if text, marked := va.Annotations[annotationRelease]; marked && va.DeletionTimestamp == nil {
 			errs = append(errs, p.report(notice{about: va}, p.release(ctx, va, parseMark(text))))
 		}
@@ -113,14 +120,8 @@ func (p *pass) release(ctx context.Context, va *storagev1.VolumeAttachment, m ma
 		return nil
 	}
 
-	if _, err := p.confirm(ctx); err != nil {
+	if deleted, err := p.destroy(ctx, p.api.StorageV1().VolumeAttachments().Delete, "attachment", va, nil); !deleted {
 		return err
-	}
-	err = p.api.StorageV1().VolumeAttachments().Delete(ctx, va.Name, metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(va.UID))})
-	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
-		return nil
-	} else if err != nil {
-		return fmt.Errorf("deleting attachment %s: %w", va.Name, err)
 	}
 	d := decide(reasonReleased, "deleted attachment %s of claim %s on the unreachable node %s, so that the volume can be attached elsewhere", va.Name, m.Claim, a.node)
 	p.board.announce(ctx, notice{d, subjectOf(va, m), va})

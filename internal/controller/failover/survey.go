@@ -73,7 +73,7 @@ func (s *survey) pass(ctx context.Context, namespace string) (time.Duration, err
 		}
 		began := s.clock.Now()
 		err := s.eachPod(ctx, namespace, narrowed.String(), func(pod *corev1.Pod) error {
-			if fencing.HasEnded(pod) || !fencing.Selects(settings, pod.Labels) {
+			if fencing.HasEnded(pod) || !fencing.Selects(settings, pod) {
 				return nil
 			}
 			result, err := fencing.Classify(pod, settings, storage.Through(ctx, s.cache))

@@ -56,6 +56,17 @@ spec:
                 description: Fencing turns on failover and holding for the pods that
                   it selects. Without it, both are off.
                 properties:
+                  datalessDrivers:
+                    description: |-
+                      DatalessDrivers lists CSI drivers whose inline volumes hold no data that outlives
+                      the pod, such as secrets and sockets. It adds to those that KubeStow knows.
+                    items:
+                      maxLength: 63
+                      pattern: ^[A-Za-z0-9]([-A-Za-z0-9.]*[A-Za-z0-9])?$
+                      type: string
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: set
                   deny:
                     description: Deny lists the verdicts that are violations.
                     items:
@@ -88,7 +99,7 @@ spec:
                   fenced:
                     description: |-
                       Fenced lists the storage that refuses the writes of a lost node by itself.
-                      KubeStow cannot check that, and a wrong entry can corrupt data.
+                      KubeStow cannot check that, and a wrong entry can corrupt data. No entry covers a ReadWriteMany volume.
                     items:
                       description: FencedStorage is a CSI driver, or some of its storage
                         classes.

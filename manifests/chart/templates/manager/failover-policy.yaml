@@ -69,3 +69,45 @@ metadata:
 spec:
   policyName: stow-manager-failover
   validationActions: [Deny]
+---
+# Fencing leaves a mover alone, and the controllers take it for their own.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kubestow-mover-label
+  labels:
+    {{- include "kubestow.componentLabels" $manager | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    objectSelector:
+      matchExpressions:
+        - {key: mover.kubestow.io/kind, operator: Exists}
+    resourceRules:
+      # A status update can change labels too.
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        resources: [pods, pods/status]
+        operations: [CREATE, UPDATE]
+  matchConditions:
+    - name: is-not-manager
+      expression: request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:stow-manager'
+  variables:
+    - name: key
+      expression: "'mover.kubestow.io/kind'"
+  validations:
+    - expression: >-
+        !(variables.key in object.metadata.?labels.orValue({})) ||
+        request.operation == 'UPDATE' && object.metadata.?labels[?variables.key] == oldObject.metadata.?labels[?variables.key]
+      message: only KubeStow's own movers may have the label mover.kubestow.io/kind; remove it
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kubestow-mover-label
+  labels:
+    {{- include "kubestow.componentLabels" $manager | nindent 4 }}
+spec:
+  policyName: kubestow-mover-label
+  validationActions: [Deny]
