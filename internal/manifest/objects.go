@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
@@ -11,7 +10,6 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	kjson "sigs.k8s.io/json"
 
 	"kubestow.io/kubestow/api/v1alpha1"
 )
@@ -192,73 +190,4 @@ func (r *reader) addObject(it item, k *kind, subject string) error {
 	r.seen[id] = sighting{it.String(), object}
 	r.Objects = append(r.Objects, object)
 	return nil
-}
-
-// decode also returns the paths of the fields that the type lacks.
-func decode(value any, k *kind) (Object, []string, error) {
-	if text := hugeQuantity(value, false); text != "" {
-		return nil, nil, fmt.Errorf("the quantity %.40q is out of range", text)
-	}
-	data, err := json.Marshal(value)
-	if err != nil {
-		return nil, nil, err
-	}
-	object := k.empty.DeepCopyObject().(Object)
-	unknown, err := kjson.UnmarshalStrict(data, object, kjson.DisallowUnknownFields)
-	if err != nil {
-		return nil, nil, explainType(err)
-	}
-	object.GetObjectKind().SetGroupVersionKind((&metav1.TypeMeta{APIVersion: k.apiVersion, Kind: k.name}).GroupVersionKind())
-	object.SetManagedFields(nil)
-	return object, fieldPaths(unknown), nil
-}
-
-// embeddedStruct is a step of a path that is in the Go type, and not in the manifest.
-var embeddedStruct = regexp.MustCompile(`\b[A-Z]\w*\.`)
-
-func explainType(err error) error {
-	mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err)
-	if !ok || mismatch.Field == "" {
-		return err
-	}
-	want := "a number"
-	switch mismatch.Type.Kind() {
-	case reflect.String:
-		want = "a string, in quotes"
-	case reflect.Bool:
-		want = "true or false, without quotes"
-	case reflect.Slice:
-		want = "a list"
-	case reflect.Map, reflect.Struct:
-		want = "a mapping"
-	}
-	return fmt.Errorf("%s: found %s, want %s", embeddedStruct.ReplaceAllString(mismatch.Field, ""), mismatch.Value, want)
-}
-
-var (
-	quantityKeys = []string{"resources", "capacity", "overhead", "allocatedResources", "sizeLimit", "divisor", "size", "bandwidthLimit", "maxDiskPerPod", "maxDatasetStorage"}
-	hugeNumber   = regexp.MustCompile(`^\s*[-+]?([0-9.]*[eE][-+]?[0-9]{4}|[0-9.]{100})`)
-)
-
-// hugeQuantity finds a quantity such as 1e-999999999, which would take hours to parse.
-func hugeQuantity(value any, inQuantity bool) string {
-	switch v := value.(type) {
-	case string:
-		if inQuantity && hugeNumber.MatchString(v) {
-			return v
-		}
-	case []any:
-		for _, child := range v {
-			if text := hugeQuantity(child, inQuantity); text != "" {
-				return text
-			}
-		}
-	case map[string]any:
-		for key, child := range v {
-			if text := hugeQuantity(child, inQuantity || slices.Contains(quantityKeys, key)); text != "" {
-				return text
-			}
-		}
-	}
-	return ""
 }

@@ -144,7 +144,17 @@ func TestErrors(t *testing.T) {
 		{strings.Repeat("[", 100_000), "exceeded max depth"},
 		{laughs, "excessive aliasing"},
 		{"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a, ", 40) + "]", "its aliases make the file larger than 32 MiB"},
-		{podA + "  overhead: {cpu: '1e-999999999'}", "out of range"},
+		{podA + "  overhead: {cpu: '1e-999999999'}", `spec.overhead.cpu: the quantity "1e-999999999" is out of range`},
+
+		{"{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: uploads}, spec: {resources: {requests: {storage: 10GB}}}}",
+			`PersistentVolumeClaim "uploads": spec.resources.requests.storage: "10GB" is not a quantity; write one such as 10Gi`},
+		{podA + "  initContainers: [{name: a}, {name: b, resources: {limits: {cpu: 1, memory: 1 Gi}}}]", `spec.initContainers[1].resources.limits.memory: "1 Gi" is not a quantity`},
+		{podA + "  volumes: [{name: a, emptyDir: {sizeLimit: {size: 1Gi}}}]", `spec.volumes[0].emptyDir.sizeLimit: {"size":"1Gi"} is not a quantity`},
+		{podA + "  overhead: {cpu: 1ki}", `spec.overhead.cpu: "1ki" is not a quantity`},
+		{profile + "fencing: {failoverAfter: 1d}", `spec.fencing.failoverAfter: "1d" is not a duration; write one such as 10s`},
+		{profile + "fencing: {failoverAfter: 10}", "spec.fencing.failoverAfter: found number"},
+		{strings.Replace(podA, "name: a", "name: a\n  creationTimestamp: yesterday", 1), `metadata.creationTimestamp: "yesterday" is not a time`},
+		{podA + "  hostUsers: true\n  priority: .inf", "spec.priority: "},
 	} {
 		if _, err := readText(tc.text); err == nil || !strings.HasPrefix(err.Error(), "standard input: ") || !strings.Contains(err.Error(), tc.want) {
 			t.Errorf("%.200s:\ngot %v, want %q in it", tc.text, err, tc.want)
