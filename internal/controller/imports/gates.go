@@ -47,7 +47,7 @@ func addGates(mgr manager.Manager, r *reconciler) error {
 			return []ctrl.Request{{NamespacedName: claim}}
 		})
 	}
-	return builder.ControllerManagedBy(mgr).Named("import-gate").WithOptions(movers.Options(4)).
+	err := builder.ControllerManagedBy(mgr).Named("import-gate").WithOptions(movers.Options(4)).
 		Watches(&corev1.PersistentVolumeClaim{}, ifGated(client.Object.GetName), builder.WithPredicates(predicate.AnnotationChangedPredicate{})).
 		Watches(&v1alpha1.Import{}, ifGated(func(o client.Object) string { return o.(*v1alpha1.Import).Spec.Target.ClaimName }),
 			builder.WithPredicates(predicate.GenerationChangedPredicate{})).
@@ -60,6 +60,7 @@ func addGates(mgr manager.Manager, r *reconciler) error {
 			return nil
 		})).
 		Complete(gates{r})
+	return errors.Join(err, addEarly(mgr, r))
 }
 
 // Reconcile looks at the gated pods of one claim.

@@ -56,10 +56,9 @@ spec:
         request.operation != 'DELETE' || variables.isMover || (
           'kubestow.io/profile' in dyn(namespaceObject).metadata.?labels.orValue({}) &&
           dyn(request.options).?preconditions.?uid.orValue('') != '' &&
-          variables.old.spec.?nodeName.orValue('') != '' &&
           variables.old.metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false) &&
             !(o.apiVersion + '/' + o.kind in ['apps/v1/DaemonSet', 'v1/Node'])))
-      message: the manager may delete only mover pods and, by UID, scheduled pods of opted-in namespaces that a controller can start elsewhere
+      message: the manager may delete only mover pods and, by UID, pods of opted-in namespaces that a controller can start elsewhere
       reason: Forbidden
     # The API server itself refuses a gate that is added.
     - expression: >-
