@@ -6209,6 +6209,17 @@ spec:
                 description: Fencing turns on failover and holding for the pods that
                   it selects. Without it, both are off.
                 properties:
+                  datalessDrivers:
+                    description: |-
+                      DatalessDrivers lists CSI drivers whose inline volumes hold no data that outlives
+                      the pod, such as secrets and sockets. It adds to those that KubeStow knows.
+                    items:
+                      maxLength: 63
+                      pattern: ^[A-Za-z0-9]([-A-Za-z0-9.]*[A-Za-z0-9])?$
+                      type: string
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: set
                   deny:
                     description: Deny lists the verdicts that are violations.
                     items:
@@ -6241,7 +6252,7 @@ spec:
                   fenced:
                     description: |-
                       Fenced lists the storage that refuses the writes of a lost node by itself.
-                      KubeStow cannot check that, and a wrong entry can corrupt data.
+                      KubeStow cannot check that, and a wrong entry can corrupt data. No entry covers a ReadWriteMany volume.
                     items:
                       description: FencedStorage is a CSI driver, or some of its storage
                         classes.
@@ -9211,6 +9222,27 @@ webhooks:
         resources: [pods]
         operations: [CREATE]
         scope: Namespaced
+    matchConditions:
+      - name: needs-the-manager
+        expression: >-
+          ([object.metadata.?labels.orValue({}), object.metadata.?annotations.orValue({})].exists(keys, keys.exists(k,
+            k.lowerAscii().startsWith('kubestow.io/') &&
+            !(k in ['kubestow.io/failover', 'kubestow.io/fencing', 'kubestow.io/applied', 'kubestow.io/injected-sidecars']))) ||
+          object.metadata.?labels[?'app.kubernetes.io/created-by'].orValue('') == 'volsync' ||
+          object.metadata.?labels[?'cdi.kubevirt.io'].orValue('') in ['importer', 'cdi-upload-server', 'cdi-clone-source'] ||
+          ['data-upload', 'data-download', 'pod-volume-backup', 'pod-volume-restore'].exists(k, ('velero.io/' + k) in object.metadata.?labels.orValue({})) ||
+          [object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])].exists(containers,
+            object.spec.?volumes.orValue([]).exists(v, !(
+              has(v.configMap) || has(v.secret) || has(v.projected) || has(v.downwardAPI) || has(v.image) || has(v.gitRepo) ||
+              has(v.emptyDir) && (v.emptyDir.?medium.orValue('') != '' || quantity(v.emptyDir.?sizeLimit.orValue('0')).isLessThan(quantity('1Gi'))) ||
+              v.?csi.?driver.orValue('') in [
+                'csi.cert-manager.io', 'csi.oneagent.dynatrace.com', 'csi.sharedresource.openshift.io', 'csi.spiffe.io', 'csi.vso.hashicorp.com',
+                'k8s.csi.datadoghq.com', 'secrets-store-gke.csi.k8s.io', 'secrets-store.csi.k8s.io', 'spiffe.csi.cert-manager.io'] ||
+              v.?nfs.?readOnly.orValue(false) ||
+              (has(v.hostPath) || has(v.nfs)) &&
+              containers.exists(c, c.?volumeMounts.orValue([]).exists(m, m.name == v.name)) &&
+              containers.all(c, c.?volumeMounts.orValue([]).all(m, m.name != v.name || m.?readOnly.orValue(false))))) ||
+            containers.exists(c, !quantity(c.?resources.?requests[?'ephemeral-storage'].orValue('0')).isLessThan(quantity('1Gi')))))
   - name: inject-sidecars.kubestow.io
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -9234,6 +9266,29 @@ webhooks:
         resources: [pods]
         operations: [CREATE]
         scope: Namespaced
+  # It has no condition. A later webhook may give a plain pod a volume, and the API
+  # server then calls only those again that it called at first and that still match.
+  - name: mutate-if-up.kubestow.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service:
+        namespace: "kubestow-system"
+        name: stow-manager
+        path: /mutate-if-up
+    failurePolicy: Ignore
+    timeoutSeconds: 2
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubestow.io/profile, operator: Exists}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["kube-system","kubestow-system"]}
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods]
+        operations: [CREATE]
+        scope: Namespaced
+    reinvocationPolicy: IfNeeded
 
 ---
 # Source: kubestow/templates/manager/webhooks.yaml
@@ -9276,6 +9331,27 @@ webhooks:
     # Any other update, such as removing a finalizer, never waits for the manager.
     # The webhook refuses to take the fencing gate off a held pod, so it must not see the manager do that.
     matchConditions:
+      - name: needs-the-manager
+        expression: >-
+          request.operation != 'CREATE' ||
+          ([object.metadata.?labels.orValue({}), object.metadata.?annotations.orValue({})].exists(keys, keys.exists(k,
+            k.lowerAscii().startsWith('kubestow.io/') &&
+            !(k in ['kubestow.io/failover', 'kubestow.io/fencing', 'kubestow.io/applied', 'kubestow.io/injected-sidecars']))) ||
+          object.metadata.?labels[?'app.kubernetes.io/created-by'].orValue('') == 'volsync' ||
+          object.metadata.?labels[?'cdi.kubevirt.io'].orValue('') in ['importer', 'cdi-upload-server', 'cdi-clone-source'] ||
+          ['data-upload', 'data-download', 'pod-volume-backup', 'pod-volume-restore'].exists(k, ('velero.io/' + k) in object.metadata.?labels.orValue({})) ||
+          [object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])].exists(containers,
+            object.spec.?volumes.orValue([]).exists(v, !(
+              has(v.configMap) || has(v.secret) || has(v.projected) || has(v.downwardAPI) || has(v.image) || has(v.gitRepo) ||
+              has(v.emptyDir) && (v.emptyDir.?medium.orValue('') != '' || quantity(v.emptyDir.?sizeLimit.orValue('0')).isLessThan(quantity('1Gi'))) ||
+              v.?csi.?driver.orValue('') in [
+                'csi.cert-manager.io', 'csi.oneagent.dynatrace.com', 'csi.sharedresource.openshift.io', 'csi.spiffe.io', 'csi.vso.hashicorp.com',
+                'k8s.csi.datadoghq.com', 'secrets-store-gke.csi.k8s.io', 'secrets-store.csi.k8s.io', 'spiffe.csi.cert-manager.io'] ||
+              v.?nfs.?readOnly.orValue(false) ||
+              (has(v.hostPath) || has(v.nfs)) &&
+              containers.exists(c, c.?volumeMounts.orValue([]).exists(m, m.name == v.name)) &&
+              containers.all(c, c.?volumeMounts.orValue([]).all(m, m.name != v.name || m.?readOnly.orValue(false))))) ||
+            containers.exists(c, !quantity(c.?resources.?requests[?'ephemeral-storage'].orValue('0')).isLessThan(quantity('1Gi')))))
       - name: created-or-our-keys-changed
         expression: >-
           request.operation == 'CREATE' ||
@@ -9425,6 +9501,47 @@ webhooks:
     matchConditions:
       - name: created-or-spec-changed
         expression: request.operation == 'CREATE' || object.spec != oldObject.spec
+  - name: validate-if-up.kubestow.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service:
+        namespace: "kubestow-system"
+        name: stow-manager
+        path: /validate-if-up
+    failurePolicy: Ignore
+    timeoutSeconds: 2
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubestow.io/profile, operator: Exists}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["kube-system","kubestow-system"]}
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods]
+        operations: [CREATE]
+        scope: Namespaced
+    matchConditions:
+      - name: is-plain
+        expression: >-
+          !([object.metadata.?labels.orValue({}), object.metadata.?annotations.orValue({})].exists(keys, keys.exists(k,
+            k.lowerAscii().startsWith('kubestow.io/') &&
+            !(k in ['kubestow.io/failover', 'kubestow.io/fencing', 'kubestow.io/applied', 'kubestow.io/injected-sidecars']))) ||
+          object.metadata.?labels[?'app.kubernetes.io/created-by'].orValue('') == 'volsync' ||
+          object.metadata.?labels[?'cdi.kubevirt.io'].orValue('') in ['importer', 'cdi-upload-server', 'cdi-clone-source'] ||
+          ['data-upload', 'data-download', 'pod-volume-backup', 'pod-volume-restore'].exists(k, ('velero.io/' + k) in object.metadata.?labels.orValue({})) ||
+          [object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])].exists(containers,
+            object.spec.?volumes.orValue([]).exists(v, !(
+              has(v.configMap) || has(v.secret) || has(v.projected) || has(v.downwardAPI) || has(v.image) || has(v.gitRepo) ||
+              has(v.emptyDir) && (v.emptyDir.?medium.orValue('') != '' || quantity(v.emptyDir.?sizeLimit.orValue('0')).isLessThan(quantity('1Gi'))) ||
+              v.?csi.?driver.orValue('') in [
+                'csi.cert-manager.io', 'csi.oneagent.dynatrace.com', 'csi.sharedresource.openshift.io', 'csi.spiffe.io', 'csi.vso.hashicorp.com',
+                'k8s.csi.datadoghq.com', 'secrets-store-gke.csi.k8s.io', 'secrets-store.csi.k8s.io', 'spiffe.csi.cert-manager.io'] ||
+              v.?nfs.?readOnly.orValue(false) ||
+              (has(v.hostPath) || has(v.nfs)) &&
+              containers.exists(c, c.?volumeMounts.orValue([]).exists(m, m.name == v.name)) &&
+              containers.all(c, c.?volumeMounts.orValue([]).all(m, m.name != v.name || m.?readOnly.orValue(false))))) ||
+            containers.exists(c, !quantity(c.?resources.?requests[?'ephemeral-storage'].orValue('0')).isLessThan(quantity('1Gi')))))
 
 ---
 # Source: kubestow/templates/agent/policy.yaml
@@ -9715,6 +9832,43 @@ spec:
       reason: Forbidden
 
 ---
+# Source: kubestow/templates/manager/failover-policy.yaml
+# Fencing leaves a mover alone, and the controllers take it for their own.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kubestow-mover-label
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: manager
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    objectSelector:
+      matchExpressions:
+        - {key: mover.kubestow.io/kind, operator: Exists}
+    resourceRules:
+      # A status update can change labels too.
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        resources: [pods, pods/status]
+        operations: [CREATE, UPDATE]
+  matchConditions:
+    - name: is-not-manager
+      expression: request.userInfo.username != 'system:serviceaccount:kubestow-system:stow-manager'
+  variables:
+    - name: key
+      expression: "'mover.kubestow.io/kind'"
+  validations:
+    - expression: >-
+        !(variables.key in object.metadata.?labels.orValue({})) ||
+        request.operation == 'UPDATE' && object.metadata.?labels[?variables.key] == oldObject.metadata.?labels[?variables.key]
+      message: only KubeStow's own movers may have the label mover.kubestow.io/kind; remove it
+      reason: Forbidden
+
+---
 # Source: kubestow/templates/manager/mover-policy.yaml
 # RBAC cannot grant some pods and not others, or one field of a pod.
 apiVersion: admissionregistration.k8s.io/v1
@@ -9775,10 +9929,9 @@ spec:
         request.operation != 'DELETE' || variables.isMover || (
           'kubestow.io/profile' in dyn(namespaceObject).metadata.?labels.orValue({}) &&
           dyn(request.options).?preconditions.?uid.orValue('') != '' &&
-          variables.old.spec.?nodeName.orValue('') != '' &&
           variables.old.metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false) &&
             !(o.apiVersion + '/' + o.kind in ['apps/v1/DaemonSet', 'v1/Node'])))
-      message: the manager may delete only mover pods and, by UID, scheduled pods of opted-in namespaces that a controller can start elsewhere
+      message: the manager may delete only mover pods and, by UID, pods of opted-in namespaces that a controller can start elsewhere
       reason: Forbidden
     # The API server itself refuses a gate that is added.
     - expression: >-
@@ -10004,6 +10157,21 @@ metadata:
     app.kubernetes.io/component: manager
 spec:
   policyName: stow-manager-failover
+  validationActions: [Deny]
+
+---
+# Source: kubestow/templates/manager/failover-policy.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kubestow-mover-label
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: manager
+spec:
+  policyName: kubestow-mover-label
   validationActions: [Deny]
 
 ---

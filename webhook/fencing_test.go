@@ -103,7 +103,8 @@ func TestHoldDoesNotTrustTheCache(t *testing.T) {
 
 	lookup, calls := testLookup(t, fencedTeam(t, "", "", bound("nfs: {}")), nil)
 	pod, patched := mutate(t, lookup, podText(t, "", onClaim))
-	if answer := validate(t, lookup, pod, nil); patched || answer != "admitted" || *calls > 0 {
+	// The one call is for the claim's Imports.
+	if answer := validate(t, lookup, pod, nil); patched || answer != "admitted" || *calls != 1 {
 		t.Errorf("a pod that is not selected is %s as %s after %d calls", answer, pod, *calls)
 	}
 }

@@ -3,23 +3,17 @@ package webhook
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
-	"sync"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/claims"
+	"kubestow.io/kubestow/internal/fencing"
 	"kubestow.io/kubestow/internal/moverpod"
 )
-
-// importCacheLag is how long the cache is not trusted to have a new Import.
-const importCacheLag = 10 * time.Second
 
 // claimIndex finds the cache's Imports by claimOfImport.
 const claimIndex = "webhook.claimName"
@@ -39,26 +33,15 @@ func hasGate(pod *corev1.Pod, name string) bool {
 
 // isImporter reports whether a pod is an Import's own, which would wait for itself.
 func isImporter(pod *corev1.Pod) bool {
-	const kind = "Import"
-	owner := metav1.GetControllerOfNoCopy(pod)
-	return pod.Labels[moverpod.LabelKind] == kind && owner != nil && owner.Kind == kind && owner.APIVersion == v1alpha1.GroupVersion.String()
+	return fencing.IsMover(pod) && pod.Labels[moverpod.LabelKind] == "Import"
 }
 
-// awaited returns an Import that a new pod must wait for, or nil. It asks the API
-// server only where one apply may have made both the Import and the pod.
+// awaited returns an Import that a pod must wait for, or nil. It always asks the API
+// server: another replica may have admitted the Import a moment ago, and a gate cannot be added later.
 func (l lookup) awaited(ctx context.Context, pod *corev1.Pod) (*awaitedImport, error) {
 	return firstAwaited(pod, func(key client.ObjectKey) (*awaitedImport, error) {
-		if l.mayLackImport(ctx, key) {
-			return readAwaited(ctx, l.live, claims.ImportsByClaim, key)
-		}
-		return readAwaited(ctx, l.cached, claimIndex, key)
+		return readAwaited(ctx, l.live, claims.ImportsByClaim, key)
 	})
-}
-
-func (l lookup) mayLackImport(ctx context.Context, key client.ObjectKey) bool {
-	var claim corev1.PersistentVolumeClaim
-	return l.arrivals.isRecent(key.Namespace, time.Now()) || l.cached.Get(ctx, key, &claim, client.UnsafeDisableDeepCopy) != nil ||
-		claim.Status.Phase != corev1.ClaimBound || time.Since(claim.CreationTimestamp.Time).Abs() < importCacheLag
 }
 
 // evaded returns an Import that a pod is about to run ahead of, or nil. old is
@@ -69,7 +52,7 @@ func (l lookup) evaded(ctx context.Context, pod, old *corev1.Pod) (*awaitedImpor
 	}
 	return firstAwaited(pod, func(key client.ObjectKey) (*awaitedImport, error) {
 		// For a new pod that it could gate, the mutator has just taken that care.
-		if old == nil && (pod.Spec.NodeName == "" || !l.mayLackImport(ctx, key)) {
+		if old == nil && pod.Spec.NodeName == "" {
 			if found, err := readAwaited(ctx, l.cached, claimIndex, key); found == nil {
 				return nil, err
 			}
@@ -114,27 +97,4 @@ func readAwaited(ctx context.Context, reader client.Reader, field string, key cl
 		return &awaitedImport{names[0], key.Name}, nil
 	}
 	return nil, nil
-}
-
-// arrivals knows when this replica last admitted an Import in each namespace,
-// which is before any cache can have it.
-type arrivals struct {
-	mu   sync.Mutex
-	last map[string]time.Time
-}
-
-func newArrivals() *arrivals { return &arrivals{last: map[string]time.Time{}} }
-
-func (a *arrivals) note(namespace string, now time.Time) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	maps.DeleteFunc(a.last, func(_ string, at time.Time) bool { return now.Sub(at) >= importCacheLag })
-	a.last[namespace] = now
-}
-
-func (a *arrivals) isRecent(namespace string, now time.Time) bool {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	at, ok := a.last[namespace]
-	return ok && now.Sub(at) < importCacheLag
 }

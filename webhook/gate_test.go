@@ -41,27 +41,19 @@ func TestGate(t *testing.T) {
 	for name, c := range map[string]struct {
 		cached, live   objects
 		pod            []byte
-		arrived        bool
 		gated, callAPI bool
 	}{
-		"no Import":           {cached: objects{old, importInto("other")}},
-		"unfinished":          {cached: objects{old, fill}, gated: true},
-		"finished":            {cached: objects{filledClaim(), fill}},
-		"beside another gate": {cached: objects{old, fill}, pod: onDisk(`"schedulingGates":[{"name":"a"}],`), gated: true},
-		"the importer":        {cached: objects{old, fill}, pod: importer},
-		"nodeName":            {cached: objects{old, fill}, pod: onDisk(`"nodeName":"n",`)},
+		"no Import":           {live: objects{old, importInto("other")}, callAPI: true},
+		"unfinished":          {live: objects{old, fill}, gated: true, callAPI: true},
+		"finished":            {cached: objects{old, fill}, live: objects{filledClaim(), fill}, callAPI: true},
+		"beside another gate": {live: objects{old, fill}, pod: onDisk(`"schedulingGates":[{"name":"a"}],`), gated: true, callAPI: true},
+		"the importer":        {live: objects{old, fill}, pod: importer},
+		"nodeName":            {live: objects{old, fill}, pod: onDisk(`"nodeName":"n",`)},
 		"no claim yet":        {live: objects{fill}, gated: true, callAPI: true},
-		"new claim":           {cached: objects{claimAged(0, corev1.ClaimBound)}, live: objects{old, fill}, gated: true, callAPI: true},
-		"unbound claim":       {cached: objects{claimAged(time.Hour, corev1.ClaimPending)}, live: objects{old, fill}, gated: true, callAPI: true},
-		"new Import":          {cached: objects{old}, live: objects{old, fill}, arrived: true, gated: true, callAPI: true},
 	} {
 		lookup, calls := testLookup(t, append(c.cached, team("prod"), &v1alpha1.Profile{
 			ObjectMeta: metav1.ObjectMeta{Name: "prod"}, Spec: v1alpha1.ProfileSpec{Scheduling: v1alpha1.Scheduling{Pods: v1alpha1.PodsNone}},
 		}), c.live)
-		lookup.arrivals.note("team", time.Now().Add(-time.Minute))
-		if c.arrived {
-			lookup.arrivals.note("team", time.Now())
-		}
 		if c.pod == nil {
 			c.pod = onDisk("")
 		}
@@ -100,5 +92,18 @@ func TestGateCannotBeEvaded(t *testing.T) {
 		if got := validate(t, lookup, c.pod, c.old); !strings.HasPrefix(got, c.want) || c.want == "admitted" && got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
+	}
+}
+
+// Another replica admitted the Import a moment ago, so nothing tells this one that its cache is behind.
+func TestGateFindsAnImportThatOnlyTheAPIServerKnows(t *testing.T) {
+	stored := func() objects { return objects{team("default"), claimAged(time.Hour, corev1.ClaimBound)} }
+	lookup, _ := testLookup(t, stored(), append(stored(), importInto("disk")))
+	got, _ := mutate(t, lookup, onDisk(""))
+	if pod := parseYAML[corev1.Pod](t, got); !isGated(&pod) {
+		t.Errorf("got %s", got)
+	}
+	if answer := validate(t, lookup, onDisk(`"nodeName":"n",`), nil); !strings.Contains(answer, `Import "fill" has not filled claim "disk" yet`) {
+		t.Errorf("a pod with nodeName is %s", answer)
 	}
 }

@@ -27,7 +27,6 @@ type policy struct {
 // shares memory with the cache, and is only for reading.
 type lookup struct {
 	cached, live client.Reader
-	arrivals     *arrivals
 }
 
 func (l lookup) policy(ctx context.Context, namespace string) (policy, error) {

@@ -12,11 +12,7 @@ import (
 	"kubestow.io/kubestow/internal/profile"
 )
 
-const (
-	mutateWebhook = "mutate-pods"
-
-	reasonProfileApplied reason = "ProfileApplied"
-)
+const reasonProfileApplied reason = "ProfileApplied"
 
 // mutator applies a namespace's Profile to new pods, injects their imports, and gates
 // and holds them. It refuses nothing, so that the validator can list every violation at once.
@@ -29,14 +25,14 @@ type mutator struct {
 func (m *mutator) handle(ctx context.Context, request *podRequest) admission.Response {
 	patch, err := m.patch(ctx, request)
 	if err != nil {
-		m.counter.count(mutateWebhook, resultError, reasonLookupFailed)
+		m.counter.count(request.webhook, resultError, reasonLookupFailed)
 		return admission.Errored(http.StatusInternalServerError, err)
 	}
 	if len(patch) == 0 {
-		m.counter.count(mutateWebhook, resultAllowed, reasonNone)
+		m.counter.count(request.webhook, resultAllowed, reasonNone)
 		return admission.Allowed("")
 	}
-	m.counter.count(mutateWebhook, resultPatched, reasonProfileApplied)
+	m.counter.count(request.webhook, resultPatched, reasonProfileApplied)
 	return admission.Patched("", patch...)
 }
 

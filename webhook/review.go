@@ -27,8 +27,10 @@ const (
 // podRequest is an admission request for a pod. Its pods have no status and no
 // managed fields, and a UID only in an update.
 type podRequest struct {
-	uid types.UID
-	pod *corev1.Pod
+	// webhook names the one that was called.
+	webhook string
+	uid     types.UID
+	pod     *corev1.Pod
 	// old is the stored pod in an update, and otherwise nil.
 	old *corev1.Pod
 	// bare names the pod's containers that have no member "resources".
@@ -50,7 +52,13 @@ func (h podWebhook) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "reading the AdmissionReview: "+err.Error(), http.StatusBadRequest)
 		return
 	}
+	request.webhook = h.name
 	response := h.handle(r.Context(), request)
+	// A failed call, unlike a refusal, is left to the webhook's failure policy.
+	if result := response.Result; !response.Allowed && result.Code == http.StatusInternalServerError {
+		http.Error(w, result.Message, http.StatusInternalServerError)
+		return
+	}
 	if err := response.Complete(admission.Request{AdmissionRequest: admissionv1.AdmissionRequest{UID: request.uid}}); err != nil {
 		http.Error(w, "encoding the patch: "+err.Error(), http.StatusInternalServerError)
 		return

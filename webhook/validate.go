@@ -11,8 +11,6 @@ import (
 	"kubestow.io/kubestow/internal/profile"
 )
 
-const validateWebhook = "validate-pods"
-
 // validator answers with the rules' verdict on a pod.
 type validator struct {
 	installation Installation
@@ -24,10 +22,10 @@ func (v *validator) handle(ctx context.Context, request *podRequest) admission.R
 	s := subject{pod: request.pod, old: request.old}
 	verdict, err := v.judge(ctx, s)
 	if err != nil {
-		v.counter.count(validateWebhook, resultError, reasonLookupFailed)
+		v.counter.count(request.webhook, resultError, reasonLookupFailed)
 		return admission.Errored(http.StatusInternalServerError, err)
 	}
-	v.counter.count(validateWebhook, verdict.result, verdict.reason)
+	v.counter.count(request.webhook, verdict.result, verdict.reason)
 	response := admission.Allowed("")
 	if verdict.result == resultDenied {
 		response.Allowed = false

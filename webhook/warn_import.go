@@ -3,9 +3,7 @@ package webhook
 import (
 	"context"
 	"fmt"
-	"time"
 
-	admissionv1 "k8s.io/api/admission/v1"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"kubestow.io/kubestow/api/v1alpha1"
@@ -14,9 +12,6 @@ import (
 
 // adviseImport says at once what would otherwise show only in the Import's status.
 func (v *validator) adviseImport(ctx context.Context, request *admission.Request) ([]string, reason, error) {
-	if request.Operation == admissionv1.Create {
-		v.lookup.arrivals.note(request.Namespace, time.Now())
-	}
 	var im v1alpha1.Import
 	if err := decodeObject(request.Object, &im); err != nil {
 		return nil, reasonNone, err

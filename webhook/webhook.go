@@ -73,11 +73,17 @@ func Register(ctx context.Context, mgr manager.Manager, installation Installatio
 	if err := metrics.Registry.Register(counter); err != nil {
 		return fmt.Errorf("registering the admission metrics: %w", err)
 	}
-	lookup := lookup{cached: mgr.GetCache(), live: mgr.GetAPIReader(), arrivals: newArrivals()}
+	lookup := lookup{cached: mgr.GetCache(), live: mgr.GetAPIReader()}
 	server := mgr.GetWebhookServer()
 	v := &validator{installation, lookup, counter}
-	server.Register("/"+mutateWebhook, podWebhook{mutateWebhook, counter, (&mutator{installation, lookup, counter}).handle})
-	server.Register("/"+validateWebhook, podWebhook{validateWebhook, counter, v.handle})
+	m := &mutator{installation, lookup, counter}
+	// Each is served twice. The chart says which pods wait for an answer, and which go on without.
+	for _, w := range []podWebhook{
+		{"mutate-pods", counter, m.handle}, {"mutate-if-up", counter, m.handle},
+		{"validate-pods", counter, v.handle}, {"validate-if-up", counter, v.handle},
+	} {
+		server.Register("/"+w.name, w)
+	}
 	for _, a := range []*adviser{
 		{"warn-workloads", counter, v.adviseWorkload},
 		{"warn-namespaces", counter, v.adviseNamespace},

@@ -52,7 +52,7 @@ func testLookup(t *testing.T, cached, live objects) (lookup, *int) {
 	holding := func(stored objects, field string) *fake.ClientBuilder {
 		return fake.NewClientBuilder().WithScheme(testScheme(t)).WithObjects(stored...).WithIndex(&v1alpha1.Import{}, field, claimOfImport)
 	}
-	return lookup{holding(cached, claimIndex).Build(), holding(live, claims.ImportsByClaim).WithInterceptorFuncs(count).Build(), newArrivals()}, calls
+	return lookup{holding(cached, claimIndex).Build(), holding(live, claims.ImportsByClaim).WithInterceptorFuncs(count).Build()}, calls
 }
 
 func team(profile string) *corev1.Namespace {
@@ -116,6 +116,21 @@ func TestUnreadableReviewsAreRefused(t *testing.T) {
 		podWebhook{"test", newAdmissionCounter(), nil}.ServeHTTP(recorder, httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", strings.NewReader(body)))
 		if recorder.Code != http.StatusBadRequest || !strings.Contains(recorder.Body.String(), want) {
 			t.Errorf("%.40q: got %d %s, want %q", body, recorder.Code, recorder.Body, want)
+		}
+	}
+}
+
+// The API server would take an answer that is not "allowed" for a refusal, whatever the failure policy.
+func TestAFailedLookupFailsTheCall(t *testing.T) {
+	lookup, _ := testLookup(t, nil, nil)
+	counter := newAdmissionCounter()
+	for _, w := range []podWebhook{
+		{"mutate", counter, (&mutator{testInstallation, lookup, counter}).handle}, {"validate", counter, (&validator{testInstallation, lookup, counter}).handle},
+	} {
+		recorder := httptest.NewRecorder()
+		w.ServeHTTP(recorder, httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", strings.NewReader(`{"request":{"namespace":"team","object":{}}}`)))
+		if recorder.Code != http.StatusInternalServerError || !strings.Contains(recorder.Body.String(), `reading namespace "team"`) {
+			t.Errorf("%s: got %d %s", w.name, recorder.Code, recorder.Body)
 		}
 	}
 }

@@ -224,10 +224,10 @@ func TestDoctorFinds(t *testing.T) {
 			api.remove("ValidatingWebhookConfiguration", "kubestow")
 			api.trust(time.Until(testTime) - time.Hour)
 		},
-			"webhooks: MutatingWebhookConfiguration kubestow: the caBundle of mutate-pods, inject-sidecars is empty, unreadable or expired\n" +
+			"webhooks: MutatingWebhookConfiguration kubestow: the caBundle of mutate-pods, inject-sidecars, mutate-if-up is empty, unreadable or expired\n" +
 				"webhooks: ValidatingWebhookConfiguration kubestow: it is missing or empty, so new pods escape their Profile"},
 		"no endpoint": {put("{kind: EndpointSlice, metadata: {name: s}, endpoints: [{conditions: {ready: false}}]}"),
-			"webhooks: Service kubestow-system/stow-manager: it has no ready endpoint, so new pods are refused in namespaces that opted in"},
+			"webhooks: Service kubestow-system/stow-manager: it has no ready endpoint, so new pods that need KubeStow are refused in namespaces that opted in"},
 		"a webhook out of reach": {func(api *fakeAPI) { api.answerDryRuns(500, `failed calling webhook "mutate-pods.kubestow.io": x509`) },
 			`admission: a dry run of a pod in namespace shop: failed calling webhook "mutate-pods.kubestow.io": x509`},
 		"a webhook that is not asked": {func(api *fakeAPI) { api.answerDryRuns(201, "") },

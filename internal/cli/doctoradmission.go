@@ -29,10 +29,10 @@ const (
 
 // What the chart installs.
 var (
-	mutatingWebhooks   = []string{"mutate-pods", "inject-sidecars"}
-	validatingWebhooks = []string{"validate-pods", "warn-workloads", "warn-imports", "warn-datasets", "warn-namespaces", "warn-profiles", "validate-sidecars"}
+	mutatingWebhooks   = []string{"mutate-pods", "inject-sidecars", "mutate-if-up"}
+	validatingWebhooks = []string{"validate-pods", "warn-workloads", "warn-imports", "warn-datasets", "warn-namespaces", "warn-profiles", "validate-sidecars", "validate-if-up"}
 	admissionPolicies  = []string{
-		"stow-agent", "kubestow-dataset-staging", "kubestow-dataset-readers",
+		"stow-agent", "kubestow-dataset-staging", "kubestow-dataset-readers", "kubestow-mover-label",
 		"stow-manager-datasets", "stow-manager-failover", "stow-manager-movers", "stow-manager-sidecars", "stow-manager-syncs",
 	}
 )
@@ -72,7 +72,7 @@ func examineWebhooks(e *examination) string {
 		}
 		if e.read(err) && ready == 0 {
 			e.found("Service "+service.String(), "get a manager ready; if KubeStow was removed, delete the two webhook configurations named "+webhookConfiguration,
-				"it has no ready endpoint, so new pods are refused in namespaces that opted in")
+				"it has no ready endpoint, so new pods that need KubeStow are refused in namespaces that opted in")
 		}
 		summary += ", and " + count(ready, "ready endpoint")
 	}

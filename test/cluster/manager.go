@@ -61,7 +61,7 @@ func (c *Cluster) newManager() (*Component, error) {
 }
 
 // probeWebhooks checks that the API server reaches and trusts the manager,
-// which the manager's own readiness cannot tell.
+// which the manager's own readiness cannot tell. A pod with no disk need would be admitted without it.
 func (c *Cluster) probeWebhooks(ctx context.Context) error {
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
 		Name: probeNamespace, Labels: map[string]string{v1alpha1.LabelProfile: v1alpha1.DefaultProfileName},
@@ -70,7 +70,7 @@ func (c *Cluster) probeWebhooks(ctx context.Context) error {
 		return err
 	}
 	pod := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: probeNamespace, Name: "probe"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: probeNamespace, Name: "probe", Annotations: map[string]string{v1alpha1.AnnotationDisk: "1Mi"}},
 		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "probe", Image: "registry.k8s.io/pause:3.10"}}},
 	}
 	if err := c.Client.Create(ctx, pod, client.DryRunAll); err != nil {

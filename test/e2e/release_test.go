@@ -26,7 +26,9 @@ func TestWayOutOfWebhookOutage(t *testing.T) {
 	first, second, outside := s.Namespace(v1alpha1.DefaultProfileName), s.Namespace(v1alpha1.DefaultProfileName), s.Namespace("")
 	admits := func(namespace string) func(context.Context) error {
 		return func(ctx context.Context) error {
-			return s.Client.Create(ctx, s.Pod(namespace, "trial", "true"), client.DryRunAll)
+			pod := s.Pod(namespace, "trial", "true")
+			pod.Annotations[v1alpha1.AnnotationDisk] = "1Mi"
+			return s.Client.Create(ctx, pod, client.DryRunAll)
 		}
 	}
 	refuses := func(namespace string) func(context.Context) error {
@@ -40,6 +42,7 @@ func TestWayOutOfWebhookOutage(t *testing.T) {
 
 	s.Kubectl("--namespace", rig.SystemNamespace, "scale", "deployment/stow-manager", "--replicas=0")
 	s.Eventually(refuses(first))
+	s.Complete(s.Pod(first, "plain", "true"))
 	for _, namespace := range []string{outside, metav1.NamespaceSystem, rig.SystemNamespace} {
 		s.Must(admits(namespace)(t.Context()))
 	}

@@ -32,7 +32,7 @@ func newShowcase(t *testing.T) *showcase {
 	s.importScene = &importScene{T: t, c: c, namespace: newNamespace(t, c, v1alpha1.DefaultProfileName), origin: s.datasets.server, url: s.datasets.ds.Spec.Source.URL}
 
 	c.Manager.Stop()
-	if c.Client.Create(t.Context(), s.application("refused")) == nil {
+	if c.Client.Create(t.Context(), s.application("refused", "data")) == nil {
 		t.Fatal("a pod was admitted with the manager down")
 	}
 	must(t, c.Manager.Start(t.Context()))

@@ -186,7 +186,7 @@ func TestWebhookOutageIsSmall(t *testing.T) {
 	runStandInPod(t, c, standInPod(other, "unaffected"))
 
 	for what, err := range map[string]error{
-		"a new pod":                 c.Client.Create(t.Context(), gatedPod(optedIn, nil)),
+		"a new pod with a need":     c.Client.Create(t.Context(), gatedPod(optedIn, annotatedDisk("1Gi"))),
 		"a changed annotation":      c.Client.Patch(t.Context(), existing, mergePatchOf(`{"metadata":{"annotations":{"kubestow.io/disk":"2Gi"}}}`)),
 		"a removed annotation":      c.Client.Patch(t.Context(), existing, mergePatchOf(`{"metadata":{"annotations":{"kubestow.io/disk":null}}}`)),
 		"a first label that's ours": c.Client.Patch(t.Context(), existing, mergePatchOf(`{"metadata":{"labels":{"kubestow.io/replica-group":"db"}}}`)),

@@ -109,27 +109,8 @@ func (r *Rig) serve(ctx context.Context) error {
 		if !mgr.GetCache().WaitForCacheSync(ctx) {
 			return errors.New("the webhooks' cache has not synced")
 		}
-		if err := mgr.GetWebhookServer().StartedChecker()(nil); err != nil {
-			return err
-		}
-		return r.settled(ctx)
+		return mgr.GetWebhookServer().StartedChecker()(nil)
 	})
-}
-
-// settled fails while the pod's claim is so new that the webhook asks the API server about it.
-func (r *Rig) settled(ctx context.Context) error {
-	review, err := r.review()
-	if err != nil {
-		return err
-	}
-	before := r.apiCalls.Load()
-	if _, err := r.post(ctx, Mutating.path, review); err != nil {
-		return err
-	}
-	if r.apiCalls.Load() > before {
-		return errors.New("the webhook still calls the API server")
-	}
-	return nil
 }
 
 // makeCertificate also makes the client that trusts it, which speaks HTTP/1.1

@@ -3,14 +3,12 @@ package admission
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -33,7 +31,7 @@ spec:
     env: [{name: HTTPS_PROXY, value: "http://proxy.example:3128"}]
 `
 
-// podYAML is a mover that every setting of the Profile changes.
+// podYAML is a mover that every setting of the Profile changes. It has no claim, for which the webhook would ask the API server.
 const podYAML = `
 metadata:
   generateName: copy-
@@ -48,7 +46,7 @@ spec:
       securityContext: {runAsNonRoot: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
       volumeMounts: [{name: source, mountPath: /source}, {name: target, mountPath: /target}]
   volumes:
-    - {name: source, persistentVolumeClaim: {claimName: source}}
+    - {name: source, configMap: {name: source}}
     - {name: target, emptyDir: {}}
 `
 
@@ -64,7 +62,7 @@ func (r *Rig) storeProfile(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := r.storeReferences(ctx, profile.Spec.Mover.PriorityClassName); err != nil {
+	if err := r.cluster.Client.Create(ctx, &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: profile.Spec.Mover.PriorityClassName}, Value: 1000}); err != nil {
 		return err
 	}
 	// The API server's defaults and its own admission come first, as in a cluster.
@@ -77,23 +75,6 @@ func (r *Rig) storeProfile(ctx context.Context) (err error) {
 	}
 	optIn := fmt.Appendf(nil, `{"metadata":{"labels":{%q:%q}}}`, v1alpha1.LabelProfile, profile.Name)
 	return r.cluster.Client.Patch(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: r.namespace}}, client.RawPatch(client.Merge.Type(), optIn))
-}
-
-// storeReferences creates what the Profile and the pod name: a PriorityClass and a claim with its volume.
-func (r *Rig) storeReferences(ctx context.Context, priorityClass string) error {
-	source := metav1.ObjectMeta{Namespace: r.namespace, Name: "source"}
-	size := corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}
-	modes := []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
-	return errors.Join(
-		r.cluster.Client.Create(ctx, &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: priorityClass}, Value: 1000}),
-		r.cluster.Client.Create(ctx, &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: source.Name}, Spec: corev1.PersistentVolumeSpec{
-			Capacity: size, AccessModes: modes,
-			PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: "storage.example", VolumeHandle: source.Name}},
-		}}),
-		r.cluster.Client.Create(ctx, &corev1.PersistentVolumeClaim{ObjectMeta: source, Spec: corev1.PersistentVolumeClaimSpec{
-			AccessModes: modes, Resources: corev1.VolumeResourceRequirements{Requests: size}, StorageClassName: new(""), VolumeName: source.Name,
-		}}),
-	)
 }
 
 // review is the request that the API server sends for the new pod.

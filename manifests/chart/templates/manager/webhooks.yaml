@@ -33,6 +33,20 @@ timeoutSeconds: 10
 {{ include "kubestow.optedInNamespaces" (first .) }}
 {{- end }}
 
+{{- /* It gives the Profile to the pods that need not wait for the manager. */}}
+{{- define "kubestow.ifUpWebhook" -}}
+{{ include "kubestow.profileWebhookClient" . }}
+failurePolicy: Ignore
+timeoutSeconds: 2
+{{ include "kubestow.optedInNamespaces" (first .) }}
+rules:
+  - apiGroups: [""]
+    apiVersions: [v1]
+    resources: [pods]
+    operations: [CREATE]
+    scope: Namespaced
+{{- end }}
+
 {{- define "kubestow.warningWebhook" -}}
 {{ include "kubestow.profileWebhookClient" . }}
 failurePolicy: Ignore
@@ -54,9 +68,18 @@ webhooks:
         resources: [pods]
         operations: [CREATE]
         scope: Namespaced
+    matchConditions:
+      - name: needs-the-manager
+        expression: >-
+          {{- include "kubestow.podNeedsManager" . | nindent 10 }}
   {{- with include "kubestow.sidecarMutatingWebhooks" . | trim }}
   {{- nindent 2 . }}
   {{- end }}
+  # It has no condition. A later webhook may give a plain pod a volume, and the API
+  # server then calls only those again that it called at first and that still match.
+  - name: mutate-if-up.kubestow.io
+    {{- include "kubestow.ifUpWebhook" (list $ "/mutate-if-up") | nindent 4 }}
+    reinvocationPolicy: IfNeeded
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -80,6 +103,10 @@ webhooks:
     # Any other update, such as removing a finalizer, never waits for the manager.
     # The webhook refuses to take the fencing gate off a held pod, so it must not see the manager do that.
     matchConditions:
+      - name: needs-the-manager
+        expression: >-
+          request.operation != 'CREATE' ||
+          {{- include "kubestow.podNeedsManager" . | nindent 10 }}
       - name: created-or-our-keys-changed
         expression: >-
           request.operation == 'CREATE' ||
@@ -151,3 +178,9 @@ webhooks:
   {{- with include "kubestow.sidecarValidatingWebhooks" . | trim }}
   {{- nindent 2 . }}
   {{- end }}
+  - name: validate-if-up.kubestow.io
+    {{- include "kubestow.ifUpWebhook" (list $ "/validate-if-up") | nindent 4 }}
+    matchConditions:
+      - name: is-plain
+        expression: >-
+          !{{ include "kubestow.podNeedsManager" . | indent 10 | trim }}
