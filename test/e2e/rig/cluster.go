@@ -96,7 +96,7 @@ func startOwnCluster(ctx context.Context, c *Cluster) error {
 		return err
 	}
 	images := []string{busybox, product}
-	if released := os.Getenv(EnvReleased); released != "" {
+	if released := os.Getenv(envReleased); released != "" {
 		images = append(images, filepath.Join(c.fromRoot(released), "dist/kubestow-image.tar"))
 	}
 	if err := c.startControlPlane(ctx); err != nil {

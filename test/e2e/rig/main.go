@@ -29,8 +29,8 @@ const (
 	envBusybox    = "E2E_BUSYBOX"
 	envValues     = "E2E_VALUES"
 	envHold       = "E2E_HOLD"
-	// EnvReleased names a checkout of the last release, with its image built. The run then begins with that installed.
-	EnvReleased = "E2E_RELEASED"
+	// envReleased names a checkout of the last release, with its image built. The run then begins with that installed.
+	envReleased = "E2E_RELEASED"
 	// envDir passes the run's directory into the sandbox.
 	envDir = "KUBESTOW_E2E_DIR"
 )

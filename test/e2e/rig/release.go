@@ -20,11 +20,11 @@ const SystemNamespace = "kubestow-system"
 
 const release = "kubestow"
 
-// ReleasedImage is the name of the image in the checkout that EnvReleased names.
+// ReleasedImage is the name of the image in the checkout that envReleased names.
 const ReleasedImage = "localhost/kubestow:released"
 
 func (c *Cluster) installFirst(ctx context.Context) error {
-	if released := os.Getenv(EnvReleased); released != "" {
+	if released := os.Getenv(envReleased); released != "" {
 		return c.install(ctx, filepath.Join(released, admin.ChartDir), ReleasedImage)
 	}
 	return c.Install(ctx)

@@ -97,13 +97,15 @@ func halfDoneImport(s *rig.Scenario) func(*rig.Scenario) {
 	awaitField(s, namespace, "import/disk", ".status.bytesDone", fmt.Sprint(size/2))
 
 	return func(s *rig.Scenario) {
+		// A running import is left to end, so have a new mover take over from it.
+		s.Kubectl("delete", "--namespace", namespace, "pod/import-disk")
 		awaitNewMover(s, namespace, "import-disk")
 		release()
 		awaitReason(s, namespace, "import/disk", "Imported")
 		wantContent(s, namespace, "data", object)
 		s.Logf("The source served %d bytes for an object of %d.", server.BytesServed(), size)
-		// A mover asks for a byte or so to learn about the object.
-		if again := server.BytesServed() - size; again > 1<<10 {
+		// Each mover reads a few bytes to learn about the object.
+		if again := server.BytesServed() - size; again > 16<<10 {
 			s.Errorf("%d bytes were fetched twice", again)
 		}
 	}

@@ -15,8 +15,8 @@ import (
 // A pair is a Sync of 50 files that has made its first pass.
 type pair struct{ namespace, source, target string }
 
-func startSync(s *rig.Scenario, fields string) pair {
-	p := pair{namespace: s.Namespace(v1alpha1.DefaultProfileName)}
+func startSync(s *rig.Scenario, namespace, fields string) pair {
+	p := pair{namespace: namespace}
 	source, target := rig.Claim(p.namespace, "data", rig.LocalClass), rig.Claim(p.namespace, "copy", rig.LocalClass)
 	s.Create(source, target)
 	writer := rig.MountClaim(s.Pod(p.namespace, "writer", "for i in $(seq 10 59); do echo $i >/data/$i.txt; done"), "data")
@@ -46,7 +46,7 @@ func (p pair) awaitFiles(s *rig.Scenario, want int) {
 }
 
 func runningSync(s *rig.Scenario) func(*rig.Scenario) {
-	p := startSync(s, "")
+	p := startSync(s, s.Namespace(v1alpha1.DefaultProfileName), "")
 	before := map[string]os.FileInfo{}
 	for _, name := range p.files(s) {
 		info, err := os.Stat(name)
@@ -59,6 +59,8 @@ func runningSync(s *rig.Scenario) func(*rig.Scenario) {
 		awaitNewMover(s, p.namespace, "sync-data-receiver")
 		s.Complete(rig.MountClaim(s.Pod(p.namespace, "later", "echo later >/data/later.txt"), "data"))
 		p.awaitFiles(s, 51)
+		// The release lost the owners, and this namespace admits no mover that could mend that.
+		awaitReason(s, p.namespace, "sync/data", "OwnersNotKept")
 		for name, was := range before {
 			if is, err := os.Stat(name); err != nil || !os.SameFile(was, is) || is.Size() != was.Size() {
 				s.Errorf("%s was lost or sent again: %v", name, err)
@@ -68,7 +70,9 @@ func runningSync(s *rig.Scenario) func(*rig.Scenario) {
 }
 
 func trippedSync(s *rig.Scenario) func(*rig.Scenario) {
-	p := startSync(s, ", deletionPolicy: Mirror, trigger: {manual: first}")
+	namespace := s.Namespace(v1alpha1.DefaultProfileName)
+	s.AdmitRoot(namespace)
+	p := startSync(s, namespace, ", deletionPolicy: Mirror, trigger: {manual: first}")
 	awaitReason(s, p.namespace, "sync/data", "Synced")
 	for i := 20; i < 60; i++ {
 		s.Must(os.Remove(filepath.Join(p.source, fmt.Sprint(i, ".txt"))))
@@ -85,5 +89,7 @@ func trippedSync(s *rig.Scenario) func(*rig.Scenario) {
 		s.Kubectl("annotate", "--namespace", p.namespace, "sync/data", "kubestow.io/resume=1")
 		p.awaitFiles(s, 10)
 		awaitReason(s, p.namespace, "sync/data", "Synced")
+		// The application can now write the copy.
+		s.Complete(rig.MountClaim(s.Pod(p.namespace, "promoted", "echo more >>/copy/10.txt"), "copy"))
 	}
 }

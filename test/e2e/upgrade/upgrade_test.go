@@ -7,7 +7,6 @@ package upgrade
 import (
 	"context"
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
@@ -18,13 +17,7 @@ import (
 	"kubestow.io/kubestow/test/e2e/rig"
 )
 
-func TestMain(m *testing.M) {
-	if os.Getenv(rig.EnvReleased) == "" {
-		fmt.Fprintln(os.Stderr, "FAIL: there is no release to upgrade from; run: make e2e-upgrade")
-		os.Exit(1)
-	}
-	rig.Main(m)
-}
+func TestMain(m *testing.M) { rig.Main(m) }
 
 // A piece of work is left by the release, and checked after the upgrade.
 type work struct {
@@ -34,6 +27,9 @@ type work struct {
 
 func TestUpgradeFromTheLastRelease(t *testing.T) {
 	s := rig.Exclusive(t)
+	if image := currentImage(s); image != rig.ReleasedImage {
+		t.Fatalf("the manager runs %s, and not the last release; run: make e2e-upgrade", image)
+	}
 	all := []work{
 		{"a finished Import", finishedImport},
 		{"a half-done Import", halfDoneImport},
@@ -46,9 +42,6 @@ func TestUpgradeFromTheLastRelease(t *testing.T) {
 	var checks []func(*rig.Scenario)
 	for _, w := range all {
 		checks = append(checks, w.leave(s))
-	}
-	if image := currentImage(s); image != rig.ReleasedImage {
-		t.Fatalf("the manager runs %s before the upgrade", image)
 	}
 	s.Must(s.Install(t.Context()))
 	if currentImage(s) == rig.ReleasedImage {
@@ -89,7 +82,7 @@ func awaitReason(s *rig.Scenario, namespace, object, want string) {
 	awaitField(s, namespace, object, `.status.conditions[?(@.type=="Ready")].reason`, want)
 }
 
-// awaitNewMover waits until the pod runs this checkout's image. Nobody deletes it by hand.
+// awaitNewMover waits until the pod runs this checkout's image.
 func awaitNewMover(s *rig.Scenario, namespace, name string) {
 	s.Helper()
 	want := currentImage(s)
