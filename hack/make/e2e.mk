@@ -1,7 +1,7 @@
 # End-to-end tests on real kubelets: see docs/development.md.
 
 E2E_PACKAGES := containerd runc containernetworking-plugins=/usr/lib/cni/ptp iptables conntrack iproute2=ip \
-	busybox-static=busybox e2fsprogs=mkfs.ext4 util-linux=nsenter mount rsync
+	busybox-static=busybox e2fsprogs=mkfs.ext4 util-linux=nsenter mount rsync sqlite3
 
 .PHONY: e2e e2e-host
 
@@ -11,6 +11,7 @@ e2e-host:
 		echo "make e2e runs real kubelets, so it needs Linux and root. To use an existing cluster instead, set E2E_KUBECONFIG." >&2; \
 		exit 1; }
 	@hack/install-packages.sh $(E2E_PACKAGES)
+	@hack/install-postgresql.sh
 
 # Unexpanded and by the environment, so that neither make nor the shell reads the regular expression.
 e2e: export E2E_RUN := $(value RUN)

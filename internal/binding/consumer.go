@@ -73,6 +73,9 @@ func ConsumerOf(claim string, ns Namespace) (c *Consumer, known bool) {
 	return c, known
 }
 
+// Application is what the consumer declares about its use of the claim.
+func (c *Consumer) Application() moverpod.Application { return moverpod.ApplicationOf(c.pod, c.claim) }
+
 // futurePods are those of the set that have a claim already, and no pod. Claims
 // past its replicas count only for another of their kind: it may never grow again.
 func (c *Consumer) futurePods(set *appsv1.StatefulSet, existing []*corev1.Pod) (pods []*corev1.Pod) {
@@ -100,7 +103,9 @@ func (c *Consumer) futurePods(set *appsv1.StatefulSet, existing []*corev1.Pod) (
 		pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 		pod.Name, pod.Namespace = name, set.Namespace
 		for _, t := range set.Spec.VolumeClaimTemplates {
-			pod.Spec.Volumes = append(pod.Spec.Volumes, volumeOf(t.Name+"-"+name))
+			volume := volumeOf(t.Name + "-" + name)
+			volume.Name = t.Name
+			pod.Spec.Volumes = append(pod.Spec.Volumes, volume)
 		}
 		pods = append(pods, pod)
 	}

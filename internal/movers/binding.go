@@ -20,6 +20,7 @@ import (
 
 	"kubestow.io/kubestow/internal/binding"
 	"kubestow.io/kubestow/internal/claims"
+	"kubestow.io/kubestow/internal/mounts"
 	"kubestow.io/kubestow/internal/moverpod"
 	"kubestow.io/kubestow/internal/reconcile"
 )
@@ -33,15 +34,12 @@ const (
 	SteerAgain = 30 * time.Second
 )
 
-// bindingLocks are by namespace. They are taken after those of claims.
-var bindingLocks claimLocks
-
 // LockBinding lets one pass at a time in a namespace steer and create a mover for a claim that is not bound.
-func LockBinding(claim *corev1.PersistentVolumeClaim) (unlock func()) {
+func (r *Runtime) LockBinding(claim *corev1.PersistentVolumeClaim) (unlock func()) {
 	if claim.Spec.VolumeName != "" {
 		return func() {}
 	}
-	lock := &bindingLocks[maphash.String(lockSeed, claim.Namespace)%uint64(len(bindingLocks))]
+	lock := &r.bindingLocks[maphash.String(lockSeed, claim.Namespace)%uint64(len(r.bindingLocks))]
 	lock.Lock()
 	return lock.Unlock
 }
@@ -88,6 +86,22 @@ func (r *Runtime) Missteered(ctx context.Context, mover *corev1.Pod, claim *core
 	}
 	steering, err := r.steeringOf(ctx, consumer)
 	return err == nil && mover.Annotations[annotationSteering] != Digest(steering), err
+}
+
+// Application returns what one of the claim's pods declares, or else the pod that a StatefulSet will make for it.
+func (r *Runtime) Application(ctx context.Context, claim *corev1.PersistentVolumeClaim, pods []*mounts.Pod) (moverpod.Application, error) {
+	if app, found := mounts.ApplicationOf(claim.Name, pods); found {
+		return app, nil
+	}
+	var sets appsv1.StatefulSetList
+	if err := r.Live.List(ctx, &sets, client.InNamespace(claim.Namespace)); err != nil {
+		return moverpod.Application{}, fmt.Errorf("looking for the consumer of claim %s: %w", claim.Name, err)
+	}
+	consumer, known := binding.ConsumerOf(claim.Name, binding.Namespace{Claims: []corev1.PersistentVolumeClaim{*claim}, StatefulSets: sets.Items})
+	if !known {
+		return moverpod.Application{}, nil
+	}
+	return consumer.Application(), nil
 }
 
 // consumerOf looks only if a pod binds the claim. It asks the API server, as the

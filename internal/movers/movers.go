@@ -39,6 +39,8 @@ type Runtime struct {
 	Mounts *mounts.Index
 
 	claimLocks claimLocks
+	// bindingLocks are by namespace. They are taken after those of claims.
+	bindingLocks claimLocks
 }
 
 // Profile returns the effective Profile for a namespace's movers, only for

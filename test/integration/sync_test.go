@@ -187,7 +187,8 @@ func syncDeletionGuard(s *syncScene) {
 	s.awaitNoCopy("later")
 }
 
-func syncRemote(s *syncScene) {
+// createCertificates makes the Secrets server and client.
+func (s *syncScene) createCertificates() {
 	ca, err := peercert.NewAuthority("test", 0)
 	must(s.t, err)
 	for name, request := range map[string]peercert.Request{"server": {Hosts: []string{"copy.example"}}, "client": {Client: true}} {
@@ -196,6 +197,10 @@ func syncRemote(s *syncScene) {
 		must(s.t, err)
 		s.create(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name}, Type: corev1.SecretTypeTLS, Data: map[string][]byte{"tls.crt": pair.Cert, "tls.key": pair.Key, "ca.crt": ca.Cert}})
 	}
+}
+
+func syncRemote(s *syncScene) {
+	s.createCertificates()
 	in := s.sync("in", "source: {listen: {secretRef: {name: server}, service: {port: 443}}}, target: {claimName: target}")
 	s.awaitReason(in, "WaitingForPeer")
 	out := s.sync("out", fmt.Sprintf("source: {claimName: source}, target: {remote: {address: %q, serverName: copy.example, secretRef: {name: client}}}", in.Status.Address))

@@ -36,6 +36,7 @@ type job struct {
 	claim   *corev1.PersistentVolumeClaim
 	profile *v1alpha1.ProfileSpec
 	image   moverpod.Image
+	tenancy moverpod.Tenancy
 }
 
 // blocked says why no mover may run, not even one that has begun.
@@ -90,12 +91,14 @@ func (j job) spec() moverapi.ImportSpec {
 	return spec
 }
 
-func (j job) pod(attempt int32, rejectVersion, certificate string) *corev1.Pod {
+func (j job) pod(attempt int32, identity moverpod.Identity, app moverpod.Application, rejectVersion, certificate string) *corev1.Pod {
 	spec := j.spec()
 	spec.RejectVersion, spec.ManagerCert = rejectVersion, certificate
+	spec.AnyUser = j.im.Spec.Pod.SecurityContext == nil && !j.tenancy.AssignsUsers && !j.isBlock() && (identity.Root || identity.User != app.User)
 	pod := moverpod.Importer{
 		Name: podPrefix + j.im.Name, Owner: j.im, OwnerKind: kind, Image: j.image, Spec: spec,
 		SecretRef: j.im.Spec.Source.SecretRef, ClaimName: j.claim.Name, Block: j.isBlock(), Settings: j.im.Spec.Pod,
+		Identity: identity, Tenancy: j.tenancy,
 	}.Pod()
 	pod.Labels[labelClaim] = string(j.claim.UID)
 	pod.Annotations[annotationAttempt] = strconv.Itoa(int(attempt))

@@ -1,6 +1,7 @@
 package imports
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,8 +34,14 @@ func (p *pass) launch(ctx context.Context) (reconcile.Outcome, error) {
 		return busy, nil
 	}
 
+	app, err := p.Application(ctx, p.claim, users)
+	if err != nil {
+		return reconcile.Outcome{}, err
+	}
+	identity := p.identity.Next(p.claim.UID, app, p.im.Spec.Pod.SecurityContext, p.tenancy)
+
 	defer p.LockClaim(p.claim.UID)()
-	defer movers.LockBinding(p.claim)()
+	defer p.LockBinding(p.claim)()
 	if err := p.confirm(ctx, key); err != nil {
 		return reconcile.Outcome{}, err
 	}
@@ -43,11 +50,11 @@ func (p *pass) launch(ctx context.Context) (reconcile.Outcome, error) {
 		return reconcile.Outcome{}, err
 	}
 	begun := p.record.Begin()
-	pod := p.job().pod(begun.Attempts, p.plan.RejectVersion, certificate)
+	pod := p.job().pod(begun.Attempts, identity, app, p.plan.RejectVersion, certificate)
 	if err := p.Steer(ctx, p.im, pod, p.claim); err != nil {
 		return reconcile.Outcome{}, err
 	}
-	p.record = begun
+	p.record, p.identity = begun, p.identity.Lasting()
 	if err := p.ApplyProfile(ctx, pod, p.profile); err != nil {
 		return reconcile.Outcome{}, err
 	}
@@ -57,6 +64,11 @@ func (p *pass) launch(ctx context.Context) (reconcile.Outcome, error) {
 
 	err = p.client.Create(ctx, pod)
 	if refusal, refused := moverpod.Refusal(err); refused {
+		if next, wasRoot := identity.Refused(); wasRoot {
+			// The change to the Import brings another pass.
+			p.identity = next
+			return reconcile.Outcome{}, cmp.Or(p.store(ctx), errStale)
+		}
 		if err := p.fail(ctx, refusal); err != nil {
 			return reconcile.Outcome{}, err
 		}

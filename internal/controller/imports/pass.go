@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -36,8 +37,11 @@ type pass struct {
 	state moverpod.State
 
 	profile *v1alpha1.ProfileSpec
+	tenancy moverpod.Tenancy
 	record  attempts.Record
 	plan    attempts.Plan
+	// identity is stored with the record. It is zero until a mover has been denied.
+	identity moverpod.Identity
 
 	// failure is one that this pass recorded.
 	failure attempts.Failure
@@ -52,7 +56,7 @@ func (p *pass) run(ctx context.Context) (outcome reconcile.Outcome, err error) {
 		p.record.Attempts = p.im.Status.Attempts
 		return reconcile.Stalled(attempts.ReasonUnknownVersion, "%v", err), nil
 	}
-	p.record = p.record.For(p.im, p.now)
+	p.record, p.identity = p.record.For(p.im, p.now), moverpod.IdentityOf(p.im)
 	var lookAgain time.Duration
 	if p.pod != nil {
 		p.state, lookAgain = p.State(ctx, p.pod)
@@ -71,6 +75,9 @@ func (p *pass) run(ctx context.Context) (outcome reconcile.Outcome, err error) {
 		p.record = p.record.Restart(p.now)
 	}
 	if p.profile, err = p.Profile(ctx, p.im.Namespace); err != nil {
+		return outcome, err
+	}
+	if p.tenancy, err = p.Tenancy(ctx, p.im.Namespace); err != nil {
 		return outcome, err
 	}
 	if err := p.settle(ctx); err != nil {
@@ -105,7 +112,7 @@ func (p *pass) markClaim(ctx context.Context) error {
 		Bytes: result.Bytes, Files: result.Files, ContentDigest: result.ContentDigest,
 	}
 	key, value := completion.Annotation(p.im.Name)
-	if err := p.annotate(ctx, p.claim, metav1.ObjectMeta{UID: p.claim.UID}, key, value); err != nil {
+	if err := p.annotate(ctx, p.claim, metav1.ObjectMeta{UID: p.claim.UID, Annotations: map[string]string{key: value}}); err != nil {
 		return fmt.Errorf("marking claim %s as filled: %w", p.claim.Name, err)
 	}
 	if !result.AlreadyDone {
@@ -138,7 +145,15 @@ func (p *pass) isCurrent() bool {
 func (p *pass) settle(ctx context.Context) error {
 	if p.isCurrent() && p.state.Ended() {
 		if p.state.Phase == moverpod.Failed && !p.job().outdates(p.pod, p.state) {
-			return p.fail(ctx, p.state.Cause)
+			remedy := moverpod.Denial{
+				Ran: moverpod.IdentityOf(p.pod), Own: p.im.Spec.Pod.SecurityContext, Tenancy: p.tenancy, Target: p.state.Result.Target,
+			}.OfImporter()
+			if !remedy.Retry {
+				cause := p.state.Cause
+				cause.Message = remedy.Explain(cause.Message)
+				return p.fail(ctx, cause)
+			}
+			p.identity = remedy.Next
 		}
 		p.record = p.record.Abandon()
 	}
@@ -162,7 +177,7 @@ func (p *pass) replan() {
 }
 
 func (p *pass) job() job {
-	return job{im: p.im, claim: p.claim, profile: p.profile, image: p.Image}
+	return job{im: p.im, claim: p.claim, profile: p.profile, image: p.Image, tenancy: p.tenancy}
 }
 
 // advance watches the attempt that is running, or else starts the next when it may.
@@ -234,20 +249,22 @@ func (p *pass) deletePod(ctx context.Context) error {
 }
 
 func (p *pass) store(ctx context.Context) error {
-	value := p.record.Encode(p.im)
-	if p.im.Annotations[v1alpha1.AnnotationAttempts] == value {
+	changed := map[string]string{v1alpha1.AnnotationAttempts: p.record.Encode(p.im)}
+	if p.identity.User != 0 {
+		changed[moverpod.AnnotationIdentity] = p.identity.Encode()
+	}
+	if maps.DeleteFunc(changed, func(key, value string) bool { return p.im.Annotations[key] == value }); len(changed) == 0 {
 		return nil
 	}
-	if err := p.annotate(ctx, p.im, metav1.ObjectMeta{ResourceVersion: p.im.ResourceVersion}, v1alpha1.AnnotationAttempts, value); err != nil {
+	if err := p.annotate(ctx, p.im, metav1.ObjectMeta{ResourceVersion: p.im.ResourceVersion, Annotations: changed}); err != nil {
 		return fmt.Errorf("recording the attempts: %w", err)
 	}
 	return nil
 }
 
-// annotate sets one annotation, if the object still has what precondition has.
-func (p *pass) annotate(ctx context.Context, object client.Object, precondition metav1.ObjectMeta, key, value string) error {
-	precondition.Annotations = map[string]string{key: value}
-	patch, err := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: precondition})
+// annotate sets the annotations of change, if the object still has its UID or resource version.
+func (p *pass) annotate(ctx context.Context, object client.Object, change metav1.ObjectMeta) error {
+	patch, err := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: change})
 	if err != nil {
 		return err
 	}

@@ -71,6 +71,8 @@ type end struct {
 	pod   *corev1.Pod
 	state moverpod.State
 	exit  moverpod.SyncEnd
+	// missteered is set for a pod that finds no node, and would now be steered otherwise.
+	missteered bool
 }
 
 type user struct {

@@ -119,6 +119,11 @@ func (p *pass) gather(ctx context.Context) (err error) {
 				return err
 			}
 		}
+		if e.claim != nil && e.live() && e.pod.Annotations[annotationNode] == "" {
+			if e.missteered, err = p.Missteered(ctx, e.pod, e.claim); err != nil {
+				return err
+			}
+		}
 	}
 	p.memory.nodes = nodes
 	return nil
@@ -217,6 +222,7 @@ func (r *reconciler) remove(ctx context.Context, pod *corev1.Pod) error {
 
 func (p *pass) launch(ctx context.Context, s side) error {
 	defer p.LockClaim(p.ends[s].claim.UID)()
+	defer p.LockBinding(p.ends[s].claim)()
 	if err := p.confirm(ctx, s); err != nil {
 		return err
 	}
@@ -225,6 +231,11 @@ func (p *pass) launch(ctx context.Context, s side) error {
 		return err
 	}
 	pod := p.pod(s, p.record, p.steps[s], certificate)
+	if p.steps[s].node == "" {
+		if err := p.Steer(ctx, p.sync, pod, p.ends[s].claim); err != nil {
+			return err
+		}
+	}
 	if err := p.ApplyProfile(ctx, pod, p.profile); err != nil {
 		return err
 	}

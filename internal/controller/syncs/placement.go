@@ -41,7 +41,7 @@ func (e end) misplaced() bool {
 	anchor, anchored := e.anchor()
 	pinned := e.pod.Annotations[annotationNode]
 	if !anchored {
-		return pinned != "" && e.pod.Spec.NodeName == ""
+		return e.missteered || pinned != "" && e.pod.Spec.NodeName == ""
 	}
 	return cmp.Or(e.pod.Spec.NodeName, pinned) != anchor.node && (!anchor.isSyncMover() || e.state.Phase != moverpod.Running)
 }

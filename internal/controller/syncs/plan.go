@@ -15,6 +15,7 @@ import (
 	"kubestow.io/kubestow/internal/attempts"
 	"kubestow.io/kubestow/internal/moverapi"
 	"kubestow.io/kubestow/internal/moverpod"
+	"kubestow.io/kubestow/internal/movers"
 	"kubestow.io/kubestow/internal/reconcile"
 )
 
@@ -348,7 +349,11 @@ func (e end) outcome() reconcile.Outcome {
 		return starting("pod %s is starting", e.pod.Name)
 	case moverpod.Stuck:
 		// The pod's watch tells of the cure. The delay only keeps this from counting as an error.
-		return reconcile.Retrying(e.state.Cause.Reason, "%s", e.state.Cause.Message).After(10 * time.Minute)
+		outcome := reconcile.Retrying(e.state.Cause.Reason, "%s", e.state.Cause.Message).After(10 * time.Minute)
+		if e.state.Cause.Reason == moverpod.ReasonUnschedulable {
+			return outcome.After(movers.SteerAgain)
+		}
+		return outcome
 	case moverpod.Succeeded, moverpod.Failed:
 		return reconcile.Waiting("Finishing", "pod %s has ended, and the receiver has yet to", e.pod.Name).After(lookSoon)
 	}
