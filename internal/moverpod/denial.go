@@ -31,6 +31,19 @@ type Denial struct {
 	Source, Target *moverapi.Owners
 	// OwnersNotKept is set if it had access, and could not give files their owners.
 	OwnersNotKept bool
+
+	ended int64
+}
+
+// DenialOf starts one from a failed pod. Add what its mover found.
+func DenialOf(pod *corev1.Pod, own *corev1.PodSecurityContext, t Tenancy) Denial {
+	d := Denial{Ran: IdentityOf(pod), Own: own, Tenancy: t}
+	for _, status := range pod.Status.ContainerStatuses {
+		if end := status.State.Terminated; end != nil && status.Name == ContainerName {
+			d.ended = end.FinishedAt.Unix()
+		}
+	}
+	return d
 }
 
 // Remedy is what follows a Denial.
@@ -182,7 +195,7 @@ func (d Denial) settle(next Identity, rootHelps bool, alternative string) Remedy
 }
 
 func (d Denial) retry(next Identity) Remedy {
-	next.Changes = d.Ran.Changes + 1
+	next.Changes, next.Seen = d.Ran.Changes+1, d.ended
 	return Remedy{Next: next, Retry: true}
 }
 

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"kubestow.io/kubestow/api/v1alpha1"
@@ -147,6 +149,20 @@ func TestSearchForAnIdentity(t *testing.T) {
 				t.Errorf("a later pod, on a volume that has files by then, is %s", later)
 			}
 		})
+	}
+}
+
+func TestFSGroupIsOnlyForAVolumeThatIsStillEmpty(t *testing.T) {
+	ended := time.Unix(1e9, 0)
+	pod := &corev1.Pod{Status: corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{
+		Name: ContainerName, State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{FinishedAt: metav1.NewTime(ended)}},
+	}}}}
+	pod.Annotations = map[string]string{AnnotationIdentity: Identity{User: User, Group: User}.Encode()}
+	denial := DenialOf(pod, nil, Tenancy{})
+	denial.Target = tree(dir(0, 0, 0o755), nil)
+	next := denial.OfImporter().Next
+	if soon, used, late := next.At(ended.Add(time.Second), false), next.At(ended, true), next.At(ended.Add(time.Hour), false); !soon.Open || used.Open || late.Open {
+		t.Errorf("got an fsGroup at once: %t; beside another pod: %t; an hour later: %t", soon.Open, used.Open, late.Open)
 	}
 }
 

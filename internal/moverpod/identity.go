@@ -5,11 +5,15 @@ import (
 	"encoding/json"
 	"math"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
+
+// emptyFor is how long a volume that was seen empty counts as such. It allows for a node's clock.
+const emptyFor = 5 * time.Minute
 
 // AnnotationIdentity holds an Identity: on a mover pod its own, and on an Import that of its next mover.
 const AnnotationIdentity = KeyPrefix + "identity"
@@ -32,6 +36,8 @@ type Identity struct {
 
 	// Open gives the pod Group as its fsGroup, as the last mover found the volume empty.
 	Open bool `json:"open,omitempty"`
+	// Seen is when that mover ended, in seconds since 1970.
+	Seen int64 `json:"seen,omitempty"`
 	// NoRoot says that root was refused, or did not help.
 	NoRoot bool `json:"noRoot,omitempty"`
 	// Changes counts the identities that were tried in a row before this one.
@@ -69,7 +75,13 @@ func (i Identity) Next(claim types.UID, app Application, own *corev1.PodSecurity
 // Lasting is what to store once a pod has this identity. The rest held only for
 // the volume as it was just seen, so a later pod finds it out again.
 func (i Identity) Lasting() Identity {
-	i.Lossy, i.Open, i.NoRoot, i.Changes = false, false, false, 0
+	i.Lossy, i.Open, i.Seen, i.NoRoot, i.Changes = false, false, 0, false, 0
+	return i
+}
+
+// At forgets that the volume was empty if another pod uses it, or may have while nobody looked.
+func (i Identity) At(now time.Time, inUse bool) Identity {
+	i.Open = i.Open && !inUse && now.Sub(time.Unix(i.Seen, 0)) < emptyFor
 	return i
 }
 

@@ -145,9 +145,9 @@ func (p *pass) isCurrent() bool {
 func (p *pass) settle(ctx context.Context) error {
 	if p.isCurrent() && p.state.Ended() {
 		if p.state.Phase == moverpod.Failed && !p.job().outdates(p.pod, p.state) {
-			remedy := moverpod.Denial{
-				Ran: moverpod.IdentityOf(p.pod), Own: p.im.Spec.Pod.SecurityContext, Tenancy: p.tenancy, Target: p.state.Result.Target,
-			}.OfImporter()
+			denial := moverpod.DenialOf(p.pod, p.im.Spec.Pod.SecurityContext, p.tenancy)
+			denial.Target = p.state.Result.Target
+			remedy := denial.OfImporter()
 			if !remedy.Retry {
 				cause := p.state.Cause
 				cause.Message = remedy.Explain(cause.Message)
@@ -156,6 +156,11 @@ func (p *pass) settle(ctx context.Context) error {
 			p.identity = remedy.Next
 		}
 		p.record = p.record.Abandon()
+	}
+	if p.claim != nil {
+		users, _ := p.Mounts.Pods(client.ObjectKeyFromObject(p.claim))
+		_, busy := inUse(p.im, users)
+		p.identity = p.identity.At(p.now, busy)
 	}
 	p.replan()
 	return p.store(ctx)

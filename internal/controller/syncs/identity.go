@@ -29,10 +29,8 @@ func (f *facts) ownerPolicy(i moverpod.Identity) moverapi.OwnerPolicy {
 // remedy is for a side's failed pod.
 func (p *planner) remedy(s side) moverpod.Remedy {
 	e := p.ends[s]
-	denial := moverpod.Denial{
-		Ran: moverpod.IdentityOf(e.pod), Own: p.sync.Spec.Pod.SecurityContext, Tenancy: p.tenancy,
-		Source: e.exit.Result.Source, Target: e.exit.Result.Target, OwnersNotKept: e.exit.Result.Reason == moverapi.ReasonOwnersNotKept,
-	}
+	denial, result := moverpod.DenialOf(e.pod, p.sync.Spec.Pod.SecurityContext, p.tenancy), e.exit.Result
+	denial.Source, denial.Target, denial.OwnersNotKept = result.Source, result.Target, result.Reason == moverapi.ReasonOwnersNotKept
 	if s == sender {
 		return denial.OfSender()
 	}

@@ -67,6 +67,7 @@ func decide(f *facts, stored record) plan {
 	for _, s := range sides {
 		p.settle(s)
 	}
+	p.record.Identities[receiver] = p.record.Identities[receiver].At(p.now, p.promoted != "" || len(p.ends[receiver].imports) > 0)
 	if outcome, halted := p.halted(); halted {
 		for _, s := range sides {
 			p.stop(s, outcome.State == reconcile.StateStalled)
