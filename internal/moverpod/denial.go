@@ -93,7 +93,7 @@ func (d Denial) OfReceiver() Remedy {
 		}
 		next = next.joining(source.GIDs...)
 		// Such a root is a data directory itself, and only root can give it away.
-		private := source.Root.UID != 0 && source.Root.Mode&0o007 == 0 && source.Root.UID != target.Root.UID
+		private := source.Root.UID != 0 && source.Root.Mode&0o027 == 0 && source.Root.UID != target.Root.UID
 		next.Lossy = next.Lossy || private
 		if target.State != nil && !slices.Contains(target.UIDs, target.State.UID) {
 			// A receiver that has copied nothing takes its state away as it ends.

@@ -10,8 +10,10 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"strings"
 	"syscall"
 
+	"kubestow.io/kubestow/internal/mover/exclude"
 	"kubestow.io/kubestow/internal/moverapi"
 )
 
@@ -78,7 +80,9 @@ func inodeOf(info fs.FileInfo) moverapi.Inode {
 	return moverapi.Inode{UID: stat.Uid, GID: stat.Gid, Mode: uint32(info.Mode().Perm())}
 }
 
-func isReserved(name string) bool { return name == moverapi.StateDir || name == lostAndFound }
+func isReserved(name string) bool {
+	return name == moverapi.StateDir || name == lostAndFound || strings.HasPrefix(name, exclude.DisplacedState)
+}
 
 func walk(ctx context.Context, dir *os.Root, found *moverapi.Owners, top bool) error {
 	return eachEntry(ctx, dir, func(info fs.FileInfo) {
