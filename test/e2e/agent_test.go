@@ -111,6 +111,11 @@ func TestAgentReadsKubeletSummary(t *testing.T) {
 	}
 }
 
+func agentOn(s *rig.Scenario, node string) *corev1.Pod {
+	agents := s.Component("agent")
+	return &agents[slices.IndexFunc(agents, func(a corev1.Pod) bool { return a.Spec.NodeName == node })]
+}
+
 // The mover is the one program in the agent's image that writes files.
 func TestAgentCannotWritePodsVolumes(t *testing.T) {
 	s := rig.Shared(t)
@@ -124,8 +129,7 @@ func TestAgentCannotWritePodsVolumes(t *testing.T) {
 	rig.Mount(pod, "memory", corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory}})
 	s.Start(pod)
 	s.Must(s.Client.Get(t.Context(), client.ObjectKeyFromObject(claim), claim))
-	agents := s.Component("agent")
-	agent := &agents[slices.IndexFunc(agents, func(a corev1.Pod) bool { return a.Spec.NodeName == pod.Spec.NodeName })]
+	agent := agentOn(s, pod.Spec.NodeName)
 
 	for _, volume := range []string{"empty-dir/disk", "empty-dir/memory", "local-volume/" + claim.Spec.VolumeName} {
 		dir := path.Join("/host", rig.KubeletRoot, "pods", string(pod.UID), "volumes", "kubernetes.io~"+volume)
@@ -139,13 +143,44 @@ func TestAgentCannotWritePodsVolumes(t *testing.T) {
 	}
 }
 
-func TestAgentWalksEmptyDirsWithoutTheSummary(t *testing.T) {
+func TestAgentRestartedWalksEmptyDirsAndKeepsNoMount(t *testing.T) {
 	s := rig.Exclusive(t)
 	s.NeedNodes()
 	s.RestoreInstall()
+	namespace := s.Namespace(v1alpha1.DefaultProfileName)
+	claim := rig.Claim(namespace, "data", rig.LocalClass)
+	s.Create(claim)
+	older := rig.MountClaim(s.Pod(namespace, "older", rig.Idle), "data")
+	s.Start(older)
 	s.Must(s.Install(t.Context(), "--set=agent.kubeletSummary=false"))
-	pod := s.Pod(s.Namespace(v1alpha1.DefaultProfileName), "writer", "dd if=/dev/zero of=/disk/file bs=1M count=64; "+rig.Idle)
+	pod := s.Pod(namespace, "writer", "dd if=/dev/zero of=/disk/file bs=1M count=64; "+rig.Idle)
 	pod.Annotations[v1alpha1.AnnotationDisk] = "100Mi"
 	s.Start(rig.Mount(pod, "disk", corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}))
 	awaitWritten(s, pod, 64)
+
+	// The new agent has a copy of the older pod's mount, which must not outlive the pod.
+	copies := func(ctx context.Context) string {
+		found, _ := s.Node(older.Spec.NodeName).Command(ctx, "sh", "-c", `grep -hs "$0" /proc/[0-9]*/mountinfo`,
+			" "+path.Join("/host", rig.KubeletRoot, "pods", string(older.UID), "volumes/kubernetes.io~local-volume")).Output()
+		return string(found)
+	}
+	mount := copies(t.Context())
+	if mount == "" {
+		t.Fatal("the agent has no copy of the older pod's mount")
+	}
+	agent := agentOn(s, older.Spec.NodeName)
+	if !slices.ContainsFunc(agent.Status.ContainerStatuses[0].VolumeMounts, func(m corev1.VolumeMountStatus) bool {
+		return m.RecursiveReadOnly != nil && *m.RecursiveReadOnly == corev1.RecursiveReadOnlyEnabled
+	}) {
+		t.Log("NOT TESTED: this runtime has no recursiveReadOnly")
+	} else if options := strings.Fields(mount)[5]; !strings.HasPrefix(options, "ro") {
+		t.Errorf("the older pod's volume is mounted %s", options)
+	}
+	s.Must(s.Client.Delete(t.Context(), older))
+	s.Eventually(func(ctx context.Context) error {
+		if left := copies(ctx); left != "" {
+			return fmt.Errorf("the agent keeps %s", left)
+		}
+		return nil
+	})
 }
