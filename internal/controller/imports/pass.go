@@ -65,6 +65,9 @@ func (p *pass) run(ctx context.Context) (outcome reconcile.Outcome, err error) {
 	if err := p.readClaim(ctx); err != nil {
 		return outcome, err
 	}
+	if err := claims.CheckCompletion(p.claim, p.im.Name); err != nil {
+		return reconcile.Stalled(attempts.ReasonUnknownVersion, "%v", err), nil
+	}
 	if err := p.markClaim(ctx); err != nil {
 		return outcome, err
 	}
