@@ -37,7 +37,7 @@ type database struct {
 
 func TestSyncedSQLiteDatabaseOpens(t *testing.T) {
 	s := rig.Shared(t)
-	const tag, digest = "localhost/sqlite:e2e", `select count(*), hex(sha3_query('select * from rows'));`
+	const tag, digest = "localhost/sqlite:e2e", `select (select count(*) from rows), hex(sha3_query('select * from rows'));`
 	addProgramImage(s, tag, "/bin", []string{"sqlite3"})
 	syncDatabase(s, database{
 		image: tag,
