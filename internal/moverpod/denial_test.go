@@ -164,6 +164,9 @@ func TestFSGroupIsOnlyForAVolumeThatIsStillEmpty(t *testing.T) {
 	if soon, used, late := next.At(ended.Add(time.Second), false), next.At(ended, true), next.At(ended.Add(time.Hour), false); !soon.Open || used.Open || late.Open {
 		t.Errorf("got an fsGroup at once: %t; beside another pod: %t; an hour later: %t", soon.Open, used.Open, late.Open)
 	}
+	if got := describe(nil, next.Next("", Application{User: 7, Group: 8}, nil, Tenancy{}), Tenancy{}); got != "7:8 fsGroup 8" {
+		t.Errorf("the volume is opened for %s, and not for the application that came meanwhile", got)
+	}
 }
 
 func TestSearchEnds(t *testing.T) {

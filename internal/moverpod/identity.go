@@ -68,6 +68,10 @@ func (i Identity) Next(claim types.UID, app Application, own *corev1.PodSecurity
 		}
 		return Identity{Claim: claim, User: app.User, Group: app.Group}
 	}
+	if i.Open && !i.FromSource && app.User != 0 {
+		// The application may have come since the first guess, to which nothing in an empty volume is tied.
+		i.User, i.Group = app.User, app.Group
+	}
 	i.Root = i.Root && own == nil && t.AdmitsRoot()
 	return i
 }
