@@ -112,6 +112,8 @@ func reportSync(cmd *cobra.Command, o moverapi.SyncOptions, result moverapi.Sync
 	switch {
 	case !result.Succeeded:
 		return errors.New(string(result.Reason) + ": " + result.Message)
+	case result.SourceChanged:
+		_, _ = fmt.Fprintf(cmd.OutOrStdout(), "Copied, %d bytes sent, but the source kept changing, so the copy is not of one moment\n", result.BytesSent)
 	case result.AlreadyDone:
 		_, _ = fmt.Fprintln(cmd.OutOrStdout(), "Already synced")
 	default:

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"kubestow.io/kubestow/internal/mover/ledger"
 	"kubestow.io/kubestow/internal/moverapi"
 )
 
@@ -29,6 +30,13 @@ func (r *rig) removeRange(dir string, from, to int) {
 	}
 }
 
+// upload makes files that are no rename of any in a directory of another name.
+func (r *rig) upload(dir string, files int) {
+	for i := range files {
+		r.put(fmt.Sprintf("%s/%s/%03d", r.src, dir, i), strings.Repeat("x", int(ledger.IDOf(dir)%50)*100+i))
+	}
+}
+
 func (r *rig) wantTrip(reason moverapi.Reason, pending int64) {
 	r.Helper()
 	before := countFiles(r.dst)
@@ -46,7 +54,6 @@ func TestRenamedDirectoryIsNoMassDeletion(t *testing.T) {
 		must(t, os.Rename(fmt.Sprintf("%s/sorted/%03d", r.src, i), fmt.Sprintf("%s/sorted/%d.jpg", r.src, i)))
 	}
 	r.pass()
-	// A new name does not make them short-lived.
 	must(t, os.RemoveAll(r.src+"/sorted"))
 	r.wantTrip(moverapi.ReasonTooManyDeletions, 50)
 }
@@ -95,12 +102,13 @@ func TestShortLivedFilesTripNoGuard(t *testing.T) {
 			r.converge()
 		}
 	})
-	t.Run("across runs", func(t *testing.T) {
+	t.Run("turning over", func(t *testing.T) {
 		r := mirrored(t, "docs", 5)
-		r.fill(r.src+"/tmp", 40)
-		r.pass()
-		must(t, os.RemoveAll(r.src+"/tmp"))
-		r.pass()
+		for i := range 3 {
+			must(t, os.RemoveAll(fmt.Sprint(r.src, "/cache", i-1)))
+			r.upload(fmt.Sprint("cache", i), 40)
+			r.pass()
+		}
 	})
 	t.Run("but not old ones that were moved in", func(t *testing.T) {
 		r := mirrored(t, "docs", 5)
@@ -110,6 +118,7 @@ func TestShortLivedFilesTripNoGuard(t *testing.T) {
 		}
 		r.pass()
 		must(t, os.RemoveAll(r.src+"/restored"))
+		r.upload("encrypted", 20)
 		r.wantTrip(moverapi.ReasonTooManyDeletions, 20)
 	})
 	t.Run("WAL segments of any age", func(t *testing.T) {
@@ -126,6 +135,39 @@ func TestShortLivedFilesTripNoGuard(t *testing.T) {
 		r.converge()
 		must(t, os.Remove(r.src+"/job"))
 		r.converge()
+	})
+}
+
+func TestLosingYoungFilesTripsTheGuard(t *testing.T) {
+	t.Run("at once", func(t *testing.T) {
+		r := mirrored(t, "docs", 5)
+		r.upload("photos", 40)
+		r.pass()
+		must(t, os.RemoveAll(r.src+"/photos"))
+		r.wantTrip(moverapi.ReasonTooManyDeletions, 40)
+		r.send.Deletion.Resume = "1"
+		r.pass()
+	})
+	t.Run("one by one, beside a busy database", func(t *testing.T) {
+		r := newRig(t)
+		r.receive.Deletion.Mirror = true
+		r.put(r.src+"/app.db", "")
+		_, receiver := r.startBoth()
+		r.upload("photos", 40)
+		r.converge()
+		for i := range moverapi.AlwaysDeletable {
+			r.removeRange("photos", i, i+1)
+			r.put(r.src+"/app.db-journal", fmt.Sprint(i))
+			r.put(fmt.Sprint(r.src, "/pg_wal/", i), "")
+			r.converge()
+			must(t, os.Remove(r.src+"/app.db-journal"))
+			r.converge()
+		}
+		must(t, os.RemoveAll(r.src+"/photos"))
+		receiver.result(moverapi.ReasonTooManyDeletions)
+		if left := countFiles(r.dst + "/photos"); left != 30 {
+			t.Errorf("%d of 40 photos are left, want 30", left)
+		}
 	})
 }
 

@@ -80,6 +80,36 @@ func TestTrashKeepsWhatLeftTheSource(t *testing.T) {
 	}
 }
 
+func TestTrashFollowsNoSymlink(t *testing.T) {
+	r := newRig(t)
+	r.local()
+	outside := r.dir + "/outside"
+	must(t, os.Mkdir(outside, 0o755))
+	r.put(r.src+"/stays", "")
+	must(t, os.Symlink(outside, r.src+"/name"))
+	r.pass()
+	// The link goes to the trash, and then a file that had a path through the same name.
+	must(t, os.Remove(r.src+"/name"))
+	r.put(r.src+"/name/a", "kept")
+	r.pass()
+	must(t, os.RemoveAll(r.src+"/name"))
+	r.pass()
+	r.wantKept("trash", "name/a", "kept")
+
+	trash := r.dst + "/.kubestow/sync/trash"
+	r.put(r.src+"/b", "")
+	r.put(outside+"/20200101T000000.000000000Z/mine", "")
+	r.send.Deletion.KeepDeleted = time.Nanosecond
+	r.pass()
+	must(t, os.Remove(trash))
+	must(t, os.Symlink(outside, trash))
+	must(t, os.Remove(r.src+"/b"))
+	r.startSender().result(moverapi.ReasonTargetUnwritable, "trash is not a directory")
+	if r.wantFiles(2); countNames(outside) != 3 {
+		t.Error("a symlink was followed")
+	}
+}
+
 func TestTrashHasALimitOnlyIfGivenOne(t *testing.T) {
 	r := newRig(t)
 	r.local()

@@ -29,7 +29,7 @@ func (r Reason) IsGuard() bool {
 }
 
 // Guard holds the numbers of a tripped guard. Directories are not counted, and
-// TooManyDeletions counts neither renamed files nor an application's short-lived ones.
+// TooManyDeletions counts neither renamed files nor a database's work files.
 type Guard struct {
 	// Pending files would have been deleted by the pass, or replaced by a swapped source's. None of them was.
 	Pending int64 `json:"pending"`
@@ -49,6 +49,9 @@ type SyncResult struct {
 	Result
 	// Guard is set if Reason.IsGuard.
 	Guard *Guard `json:"guard,omitempty"`
+	// SourceChanged means that the only pass gave up on a source that kept
+	// changing. It succeeded, but the copy is not of one moment.
+	SourceChanged bool `json:"sourceChanged,omitempty"`
 	// Source and Target are set by a mover that failed for who it is, and not by
 	// its peer: Source by a sender that was denied access, Target by such a
 	// receiver, and both with OwnersNotKept.

@@ -3,6 +3,8 @@ package ledger
 
 import (
 	"fmt"
+	"hash/fnv"
+	"io"
 	"slices"
 	"time"
 
@@ -12,6 +14,16 @@ import (
 // Version is the format of State.
 const Version = 1
 
+// FileID stands for a path.
+type FileID uint64
+
+// IDOf is the same in every release, as IDs are stored.
+func IDOf(path string) FileID {
+	h := fnv.New64a()
+	_, _ = io.WriteString(h, path) // A hash never fails.
+	return FileID(h.Sum64())
+}
+
 // State outlives the receiver.
 type State struct {
 	Version int `json:"version"`
@@ -19,10 +31,14 @@ type State struct {
 	SourceID string `json:"sourceID,omitempty"`
 	// Clock is link.Begin's.
 	Clock int64 `json:"clock,omitempty"`
+	// Began is the first listing's clock. A file from before then is never young.
+	Began int64 `json:"began,omitempty"`
 	// Settled means that the target is as a complete pass left it, and flushed.
 	Settled bool `json:"settled,omitempty"`
 	// OnceToken is that pass's.
 	OnceToken string `json:"onceToken,omitempty"`
+	// SourceChanged is that pass's too, as in moverapi.SyncResult.
+	SourceChanged bool `json:"sourceChanged,omitempty"`
 	// FirstCopy is when one began that has not ended, in nanoseconds since 1970.
 	FirstCopy int64 `json:"firstCopy,omitempty"`
 	// Deletions are those of the last hour, oldest first.
@@ -40,10 +56,12 @@ type State struct {
 	shown []FileID
 }
 
-// Minute counts the files deleted in one, which is numbered from 1970.
+// Minute counts the files lost in one, which is numbered from 1970.
 type Minute struct {
 	Minute int64 `json:"minute"`
 	Files  int64 `json:"files"`
+	// Young are those of them that new files can still make up for.
+	Young int64 `json:"young,omitempty"`
 }
 
 // Trip is a guard that has stopped the receiver.
@@ -94,12 +112,13 @@ func (s *State) Swapped(sourceID string) bool { return s.SourceID != "" && s.Sou
 type Proposal struct {
 	SourceID    string
 	SourceEmpty bool
-	// Doomed would be deleted, of the TargetFiles that there are. Lost are
-	// those of them that were not renamed, and are no application's work files.
-	Doomed, Lost []FileID
-	TargetFiles  int64
-	// AllShortLived means that every doomed file is one of the Arrivals.
-	AllShortLived bool
+	// Doomed would be deleted, of the TargetFiles that there are. Old and Young
+	// are those of them that were not renamed, and are no database's work files.
+	Doomed, Old, Young []FileID
+	TargetFiles        int64
+	// Made is how many new files would come. Each makes up for a young one, so that
+	// those count only as far as the tree shrinks. Nothing makes up for an old one.
+	Made int64
 	// Replaced would be overwritten. They count only if the source is swapped.
 	Replaced []FileID
 }
@@ -109,15 +128,18 @@ type Verdict struct {
 	// Guard is set if one trips, for the Counted files.
 	Guard   *moverapi.Problem
 	Counted []FileID
-	// Charge is how many files count towards the hour otherwise.
-	Charge int64
+	// Charge is what counts towards the hour otherwise.
+	Charge Loss
 }
+
+// Loss is a number of files. Young is negative if more have been made than have gone.
+type Loss struct{ Old, Young int64 }
 
 // Judge applies the guards. Without a limit, only an empty or a swapped source trips one.
 func (s *State) Judge(p Proposal, limit *moverapi.DeleteLimit, now time.Time) Verdict {
-	reason, counted := moverapi.ReasonTooManyDeletions, p.Lost
+	reason, counted := moverapi.ReasonTooManyDeletions, slices.Concat(p.Old, p.Young)
 	// A spool is empty whenever its few files have been dealt with.
-	spool := p.AllShortLived && len(p.Doomed) <= moverapi.AlwaysDeletable
+	spool := len(p.Young) == len(p.Doomed) && len(p.Doomed) <= moverapi.AlwaysDeletable
 	switch swapped := s.Swapped(p.SourceID); {
 	case p.SourceEmpty && (swapped || !spool):
 		reason, counted = moverapi.ReasonSourceEmpty, p.Doomed
@@ -136,9 +158,11 @@ func (s *State) Judge(p Proposal, limit *moverapi.DeleteLimit, now time.Time) Ve
 		g.Limit = max(g.Limit, moverapi.AlwaysDeletable)
 	}
 	extra, approved := g.Pending, s.Approved == reason && (s.ApprovedSource == "" || s.ApprovedSource == p.SourceID)
+	loss := Loss{Old: int64(len(p.Old))}
 	if approved {
-		extra = s.unapproved(counted)
+		extra, loss.Old = s.unapproved(counted), s.unapproved(p.Old)
 	}
+	loss.Young = extra - loss.Old - p.Made
 	trip := func(verb, why string) Verdict {
 		if approved {
 			why += fmt.Sprintf("; the last resume did not cover %d of them", extra)
@@ -147,8 +171,8 @@ func (s *State) Judge(p Proposal, limit *moverapi.DeleteLimit, now time.Time) Ve
 			"the pass would %s %d of the target's %d files, %s. It deleted nothing. To go ahead, set the annotation kubestow.io/resume (or --resume) to a new value",
 			verb, g.Pending, g.TargetFiles, why)}}
 	}
-	switch {
-	case extra == 0:
+	switch net := loss.Old + max(loss.Young, 0); {
+	case extra == 0 && reason != moverapi.ReasonTooManyDeletions:
 	case reason == moverapi.ReasonSourceEmpty:
 		return trip("delete", "because the source is empty")
 	case reason == moverapi.ReasonSourceSwapped:
@@ -157,26 +181,39 @@ func (s *State) Judge(p Proposal, limit *moverapi.DeleteLimit, now time.Time) Ve
 			return trip("delete or replace", "and the source is not the volume that they came from")
 		}
 	case limit == nil:
-	case g.Deleted+extra > g.Limit:
+	case net > 0 && g.Deleted+net > g.Limit:
 		return trip("delete", fmt.Sprintf("after %d in the last hour, and maxDelete allows %d an hour", g.Deleted, g.Limit))
 	default:
-		return Verdict{Charge: extra}
+		return Verdict{Charge: loss}
 	}
 	return Verdict{}
 }
 
 // Charge counts files that are about to be deleted. An approval starts a new hour.
-func (s *State) Charge(files int64, now time.Time) {
+func (s *State) Charge(loss Loss, now time.Time) {
 	if s.Deletions = s.recent(now); s.Approved != "" {
 		s.Deletions = nil
 	}
-	switch last := len(s.Deletions) - 1; {
-	case files == 0:
-	case last >= 0 && s.Deletions[last].Minute == minute(now):
-		s.Deletions[last].Files += files
-	default:
-		s.Deletions = append(s.Deletions, Minute{minute(now), files})
+	// Making up for the latest first leaves the fall from the hour's peak.
+	for i := len(s.Deletions) - 1; i >= 0 && loss.Young < 0; i-- {
+		m := &s.Deletions[i]
+		back := min(m.Young, -loss.Young)
+		m.Files, m.Young, loss.Young = m.Files-back, m.Young-back, loss.Young+back
 	}
+	young := max(loss.Young, 0)
+	switch last := len(s.Deletions) - 1; {
+	case loss.Old+young == 0:
+	case last >= 0 && s.Deletions[last].Minute == minute(now):
+		s.Deletions[last].Files += loss.Old + young
+		s.Deletions[last].Young += young
+	default:
+		s.Deletions = append(s.Deletions, Minute{minute(now), loss.Old + young, young})
+	}
+}
+
+// Alters reports whether a loss is worth a Charge.
+func (s *State) Alters(loss Loss) bool {
+	return loss.Old > 0 || loss.Young > 0 || loss.Young < 0 && slices.ContainsFunc(s.Deletions, func(m Minute) bool { return m.Young > 0 })
 }
 
 // recent takes a minute that is yet to come, by another node's clock, for this one.

@@ -1,17 +1,20 @@
 package ledger
 
 import (
+	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
-	"kubestow.io/kubestow/internal/mover/tree"
 	"kubestow.io/kubestow/internal/moverapi"
 )
 
 func TestJudge(t *testing.T) {
 	const tooMany, empty, swapped = moverapi.ReasonTooManyDeletions, moverapi.ReasonSourceEmpty, moverapi.ReasonSourceSwapped
 	now := time.Unix(1_800_000_000, 0)
-	ago := func(minutes, files int64) State { return State{Deletions: []Minute{{minute(now) - minutes, files}}} }
+	ago := func(minutes, files int64) State {
+		return State{Deletions: []Minute{{Minute: minute(now) - minutes, Files: files}}}
+	}
 	files := func(from, to FileID) (ids []FileID) {
 		for id := from; id < to; id++ {
 			ids = append(ids, id)
@@ -19,10 +22,17 @@ func TestJudge(t *testing.T) {
 		return ids
 	}
 	lose := func(n FileID, of int64) Proposal {
-		return Proposal{Doomed: files(0, n), Lost: files(0, n), TargetFiles: of}
+		return Proposal{Doomed: files(0, n), Old: files(0, n), TargetFiles: of}
 	}
-	drain := func(n FileID, shortLived bool) Proposal {
-		return Proposal{SourceEmpty: true, Doomed: files(0, n), AllShortLived: shortLived}
+	churn := func(old, young FileID, made int64) Proposal {
+		return Proposal{Doomed: files(0, old+young), Old: files(0, old), Young: files(old, old+young), Made: made}
+	}
+	drain := func(n FileID, young bool) Proposal {
+		p := Proposal{SourceEmpty: true, Doomed: files(0, n)}
+		if young {
+			p.Young = p.Doomed
+		}
+		return p
 	}
 	from := func(source string, n FileID) Proposal { return Proposal{SourceID: source, Doomed: files(0, n)} }
 	approved := func(reason moverapi.Reason, shown []FileID) State {
@@ -45,6 +55,12 @@ func TestJudge(t *testing.T) {
 		"within the hour":           {ago(60, 50), "50", lose(1, 0), tooMany},
 		"after the hour":            {ago(61, 50), "50", lose(50, 0), ""},
 		"the clock went back":       {ago(-600, 50), "50", lose(1, 0), tooMany},
+		"young files are replaced":  {ago(5, 99), "0", churn(0, 900, 900), ""},
+		"young files are not":       {State{}, "50", churn(0, 900, 849), tooMany},
+		"old files are replaced":    {State{}, "50", churn(51, 0, 900), tooMany},
+		"old and young add up":      {State{}, "50", churn(30, 30, 9), tooMany},
+		"approved, and churn":       {approved(tooMany, files(0, 900)), "10", churn(900, 50, 50), ""},
+		"approved, and a fall":      {approved(tooMany, files(0, 900)), "10", churn(900, 50, 39), tooMany},
 		"empty":                     {State{}, "", drain(1, false), empty},
 		"both are empty":            {State{}, "10%", drain(0, true), ""},
 		"a spool":                   {State{}, "10%", drain(10, true), ""},
@@ -83,21 +99,23 @@ func TestJudge(t *testing.T) {
 	}
 }
 
-func TestArrivalsLastAnHourAcrossRuns(t *testing.T) {
-	dir, err := tree.Open(t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer dir.Close()
-	const now, minute = int64(1e18), int64(time.Minute)
-	first := LoadArrivals(dir)
-	first.Note(dir, []Arrival{{1, now}, {2, now}}, now)
-	first.Note(dir, []Arrival{{2, now + 30*minute}}, now+30*minute)
-	LoadArrivals(dir).Note(dir, []Arrival{{3, now + 40*minute}}, now+40*minute)
-	last := LoadArrivals(dir)
-	for id, want := range map[FileID]bool{1: false, 2: true, 3: true, 4: false} {
-		if got := last.Has(id, now+61*minute); got != want {
-			t.Errorf("file %d: got %v", id, got)
+func TestYoungFilesCountAsTheFallFromTheHoursPeak(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	var s State
+	// sizes are the tree's at the start of each minute, and one pass follows in it.
+	sizes := []int64{0}
+	for i := range 1000 {
+		now, change := time.Unix(1_800_000_000+60*int64(i), 0), random.Int64N(41)-20
+		if loss := (Loss{Young: -change}); s.Alters(loss) {
+			s.Charge(loss, now)
+		}
+		sizes = append(sizes, sizes[i]+change)
+		var got int64
+		for _, m := range s.recent(now) {
+			got += m.Files
+		}
+		if want := slices.Max(sizes[max(i-60, 0):]) - sizes[i+1]; got != want {
+			t.Fatalf("minute %d: %d files count, want %d", i, got, want)
 		}
 	}
 }

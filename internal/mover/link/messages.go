@@ -138,6 +138,8 @@ type Outcome struct {
 	// NeedFull asks for a full pass at once: a small one would not do, or this one is to be checked or repeated.
 	NeedFull bool              `json:"needFull,omitempty"`
 	Problem  *moverapi.Problem `json:"problem,omitempty"`
+	// SourceChanged is moverapi.SyncResult's.
+	SourceChanged bool `json:"sourceChanged,omitempty"`
 	// Final means that the receiver ends with Problem.
 	Final    bool               `json:"final,omitempty"`
 	Deleted  int64              `json:"deleted,omitempty"`

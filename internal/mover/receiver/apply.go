@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"kubestow.io/kubestow/internal/mover/exclude"
-	"kubestow.io/kubestow/internal/mover/ledger"
 	"kubestow.io/kubestow/internal/mover/passes"
 	"kubestow.io/kubestow/internal/mover/tree"
 	"kubestow.io/kubestow/internal/moverapi"
@@ -108,7 +107,7 @@ func (p *pass) prune() (files int64, err error) {
 
 func (p *pass) discard(isScratch bool) disposal {
 	return func(dir *tree.Dir, path string) error {
-		return p.trash.put(dir, path, isScratch, p.made.Has(ledger.IDOf(path), p.listing.Clock))
+		return p.trash.put(dir, path, isScratch, p.plan.turnover.young)
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"time"
 
@@ -30,9 +29,8 @@ type pass struct {
 	listing link.Listing
 	end     link.End
 	plan    plan
-	// charge is what the guards count, and arrived the files that the source has made.
-	charge  int64
-	arrived []ledger.Arrival
+	// charge is what the guards count.
+	charge  ledger.Loss
 	outcome link.Outcome
 }
 
@@ -70,7 +68,7 @@ func (p *pass) run(full bool) error {
 	if p.outcome.NeedFull = p.plan.needFull; p.outcome.NeedFull {
 		return nil
 	}
-	if p.peer.rounds > 0 && !p.plan.differs && p.end.Unreadable == "" {
+	if p.peer.rounds > 0 && p.end.Unreadable == "" && p.endsRounds() {
 		return nil
 	}
 	if err := p.judge(); err != nil || p.outcome.NeedFull {
@@ -80,8 +78,8 @@ func (p *pass) run(full bool) error {
 		return err
 	}
 	err := p.copy()
-	if p.listing.Full {
-		p.lastFull = span{p.listing.Clock, p.listing.Clock + int64(time.Since(p.began))}
+	if p.lastFull = 0; p.listing.Full {
+		p.lastFull = p.listing.Clock
 	}
 	whole := p.listing.Full || p.listing.Rolled
 	if err := p.trash.tidy(whole); err != nil {
@@ -95,21 +93,24 @@ func (p *pass) run(full bool) error {
 	}
 	p.warn(p.volume.shortcomings(p.ownersLost(), p.peer.options.Xattrs, p.peer.options.ACLs))
 	if p.spec.Once || p.peer.hello.Once {
-		p.endRound()
+		// No later pass will bring what changed meanwhile, so another listing checks this one.
+		// An application that has just stopped would leave a new database beside an old journal.
+		p.clock, p.outcome.NeedFull = p.listing.Clock, true
+		p.peer.rounds++
 	}
 	return p.volume.dropPartials()
 }
 
-// endRound has an only pass checked by another listing, as no later pass will bring what changed
-// while it ran. An application that stops meanwhile would leave a new database beside an old journal.
-func (p *pass) endRound() {
-	p.clock = p.listing.Clock
-	if p.peer.rounds++; p.peer.rounds < maxRounds {
-		p.outcome.NeedFull = true
-		return
+// endsRounds reports whether the listing that checks an only pass is its last.
+func (p *pass) endsRounds() bool {
+	if !p.plan.differs || p.peer.rounds < maxRounds {
+		return !p.plan.differs
 	}
+	// What this listing has found is left to the next pass, which must find it again.
+	p.outcome.SourceChanged, p.listing.Clock = true, p.clock
 	p.warn(moverapi.Warning{Kind: moverapi.WarningFilesChanged, Message: fmt.Sprintf(
 		"the source was copied %d times and kept changing, so the copy is not of one moment; stop what writes it, and sync again", maxRounds)})
+	return true
 }
 
 // compare asks for a listing and makes the plan.
@@ -137,10 +138,8 @@ func (p *pass) compare(full bool) error {
 		volume: p.volume, excludes: p.peer.excludes, prune: !p.spec.Deletion.Retain, full: p.listing.Full, bare: p.bare,
 		swapped: p.state.Swapped(p.listing.SourceID), linked: map[uint64]uint64{},
 	}
-	planner.turnover = turnover{tick: p.volume.tick(), now: p.listing.Clock}
-	if p.listing.Full {
-		// What a first copy brings was there before, however new it is.
-		planner.turnover.since = cmp.Or(p.clock, math.MaxInt64) - clockTick
+	planner.turnover = turnover{
+		tick: p.volume.tick(), young: youth(p.state.Began, p.clock, p.listing.Clock), unlisted: span{p.lastFull, p.listing.Clock},
 	}
 	defer planner.abandon()
 	for m.End == nil {
@@ -182,7 +181,7 @@ func (p *pass) judge() error {
 		SourceEmpty: p.listing.Empty || p.listing.Full && p.plan.entries == 1 && p.end.Unreadable == "",
 	}
 	if !p.spec.Deletion.Retain {
-		p.arrived = p.plan.turnover.weigh(&proposal, p.made, p.lastFull)
+		p.plan.turnover.weigh(&proposal)
 	}
 	verdict := p.state.Judge(proposal, p.limit, time.Now())
 	switch guard := verdict.Guard; {
@@ -204,6 +203,10 @@ func (p *pass) judge() error {
 		p.plan.doomed, p.plan.scratch = nil, nil
 	default:
 		p.charge, p.peer.doubted = verdict.Charge, false
+		if p.failures.Failing() {
+			// The failed pass has counted the same new files.
+			p.charge.Young = max(p.charge.Young, 0)
+		}
 	}
 	return nil
 }
@@ -224,8 +227,9 @@ func (p *pass) prepare() (err error) {
 		p.state.Pruned = !p.spec.Deletion.Retain
 	}
 	// After a restart, every file that is newer than the saved clock is read again. A first pass reads none before its own.
-	if p.listing.Full || p.listing.Rolled || p.state.Settled || p.charge > 0 {
+	if p.listing.Full || p.listing.Rolled || p.state.Settled || p.state.Alters(p.charge) {
 		p.state.Settled, p.state.OnceToken, p.state.Clock = false, "", cmp.Or(p.clock, p.state.Clock, p.listing.Clock)
+		p.state.Began = cmp.Or(p.state.Began, p.listing.Clock)
 		charged := p.state.Deletions
 		p.state.Charge(p.charge, time.Now())
 		err := p.state.Save(p.volume.state)
@@ -244,11 +248,10 @@ func (p *pass) prepare() (err error) {
 	}
 	p.outcome.Deleted, err = p.prune()
 	p.record.Deleted(p.outcome.Deleted)
-	p.targetFiles = max(p.targetFiles-p.outcome.Deleted, 0)
+	p.targetFiles = max(p.targetFiles-p.outcome.Deleted, 0) + p.plan.added
 	if err != nil {
 		return err
 	}
-	p.made.Note(p.volume.state, p.arrived, p.listing.Clock)
 	if pruned := !p.spec.Deletion.Retain; trusted && (p.state.Approved != "" || p.state.Pruned != pruned) {
 		p.state.EndApproval()
 		p.state.SourceID, p.state.Pruned = p.listing.SourceID, pruned
@@ -327,5 +330,6 @@ func (p *pass) settle() error {
 		return err
 	}
 	p.state.Settled, p.state.OnceToken, p.state.Clock = true, p.spec.OnceToken, p.listing.Clock
+	p.state.SourceChanged = p.outcome.SourceChanged
 	return p.saveState()
 }

@@ -31,8 +31,8 @@ type plan struct {
 	stale []string
 	// written files would pass it if their old time were put back before rsync looks.
 	written []string
-	// targetFiles is a count only after a full listing.
-	targetFiles int64
+	// targetFiles is a count only after a full listing, and added is how many files are new to the target.
+	targetFiles, added int64
 
 	// paths are what rsync is to copy in a small pass, and needFull says that they will not do.
 	paths    []string
@@ -106,7 +106,7 @@ func (p *planner) add(e tree.Entry) error {
 	if parent.dir != nil {
 		dir = p.compare(parent, path, e)
 	} else {
-		p.lacks(path, e, true)
+		p.lacks(parent, path, e, true)
 	}
 	if !p.prune && e.Kind == tree.Regular {
 		parent.files = append(parent.files, e.Name)
@@ -122,7 +122,7 @@ func (p *planner) compare(in *level, path string, e tree.Entry) *tree.Dir {
 	have, err := in.dir.Stat(e.Name)
 	if err != nil {
 		p.note(err)
-		p.lacks(path, e, true)
+		p.lacks(in, path, e, true)
 		return nil
 	}
 	isDir := have.Kind == tree.Directory
@@ -136,7 +136,7 @@ func (p *planner) compare(in *level, path string, e tree.Entry) *tree.Dir {
 	case isDir != (e.Kind == tree.Directory):
 		p.conflicts = append(p.conflicts, path)
 		p.doom(in, path, tree.Name{Name: e.Name, IsDir: isDir})
-		p.lacks(path, e, false)
+		p.lacks(in, path, e, true)
 	case !isDir:
 		p.compareFile(in, path, e, have, foreign)
 	case foreign:
@@ -152,12 +152,15 @@ func (p *planner) compareFile(in *level, path string, e tree.Entry, have tree.In
 	unlinked, sameSize := p.unlinked(have, e), have.Size == e.Size
 	same := sameSize && p.volume.sameTime(have.MTime, e.MTime)
 	if !same {
-		p.lacks(path, e, false)
+		p.lacks(in, path, e, false)
 		if p.swapped {
 			p.turnover.replaced = append(p.turnover.replaced, ledger.IDOf(path))
 		}
 	} else if in.moved && p.prune {
 		p.turnover.moved(e)
+	}
+	if same && p.turnover.unlisted.has(e.MTime) {
+		p.countMade(in, path, e)
 	}
 	switch {
 	case foreign && (same || have.Kind != tree.Regular):
@@ -171,11 +174,22 @@ func (p *planner) compareFile(in *level, path string, e tree.Entry, have tree.In
 }
 
 // lacks is for an entry that the target has not, or has another version of.
-func (p *planner) lacks(path string, e tree.Entry, isNew bool) {
+func (p *planner) lacks(in *level, path string, e tree.Entry, isNew bool) {
 	// A device is never copied, and so always lacking.
 	p.differs = p.differs || e.Kind == tree.Directory || e.Kind == tree.Regular || e.Written
 	if p.prune && (e.Kind == tree.Regular || e.Kind == tree.Other) {
-		p.turnover.come(path, e, isNew)
+		p.turnover.come(e)
+		if isNew {
+			p.added++
+			p.countMade(in, path, e)
+		}
+	}
+}
+
+// countMade leaves out work files. As their going is no loss, their coming must make up for none.
+func (p *planner) countMade(in *level, path string, e tree.Entry) {
+	if p.prune && p.turnover.young.has(e.MTime) && !scratch.Path(path) && (in.dir == nil || !p.isJournal(in, e.Name)) {
+		p.turnover.made++
 	}
 }
 

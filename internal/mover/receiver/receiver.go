@@ -42,15 +42,14 @@ type Receiver struct {
 	rsync  *rsync.Program
 	volume *volume
 	state  ledger.State
-	made   *ledger.Arrivals
 	trash  *trash
 	// limit is nil if there is none.
 	limit   *moverapi.DeleteLimit
 	trigger *passes.Trigger
 	// clock is link.Begin's, and targetFiles the count at the last full pass.
 	clock, targetFiles int64
-	// lastFull is when rsync last copied the whole tree.
-	lastFull span
+	// lastFull is the last copy's clock if that was of the whole tree, in which rsync also takes what came after the listing.
+	lastFull int64
 	// source is whose files the last listing had.
 	source *moverapi.Owners
 	// strays are the plans' of a rolling pass so far.
@@ -78,6 +77,7 @@ func (r *Receiver) Status() moverapi.SyncStatus { return r.record.Status() }
 func (r *Receiver) Run(ctx context.Context) moverapi.SyncResult {
 	result := r.record.Result(ctx, r.run(ctx))
 	result.AlreadyDone = result.Succeeded && result.Passes == 0
+	result.SourceChanged = result.Succeeded && r.state.SourceChanged
 	if notKept := result.Reason == moverapi.ReasonOwnersNotKept; notKept || result.Reason == moverapi.ReasonTargetUnwritable && passes.Denied(result.Message) {
 		result.Source, result.Target = r.source, owners.Survey(context.WithoutCancel(ctx), r.spec.Dir)
 	}
@@ -141,7 +141,10 @@ func (r *Receiver) recall() (err error) {
 		return (*passes.ProblemError)(&r.state.Tripped.Problem)
 	}
 	r.trigger, r.clock = passes.NewTrigger(r.spec.SyncOptions), r.state.Clock
-	r.made, r.trash = ledger.LoadArrivals(r.volume.state), openTrash(r.volume, cmp.Or(r.spec.Deletion.KeepDeleted, moverapi.DefaultKeepDeleted))
+	if r.state.Settled {
+		r.lastFull = r.clock
+	}
+	r.trash = openTrash(r.volume, cmp.Or(r.spec.Deletion.KeepDeleted, moverapi.DefaultKeepDeleted))
 	if r.spec.OnceToken != "" && r.spec.OnceToken == r.state.OnceToken {
 		r.trigger.Done(time.Now())
 		r.finish = &finish{barrier: time.Now().Add(r.spec.AwaitBarrier)}

@@ -89,11 +89,14 @@ func (t *trash) batches() []batch {
 	return slices.Concat(scratch, kept)
 }
 
-// put takes a file out of the tree. Of a short-lived one that comes and goes, it keeps the first and the latest.
-func (t *trash) put(from *tree.Dir, path string, isScratch, shortLived bool) error {
+// put takes a file out of the tree. Of a young one that comes and goes, it keeps the first and the latest.
+func (t *trash) put(from *tree.Dir, path string, isScratch bool, young span) error {
 	_, name := tree.Split(path)
-	// The content has another name, whose count of links must stay the source's.
-	if info, err := from.Stat(name); err != nil || info.Links > 1 {
+	info, err := from.Stat(name)
+	if err != nil {
+		return err
+	} else if info.Links > 1 {
+		// The content has another name, whose count of links must stay the source's.
 		return unlink(from, path)
 	}
 	for {
@@ -101,12 +104,16 @@ func (t *trash) put(from *tree.Dir, path string, isScratch, shortLived bool) err
 		if isScratch {
 			into = &t.scratch
 		}
-		if age := time.Since(into.began); age < 0 || age > t.span() || isScratch && into.files >= maxScratchFiles {
+		age := time.Since(into.began)
+		fresh := age < 0 || age > t.span() || isScratch && into.files >= maxScratchFiles
+		if fresh {
 			*into = batch{began: time.Now(), scratch: isScratch}
 		}
 		err := t.volume.store(from, path, trashName+"/"+into.name(), isScratch)
 		switch {
-		case errors.Is(err, fs.ErrExist) && shortLived && !isScratch:
+		case errors.Is(err, fs.ErrExist) && fresh:
+			return failure.New(moverapi.ReasonTargetUnwritable, "cannot keep %q: %s is not a directory, and a symlink is not followed; remove it", path, t.volume.state.Path(trashName))
+		case errors.Is(err, fs.ErrExist) && young.has(info.MTime) && !isScratch:
 			isScratch = true
 		case errors.Is(err, fs.ErrExist):
 			*into = batch{}

@@ -10,8 +10,9 @@ import (
 const (
 	// maxIncoming bounds memory. A rename of more files counts as a loss of the rest.
 	maxIncoming = 4 << 20
-	// clockTick is how far a file's time may lag behind the clock.
-	clockTick = int64(20 * time.Millisecond)
+	// A file is young if it was written within shortLife of the last pass, or of longestGap ago if that is later.
+	shortLife  = int64(time.Hour)
+	longestGap = int64(24 * time.Hour)
 )
 
 // likeness is the same for a file and what it was renamed to.
@@ -21,12 +22,13 @@ type likeness uint64
 type turnover struct {
 	// tick is the precision of the target's times.
 	tick int64
-	// now is the listing's clock. A new file with a time from since on has just been made.
-	now, since int64
+	// A file is young if its time is in young. One of the target's with a time in unlisted has been copied, but never listed.
+	young, unlisted span
 
 	leaving  []leaving
 	incoming []likeness
-	arrivals []arrival
+	// made counts the young files that no earlier listing had, but for work files.
+	made int64
 	// replaced is kept only for a swapped source.
 	replaced []ledger.FileID
 }
@@ -39,9 +41,17 @@ type leaving struct {
 	scratch         bool
 }
 
-type arrival struct {
-	ledger.Arrival
-	like likeness
+// span is a stretch of the sender's time.
+type span struct{ from, to int64 }
+
+func (s span) has(t int64) bool { return s.from > 0 && t >= s.from && t < s.to }
+
+// youth takes the clocks of the first listing, the last complete one and this one. A file server's may be ahead.
+func youth(first, last, now int64) span {
+	if first == 0 {
+		return span{}
+	}
+	return span{max(first, min(max(last, now-longestGap), now)-shortLife), now + shortLife}
 }
 
 func (t *turnover) like(size, mtime int64, name string) likeness {
@@ -62,56 +72,43 @@ func (t *turnover) offer(like likeness) {
 }
 
 // come is for a file that the target lacks, or has another version of.
-func (t *turnover) come(path string, e tree.Entry, isNew bool) {
-	like := t.like(e.Size, e.MTime, "")
-	t.offer(like)
-	if isNew && e.MTime >= t.since && ledger.Recent(e.MTime, t.now) && len(t.arrivals) < ledger.MaxArrivals {
-		t.arrivals = append(t.arrivals, arrival{ledger.Arrival{ID: ledger.IDOf(path), Made: e.MTime}, like})
-	}
-}
+func (t *turnover) come(e tree.Entry) { t.offer(t.like(e.Size, e.MTime, "")) }
 
 // moved is for a file that the target has already, in a directory that was renamed:
 // rsync copies a name that came after the listing, and the old one is then left to the next pass.
 func (t *turnover) moved(e tree.Entry) { t.offer(t.like(e.Size, e.MTime, e.Name)) }
 
-// span is a stretch of the sender's time.
-type span struct{ from, to int64 }
-
-// weigh fills in what a proposal says about files, and returns those that are new and no old one's new name.
-// A file that was written during the last full pass may have been copied without ever being listed.
-func (t *turnover) weigh(p *ledger.Proposal, known *ledger.Arrivals, lastFull span) (made []ledger.Arrival) {
-	var atRisk []leaving
+// weigh fills in what a proposal says about files.
+func (t *turnover) weigh(p *ledger.Proposal) {
 	successors := map[likeness]int{}
-	p.Replaced, p.AllShortLived = t.replaced, true
 	for _, f := range t.leaving {
-		p.Doomed = append(p.Doomed, f.id)
-		shortLived := known.Has(f.id, t.now)
-		p.AllShortLived = p.AllShortLived && shortLived
-		unlisted := f.mtime > lastFull.from && f.mtime < lastFull.to && ledger.Recent(f.mtime, t.now)
-		if !f.scratch && !shortLived && !unlisted {
-			atRisk = append(atRisk, f)
-			successors[f.anywhere], successors[f.named] = 0, 0
-		}
+		successors[f.anywhere], successors[f.named] = 0, 0
 	}
 	for _, like := range t.incoming {
 		if n, wanted := successors[like]; wanted {
 			successors[like] = n + 1
 		}
 	}
-	for _, f := range atRisk {
-		switch {
+	made, unlisted := t.made, int64(0)
+	for _, f := range t.leaving {
+		p.Doomed = append(p.Doomed, f.id)
+		switch young := t.young.has(f.mtime); {
+		case f.scratch:
 		case successors[f.anywhere] > 0:
-			successors[f.anywhere]--
+			if successors[f.anywhere]--; young && made > 0 {
+				made--
+			}
 		case successors[f.named] > 0:
 			successors[f.named]--
+		case young:
+			if p.Young = append(p.Young, f.id); t.unlisted.has(f.mtime) {
+				unlisted++
+			}
 		default:
-			p.Lost = append(p.Lost, f.id)
+			p.Old = append(p.Old, f.id)
 		}
 	}
-	for _, a := range t.arrivals {
-		if _, renamed := successors[a.like]; !renamed {
-			made = append(made, a.Arrival)
-		}
-	}
-	return made
+	// Of files that turn over faster than a full pass, the target has both those that
+	// were listed and those that rsync found. Their successors make up for both.
+	p.Replaced, p.Made = t.replaced, made+min(made, unlisted)
 }

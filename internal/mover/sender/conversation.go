@@ -205,7 +205,7 @@ func (c *conversation) conclude(outcome link.Outcome, begin link.Begin, listing 
 	}
 	c.record.Complete(began, listing, c.watched())
 	c.trigger.Done(began)
-	c.failures, c.owed = passes.Streak{}, watch.Hints{}
+	c.failures, c.owed, c.sourceChanged = passes.Streak{}, watch.Hints{}, outcome.SourceChanged
 	if listing.Rolled {
 		c.watcher.Sweep()
 	}

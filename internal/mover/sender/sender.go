@@ -37,6 +37,8 @@ type Sender struct {
 	trigger *passes.Trigger
 	// Failed connections and failed passes are counted apart: a long copy may be cut any number of times.
 	dials, failures passes.Streak
+	// sourceChanged is the last complete pass's.
+	sourceChanged bool
 }
 
 // New does no I/O.
@@ -54,6 +56,7 @@ func (s *Sender) Run(ctx context.Context) moverapi.SyncResult {
 		err = s.keepConnected(ctx)
 	}
 	result := s.record.Result(ctx, err)
+	result.SourceChanged = result.Succeeded && s.sourceChanged
 	if result.Reason == moverapi.ReasonSourceUnreadable && passes.Denied(result.Message) {
 		result.Source = owners.Survey(context.WithoutCancel(ctx), s.spec.Dir)
 	}
