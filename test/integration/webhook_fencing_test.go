@@ -193,7 +193,9 @@ spec: {capacity: {storage: 1Mi}, storageClassName: selects-all, accessModes: [Re
 	}
 	ready("pod/app")
 	ready("dataset/set")
-	if got := admissionOf(admitted(t, c, s.namespace, s.application("", "set"))); got != "Stateless"+isNotHeld {
+	reader := s.application("", "set")
+	reader.Spec.Volumes[0].PersistentVolumeClaim.ReadOnly = true
+	if got := admissionOf(admitted(t, c, s.namespace, reader)); got != "Stateless"+isNotHeld {
 		t.Errorf("the Dataset's reader is %s", got)
 	}
 
