@@ -900,8 +900,9 @@ spec:
                   checksum:
                     description: |-
                       Checksum is of the bytes as stored at the source, such as sha256:HEX. It
-                      may also be sha512, sha1 or md5.
+                      may also be sha512, sha1 or md5. It is refused if it is there and empty.
                     maxLength: 135
+                    nullable: true
                     type: string
                     x-kubernetes-validations:
                     - message: 'must be sha256:, sha512:, sha1: or md5: and then 64,
@@ -1700,8 +1701,9 @@ spec:
                   checksum:
                     description: |-
                       Checksum is of the bytes as stored at the source, such as sha256:HEX. It
-                      may also be sha512, sha1 or md5.
+                      may also be sha512, sha1 or md5. It is refused if it is there and empty.
                     maxLength: 135
+                    nullable: true
                     type: string
                     x-kubernetes-validations:
                     - message: 'must be sha256:, sha512:, sha1: or md5: and then 64,
@@ -6365,6 +6367,7 @@ spec:
                           && !self.matches('/[.][.]?(/|$)')
                     maxItems: 64
                     minItems: 1
+                    nullable: true
                     type: array
                     x-kubernetes-list-type: atomic
                   bandwidthLimit:
@@ -9648,6 +9651,38 @@ spec:
       reason: Forbidden
 
 ---
+# Source: kubestow/templates/empty-fields-policy.yaml
+# A template's unset variable leaves "checksum:", which is null. The schema would
+# take that for absent, so it keeps the null in these fields, for this policy to see.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kubestow-empty-fields
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [kubestow.io]
+        apiVersions: ["*"]
+        resources: [imports, datasets, profiles]
+        operations: [CREATE, UPDATE]
+  validations:
+    # A client-side apply drops the null, but not from its annotation.
+    - expression: >-
+        [object, oldObject].map(o, o != null && (dyn(dyn(o).?spec.?importer.?allowedSources.orValue('')) == null ||
+          dyn(o).metadata.?annotations[?'kubectl.kubernetes.io/last-applied-configuration'].orValue('').contains('"allowedSources":null'))) != [true, false]
+      message: "spec.importer.allowedSources is empty: give it a value, or leave the field out"
+    # A client-side apply drops the null, but not from its annotation.
+    - expression: >-
+        [object, oldObject].map(o, o != null && (dyn(dyn(o).?spec.?source.?checksum.orValue('')) == null ||
+          dyn(o).metadata.?annotations[?'kubectl.kubernetes.io/last-applied-configuration'].orValue('').contains('"checksum":null'))) != [true, false]
+      message: "spec.source.checksum is empty: give it a value, or leave the field out"
+
+---
 # Source: kubestow/templates/import-url-policy.yaml
 # Whoever may view a pod or a workload can read its annotations. What was stored
 # with a secret in its URL can still be edited, and its controller still makes pods.
@@ -10113,6 +10148,20 @@ metadata:
 spec:
   policyName: kubestow-dataset-readers
   paramRef: {selector: {}, parameterNotFoundAction: Allow}
+  validationActions: [Deny]
+
+---
+# Source: kubestow/templates/empty-fields-policy.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kubestow-empty-fields
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+spec:
+  policyName: kubestow-empty-fields
   validationActions: [Deny]
 
 ---

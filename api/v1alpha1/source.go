@@ -16,8 +16,9 @@ type Source struct {
 	URL string `json:"url"`
 
 	// Checksum is of the bytes as stored at the source, such as sha256:HEX. It
-	// may also be sha512, sha1 or md5.
+	// may also be sha512, sha1 or md5. It is refused if it is there and empty.
 	// +optional
+	// +nullable
 	// +kubebuilder:validation:MaxLength=135
 	// +kubebuilder:validation:XValidation:rule="self.matches('^(?i)(sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128}|sha1:[0-9a-f]{40}|md5:[0-9a-f]{32})$')",message="must be sha256:, sha512:, sha1: or md5: and then 64, 128, 40 or 32 hex digits"
 	Checksum string `json:"checksum,omitempty"`

@@ -32,7 +32,7 @@ var (
 	mutatingWebhooks   = []string{"mutate-pods", "inject-sidecars", "mutate-if-up"}
 	validatingWebhooks = []string{"validate-pods", "warn-workloads", "warn-imports", "warn-datasets", "warn-namespaces", "warn-profiles", "validate-sidecars", "validate-if-up"}
 	admissionPolicies  = []string{
-		"stow-agent", "kubestow-dataset-staging", "kubestow-dataset-readers", "kubestow-import-url", "kubestow-mover-label",
+		"stow-agent", "kubestow-dataset-staging", "kubestow-dataset-readers", "kubestow-empty-fields", "kubestow-import-url", "kubestow-mover-label",
 		"stow-manager-datasets", "stow-manager-failover", "stow-manager-movers", "stow-manager-sidecars", "stow-manager-syncs",
 	}
 )

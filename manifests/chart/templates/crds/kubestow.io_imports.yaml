@@ -566,8 +566,9 @@ spec:
                   checksum:
                     description: |-
                       Checksum is of the bytes as stored at the source, such as sha256:HEX. It
-                      may also be sha512, sha1 or md5.
+                      may also be sha512, sha1 or md5. It is refused if it is there and empty.
                     maxLength: 135
+                    nullable: true
                     type: string
                     x-kubernetes-validations:
                     - message: 'must be sha256:, sha512:, sha1: or md5: and then 64,

@@ -212,6 +212,7 @@ spec:
                           && !self.matches('/[.][.]?(/|$)')
                     maxItems: 64
                     minItems: 1
+                    nullable: true
                     type: array
                     x-kubernetes-list-type: atomic
                   bandwidthLimit:
