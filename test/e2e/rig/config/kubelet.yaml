@@ -29,4 +29,5 @@ nodeStatusUpdateFrequency: 5s
 syncFrequency: 10s
 volumeStatsAggPeriod: 5s
 evictionPressureTransitionPeriod: 5s
+featureGates: {KubeletCrashLoopBackOffMax: true} # Off by default in 1.34.
 crashLoopBackOff: {maxContainerRestartPeriod: 10s}
