@@ -148,7 +148,7 @@ func (p *planner) settle(s side) {
 	if token := e.pod.Annotations[annotationManual]; e.state.Phase == moverpod.Succeeded && (s == receiver || !holdsTarget) &&
 		token != "" && token != p.record.Manual.Token && metav1.IsControlledBy(e.pod, p.sync) {
 		p.record.Manual = manualPass{Token: token, ID: p.record.manualID(token), At: attempts.At(p.now), BytesSent: max(e.exit.Result.BytesSent, 0)}
-		p.record.Manual.OwnersLost = moverpod.IdentityOf(e.pod).LosesOwners()
+		p.record.Manual.OwnersLost, p.record.Manual.SourceChanged = moverpod.IdentityOf(e.pod).LosesOwners(), e.exit.Result.SourceChanged
 	}
 	if !p.isCurrent(s) || !e.state.Ended() {
 		return
@@ -202,10 +202,7 @@ func (p *planner) halted() (reconcile.Outcome, bool) {
 	spec := p.sync.Spec
 	switch guard := p.record.Guard; {
 	case spec.Trigger.Manual != "" && spec.Trigger.Manual == p.record.Manual.Token:
-		if p.record.Manual.OwnersLost {
-			return p.ownersLost(), true
-		}
-		return reconcile.Ready("Synced", "the pass for the token %q is complete; set another token for another pass", spec.Trigger.Manual), true
+		return p.manualOutcome(), true
 	case p.rival != "":
 		return reconcile.Stalled("TargetTaken", "claim %s is the target of the older Sync %s; delete one of the two", spec.Target.ClaimName, p.rival), true
 	case p.promoted != "":
@@ -229,6 +226,19 @@ func (p *planner) halted() (reconcile.Outcome, bool) {
 		}
 	}
 	return reconcile.Outcome{}, false
+}
+
+// manualOutcome is for a manual pass that is over.
+func (p *planner) manualOutcome() reconcile.Outcome {
+	last := p.record.Manual
+	switch {
+	case last.OwnersLost:
+		return p.ownersLost()
+	case last.SourceChanged:
+		return reconcile.Ready("SyncedWhileChanging",
+			"the pass for the token %q is over, but the source kept changing, so the copy is not of one moment; stop what writes it, and set another token", last.Token)
+	}
+	return reconcile.Ready("Synced", "the pass for the token %q is complete; set another token for another pass", last.Token)
 }
 
 func promotedOutcome(claim, annotation string) reconcile.Outcome {

@@ -135,6 +135,11 @@ func TestDecide(t *testing.T) {
 			f.sync.Spec.Trigger.Manual, e.pod.Annotations[annotationManual], e.state.Phase = "last", "last", moverpod.Succeeded
 			e.pod.Annotations[moverpod.AnnotationIdentity] = moverpod.Identity{Lossy: true}.Encode()
 		}, "OwnersNotKept", remove, remove, 0},
+		"a manual pass over a source that kept changing": {func(f *facts, _ *record) {
+			e := &f.ends[receiver]
+			f.sync.Spec.Trigger.Manual, e.pod.Annotations[annotationManual], e.state.Phase = "last", "last", moverpod.Succeeded
+			e.exit.Result.SourceChanged = true
+		}, "SyncedWhileChanging", remove, remove, 0},
 		"a deletion guard":       {func(f *facts, _ *record) { failAfter(f, receiver, "SourceEmpty", time.Second) }, "SourceEmpty", keep, remove, 0},
 		"a day that never comes": {func(f *facts, _ *record) { f.sync.Spec.Trigger.Schedule = "0 0 30 2 *" }, "InvalidSpec", remove, remove, 0},
 	} {

@@ -57,6 +57,8 @@ type manualPass struct {
 	BytesSent int64            `json:"bytesSent,omitempty"`
 	// OwnersLost is set if its receiver could not keep them.
 	OwnersLost bool `json:"ownersLost,omitempty"`
+	// SourceChanged is set if the source never held still for it.
+	SourceChanged bool `json:"sourceChanged,omitempty"`
 }
 
 // checkVersions refuses records that another release wrote, as they may hold a tripped guard.
