@@ -157,6 +157,7 @@ func TestSyncAsNonRoot(t *testing.T) {
 	r.converge()
 	sender.signal(syscall.SIGTERM)
 	r.put(r.src+"/locked/c", "new secret")
+	r.send.GiveUpAfter = time.Hour
 	must(t, os.Chmod(r.src+"/locked/c", 0))
 	sender = r.startSender()
 	passes := receiver.until("the error", fails(moverapi.ReasonSourceUnreadable)).Passes
@@ -168,6 +169,17 @@ func TestSyncAsNonRoot(t *testing.T) {
 	sender.signal(syscall.SIGTERM)
 	r.send.GiveUpAfter = 200 * time.Millisecond
 	r.startSender().result(moverapi.ReasonSourceUnreadable, fmt.Sprint("uid ", uid), "spec.pod.securityContext", "locked/c")
+}
+
+// An application that starts with its Sync makes its private directory after the first pass.
+func TestASenderThatIsDeniedLaterEnds(t *testing.T) {
+	r := newRig(t)
+	r.unprivileged()
+	sender, _ := r.startBoth()
+	must(t, os.Mkdir(r.src+"/pgdata", 0))
+	if sender.result(moverapi.ReasonSourceUnreadable, "pgdata").Source == nil {
+		t.Error("the result does not say whose the source is")
+	}
 }
 
 func TestSyncIntoAnotherUsersRoot(t *testing.T) {

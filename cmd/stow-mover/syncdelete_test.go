@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -110,6 +111,7 @@ func TestEmptyOrSwappedSourceDeletesNothing(t *testing.T) {
 func TestPartialListingDeletesNothing(t *testing.T) {
 	r := newRig(t)
 	r.receive.Deletion.Mirror = true
+	r.send.GiveUpAfter = time.Hour
 	r.fill(r.src+"/hidden", 3)
 	r.fill(r.src+"/open", 3)
 	r.unprivileged()

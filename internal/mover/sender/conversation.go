@@ -192,8 +192,9 @@ func (c *conversation) conclude(outcome link.Outcome, begin link.Begin, listing 
 		err := (*passes.ProblemError)(outcome.Problem)
 		c.record.Failed(err)
 		wait, lasted := c.failures.Fail(passes.MaxRetryWait)
-		// A sender that cannot even make the first copy is the wrong user, and waiting will not change that.
-		wrongUser := begin.Clock == 0 && err.Reason == moverapi.ReasonSourceUnreadable && passes.Denied(err.Message)
+		// A sender that cannot even make the first copy, or is denied for long, is the wrong user, and waiting will not change that.
+		wrongUser := err.Reason == moverapi.ReasonSourceUnreadable && passes.Denied(err.Message) &&
+			(begin.Clock == 0 || lasted >= cmp.Or(c.spec.GiveUpAfter, deniedFor))
 		if outcome.Final || wrongUser || passes.GivesUp(c.spec.SyncOptions, err.Reason, lasted) {
 			c.sayBye()
 			return ending{err}

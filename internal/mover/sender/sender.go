@@ -21,7 +21,11 @@ import (
 	"kubestow.io/kubestow/internal/moverapi"
 )
 
-const maxRedialWait = 5 * time.Second
+const (
+	maxRedialWait = 5 * time.Second
+	// deniedFor outlasts a file that is private only until its writer has finished it.
+	deniedFor = 5 * time.Second
+)
 
 // Dial starts a session that tells count of the bytes sent.
 type Dial func(ctx context.Context, count func(int)) (*link.Session, error)
