@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/api/v1alpha1"
@@ -126,6 +128,15 @@ func datasetWaitsForAnEarlyWriter(t *testing.T, c *cluster.Cluster) {
 	must(t, c.Client.Delete(t.Context(), writer))
 	r.await("Copied")
 	r.awaitReport(r.nodes[0], func(c v1alpha1.NodeCopy) bool { return c.InUse })
+
+	debug := func(readOnly bool) error {
+		_, err := c.Clientset.CoreV1().Pods(reader.Namespace).Patch(t.Context(), reader.Name, types.StrategicMergePatchType, fmt.Appendf(nil,
+			`{"spec":{"ephemeralContainers":[{"name":"debug","image":"example/debug:1","volumeMounts":[{"name":"data","mountPath":"/data","readOnly":%t}]}]}}`, readOnly),
+			metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}}, "ephemeralcontainers")
+		return err
+	}
+	r.wantRefusal(debug(false), "volumeMounts of the ephemeral container")
+	must(t, debug(true))
 }
 
 // With no copy left, only the Dataset itself knows what was pinned.

@@ -64,12 +64,22 @@ spec:
         apiVersions: ["*"]
         resources: [pods]
         operations: [CREATE]
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        resources: [pods/ephemeralcontainers]
+        operations: [UPDATE]
   matchConditions:
     - name: owns-claim
       expression: {{ quote $ownsClaim }}
   validations:
-    - expression: {{ printf "!object.spec.?volumes.orValue([]).exists(v, %s)" $writable | quote }}
+    - expression: {{ printf "request.operation != 'CREATE' || !object.spec.?volumes.orValue([]).exists(v, %s)" $writable | quote }}
       messageExpression: "'claim ' + params.metadata.name + ' is a Dataset, which cannot be written: set readOnly: true beside its claimName'"
+      reason: Forbidden
+    # A pod that is older than its Dataset may have only its mounts read-only.
+    - expression: >-
+        !object.spec.?ephemeralContainers.orValue([]).exists(c, c.?volumeMounts.orValue([]).exists(m, !m.?readOnly.orValue(false) &&
+          object.spec.?volumes.orValue([]).exists(v, v.name == m.name && {{ $writable }})))
+      messageExpression: "'claim ' + params.metadata.name + ' is a Dataset, which cannot be written: set readOnly: true in the volumeMounts of the ephemeral container'"
       reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1
