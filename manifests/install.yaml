@@ -9642,12 +9642,22 @@ spec:
         apiVersions: ["*"]
         resources: [pods]
         operations: [CREATE]
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        resources: [pods/ephemeralcontainers]
+        operations: [UPDATE]
   matchConditions:
     - name: owns-claim
       expression: "!params.?status.?conditions.orValue([]).exists(c, c.reason == 'ClaimExists')"
   validations:
-    - expression: "!object.spec.?volumes.orValue([]).exists(v, has(v.persistentVolumeClaim) && v.persistentVolumeClaim.claimName == params.metadata.name && !v.persistentVolumeClaim.?readOnly.orValue(false))"
+    - expression: "request.operation != 'CREATE' || !object.spec.?volumes.orValue([]).exists(v, has(v.persistentVolumeClaim) && v.persistentVolumeClaim.claimName == params.metadata.name && !v.persistentVolumeClaim.?readOnly.orValue(false))"
       messageExpression: "'claim ' + params.metadata.name + ' is a Dataset, which cannot be written: set readOnly: true beside its claimName'"
+      reason: Forbidden
+    # A pod that is older than its Dataset may have only its mounts read-only.
+    - expression: >-
+        !object.spec.?ephemeralContainers.orValue([]).exists(c, c.?volumeMounts.orValue([]).exists(m, !m.?readOnly.orValue(false) &&
+          object.spec.?volumes.orValue([]).exists(v, v.name == m.name && has(v.persistentVolumeClaim) && v.persistentVolumeClaim.claimName == params.metadata.name && !v.persistentVolumeClaim.?readOnly.orValue(false))))
+      messageExpression: "'claim ' + params.metadata.name + ' is a Dataset, which cannot be written: set readOnly: true in the volumeMounts of the ephemeral container'"
       reason: Forbidden
 
 ---
