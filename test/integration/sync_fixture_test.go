@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -56,7 +57,7 @@ func (s *syncScene) patch(object client.Object, text string) {
 }
 
 // await reads the Sync again, in place, until a condition of its latest spec has the reason.
-func (s *syncScene) await(sync *v1alpha1.Sync, condition, reason string) {
+func (s *syncScene) await(sync *v1alpha1.Sync, condition string, reasons ...string) {
 	s.t.Helper()
 	eventually(s.t, func(ctx context.Context) error {
 		var seen v1alpha1.Sync
@@ -64,8 +65,8 @@ func (s *syncScene) await(sync *v1alpha1.Sync, condition, reason string) {
 			return err
 		}
 		*sync = seen
-		if c := meta.FindStatusCondition(sync.Status.Conditions, condition); c == nil || c.Reason != reason || c.ObservedGeneration != sync.Generation {
-			return fmt.Errorf("%s: %s is %+v, want %s", sync.Name, condition, c, reason)
+		if c := meta.FindStatusCondition(sync.Status.Conditions, condition); c == nil || !slices.Contains(reasons, c.Reason) || c.ObservedGeneration != sync.Generation {
+			return fmt.Errorf("%s: %s is %+v, want %s", sync.Name, condition, c, reasons)
 		}
 		return nil
 	})

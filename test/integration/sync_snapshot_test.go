@@ -166,20 +166,22 @@ func TestSyncSnapshots(t *testing.T) {
 
 	// A new Sync takes them over. Its one pass gets one snapshot, and outlasts the manager.
 	sync = s.sync("a", syncClaims+", exclude: ['*.tmp'], trigger: {manual: x}, snapshots: {keep: 1}")
+	// Whether a pass finds the source still depends on when the writer runs.
+	awaitPass := func() { s.await(sync, v1alpha1.ConditionReady, "SyncedWhileChanging", "Synced") }
 	var manual *snapshotv1.VolumeSnapshot
 	for manual == nil || manual.OwnerReferences[0].UID != sync.UID {
 		manual = d.next()
 	}
 	d.cut(manual, true)
 	d.awaitLabelled(v1alpha1.SnapshotGood, manual.Name)
-	s.awaitReason(sync, "Synced")
+	awaitPass()
 	s.awaitNoPod("sync-a-receiver")
 	copied := count("target")
 	c.Manager.Stop()
 	must(t, c.Client.Status().Patch(t.Context(), sync, mergePatchOf(`{"status":null}`)))
 	must(t, c.Manager.Start(t.Context()))
 	s.await(sync, v1alpha1.ConditionSnapshotted, "SnapshotTaken")
-	s.awaitReason(sync, "Synced")
+	awaitPass()
 	if now := count("target"); now != copied {
 		t.Errorf("the pass was repeated: the target went from %d to %d", copied, now)
 	}
@@ -190,7 +192,7 @@ func TestSyncSnapshots(t *testing.T) {
 	must(t, c.KillPod(s.runningPod("sync-a-receiver")))
 	unready := d.next()
 	d.cut(unready, false)
-	s.awaitReason(sync, "Synced")
+	awaitPass()
 
 	// The older snapshot does not speak for this pass.
 	s.await(sync, v1alpha1.ConditionSnapshotted, "NoSnapshotYet")
