@@ -23,6 +23,10 @@ KUBE_PROGRAMS := kube-apiserver kube-controller-manager kube-scheduler kubelet k
 CONTROL_PLANE := bin/etcd bin/kubectl $(addprefix $(KUBERNETES_BIN)/,kube-apiserver kube-controller-manager kube-scheduler)
 NODE_TOOLS := $(addprefix $(KUBERNETES_BIN)/,kubelet kube-proxy)
 
+.PHONY: kubernetes
+
+kubernetes: $(addprefix $(KUBERNETES_BIN)/,$(KUBE_PROGRAMS)) ## Compile Kubernetes ahead of the targets that need it. Takes KUBERNETES=1.34, as they do.
+
 define build_tool
 	@echo "Building $(@F) from source. The first Kubernetes compile takes about 10 minutes on 2 cores; later ones are cached."
 	@go -C $(1) build -ldflags '-s -w $(KUBE_LDFLAGS)' -o "$(CURDIR)/$@" $(2)
