@@ -15,88 +15,74 @@ linters:
   default: standard
   enable: [bodyclose, copyloopvar, depguard, errorlint, misspell, unconvert, usestdlibvars]
   settings:
-    # Imports point down the layers in docs/development.md, and the components of one layer never import each other.
+    # The folders are the layers, and imports point down them. CONTRIBUTING.md has the picture.
     depguard:
       rules:
         kubernetes-is-the-schedulers:
-          files: [$all, "!**/plugins/**", "!**/internal/scheduler/**", "!**/cmd/stow-scheduler/**", "!**/test/bench/**"]
+          files: [$all, "!**/plugins/**", "!**/cmd/stow-scheduler/**", "!**/test/bench/**"]
           deny:
             - {pkg: k8s.io/kubernetes, desc: only the scheduler imports Kubernetes itself}
         product:
           files: [$all, "!**/test/**", "!$test"]
           deny:
             - {pkg: kubestow.io/kubestow/test, desc: product code has no test branches}
-        components:
-          files: ["**/plugins/**", "**/webhook/**", "**/internal/controller/**", "**/internal/{movers,mounts,moverclient,storage}/**", "!**/internal/moverclient/*_test.go", "**/internal/cli/**"]
-          deny:
-            - {pkg: kubestow.io/kubestow/plugins, desc: &apart components do not import each other}
-            - {pkg: kubestow.io/kubestow/webhook, desc: *apart}
-            - {pkg: kubestow.io/kubestow/internal/controller, desc: *apart}
-            - {pkg: kubestow.io/kubestow/internal/agent, desc: *apart}
-            - {pkg: kubestow.io/kubestow/internal/mover/, desc: *apart}
-            - {pkg: kubestow.io/kubestow/internal/cli, desc: *apart}
+
+        # A component may import itself and the layers below. The longer match wins.
+        plugins:
+          files: ["**/plugins/**"]
+          list-mode: lax
+          allow: [kubestow.io/kubestow/plugins, &kube kubestow.io/kubestow/internal/kube, &policy kubestow.io/kubestow/internal/policy,
+            &protocol kubestow.io/kubestow/internal/protocol, &api kubestow.io/kubestow/api, &test kubestow.io/kubestow/test]
+          deny: [&apart {pkg: kubestow.io/kubestow, desc: components do not import each other}]
+        webhook:
+          files: ["**/webhook/**"]
+          list-mode: lax
+          allow: [kubestow.io/kubestow/webhook, *kube, *policy, *protocol, *api, *test]
+          deny: [*apart]
+        controller:
+          files: ["**/internal/controller/**"]
+          list-mode: lax
+          allow: [kubestow.io/kubestow/internal/controller, *kube, *policy, *protocol, *api, *test]
+          deny: [*apart]
         agent:
           files: ["**/internal/agent/**"]
-          deny:
-            - {pkg: kubestow.io/kubestow/plugins, desc: *apart}
-            - {pkg: kubestow.io/kubestow/webhook, desc: *apart}
-            - {pkg: kubestow.io/kubestow/internal/controller, desc: *apart}
-            - {pkg: kubestow.io/kubestow/internal/mover/, desc: *apart}
-            - {pkg: kubestow.io/kubestow/internal/cli, desc: *apart}
-        decisions:
-          files: ["**/internal/{podintent,headroom,profile,demand,injection,rollout,attempts,claims,moverpod,fencing,binding}/**"]
           list-mode: lax
-          allow:
-            - kubestow.io/kubestow/api
-            - kubestow.io/kubestow/internal/attempts
-            - kubestow.io/kubestow/internal/backoff
-            - kubestow.io/kubestow/internal/claims
-            - kubestow.io/kubestow/internal/datasetdir
-            - kubestow.io/kubestow/internal/demand
-            - kubestow.io/kubestow/internal/fencing
-            - kubestow.io/kubestow/internal/injection
-            - kubestow.io/kubestow/internal/moverapi
-            - kubestow.io/kubestow/internal/moverpod
-            - kubestow.io/kubestow/internal/podintent
-            - kubestow.io/kubestow/internal/profile
-            - kubestow.io/kubestow/internal/statusapi
-          deny:
-            - {pkg: kubestow.io/kubestow, desc: decisions import only types and other decisions}
-            - {pkg: k8s.io/client-go, desc: &pure decisions do no I/O}
-            - {pkg: sigs.k8s.io/controller-runtime, desc: *pure}
-        controller-support:
-          files: ["**/internal/{reconcile,mirror}/**"]
+          allow: [kubestow.io/kubestow/internal/agent, *kube, *policy, *protocol, *api, *test]
+          deny: [*apart]
+        cli:
+          files: ["**/internal/cli/**"]
           list-mode: lax
-          allow:
-            - kubestow.io/kubestow/api
-          deny:
-            - {pkg: kubestow.io/kubestow, desc: what all controllers share knows none of them}
+          allow: [kubestow.io/kubestow/internal/cli, *kube, *policy, *protocol, *api, *test]
+          deny: [*apart]
         mover:
           files: ["**/internal/mover/**", "**/cmd/stow-mover/**"]
           list-mode: lax
-          allow:
-            - kubestow.io/kubestow/internal/backoff
-            - kubestow.io/kubestow/internal/mover/
-            - kubestow.io/kubestow/internal/moverapi
-            - kubestow.io/kubestow/internal/peercert
-            - kubestow.io/kubestow/internal/statusapi
-            - kubestow.io/kubestow/internal/version
-            - kubestow.io/kubestow/test
+          allow: [kubestow.io/kubestow/internal/mover, *policy, *protocol, *test]
           deny:
-            - {pkg: kubestow.io/kubestow, desc: the mover shares only formats with the rest}
+            - *apart
             - {pkg: k8s.io/client-go, desc: &alone the mover has no Kubernetes client}
             - {pkg: sigs.k8s.io/controller-runtime, desc: *alone}
-        formats:
-          files: ["**/internal/{backoff,datasetdir,moverapi,peercert,statusapi}/**"]
+
+        kube:
+          files: ["**/internal/kube/**"]
           list-mode: lax
-          allow:
-            - kubestow.io/kubestow/api
-            - kubestow.io/kubestow/internal/moverapi
+          allow: [*kube, *policy, *protocol, *api, *test]
+          deny: [&down {pkg: kubestow.io/kubestow, desc: imports point down}]
+        policy:
+          files: ["**/internal/policy/**", "**/webhook/internal/rules/**"]
+          list-mode: lax
+          allow: [*policy, *protocol, *api, kubestow.io/kubestow/webhook/internal]
           deny:
-            - {pkg: kubestow.io/kubestow, desc: formats are the lowest layer}
-            - {pkg: k8s.io/client-go, desc: *alone}
-            - {pkg: sigs.k8s.io/controller-runtime, desc: *alone}
+            - *down
+            - &no-client {pkg: k8s.io/client-go, desc: &pure this layer does not talk to a cluster}
+            - &no-runtime {pkg: sigs.k8s.io/controller-runtime, desc: *pure}
+        protocol:
+          files: ["**/internal/protocol/**"]
+          list-mode: lax
+          allow: [*protocol, *api]
+          deny: [*down, *no-client, *no-runtime]
         api:
           files: ["**/api/**"]
-          deny:
-            - {pkg: kubestow.io/kubestow/internal, desc: the API is the lowest layer}
+          list-mode: lax
+          allow: [*api]
+          deny: [*down]

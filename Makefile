@@ -7,7 +7,7 @@ export CGO_ENABLED := 0
 export GOFLAGS := -trimpath -buildvcs=false
 
 VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || echo v0.1.0)
-LDFLAGS = -s -w $(KUBE_LDFLAGS) -X kubestow.io/kubestow/internal/version.Version=$(VERSION)
+LDFLAGS = -s -w $(KUBE_LDFLAGS) -X kubestow.io/kubestow/internal/protocol/version.Version=$(VERSION)
 BINARIES := $(addprefix bin/,$(notdir $(wildcard cmd/*)))
 
 # Prerequisites are expanded as they are read, so the lists of tools come first.

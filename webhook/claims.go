@@ -11,7 +11,7 @@ import (
 	volumehelpers "k8s.io/component-helpers/storage/volume"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"kubestow.io/kubestow/internal/claims"
+	"kubestow.io/kubestow/internal/policy/claims"
 )
 
 // hasClaimOf reports whether a pod has a claim of one of the storage classes.

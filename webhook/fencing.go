@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/fencing"
-	"kubestow.io/kubestow/internal/storage"
+	"kubestow.io/kubestow/internal/kube/storage"
+	"kubestow.io/kubestow/internal/policy/fencing"
 )
 
 // classify returns nil for a pod that is not selected.

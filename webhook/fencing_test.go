@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/fencing"
+	"kubestow.io/kubestow/internal/policy/fencing"
 )
 
 const (

@@ -10,9 +10,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/claims"
-	"kubestow.io/kubestow/internal/fencing"
-	"kubestow.io/kubestow/internal/moverpod"
+	"kubestow.io/kubestow/internal/policy/claims"
+	"kubestow.io/kubestow/internal/policy/fencing"
+	"kubestow.io/kubestow/internal/policy/moverpod"
 )
 
 // claimIndex finds the cache's Imports by claimOfImport.

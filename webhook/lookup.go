@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/profile"
+	"kubestow.io/kubestow/internal/policy/profile"
 )
 
 // policy is the Profile that governs a namespace.

@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/profile"
+	"kubestow.io/kubestow/internal/policy/profile"
 )
 
 const reasonProfileApplied reason = "ProfileApplied"

@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/profile"
+	"kubestow.io/kubestow/internal/policy/profile"
 )
 
 // author writes random YAML from few enough words that pods and Profiles often collide.

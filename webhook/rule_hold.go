@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/fencing"
+	"kubestow.io/kubestow/internal/policy/fencing"
 )
 
 // checkHold refuses a new pod that lacks the hold it needs, and an update that

@@ -6,7 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/profile"
+	"kubestow.io/kubestow/internal/policy/profile"
 )
 
 // checkImport refuses a new pod that would start without the import that it asks

@@ -5,8 +5,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"kubestow.io/kubestow/internal/fencing"
-	"kubestow.io/kubestow/internal/podintent"
+	"kubestow.io/kubestow/internal/policy/fencing"
+	"kubestow.io/kubestow/internal/policy/podintent"
 )
 
 // checkMetadata refuses labels and annotations of ours that are unknown or

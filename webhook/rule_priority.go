@@ -5,7 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"kubestow.io/kubestow/internal/profile"
+	"kubestow.io/kubestow/internal/policy/profile"
 )
 
 // checkPriorityClassExists warns when a new pod goes without its role's

@@ -19,8 +19,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/demand"
-	"kubestow.io/kubestow/internal/injection"
+	"kubestow.io/kubestow/internal/policy/demand"
+	"kubestow.io/kubestow/internal/policy/injection"
 )
 
 // sidecarCluster has a regular and a native sidecar for every pod of the namespace "a".

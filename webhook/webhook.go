@@ -20,7 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/moverpod"
+	"kubestow.io/kubestow/internal/policy/moverpod"
 )
 
 // Installation describes the other parts of KubeStow.

@@ -21,7 +21,7 @@ import (
 
 	"kubestow.io/kubestow/internal/agent"
 	"kubestow.io/kubestow/internal/agent/config"
-	"kubestow.io/kubestow/internal/version"
+	"kubestow.io/kubestow/internal/protocol/version"
 )
 
 func main() {

@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 
-	"kubestow.io/kubestow/internal/manager"
-	"kubestow.io/kubestow/internal/version"
+	"kubestow.io/kubestow/internal/controller"
+	"kubestow.io/kubestow/internal/protocol/version"
 )
 
 // gcPercent is low because the heap is mostly caches that seldom change, and Go's
@@ -26,7 +26,7 @@ func main() {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(gcPercent)
 	}
-	var options manager.Options
+	var options controller.Options
 	command := &cobra.Command{
 		Use:           "stow-manager",
 		Short:         "Run KubeStow's controllers and admission webhooks",
@@ -36,7 +36,7 @@ func main() {
 		SilenceErrors: true,
 		RunE: func(*cobra.Command, []string) error {
 			log.SetLogger(klog.Background())
-			return manager.Run(signals.SetupSignalHandler(), &options)
+			return controller.Run(signals.SetupSignalHandler(), &options)
 		},
 	}
 	options.AddFlags(command.Flags())

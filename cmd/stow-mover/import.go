@@ -12,8 +12,8 @@ import (
 	"kubestow.io/kubestow/internal/mover/importer"
 	"kubestow.io/kubestow/internal/mover/progress"
 	"kubestow.io/kubestow/internal/mover/status"
-	"kubestow.io/kubestow/internal/moverapi"
-	"kubestow.io/kubestow/internal/statusapi"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
+	"kubestow.io/kubestow/internal/protocol/statusapi"
 )
 
 func newImportCommand() *cobra.Command {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"kubestow.io/kubestow/internal/moverapi"
-	"kubestow.io/kubestow/internal/version"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
+	"kubestow.io/kubestow/internal/protocol/version"
 )
 
 // heapLimit leaves room under 128 MiB for the program's own code.

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"kubestow.io/kubestow/internal/moverapi"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 	"kubestow.io/kubestow/test/origin"
 )
 

@@ -9,12 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"kubestow.io/kubestow/internal/mover/localsync"
-	"kubestow.io/kubestow/internal/mover/receiver"
-	"kubestow.io/kubestow/internal/mover/sender"
 	"kubestow.io/kubestow/internal/mover/status"
-	"kubestow.io/kubestow/internal/moverapi"
-	"kubestow.io/kubestow/internal/statusapi"
+	"kubestow.io/kubestow/internal/mover/sync/localsync"
+	"kubestow.io/kubestow/internal/mover/sync/receiver"
+	"kubestow.io/kubestow/internal/mover/sync/sender"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
+	"kubestow.io/kubestow/internal/protocol/statusapi"
 )
 
 func newSyncCommand() *cobra.Command {

@@ -15,7 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/sys/unix"
 
-	"kubestow.io/kubestow/internal/moverapi"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 var syncSeeds = flag.Int("sync-seeds", 6, "how many seeds TestSyncConverges tries")

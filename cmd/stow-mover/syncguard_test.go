@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"kubestow.io/kubestow/internal/mover/ledger"
-	"kubestow.io/kubestow/internal/moverapi"
+	"kubestow.io/kubestow/internal/mover/sync/ledger"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 // mirrored starts with a copy of files that differ in size, and so are no rename of one another.

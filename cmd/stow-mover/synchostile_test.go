@@ -9,10 +9,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"kubestow.io/kubestow/internal/mover/link"
-	"kubestow.io/kubestow/internal/mover/rsync"
-	listed "kubestow.io/kubestow/internal/mover/tree"
-	"kubestow.io/kubestow/internal/moverapi"
+	"kubestow.io/kubestow/internal/mover/sync/link"
+	"kubestow.io/kubestow/internal/mover/sync/rsync"
+	listed "kubestow.io/kubestow/internal/mover/sync/tree"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 // deaf keeps a real rsync from hearing that the receiver excludes its state.

@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"kubestow.io/kubestow/internal/mover/scratch"
-	"kubestow.io/kubestow/internal/moverapi"
+	"kubestow.io/kubestow/internal/mover/sync/scratch"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 // The files are those of SQLite in WAL mode, open and then closed. The end-to-end tests start the real one on its copy.

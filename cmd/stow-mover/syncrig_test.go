@@ -25,9 +25,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/sys/unix"
 
-	"kubestow.io/kubestow/internal/moverapi"
-	"kubestow.io/kubestow/internal/peercert"
-	"kubestow.io/kubestow/internal/statusapi"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
+	"kubestow.io/kubestow/internal/protocol/peercert"
+	"kubestow.io/kubestow/internal/protocol/statusapi"
 )
 
 const (

@@ -8,9 +8,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"kubestow.io/kubestow/internal/mover/ledger"
-	listed "kubestow.io/kubestow/internal/mover/tree"
-	"kubestow.io/kubestow/internal/moverapi"
+	"kubestow.io/kubestow/internal/mover/sync/ledger"
+	listed "kubestow.io/kubestow/internal/mover/sync/tree"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 // pad makes the source large enough for its periodic full passes to roll.

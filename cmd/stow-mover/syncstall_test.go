@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"kubestow.io/kubestow/internal/moverapi"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 func TestAStalledTransferIsTriedAgain(t *testing.T) {

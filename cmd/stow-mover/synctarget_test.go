@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	listed "kubestow.io/kubestow/internal/mover/tree"
-	"kubestow.io/kubestow/internal/moverapi"
+	listed "kubestow.io/kubestow/internal/mover/sync/tree"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 // smallTarget has the movers see a tmpfs as the target, and returns where the test sees it.

@@ -18,19 +18,19 @@ import (
 	"k8s.io/kubernetes/cmd/kube-scheduler/app"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"kubestow.io/kubestow/internal/scheduler"
-	"kubestow.io/kubestow/internal/version"
+	"kubestow.io/kubestow/internal/protocol/version"
+	"kubestow.io/kubestow/plugins"
 )
 
 func main() {
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(scheduler.GCPercent)
+		debug.SetGCPercent(plugins.GCPercent)
 	}
 	ctrllog.SetLogger(klog.NewKlogr())
-	scheduler.RegisterConfig()
+	plugins.RegisterConfig()
 
 	var options []app.Option
-	for name, factory := range scheduler.Plugins(legacyregistry.Registerer()) {
+	for name, factory := range plugins.Plugins(legacyregistry.Registerer()) {
 		options = append(options, app.WithPlugin(name, factory))
 	}
 	command := app.NewSchedulerCommand(options...)

@@ -12,7 +12,7 @@ import (
 	"k8s.io/klog/v2"
 	"k8s.io/kubernetes/cmd/kube-scheduler/app/options"
 
-	"kubestow.io/kubestow/internal/scheduler"
+	"kubestow.io/kubestow/plugins"
 )
 
 // fitToServer reaches the API server as upstream is about to: by the
@@ -38,5 +38,5 @@ func fitToServer(c *cobra.Command) error {
 	}
 	// On this signal upstream gives up its lease and exits, and kubelet starts it again.
 	restart := func() { _ = syscall.Kill(os.Getpid(), syscall.SIGTERM) }
-	return scheduler.FitToServer(c.Context(), api, utilfeature.DefaultMutableFeatureGate, restart)
+	return plugins.FitToServer(c.Context(), api, utilfeature.DefaultMutableFeatureGate, restart)
 }

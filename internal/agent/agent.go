@@ -29,7 +29,7 @@ import (
 	"kubestow.io/kubestow/internal/agent/config"
 	"kubestow.io/kubestow/internal/agent/copies"
 	"kubestow.io/kubestow/internal/agent/disk"
-	"kubestow.io/kubestow/internal/datasetdir"
+	"kubestow.io/kubestow/internal/protocol/datasetdir"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/agent/config"
-	"kubestow.io/kubestow/internal/podintent"
+	"kubestow.io/kubestow/internal/policy/podintent"
 )
 
 // livePod is a pod that has not ended, cut down to where it can write.

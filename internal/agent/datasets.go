@@ -18,7 +18,7 @@ import (
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/agent/config"
 	"kubestow.io/kubestow/internal/agent/copies"
-	"kubestow.io/kubestow/internal/datasetdir"
+	"kubestow.io/kubestow/internal/protocol/datasetdir"
 )
 
 // maxWriters is as many as a NodeDisk holds for one copy.

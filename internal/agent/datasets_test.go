@@ -12,7 +12,7 @@ import (
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/agent/copies"
-	"kubestow.io/kubestow/internal/datasetdir"
+	"kubestow.io/kubestow/internal/protocol/datasetdir"
 )
 
 const datasetUID = "11111111-2222-3333-4444-555555555555"

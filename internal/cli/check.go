@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
-	"kubestow.io/kubestow/internal/manifest"
+	"kubestow.io/kubestow/internal/kube/manifest"
 )
 
 type checkOptions struct {

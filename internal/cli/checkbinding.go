@@ -13,8 +13,8 @@ import (
 	volumehelpers "k8s.io/component-helpers/storage/volume"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/claims"
-	"kubestow.io/kubestow/internal/fencing"
+	"kubestow.io/kubestow/internal/policy/claims"
+	"kubestow.io/kubestow/internal/policy/fencing"
 )
 
 // unbound stands, among volume names, for one that is yet to be provisioned.

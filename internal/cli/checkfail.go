@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"kubestow.io/kubestow/internal/fencing"
+	"kubestow.io/kubestow/internal/policy/fencing"
 )
 
 // What --fail-on takes besides verdicts.

@@ -15,9 +15,9 @@ import (
 	volumehelpers "k8s.io/component-helpers/storage/volume"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/claims"
-	"kubestow.io/kubestow/internal/manifest"
-	"kubestow.io/kubestow/internal/profile"
+	"kubestow.io/kubestow/internal/kube/manifest"
+	"kubestow.io/kubestow/internal/policy/claims"
+	"kubestow.io/kubestow/internal/policy/profile"
 )
 
 // inventory is the cluster as it will be once the files are applied to it.

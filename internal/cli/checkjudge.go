@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/fencing"
-	"kubestow.io/kubestow/internal/manifest"
+	"kubestow.io/kubestow/internal/kube/manifest"
+	"kubestow.io/kubestow/internal/policy/fencing"
 )
 
 // A finding is one workload's verdict. Its JSON is a public format.

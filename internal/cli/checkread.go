@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/manifest"
+	"kubestow.io/kubestow/internal/kube/manifest"
 )
 
 const checkNeeds = "kubectl stow check needs to read the namespace with its workloads, pods and persistentvolumeclaims, " +

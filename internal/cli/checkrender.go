@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"kubestow.io/kubestow/internal/fencing"
+	"kubestow.io/kubestow/internal/policy/fencing"
 )
 
 func renderFindings(findings []finding, p painter) string {

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
-	"kubestow.io/kubestow/internal/manifest"
+	"kubestow.io/kubestow/internal/kube/manifest"
 )
 
 // checkScope says which workloads to list, and under which Profile.

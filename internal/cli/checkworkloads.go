@@ -15,8 +15,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/fencing"
-	"kubestow.io/kubestow/internal/manifest"
+	"kubestow.io/kubestow/internal/kube/manifest"
+	"kubestow.io/kubestow/internal/policy/fencing"
 )
 
 // maxReplicas is how many pods of a StatefulSet are judged.

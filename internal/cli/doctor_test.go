@@ -16,7 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"kubestow.io/kubestow/internal/version"
+	"kubestow.io/kubestow/internal/protocol/version"
 )
 
 // chartObjects are the documents of install.yaml but the CRDs, whose plurals it gives apart.

@@ -16,8 +16,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/fencing"
-	"kubestow.io/kubestow/internal/version"
+	"kubestow.io/kubestow/internal/policy/fencing"
+	"kubestow.io/kubestow/internal/protocol/version"
 )
 
 const (

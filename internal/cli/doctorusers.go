@@ -9,7 +9,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/profile"
+	"kubestow.io/kubestow/internal/policy/profile"
 )
 
 const snapshotAPI = "snapshot.storage.k8s.io/v1"

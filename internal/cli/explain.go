@@ -17,8 +17,8 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/fencing"
-	"kubestow.io/kubestow/internal/headroom"
+	"kubestow.io/kubestow/internal/policy/fencing"
+	"kubestow.io/kubestow/internal/policy/headroom"
 )
 
 func newExplainCommand(kube *genericclioptions.ConfigFlags) *cobra.Command {

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"kubestow.io/kubestow/internal/podintent"
+	"kubestow.io/kubestow/internal/policy/podintent"
 )
 
 // A page is text under headings. It keeps control characters out of all that it is given.

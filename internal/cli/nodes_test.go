@@ -19,7 +19,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/headroom"
+	"kubestow.io/kubestow/internal/policy/headroom"
 )
 
 const gi = 1 << 30

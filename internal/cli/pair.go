@@ -19,7 +19,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"sigs.k8s.io/yaml"
 
-	"kubestow.io/kubestow/internal/moverapi"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 const (

@@ -20,7 +20,7 @@ import (
 	clienttesting "k8s.io/client-go/testing"
 	"sigs.k8s.io/yaml"
 
-	"kubestow.io/kubestow/internal/peercert"
+	"kubestow.io/kubestow/internal/protocol/peercert"
 )
 
 // runPair names a kubeconfig that does not exist, so that it can reach no cluster.

@@ -9,8 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"kubestow.io/kubestow/internal/moverapi"
-	"kubestow.io/kubestow/internal/peercert"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
+	"kubestow.io/kubestow/internal/protocol/peercert"
 )
 
 // The sides of a pair, as indexes.

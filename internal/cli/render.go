@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"kubestow.io/kubestow/internal/podintent"
+	"kubestow.io/kubestow/internal/policy/podintent"
 )
 
 const barWidth = 20

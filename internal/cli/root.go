@@ -8,7 +8,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
-	"kubestow.io/kubestow/internal/version"
+	"kubestow.io/kubestow/internal/protocol/version"
 )
 
 // NewCommand returns kubectl stow. The caller gives its error to Report.

@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"kubestow.io/kubestow/internal/moverpod"
+	"kubestow.io/kubestow/internal/policy/moverpod"
 )
 
 // rateLasts is how long a rate is shown with no new bytes. Controllers report at least twice as often.

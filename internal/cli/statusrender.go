@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"kubestow.io/kubestow/internal/podintent"
+	"kubestow.io/kubestow/internal/policy/podintent"
 )
 
 // needlessDecimals are those of a figure that has two digits before them.

@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/backoff"
+	"kubestow.io/kubestow/internal/policy/backoff"
 )
 
 var reconnectBackoff = backoff.Schedule{Initial: 250 * time.Millisecond, Max: 10 * time.Second}

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/headroom"
+	"kubestow.io/kubestow/internal/policy/headroom"
 )
 
 // staleAfter is three missed heartbeats.

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"kubestow.io/kubestow/internal/headroom"
+	"kubestow.io/kubestow/internal/policy/headroom"
 )
 
 // A board shows the ledger's budgets to the filters, which ask for hundreds at

@@ -10,9 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	fwk "k8s.io/kube-scheduler/framework"
 
-	"kubestow.io/kubestow/internal/headroom"
-	"kubestow.io/kubestow/internal/podintent"
-	"kubestow.io/kubestow/internal/rejections"
+	"kubestow.io/kubestow/internal/policy/headroom"
+	"kubestow.io/kubestow/internal/policy/podintent"
+	"kubestow.io/kubestow/plugins/internal/rejections"
 )
 
 const invalidPod headroom.Reason = "InvalidPod"

@@ -9,8 +9,8 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"kubestow.io/kubestow/api/config"
-	"kubestow.io/kubestow/internal/headroom"
-	"kubestow.io/kubestow/internal/podintent"
+	"kubestow.io/kubestow/internal/policy/headroom"
+	"kubestow.io/kubestow/internal/policy/podintent"
 )
 
 // PreFilter works out the pod's need, or skips a pod that has none.

@@ -9,7 +9,7 @@ import (
 	schedutil "k8s.io/kubernetes/pkg/scheduler/util"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/podintent"
+	"kubestow.io/kubestow/internal/policy/podintent"
 )
 
 // EventsToRegister covers what the ledger does not see. Changes to the ledger

@@ -16,7 +16,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/headroom"
+	"kubestow.io/kubestow/internal/policy/headroom"
 )
 
 // A surveyor asks all agents for a fresh report by writing a Lease that they

@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/headroom"
-	"kubestow.io/kubestow/internal/podintent"
+	"kubestow.io/kubestow/internal/policy/headroom"
+	"kubestow.io/kubestow/internal/policy/podintent"
 )
 
 // A waiter is a pod that needs room and has no node yet.

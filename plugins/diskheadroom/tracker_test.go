@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/headroom"
-	"kubestow.io/kubestow/internal/podintent"
+	"kubestow.io/kubestow/internal/policy/headroom"
+	"kubestow.io/kubestow/internal/policy/podintent"
 )
 
 // Heartbeats of thousands of nodes must not send waiting pods round the queue.

@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/scheduler-plugins/pkg/util"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/headroom"
-	"kubestow.io/kubestow/internal/watch"
+	"kubestow.io/kubestow/internal/kube/watch"
+	"kubestow.io/kubestow/internal/policy/headroom"
 )
 
 const byHostname = "kubestow.io/hostname"

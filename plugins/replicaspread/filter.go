@@ -9,7 +9,7 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/rejections"
+	"kubestow.io/kubestow/plugins/internal/rejections"
 )
 
 // The values of the rejections metric's label.

@@ -15,10 +15,10 @@ import (
 	frameworkruntime "k8s.io/kubernetes/pkg/scheduler/framework/runtime"
 
 	"kubestow.io/kubestow/api/config"
-	"kubestow.io/kubestow/internal/cyclestate"
-	"kubestow.io/kubestow/internal/podintent"
-	"kubestow.io/kubestow/internal/rejections"
-	"kubestow.io/kubestow/internal/watch"
+	"kubestow.io/kubestow/internal/kube/watch"
+	"kubestow.io/kubestow/internal/policy/podintent"
+	"kubestow.io/kubestow/plugins/internal/cyclestate"
+	"kubestow.io/kubestow/plugins/internal/rejections"
 )
 
 // Name is the plugin's name in a scheduler profile.

@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/reconcile"
+	"kubestow.io/kubestow/internal/kube/reconcile"
 )
 
 func parse(t *testing.T, text string) *unstructured.Unstructured {

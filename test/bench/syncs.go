@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"kubestow.io/kubestow/internal/moverapi"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 	"kubestow.io/kubestow/test/bench/replica"
 )
 

@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/datasetdir"
+	"kubestow.io/kubestow/internal/protocol/datasetdir"
 	"kubestow.io/kubestow/test/cluster"
 	"kubestow.io/kubestow/test/origin"
 )

@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/fencing"
+	"kubestow.io/kubestow/internal/policy/fencing"
 	"kubestow.io/kubestow/test/cluster"
 	"kubestow.io/kubestow/test/cluster/kubelet"
 )

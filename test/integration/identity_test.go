@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"kubestow.io/kubestow/internal/moverclient"
+	"kubestow.io/kubestow/internal/controller/moverrun/moverclient"
 	"kubestow.io/kubestow/test/cluster/admin"
 	"kubestow.io/kubestow/test/cluster/process"
 )

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/attempts"
-	"kubestow.io/kubestow/internal/injection"
+	"kubestow.io/kubestow/internal/policy/attempts"
+	"kubestow.io/kubestow/internal/policy/injection"
 )
 
 const futureRecord = `{"version":2}`

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"kubestow.io/kubestow/internal/version"
+	"kubestow.io/kubestow/internal/protocol/version"
 	"kubestow.io/kubestow/test/cluster"
 )
 

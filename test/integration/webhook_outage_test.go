@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
-	"kubestow.io/kubestow/internal/fencing"
+	"kubestow.io/kubestow/internal/policy/fencing"
 )
 
 // A podShape has the members of a pod's metadata, of its container, and of its volume "v".

@@ -17,7 +17,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"kubestow.io/kubestow/internal/peercert"
+	"kubestow.io/kubestow/internal/protocol/peercert"
 )
 
 // Bucket is the name of the one S3 bucket. Paths under it get S3's answers.

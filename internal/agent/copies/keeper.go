@@ -17,7 +17,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/datasetdir"
+	"kubestow.io/kubestow/internal/protocol/datasetdir"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 	"io/fs"
 	"os"
 
-	"kubestow.io/kubestow/internal/datasetdir"
-	"kubestow.io/kubestow/internal/moverapi"
+	"kubestow.io/kubestow/internal/protocol/datasetdir"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 const (

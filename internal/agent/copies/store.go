@@ -12,8 +12,8 @@ import (
 	"syscall"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/datasetdir"
-	"kubestow.io/kubestow/internal/moverapi"
+	"kubestow.io/kubestow/internal/protocol/datasetdir"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/reconcile"
+	"kubestow.io/kubestow/internal/kube/reconcile"
 )
 
 const (

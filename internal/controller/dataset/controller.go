@@ -31,10 +31,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/datasetdir"
-	"kubestow.io/kubestow/internal/movers"
-	"kubestow.io/kubestow/internal/reconcile"
-	"kubestow.io/kubestow/internal/watch"
+	"kubestow.io/kubestow/internal/controller/moverrun"
+	"kubestow.io/kubestow/internal/kube/reconcile"
+	"kubestow.io/kubestow/internal/kube/watch"
+	"kubestow.io/kubestow/internal/protocol/datasetdir"
 )
 
 const (
@@ -53,7 +53,7 @@ type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 type reconciler struct {
 	client   client.Client
 	live     client.Reader
-	movers   *movers.Runtime
+	movers   *moverrun.Runtime
 	fleet    *fleet
 	metadata metadata.Interface
 	reporter *reconcile.Reporter[v1alpha1.DatasetStatus]
@@ -64,7 +64,7 @@ type reconciler struct {
 }
 
 // Add adds the controller to a manager.
-func Add(ctx context.Context, mgr manager.Manager, runtime *movers.Runtime) error {
+func Add(ctx context.Context, mgr manager.Manager, runtime *moverrun.Runtime) error {
 	r := &reconciler{client: mgr.GetClient(), live: mgr.GetAPIReader(), movers: runtime, events: mgr.GetEventRecorder("kubestow.io/manager")}
 	var errs [5]error
 	r.fleet, errs[0] = newFleet(mgr)

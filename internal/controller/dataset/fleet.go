@@ -27,8 +27,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/datasetdir"
-	"kubestow.io/kubestow/internal/watch"
+	"kubestow.io/kubestow/internal/kube/watch"
+	"kubestow.io/kubestow/internal/protocol/datasetdir"
 )
 
 // A fleet is the nodes and their agents' reports, cut down to what concerns

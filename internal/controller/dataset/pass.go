@@ -13,11 +13,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/attempts"
-	"kubestow.io/kubestow/internal/moverpod"
-	"kubestow.io/kubestow/internal/podintent"
-	"kubestow.io/kubestow/internal/profile"
-	"kubestow.io/kubestow/internal/reconcile"
+	"kubestow.io/kubestow/internal/kube/reconcile"
+	"kubestow.io/kubestow/internal/policy/attempts"
+	"kubestow.io/kubestow/internal/policy/moverpod"
+	"kubestow.io/kubestow/internal/policy/podintent"
+	"kubestow.io/kubestow/internal/policy/profile"
 )
 
 // limitRecheck is how often a Dataset over maxDatasetStorage looks at what the others have freed.

@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/attempts"
-	"kubestow.io/kubestow/internal/datasetdir"
-	"kubestow.io/kubestow/internal/moverapi"
-	"kubestow.io/kubestow/internal/moverpod"
-	"kubestow.io/kubestow/internal/reconcile"
+	"kubestow.io/kubestow/internal/kube/reconcile"
+	"kubestow.io/kubestow/internal/policy/attempts"
+	"kubestow.io/kubestow/internal/policy/moverpod"
+	"kubestow.io/kubestow/internal/protocol/datasetdir"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 // A site is a node that has, or is getting, a copy worth keeping.

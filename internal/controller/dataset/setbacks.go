@@ -4,9 +4,9 @@ import (
 	"maps"
 	"slices"
 
-	"kubestow.io/kubestow/internal/datasetdir"
-	"kubestow.io/kubestow/internal/moverapi"
-	"kubestow.io/kubestow/internal/moverpod"
+	"kubestow.io/kubestow/internal/policy/moverpod"
+	"kubestow.io/kubestow/internal/protocol/datasetdir"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 // A failure may be the source's or the node's, and seldom says which. This file

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/datasetdir"
-	"kubestow.io/kubestow/internal/podintent"
-	"kubestow.io/kubestow/internal/reconcile"
+	"kubestow.io/kubestow/internal/kube/reconcile"
+	"kubestow.io/kubestow/internal/policy/podintent"
+	"kubestow.io/kubestow/internal/protocol/datasetdir"
 )
 
 // The reasons of conditions and events, beside those of movers and their pods.

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
-	"kubestow.io/kubestow/internal/mirror"
+	"kubestow.io/kubestow/internal/kube/mirror"
 )
 
 const (

@@ -32,8 +32,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/mirror"
-	"kubestow.io/kubestow/internal/mounts"
+	"kubestow.io/kubestow/internal/controller/internal/mounts"
+	"kubestow.io/kubestow/internal/kube/mirror"
 )
 
 const (

@@ -23,7 +23,7 @@ import (
 	readerfake "sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/mirror"
+	"kubestow.io/kubestow/internal/kube/mirror"
 )
 
 // A rig has the nodes a, b and c. Only a has pods, and the test stands in for the watches.

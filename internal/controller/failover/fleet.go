@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 
-	"kubestow.io/kubestow/internal/fencing"
-	"kubestow.io/kubestow/internal/mirror"
+	"kubestow.io/kubestow/internal/kube/mirror"
+	"kubestow.io/kubestow/internal/policy/fencing"
 )
 
 // nodeRecord is what is kept of a Node. It is zero for one that does not exist.

@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/fencing"
-	"kubestow.io/kubestow/internal/movers"
+	"kubestow.io/kubestow/internal/controller/moverrun"
+	"kubestow.io/kubestow/internal/policy/fencing"
 )
 
 // maxGets is how many pods are read one by one. For more, the namespace is listed.
@@ -103,7 +103,7 @@ func (c *controllers) letThrough(ctx context.Context, namespace string, passing,
 	states := map[string]fencing.NodeState{}
 	turns, err := takeTurns(ctx, c.live, namespace, pods, func(name string) (fencing.NodeState, error) {
 		return recall(states, name, func() (fencing.NodeState, error) {
-			node, err := movers.Find[corev1.Node](ctx, c.live, "", name)
+			node, err := moverrun.Find[corev1.Node](ctx, c.live, "", name)
 			return fencing.StateOfNode(node), err
 		})
 	})

@@ -16,8 +16,8 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"kubestow.io/kubestow/internal/attempts"
-	"kubestow.io/kubestow/internal/backoff"
+	"kubestow.io/kubestow/internal/policy/attempts"
+	"kubestow.io/kubestow/internal/policy/backoff"
 )
 
 const (

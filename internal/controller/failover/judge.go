@@ -11,8 +11,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/claims"
-	"kubestow.io/kubestow/internal/fencing"
+	"kubestow.io/kubestow/internal/policy/claims"
+	"kubestow.io/kubestow/internal/policy/fencing"
 )
 
 // A decision is what to do, or why not.

@@ -17,9 +17,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/fencing"
-	"kubestow.io/kubestow/internal/reconcile"
-	"kubestow.io/kubestow/internal/storage"
+	"kubestow.io/kubestow/internal/kube/reconcile"
+	"kubestow.io/kubestow/internal/kube/storage"
+	"kubestow.io/kubestow/internal/policy/fencing"
 )
 
 // podsTime is how long a pass may spend on pods before it turns to their attachments.

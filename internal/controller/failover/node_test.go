@@ -12,9 +12,9 @@ import (
 	clienttesting "k8s.io/client-go/testing"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/fencing"
-	"kubestow.io/kubestow/internal/mirror"
-	"kubestow.io/kubestow/internal/moverpod"
+	"kubestow.io/kubestow/internal/kube/mirror"
+	"kubestow.io/kubestow/internal/policy/fencing"
+	"kubestow.io/kubestow/internal/policy/moverpod"
 )
 
 const (

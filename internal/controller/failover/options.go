@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"kubestow.io/kubestow/internal/backoff"
+	"kubestow.io/kubestow/internal/policy/backoff"
 )
 
 // Options are the limits on failover. None of them touches the gate.

@@ -16,9 +16,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"kubestow.io/kubestow/internal/attempts"
-	"kubestow.io/kubestow/internal/fencing"
-	"kubestow.io/kubestow/internal/storage"
+	"kubestow.io/kubestow/internal/kube/storage"
+	"kubestow.io/kubestow/internal/policy/attempts"
+	"kubestow.io/kubestow/internal/policy/fencing"
 )
 
 func (a *attachment) serves(volume fencing.Volume) bool {

@@ -13,10 +13,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/fencing"
-	"kubestow.io/kubestow/internal/movers"
-	"kubestow.io/kubestow/internal/profile"
-	"kubestow.io/kubestow/internal/storage"
+	"kubestow.io/kubestow/internal/controller/moverrun"
+	"kubestow.io/kubestow/internal/kube/storage"
+	"kubestow.io/kubestow/internal/policy/fencing"
+	"kubestow.io/kubestow/internal/policy/profile"
 )
 
 // rules are what governs a namespace.
@@ -28,7 +28,7 @@ type rules struct {
 }
 
 func readRules(ctx context.Context, reader client.Reader, namespace string) (rules, error) {
-	ns, err := movers.Find[corev1.Namespace](ctx, reader, "", namespace)
+	ns, err := moverrun.Find[corev1.Namespace](ctx, reader, "", namespace)
 	if err != nil {
 		return rules{}, fmt.Errorf("reading namespace %s: %w", namespace, err)
 	}
@@ -36,7 +36,7 @@ func readRules(ctx context.Context, reader client.Reader, namespace string) (rul
 		return rules{}, nil
 	}
 	name := ns.Labels[v1alpha1.LabelProfile]
-	stored, err := movers.Find[v1alpha1.Profile](ctx, reader, "", name)
+	stored, err := moverrun.Find[v1alpha1.Profile](ctx, reader, "", name)
 	if err != nil {
 		return rules{}, fmt.Errorf("reading Profile %s: %w", name, err)
 	}

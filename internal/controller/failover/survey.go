@@ -17,9 +17,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/fencing"
-	"kubestow.io/kubestow/internal/mounts"
-	"kubestow.io/kubestow/internal/storage"
+	"kubestow.io/kubestow/internal/controller/internal/mounts"
+	"kubestow.io/kubestow/internal/kube/storage"
+	"kubestow.io/kubestow/internal/policy/fencing"
 )
 
 const (

@@ -23,10 +23,10 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/claims"
-	"kubestow.io/kubestow/internal/moverpod"
-	"kubestow.io/kubestow/internal/movers"
-	"kubestow.io/kubestow/internal/reconcile"
+	"kubestow.io/kubestow/internal/controller/moverrun"
+	"kubestow.io/kubestow/internal/kube/reconcile"
+	"kubestow.io/kubestow/internal/policy/claims"
+	"kubestow.io/kubestow/internal/policy/moverpod"
 )
 
 const (
@@ -36,7 +36,7 @@ const (
 )
 
 type reconciler struct {
-	*movers.Runtime
+	*moverrun.Runtime
 	client   client.Client
 	reporter *reconcile.Reporter[v1alpha1.ImportStatus]
 	events   events.EventRecorder
@@ -46,7 +46,7 @@ type reconciler struct {
 
 // Add registers the controller, and the one that removes the scheduling gate. The
 // manager's cache must have the index claims.ImportsByClaim.
-func Add(mgr manager.Manager, runtime *movers.Runtime) error {
+func Add(mgr manager.Manager, runtime *moverrun.Runtime) error {
 	r := &reconciler{Runtime: runtime, client: mgr.GetClient(), events: mgr.GetEventRecorder("kubestow.io/manager")}
 	var errs [2]error
 	r.reporter, errs[0] = reconcile.NewReporter(mgr, &v1alpha1.Import{}, "import", gauges)
@@ -54,8 +54,8 @@ func Add(mgr manager.Manager, runtime *movers.Runtime) error {
 	if err := errors.Join(errs[:]...); err != nil {
 		return fmt.Errorf("setting up the import controller: %w", err)
 	}
-	owners := movers.Owners{Object: &v1alpha1.Import{}, List: &v1alpha1.ImportList{}, ByClaim: claims.ImportsByClaim}
-	err := r.Watch(mgr, owners).Named("import").WithOptions(movers.Options(workers)).
+	owners := moverrun.Owners{Object: &v1alpha1.Import{}, List: &v1alpha1.ImportList{}, ByClaim: claims.ImportsByClaim}
+	err := r.Watch(mgr, owners).Named("import").WithOptions(moverrun.Options(workers)).
 		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(importOfPod)).
 		Complete(r)
 	return errors.Join(err, addGates(mgr, r))
@@ -78,8 +78,8 @@ func importOfPod(_ context.Context, pod client.Object) []ctrl.Request {
 func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	p := &pass{reconciler: r, now: time.Now()}
 	var errs [2]error
-	p.im, errs[0] = movers.Find[v1alpha1.Import](ctx, r.Cache, request.Namespace, request.Name)
-	p.pod, errs[1] = movers.Find[corev1.Pod](ctx, r.Cache, request.Namespace, podPrefix+request.Name)
+	p.im, errs[0] = moverrun.Find[v1alpha1.Import](ctx, r.Cache, request.Namespace, request.Name)
+	p.pod, errs[1] = moverrun.Find[corev1.Pod](ctx, r.Cache, request.Namespace, podPrefix+request.Name)
 	if err := errors.Join(errs[:]...); err != nil {
 		return ctrl.Result{}, err
 	}

@@ -18,12 +18,12 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/claims"
-	"kubestow.io/kubestow/internal/fencing"
-	"kubestow.io/kubestow/internal/mirror"
-	"kubestow.io/kubestow/internal/mounts"
-	"kubestow.io/kubestow/internal/movers"
-	"kubestow.io/kubestow/internal/profile"
+	"kubestow.io/kubestow/internal/controller/internal/mounts"
+	"kubestow.io/kubestow/internal/controller/moverrun"
+	"kubestow.io/kubestow/internal/kube/mirror"
+	"kubestow.io/kubestow/internal/policy/claims"
+	"kubestow.io/kubestow/internal/policy/fencing"
+	"kubestow.io/kubestow/internal/policy/profile"
 )
 
 const (
@@ -39,7 +39,7 @@ const (
 type early struct{ *reconciler }
 
 func addEarly(mgr manager.Manager, r *reconciler) error {
-	return builder.ControllerManagedBy(mgr).Named("import-early-pods").WithOptions(movers.Options(4)).
+	return builder.ControllerManagedBy(mgr).Named("import-early-pods").WithOptions(moverrun.Options(4)).
 		For(&v1alpha1.Import{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Complete(early{r})
 }
@@ -73,12 +73,12 @@ func (e early) Reconcile(ctx context.Context, request ctrl.Request) (result ctrl
 
 // unfinished returns the Import if it has yet to fill its claim, and else nil.
 func unfinished(ctx context.Context, reader client.Reader, key client.ObjectKey) (*v1alpha1.Import, error) {
-	im, err := movers.Find[v1alpha1.Import](ctx, reader, key.Namespace, key.Name)
+	im, err := moverrun.Find[v1alpha1.Import](ctx, reader, key.Namespace, key.Name)
 	if im == nil {
 		return nil, err
 	}
 	name := im.Spec.Target.ClaimName
-	claim, err := movers.Find[corev1.PersistentVolumeClaim](ctx, reader, key.Namespace, name)
+	claim, err := moverrun.Find[corev1.PersistentVolumeClaim](ctx, reader, key.Namespace, name)
 	if err != nil || len(claims.Unfinished(name, claim, []v1alpha1.Import{*im})) == 0 {
 		return nil, err
 	}
@@ -90,11 +90,11 @@ func (e early) tend(ctx context.Context, im *v1alpha1.Import, user *mounts.Pod) 
 	pod.Namespace, pod.Name, pod.UID = im.Namespace, user.Name, user.UID
 	why := hasStarted
 	if !user.Running {
-		namespace, err := movers.Find[corev1.Namespace](ctx, e.Cache, "", im.Namespace)
+		namespace, err := moverrun.Find[corev1.Namespace](ctx, e.Cache, "", im.Namespace)
 		if namespace == nil {
 			return err
 		}
-		if pod, err = movers.Find[corev1.Pod](ctx, e.Live, im.Namespace, user.Name); pod == nil || pod.UID != user.UID || pod.DeletionTimestamp != nil {
+		if pod, err = moverrun.Find[corev1.Pod](ctx, e.Live, im.Namespace, user.Name); pod == nil || pod.UID != user.UID || pod.DeletionTimestamp != nil {
 			return err
 		}
 		if why = whyKept(pod, im, namespace); why == "" {

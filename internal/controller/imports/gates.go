@@ -20,10 +20,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/claims"
-	"kubestow.io/kubestow/internal/mirror"
-	"kubestow.io/kubestow/internal/mounts"
-	"kubestow.io/kubestow/internal/movers"
+	"kubestow.io/kubestow/internal/controller/internal/mounts"
+	"kubestow.io/kubestow/internal/controller/moverrun"
+	"kubestow.io/kubestow/internal/kube/mirror"
+	"kubestow.io/kubestow/internal/policy/claims"
 )
 
 // remindAfter renews a waiting pod's event before the API server drops it, after an hour.
@@ -47,11 +47,11 @@ func addGates(mgr manager.Manager, r *reconciler) error {
 			return []ctrl.Request{{NamespacedName: claim}}
 		})
 	}
-	err := builder.ControllerManagedBy(mgr).Named("import-gate").WithOptions(movers.Options(4)).
+	err := builder.ControllerManagedBy(mgr).Named("import-gate").WithOptions(moverrun.Options(4)).
 		Watches(&corev1.PersistentVolumeClaim{}, ifGated(client.Object.GetName), builder.WithPredicates(predicate.AnnotationChangedPredicate{})).
 		Watches(&v1alpha1.Import{}, ifGated(func(o client.Object) string { return o.(*v1alpha1.Import).Spec.Target.ClaimName }),
 			builder.WithPredicates(predicate.GenerationChangedPredicate{})).
-		WatchesRawSource(source.Func(func(_ context.Context, q movers.Queue) error {
+		WatchesRawSource(source.Func(func(_ context.Context, q moverrun.Queue) error {
 			r.Mounts.Subscribe(func(claim types.NamespacedName, pods []*mounts.Pod) {
 				if anyGated(pods) {
 					q.Add(ctrl.Request{NamespacedName: claim})
@@ -124,7 +124,7 @@ func (g gates) hold(ctx context.Context, key types.NamespacedName) (string, erro
 		if len(imports.Items) == 0 {
 			continue
 		}
-		claim, err := movers.Find[corev1.PersistentVolumeClaim](ctx, reader, key.Namespace, key.Name)
+		claim, err := moverrun.Find[corev1.PersistentVolumeClaim](ctx, reader, key.Namespace, key.Name)
 		if err != nil {
 			return "", err
 		}

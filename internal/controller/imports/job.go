@@ -9,13 +9,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/attempts"
-	"kubestow.io/kubestow/internal/claims"
-	"kubestow.io/kubestow/internal/moverapi"
-	"kubestow.io/kubestow/internal/moverpod"
-	"kubestow.io/kubestow/internal/movers"
-	"kubestow.io/kubestow/internal/profile"
-	"kubestow.io/kubestow/internal/reconcile"
+	"kubestow.io/kubestow/internal/controller/moverrun"
+	"kubestow.io/kubestow/internal/kube/reconcile"
+	"kubestow.io/kubestow/internal/policy/attempts"
+	"kubestow.io/kubestow/internal/policy/claims"
+	"kubestow.io/kubestow/internal/policy/moverpod"
+	"kubestow.io/kubestow/internal/policy/profile"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 const (
@@ -108,8 +108,8 @@ func (j job) pod(attempt int32, identity moverpod.Identity, app moverpod.Applica
 }
 
 func (j job) digests() (spec, settings string) {
-	return movers.Digest(j.im.Spec.Source, j.im.Spec.Pod, j.profile.Importer.BandwidthLimit),
-		movers.Digest(j.profile.Importer.MoverSettings, j.profile.Scheduling.SchedulerName, j.profile.Scheduling.Pods, j.image)
+	return moverrun.Digest(j.im.Spec.Source, j.im.Spec.Pod, j.profile.Importer.BandwidthLimit),
+		moverrun.Digest(j.profile.Importer.MoverSettings, j.profile.Scheduling.SchedulerName, j.profile.Scheduling.Pods, j.image)
 }
 
 // outdates reports whether a pod should give way to a new one. A new image or

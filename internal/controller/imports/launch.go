@@ -14,11 +14,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/claims"
-	"kubestow.io/kubestow/internal/mirror"
-	"kubestow.io/kubestow/internal/moverpod"
-	"kubestow.io/kubestow/internal/movers"
-	"kubestow.io/kubestow/internal/reconcile"
+	"kubestow.io/kubestow/internal/controller/moverrun"
+	"kubestow.io/kubestow/internal/kube/mirror"
+	"kubestow.io/kubestow/internal/kube/reconcile"
+	"kubestow.io/kubestow/internal/policy/claims"
+	"kubestow.io/kubestow/internal/policy/moverpod"
 )
 
 // launch creates the pod of the next attempt, or of an open one that has none.
@@ -78,7 +78,7 @@ func (p *pass) launch(ctx context.Context) (reconcile.Outcome, error) {
 		return p.backOff(), nil
 	}
 	if apierrors.IsAlreadyExists(err) {
-		return reconcile.Retrying("PodNameTaken", "pod %s is not this Import's mover; delete it, or give the Import another name", pod.Name).After(movers.MaxRetry), nil
+		return reconcile.Retrying("PodNameTaken", "pod %s is not this Import's mover; delete it, or give the Import another name", pod.Name).After(moverrun.MaxRetry), nil
 	} else if err != nil {
 		return reconcile.Outcome{}, fmt.Errorf("creating pod %s: %w", pod.Name, err)
 	}
@@ -98,8 +98,8 @@ func (p *pass) confirm(ctx context.Context, key types.NamespacedName) error {
 	var profile *v1alpha1.ProfileSpec
 	// Pods come first: a finished one is deleted only after its claim is marked.
 	errs[0] = p.Live.List(ctx, &pods, client.InNamespace(key.Namespace), client.MatchingLabels{moverpod.LabelKind: kind, labelClaim: string(p.claim.UID)})
-	claim, errs[1] = movers.Find[corev1.PersistentVolumeClaim](ctx, p.Live, key.Namespace, key.Name)
-	im, errs[2] = movers.Find[v1alpha1.Import](ctx, p.Live, key.Namespace, p.im.Name)
+	claim, errs[1] = moverrun.Find[corev1.PersistentVolumeClaim](ctx, p.Live, key.Namespace, key.Name)
+	im, errs[2] = moverrun.Find[v1alpha1.Import](ctx, p.Live, key.Namespace, p.im.Name)
 	profile, errs[3] = p.LiveProfile(ctx, key.Namespace)
 	if err := errors.Join(errs[:]...); err != nil {
 		return err
@@ -107,7 +107,7 @@ func (p *pass) confirm(ctx context.Context, key types.NamespacedName) error {
 	_, finished := claims.CompletionOf(claim, p.im.Name)
 	inTheWay := func(pod corev1.Pod) bool { return pod.Name == podPrefix+p.im.Name || !moverpod.StateOf(&pod).Ended() }
 	if im == nil || im.ResourceVersion != p.im.ResourceVersion || claim == nil || claim.UID != p.claim.UID || finished ||
-		movers.Digest(profile) != movers.Digest(p.profile) || slices.ContainsFunc(pods.Items, inTheWay) {
+		moverrun.Digest(profile) != moverrun.Digest(p.profile) || slices.ContainsFunc(pods.Items, inTheWay) {
 		return errStale
 	}
 	return nil

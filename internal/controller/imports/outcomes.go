@@ -9,12 +9,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/attempts"
-	"kubestow.io/kubestow/internal/claims"
-	"kubestow.io/kubestow/internal/mounts"
-	"kubestow.io/kubestow/internal/moverpod"
-	"kubestow.io/kubestow/internal/movers"
-	"kubestow.io/kubestow/internal/reconcile"
+	"kubestow.io/kubestow/internal/controller/internal/mounts"
+	"kubestow.io/kubestow/internal/controller/moverrun"
+	"kubestow.io/kubestow/internal/kube/reconcile"
+	"kubestow.io/kubestow/internal/policy/attempts"
+	"kubestow.io/kubestow/internal/policy/claims"
+	"kubestow.io/kubestow/internal/policy/moverpod"
 )
 
 const (
@@ -66,7 +66,7 @@ func stuckOutcome(state moverpod.State) reconcile.Outcome {
 	// The pod's watch tells of the cure. The delay only keeps this from counting as an error.
 	outcome := reconcile.Retrying(state.Cause.Reason, "%s", state.Cause.Message).After(10 * time.Minute)
 	if state.Cause.Reason == moverpod.ReasonUnschedulable {
-		return outcome.After(movers.SteerAgain)
+		return outcome.After(moverrun.SteerAgain)
 	}
 	return outcome
 }

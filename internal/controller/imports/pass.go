@@ -15,11 +15,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/attempts"
-	"kubestow.io/kubestow/internal/claims"
-	"kubestow.io/kubestow/internal/moverpod"
-	"kubestow.io/kubestow/internal/movers"
-	"kubestow.io/kubestow/internal/reconcile"
+	"kubestow.io/kubestow/internal/controller/moverrun"
+	"kubestow.io/kubestow/internal/kube/reconcile"
+	"kubestow.io/kubestow/internal/policy/attempts"
+	"kubestow.io/kubestow/internal/policy/claims"
+	"kubestow.io/kubestow/internal/policy/moverpod"
 )
 
 // errStale ends a pass whose cache was behind the API server.
@@ -95,11 +95,11 @@ func (p *pass) run(ctx context.Context) (outcome reconcile.Outcome, err error) {
 // readClaim does not let the cache alone say that finished work is undone.
 func (p *pass) readClaim(ctx context.Context) (err error) {
 	name := p.im.Spec.Target.ClaimName
-	if p.claim, err = movers.Find[corev1.PersistentVolumeClaim](ctx, p.Cache, p.im.Namespace, name); err != nil {
+	if p.claim, err = moverrun.Find[corev1.PersistentVolumeClaim](ctx, p.Cache, p.im.Namespace, name); err != nil {
 		return err
 	}
 	if _, finished := claims.CompletionOf(p.claim, p.im.Name); !finished && (p.record.Done || p.state.Phase == moverpod.Succeeded) {
-		p.claim, err = movers.Find[corev1.PersistentVolumeClaim](ctx, p.Live, p.im.Namespace, name)
+		p.claim, err = moverrun.Find[corev1.PersistentVolumeClaim](ctx, p.Live, p.im.Namespace, name)
 	}
 	return err
 }

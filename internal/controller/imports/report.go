@@ -13,7 +13,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/reconcile"
+	"kubestow.io/kubestow/internal/kube/reconcile"
 )
 
 // maxNoteBytes is the most that the API server takes in an event.

@@ -4,7 +4,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/reconcile"
+	"kubestow.io/kubestow/internal/kube/reconcile"
 )
 
 var gauges = []reconcile.Gauge[v1alpha1.OnDemandSidecarStatus]{

@@ -14,12 +14,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrl "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"kubestow.io/kubestow/internal/attempts"
-	"kubestow.io/kubestow/internal/demand"
-	"kubestow.io/kubestow/internal/injection"
-	"kubestow.io/kubestow/internal/mirror"
-	"kubestow.io/kubestow/internal/reconcile"
-	"kubestow.io/kubestow/internal/rollout"
+	"kubestow.io/kubestow/internal/kube/mirror"
+	"kubestow.io/kubestow/internal/kube/reconcile"
+	"kubestow.io/kubestow/internal/policy/attempts"
+	"kubestow.io/kubestow/internal/policy/demand"
+	"kubestow.io/kubestow/internal/policy/injection"
+	"kubestow.io/kubestow/internal/policy/rollout"
 )
 
 const (

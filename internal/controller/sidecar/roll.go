@@ -16,9 +16,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/injection"
-	"kubestow.io/kubestow/internal/reconcile"
-	"kubestow.io/kubestow/internal/rollout"
+	"kubestow.io/kubestow/internal/kube/reconcile"
+	"kubestow.io/kubestow/internal/policy/injection"
+	"kubestow.io/kubestow/internal/policy/rollout"
 )
 
 // rollAll acts on each workload. The failure of one does not hold up the others.

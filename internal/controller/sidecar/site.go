@@ -14,9 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/injection"
-	"kubestow.io/kubestow/internal/mirror"
-	"kubestow.io/kubestow/internal/rollout"
+	"kubestow.io/kubestow/internal/kube/mirror"
+	"kubestow.io/kubestow/internal/policy/injection"
+	"kubestow.io/kubestow/internal/policy/rollout"
 )
 
 // site is what is kept of a namespace between passes. Only its own pass touches

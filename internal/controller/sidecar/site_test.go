@@ -6,7 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/injection"
+	"kubestow.io/kubestow/internal/policy/injection"
 )
 
 func TestSidecarsWithTheSameDemandShareOneReading(t *testing.T) {

@@ -8,9 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/injection"
-	"kubestow.io/kubestow/internal/reconcile"
-	"kubestow.io/kubestow/internal/rollout"
+	"kubestow.io/kubestow/internal/kube/reconcile"
+	"kubestow.io/kubestow/internal/policy/injection"
+	"kubestow.io/kubestow/internal/policy/rollout"
 )
 
 // The reasons of the conditions, which docs/ondemandsidecar.md explains.

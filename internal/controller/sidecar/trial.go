@@ -14,8 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"kubestow.io/kubestow/internal/injection"
-	"kubestow.io/kubestow/internal/rollout"
+	"kubestow.io/kubestow/internal/policy/injection"
+	"kubestow.io/kubestow/internal/policy/rollout"
 )
 
 // A trial is repeated, as policies and quotas that are not watched may change.

@@ -27,9 +27,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/moverpod"
-	"kubestow.io/kubestow/internal/movers"
-	"kubestow.io/kubestow/internal/reconcile"
+	"kubestow.io/kubestow/internal/controller/moverrun"
+	"kubestow.io/kubestow/internal/kube/reconcile"
+	"kubestow.io/kubestow/internal/policy/moverpod"
 )
 
 const (
@@ -42,7 +42,7 @@ const (
 )
 
 type reconciler struct {
-	*movers.Runtime
+	*moverrun.Runtime
 	client   client.Client
 	reporter *reconcile.Reporter[v1alpha1.SyncStatus]
 	events   events.EventRecorder
@@ -54,7 +54,7 @@ type reconciler struct {
 
 // Add registers the controller. The manager's cache must have the index
 // claims.ImportsByClaim, and needs only the Services that have v1alpha1.LabelSync.
-func Add(ctx context.Context, mgr manager.Manager, runtime *movers.Runtime) error {
+func Add(ctx context.Context, mgr manager.Manager, runtime *moverrun.Runtime) error {
 	r := &reconciler{
 		Runtime: runtime, client: mgr.GetClient(), events: mgr.GetEventRecorder("kubestow.io/manager"),
 		poller: newPoller(askStatus(runtime.Status)),
@@ -77,14 +77,14 @@ func Add(ctx context.Context, mgr manager.Manager, runtime *movers.Runtime) erro
 		return fmt.Errorf("setting up the sync controller: %w", err)
 	}
 
-	owners := movers.Owners{Object: &v1alpha1.Sync{}, List: &v1alpha1.SyncList{}, ByClaim: byClaim}
+	owners := moverrun.Owners{Object: &v1alpha1.Sync{}, List: &v1alpha1.SyncList{}, ByClaim: byClaim}
 	specChanged := builder.WithPredicates(predicate.GenerationChangedPredicate{})
-	return r.Watch(mgr, owners).Named("sync").WithOptions(movers.Options(workers)).
+	return r.Watch(mgr, owners).Named("sync").WithOptions(moverrun.Options(workers)).
 		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(syncOf)).
 		Watches(&corev1.Service{}, handler.EnqueueRequestsFromMapFunc(syncOf)).
 		Watches(&v1alpha1.Import{}, r.ByClaim(owners, func(o client.Object) string { return o.(*v1alpha1.Import).Spec.Target.ClaimName }), specChanged).
 		Watches(&v1alpha1.Sync{}, r.ByClaim(owners, func(o client.Object) string { return o.(*v1alpha1.Sync).Spec.Target.ClaimName }), specChanged).
-		WatchesRawSource(source.Func(func(ctx context.Context, q movers.Queue) error {
+		WatchesRawSource(source.Func(func(ctx context.Context, q moverrun.Queue) error {
 			r.memories.start(ctx, func(key types.NamespacedName) { q.Add(ctrl.Request{NamespacedName: key}) })
 			return nil
 		})).
@@ -103,11 +103,11 @@ func syncOf(_ context.Context, object client.Object) []ctrl.Request {
 // Reconcile makes one pass over a Sync.
 func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (result ctrl.Result, err error) {
 	p := &pass{reconciler: r, facts: facts{now: time.Now(), image: r.Image}}
-	if p.sync, err = movers.Find[v1alpha1.Sync](ctx, r.Cache, request.Namespace, request.Name); err != nil {
+	if p.sync, err = moverrun.Find[v1alpha1.Sync](ctx, r.Cache, request.Namespace, request.Name); err != nil {
 		return result, err
 	}
 	for _, s := range sides {
-		pod, err := movers.Find[corev1.Pod](ctx, r.Cache, request.Namespace, s.podName(request.Name))
+		pod, err := moverrun.Find[corev1.Pod](ctx, r.Cache, request.Namespace, s.podName(request.Name))
 		if err != nil {
 			return result, err
 		}

@@ -8,9 +8,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/mounts"
-	"kubestow.io/kubestow/internal/moverpod"
-	"kubestow.io/kubestow/internal/reconcile"
+	"kubestow.io/kubestow/internal/controller/internal/mounts"
+	"kubestow.io/kubestow/internal/kube/reconcile"
+	"kubestow.io/kubestow/internal/policy/moverpod"
 )
 
 // side is one end of a Sync.

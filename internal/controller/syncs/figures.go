@@ -8,12 +8,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"kubestow.io/kubestow/internal/backoff"
-	"kubestow.io/kubestow/internal/moverapi"
-	"kubestow.io/kubestow/internal/moverclient"
-	"kubestow.io/kubestow/internal/moverpod"
-	"kubestow.io/kubestow/internal/reconcile"
-	"kubestow.io/kubestow/internal/statusapi"
+	"kubestow.io/kubestow/internal/controller/moverrun/moverclient"
+	"kubestow.io/kubestow/internal/kube/reconcile"
+	"kubestow.io/kubestow/internal/policy/backoff"
+	"kubestow.io/kubestow/internal/policy/moverpod"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
+	"kubestow.io/kubestow/internal/protocol/statusapi"
 )
 
 const (

@@ -1,10 +1,10 @@
 package syncs
 
 import (
-	"kubestow.io/kubestow/internal/moverapi"
-	"kubestow.io/kubestow/internal/moverpod"
-	"kubestow.io/kubestow/internal/movers"
-	"kubestow.io/kubestow/internal/reconcile"
+	"kubestow.io/kubestow/internal/controller/moverrun"
+	"kubestow.io/kubestow/internal/kube/reconcile"
+	"kubestow.io/kubestow/internal/policy/moverpod"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 // identity is that of a side's next pod. A receiver's first guess is the source's
@@ -54,7 +54,7 @@ func (f *facts) outgrown(s side) bool {
 	e := f.ends[s]
 	if s == sender {
 		label, labelled := e.pod.Annotations[annotationSELinux]
-		return labelled && e.hasApp && label != movers.Digest(e.app.SELinux)
+		return labelled && e.hasApp && label != moverrun.Digest(e.app.SELinux)
 	}
 	ran := moverpod.IdentityOf(e.pod)
 	return ran.LosesOwners() && !ran.NoRoot && f.tenancy.AdmitsRoot() && f.sync.Spec.Pod.SecurityContext == nil

@@ -19,12 +19,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/attempts"
-	"kubestow.io/kubestow/internal/moverapi"
-	"kubestow.io/kubestow/internal/moverpod"
-	"kubestow.io/kubestow/internal/movers"
-	"kubestow.io/kubestow/internal/peercert"
-	"kubestow.io/kubestow/internal/reconcile"
+	"kubestow.io/kubestow/internal/controller/moverrun"
+	"kubestow.io/kubestow/internal/kube/reconcile"
+	"kubestow.io/kubestow/internal/policy/attempts"
+	"kubestow.io/kubestow/internal/policy/moverpod"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
+	"kubestow.io/kubestow/internal/protocol/peercert"
 )
 
 const (
@@ -42,7 +42,7 @@ func serverName(sync *v1alpha1.Sync) string {
 // ownSecretName cannot be that of a user's Secret, or an earlier Sync's. The
 // manager has no way to check, as it may not read Secrets.
 func ownSecretName(sync *v1alpha1.Sync) string {
-	return namePrefix + sync.Name + "-" + movers.Digest(sync.UID)
+	return namePrefix + sync.Name + "-" + moverrun.Digest(sync.UID)
 }
 
 // newSecret serves both movers, so that a renewal is one write. The CA's key is thrown away.
@@ -141,7 +141,7 @@ func (p *pass) ensureService(ctx context.Context) error {
 	} else if !apierrors.IsAlreadyExists(err) {
 		return fmt.Errorf("creating Service %s: %w", service.Name, err)
 	}
-	existing, err := movers.Find[corev1.Service](ctx, p.Live, service.Namespace, service.Name)
+	existing, err := moverrun.Find[corev1.Service](ctx, p.Live, service.Namespace, service.Name)
 	if err != nil || existing == nil {
 		return cmp.Or(err, errStale)
 	}
@@ -172,7 +172,7 @@ func addressOf(service *corev1.Service) string {
 
 // findService returns nil unless the Sync owns it.
 func findService(ctx context.Context, reader client.Reader, sync *v1alpha1.Sync) (*corev1.Service, error) {
-	service, err := movers.Find[corev1.Service](ctx, reader, sync.Namespace, namePrefix+sync.Name)
+	service, err := moverrun.Find[corev1.Service](ctx, reader, sync.Namespace, namePrefix+sync.Name)
 	if service == nil || !metav1.IsControlledBy(service, sync) {
 		return nil, err
 	}

@@ -13,12 +13,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/attempts"
-	"kubestow.io/kubestow/internal/claims"
-	"kubestow.io/kubestow/internal/mounts"
-	"kubestow.io/kubestow/internal/moverpod"
-	"kubestow.io/kubestow/internal/movers"
-	"kubestow.io/kubestow/internal/reconcile"
+	"kubestow.io/kubestow/internal/controller/internal/mounts"
+	"kubestow.io/kubestow/internal/controller/moverrun"
+	"kubestow.io/kubestow/internal/kube/reconcile"
+	"kubestow.io/kubestow/internal/policy/attempts"
+	"kubestow.io/kubestow/internal/policy/claims"
+	"kubestow.io/kubestow/internal/policy/moverpod"
 )
 
 // errStale ends a pass whose cache was behind the API server.
@@ -138,7 +138,7 @@ func readClaim(ctx context.Context, reader client.Reader, sync *v1alpha1.Sync, s
 	if err := reader.List(ctx, &imports, client.InNamespace(sync.Namespace), client.MatchingFields{claims.ImportsByClaim: name}); err != nil {
 		return nil, nil, fmt.Errorf("listing the Imports of claim %s: %w", name, err)
 	}
-	claim, err = movers.Find[corev1.PersistentVolumeClaim](ctx, reader, sync.Namespace, name)
+	claim, err = moverrun.Find[corev1.PersistentVolumeClaim](ctx, reader, sync.Namespace, name)
 	return claim, claims.Unfinished(name, claim, imports.Items), err
 }
 
@@ -154,7 +154,7 @@ func (p *pass) findUsers(ctx context.Context, s side, nodes map[types.UID]string
 		}
 		node := p.memory.nodes[pod.UID]
 		if node == "" && oneNode(e.claim) {
-			live, err := movers.Find[corev1.Pod](ctx, p.Live, p.sync.Namespace, pod.Name)
+			live, err := moverrun.Find[corev1.Pod](ctx, p.Live, p.sync.Namespace, pod.Name)
 			if err != nil {
 				return err
 			}
@@ -252,7 +252,7 @@ func (p *pass) launch(ctx context.Context, s side) error {
 		return errors.Join(p.store(ctx), errStale)
 	}
 	if apierrors.IsAlreadyExists(err) {
-		return reconcile.Retrying("PodNameTaken", "pod %s is not this Sync's mover; delete it, or give the Sync another name", pod.Name).After(movers.MaxRetry)
+		return reconcile.Retrying("PodNameTaken", "pod %s is not this Sync's mover; delete it, or give the Sync another name", pod.Name).After(moverrun.MaxRetry)
 	} else if err != nil {
 		return fmt.Errorf("creating pod %s: %w", pod.Name, err)
 	}
@@ -265,7 +265,7 @@ func (p *pass) confirm(ctx context.Context, s side) error {
 	var pods corev1.PodList
 	listErr := p.Live.List(ctx, &pods, client.InNamespace(namespace), client.MatchingLabels{moverpod.LabelKind: kind, labelClaim: string(e.claim.UID), labelSide: s.String()})
 	claim, imports, claimErr := readClaim(ctx, p.Live, p.sync, s)
-	sync, syncErr := movers.Find[v1alpha1.Sync](ctx, p.Live, namespace, p.sync.Name)
+	sync, syncErr := moverrun.Find[v1alpha1.Sync](ctx, p.Live, namespace, p.sync.Name)
 	profile, profileErr := p.LiveProfile(ctx, namespace)
 	if err := errors.Join(listErr, claimErr, syncErr, profileErr); err != nil {
 		return err
@@ -274,7 +274,7 @@ func (p *pass) confirm(ctx context.Context, s side) error {
 		return pod.Name == s.podName(p.sync.Name) || s == receiver && !moverpod.StateOf(&pod).Ended()
 	}
 	if sync == nil || sync.ResourceVersion != p.sync.ResourceVersion || claim == nil || claim.UID != e.claim.UID || len(imports) > 0 ||
-		s == receiver && claim.Annotations[annotationPromoted] != "" || movers.Digest(profile) != movers.Digest(p.profile) || slices.ContainsFunc(pods.Items, inTheWay) {
+		s == receiver && claim.Annotations[annotationPromoted] != "" || moverrun.Digest(profile) != moverrun.Digest(p.profile) || slices.ContainsFunc(pods.Items, inTheWay) {
 		return errStale
 	}
 	return nil

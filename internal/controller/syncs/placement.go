@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"kubestow.io/kubestow/internal/moverpod"
+	"kubestow.io/kubestow/internal/policy/moverpod"
 )
 
 // anchor returns the pod whose node a mover must share, if there is one. An

@@ -12,11 +12,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/attempts"
-	"kubestow.io/kubestow/internal/moverapi"
-	"kubestow.io/kubestow/internal/moverpod"
-	"kubestow.io/kubestow/internal/movers"
-	"kubestow.io/kubestow/internal/reconcile"
+	"kubestow.io/kubestow/internal/controller/moverrun"
+	"kubestow.io/kubestow/internal/kube/reconcile"
+	"kubestow.io/kubestow/internal/policy/attempts"
+	"kubestow.io/kubestow/internal/policy/moverpod"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 const (
@@ -362,7 +362,7 @@ func (e end) outcome() reconcile.Outcome {
 		// The pod's watch tells of the cure. The delay only keeps this from counting as an error.
 		outcome := reconcile.Retrying(e.state.Cause.Reason, "%s", e.state.Cause.Message).After(10 * time.Minute)
 		if e.state.Cause.Reason == moverpod.ReasonUnschedulable {
-			return outcome.After(movers.SteerAgain)
+			return outcome.After(moverrun.SteerAgain)
 		}
 		return outcome
 	case moverpod.Succeeded, moverpod.Failed:

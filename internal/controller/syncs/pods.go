@@ -10,9 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/moverapi"
-	"kubestow.io/kubestow/internal/moverpod"
-	"kubestow.io/kubestow/internal/movers"
+	"kubestow.io/kubestow/internal/controller/moverrun"
+	"kubestow.io/kubestow/internal/policy/moverpod"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 const (
@@ -101,7 +101,7 @@ func (f *facts) pod(s side, r record, launch step, managerCert string) *corev1.P
 		spec := f.senderSpec()
 		spec.ManagerCert = managerCert
 		pod = mover.Sender(spec)
-		pod.Annotations[annotationSELinux] = movers.Digest(mover.SELinux)
+		pod.Annotations[annotationSELinux] = moverrun.Digest(mover.SELinux)
 	} else {
 		spec := f.receiverSpec()
 		spec.ManagerCert, spec.Deletion.Resume, spec.Owners = managerCert, r.Approved, f.ownerPolicy(launch.identity)
@@ -125,8 +125,8 @@ func (f *facts) digests(s side) (spec, settings string) {
 	if s == sender {
 		args = f.senderSpec().Args()
 	}
-	return movers.Digest(args, f.ends[s].claim.UID, f.secretName(), f.sync.Spec.Pod, f.sync.Spec.Trigger.Manual),
-		movers.Digest(f.profile.Mover, f.profile.Scheduling.SchedulerName, f.profile.Scheduling.Pods, f.image)
+	return moverrun.Digest(args, f.ends[s].claim.UID, f.secretName(), f.sync.Spec.Pod, f.sync.Spec.Trigger.Manual),
+		moverrun.Digest(f.profile.Mover, f.profile.Scheduling.SchedulerName, f.profile.Scheduling.Pods, f.image)
 }
 
 // outdated reports whether a side's pod should give way to a new one. A new image

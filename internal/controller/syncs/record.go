@@ -10,9 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/attempts"
-	"kubestow.io/kubestow/internal/moverpod"
-	"kubestow.io/kubestow/internal/movers"
+	"kubestow.io/kubestow/internal/controller/moverrun"
+	"kubestow.io/kubestow/internal/policy/attempts"
+	"kubestow.io/kubestow/internal/policy/moverpod"
 )
 
 const (
@@ -104,7 +104,7 @@ func (r *record) manualID(token string) string {
 	case r.Manual.Token:
 		return r.Manual.ID
 	}
-	return movers.Digest(r.UID, token, r.Manual.At)
+	return moverrun.Digest(r.UID, token, r.Manual.At)
 }
 
 // promotion is the value of annotationPromoted.
@@ -129,7 +129,7 @@ func promotionOf(claim *corev1.PersistentVolumeClaim) (p promotion, promoted boo
 // resumeToken stands for the annotation, which may be of any length.
 func resumeToken(sync *v1alpha1.Sync) string {
 	if value := sync.Annotations[v1alpha1.AnnotationResume]; value != "" {
-		return movers.Digest(value)
+		return moverrun.Digest(value)
 	}
 	return ""
 }

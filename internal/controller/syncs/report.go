@@ -12,10 +12,10 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/moverapi"
-	"kubestow.io/kubestow/internal/moverpod"
-	"kubestow.io/kubestow/internal/movers"
-	"kubestow.io/kubestow/internal/reconcile"
+	"kubestow.io/kubestow/internal/controller/moverrun"
+	"kubestow.io/kubestow/internal/kube/reconcile"
+	"kubestow.io/kubestow/internal/policy/moverpod"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 // dialable returns as much of a side's pod as it takes to dial it, or nil unless it runs and is to stay.
@@ -69,7 +69,7 @@ func (p *pass) follow() {
 	if token := p.sync.Spec.Trigger.Manual; token != "" {
 		s.manual, s.manualOver = p.record.manualID(token), token == p.record.Manual.Token
 	}
-	m.snapshotting.ensure(m.ctx, movers.Digest(claim.UID, settings, podKey(s.receiver), s.manual, s.manualOver), s.run)
+	m.snapshotting.ensure(m.ctx, moverrun.Digest(claim.UID, settings, podKey(s.receiver), s.manual, s.manualOver), s.run)
 }
 
 func (p *pass) report(ctx context.Context) (ctrl.Result, error) {

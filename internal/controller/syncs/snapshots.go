@@ -17,12 +17,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/backoff"
-	"kubestow.io/kubestow/internal/moverapi"
-	"kubestow.io/kubestow/internal/moverclient"
-	"kubestow.io/kubestow/internal/moverpod"
-	"kubestow.io/kubestow/internal/movers"
-	"kubestow.io/kubestow/internal/reconcile"
+	"kubestow.io/kubestow/internal/controller/moverrun"
+	"kubestow.io/kubestow/internal/controller/moverrun/moverclient"
+	"kubestow.io/kubestow/internal/kube/reconcile"
+	"kubestow.io/kubestow/internal/policy/backoff"
+	"kubestow.io/kubestow/internal/policy/moverpod"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 const (
@@ -236,7 +236,7 @@ func (s *snapshotter) awaitPass(ctx context.Context, taken string, limit time.Du
 			misses = 0
 			// A manual receiver that is done may have found its pass made by the one before it.
 			complete := status.Passes > 0 || status.Phase == moverapi.PhaseDone
-			if pass := cmp.Or(s.manual, movers.Digest(status.Run, status.Passes)); complete && (!s.onePerPass || pass != taken) {
+			if pass := cmp.Or(s.manual, moverrun.Digest(status.Run, status.Passes)); complete && (!s.onePerPass || pass != taken) {
 				return pass, nil
 			}
 		} else if misses++; misses > patience {

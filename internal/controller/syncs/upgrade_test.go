@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/moverapi"
-	"kubestow.io/kubestow/internal/movers"
+	"kubestow.io/kubestow/internal/controller/moverrun"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 func TestResumeAnswersOnlyTheGuardThatIsShown(t *testing.T) {
@@ -41,7 +41,7 @@ func TestResumeAnswersOnlyTheGuardThatIsShown(t *testing.T) {
 
 	// This is how the first release records a trip.
 	f.sync.Annotations[v1alpha1.AnnotationAttempts] = fmt.Sprintf(`{"version":1,"uid":"s","sender":{"generation":1,"since":1,"attempts":1},"receiver":{"generation":1,"since":1,"attempts":1},`+
-		`"guard":{"reason":"TooManyDeletions","message":"30 files","resume":%q},"prepared":"to"}`, movers.Digest("in advance"))
+		`"guard":{"reason":"TooManyDeletions","message":"30 files","resume":%q},"prepared":"to"}`, moverrun.Digest("in advance"))
 	r = recordOf(f.sync, f.now)
 	expect("in advance", "TooManyDeletions", "")
 
@@ -50,8 +50,8 @@ func TestResumeAnswersOnlyTheGuardThatIsShown(t *testing.T) {
 	f.ends[receiver].users = nil
 	expect("for the promotion", "TooManyDeletions", "")
 	expect("for the promotion", "TooManyDeletions", "")
-	expect("for the deletions", "Starting", movers.Digest("for the deletions"))
-	expect("for nothing", "Starting", movers.Digest("for the deletions"))
+	expect("for the deletions", "Starting", moverrun.Digest("for the deletions"))
+	expect("for nothing", "Starting", moverrun.Digest("for the deletions"))
 }
 
 func TestRecordsOfAnotherVersionAreRefused(t *testing.T) {
@@ -70,7 +70,7 @@ func TestRecordsOfAnotherVersionAreRefused(t *testing.T) {
 // Another digest would replace every receiver at once, and not in turn.
 func TestDefaultReceiverKeepsTheReleasedDigest(t *testing.T) {
 	f, _ := healthy()
-	want := movers.Digest([]string{"receive", "--", ""}, "to", f.secretName(), v1alpha1.PodSettings{}, "")
+	want := moverrun.Digest([]string{"receive", "--", ""}, "to", f.secretName(), v1alpha1.PodSettings{}, "")
 	if got, _ := f.digests(receiver); got != want {
 		t.Errorf("the arguments are %q", f.receiverSpec().Args())
 	}

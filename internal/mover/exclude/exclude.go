@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"kubestow.io/kubestow/internal/moverapi"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 // Set is a list of patterns that moverapi.ValidateExcludes accepts.

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"kubestow.io/kubestow/internal/moverapi"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 type reasoned struct {

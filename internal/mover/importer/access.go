@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"kubestow.io/kubestow/internal/mover/owners"
-	"kubestow.io/kubestow/internal/moverapi"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 // Whose files they are: the importer sets the group and the mode of what it

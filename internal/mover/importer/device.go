@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"kubestow.io/kubestow/internal/mover/failure"
-	"kubestow.io/kubestow/internal/moverapi"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 // signatureBytes, at either end of a device, covers the places where partition

@@ -11,7 +11,7 @@ import (
 	"io"
 	"sync"
 
-	"kubestow.io/kubestow/internal/moverapi"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 const contentAlgorithm = "sha256"

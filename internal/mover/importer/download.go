@@ -9,8 +9,8 @@ import (
 	"os"
 
 	"kubestow.io/kubestow/internal/mover/failure"
-	"kubestow.io/kubestow/internal/mover/source"
-	"kubestow.io/kubestow/internal/moverapi"
+	"kubestow.io/kubestow/internal/mover/importer/source"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 const objectConnections = 8

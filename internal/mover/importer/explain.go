@@ -10,8 +10,8 @@ import (
 	"syscall"
 
 	"kubestow.io/kubestow/internal/mover/failure"
-	"kubestow.io/kubestow/internal/mover/unpack"
-	"kubestow.io/kubestow/internal/moverapi"
+	"kubestow.io/kubestow/internal/mover/importer/unpack"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 // explain gives any error a reason. Those of the source bring their own, so a

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"kubestow.io/kubestow/internal/mover/failure"
-	"kubestow.io/kubestow/internal/moverapi"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 const (

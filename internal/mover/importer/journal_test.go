@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"kubestow.io/kubestow/internal/mover/source"
+	"kubestow.io/kubestow/internal/mover/importer/source"
 )
 
 func TestTornWriteLeavesTheRecordBefore(t *testing.T) {

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"kubestow.io/kubestow/internal/mover/failure"
-	"kubestow.io/kubestow/internal/mover/source"
-	"kubestow.io/kubestow/internal/moverapi"
+	"kubestow.io/kubestow/internal/mover/importer/source"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 const (

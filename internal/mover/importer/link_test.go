@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"kubestow.io/kubestow/internal/moverapi"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 const signature = "c2lnbmF0dXJlLW9mLXRoZS1saW5r"

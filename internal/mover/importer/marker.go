@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"kubestow.io/kubestow/internal/mover/failure"
-	"kubestow.io/kubestow/internal/moverapi"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 // honoursMarker is false for a person who asks for the same thing again, with --overwrite.

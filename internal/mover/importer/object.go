@@ -7,9 +7,9 @@ import (
 	"io"
 	"path"
 
-	"kubestow.io/kubestow/internal/mover/source"
-	"kubestow.io/kubestow/internal/mover/unpack"
-	"kubestow.io/kubestow/internal/moverapi"
+	"kubestow.io/kubestow/internal/mover/importer/source"
+	"kubestow.io/kubestow/internal/mover/importer/unpack"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 // headBytes is enough of an object to tell its format.

@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"kubestow.io/kubestow/internal/moverapi"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 	"kubestow.io/kubestow/test/origin"
 )
 

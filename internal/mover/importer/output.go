@@ -3,7 +3,7 @@ package importer
 import (
 	"os"
 
-	"kubestow.io/kubestow/internal/mover/sparse"
+	"kubestow.io/kubestow/internal/mover/importer/sparse"
 )
 
 // writebackBytes is how much is written before the disk is told to start on it.

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
-	"kubestow.io/kubestow/internal/mover/source"
+	"kubestow.io/kubestow/internal/mover/importer/source"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"kubestow.io/kubestow/internal/mover/failure"
-	"kubestow.io/kubestow/internal/moverapi"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"kubestow.io/kubestow/internal/mover/source"
-	"kubestow.io/kubestow/internal/moverapi"
+	"kubestow.io/kubestow/internal/mover/importer/source"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 	"kubestow.io/kubestow/test/origin"
 )
 

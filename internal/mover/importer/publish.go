@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 
 	"kubestow.io/kubestow/internal/mover/failure"
-	"kubestow.io/kubestow/internal/moverapi"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 // checkVacant refuses a destination that holds data, unless that may be replaced.

@@ -13,8 +13,8 @@ import (
 	"path"
 
 	"kubestow.io/kubestow/internal/mover/failure"
-	"kubestow.io/kubestow/internal/mover/source"
-	"kubestow.io/kubestow/internal/moverapi"
+	"kubestow.io/kubestow/internal/mover/importer/source"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 const prefixConnections = 16

@@ -7,8 +7,8 @@ import (
 	"path"
 	"runtime/debug"
 
-	"kubestow.io/kubestow/internal/mover/unpack"
-	"kubestow.io/kubestow/internal/moverapi"
+	"kubestow.io/kubestow/internal/mover/importer/unpack"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 // unpack turns the verified download into the output, and publishes that. It

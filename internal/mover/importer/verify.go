@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"kubestow.io/kubestow/internal/mover/failure"
-	"kubestow.io/kubestow/internal/moverapi"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 // mismatchPause is how long an init container leaves a version alone that gave

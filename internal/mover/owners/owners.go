@@ -14,7 +14,7 @@ import (
 	"syscall"
 
 	"kubestow.io/kubestow/internal/mover/exclude"
-	"kubestow.io/kubestow/internal/moverapi"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 const (

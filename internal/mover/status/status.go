@@ -17,8 +17,8 @@ import (
 
 	"golang.org/x/net/netutil"
 
-	"kubestow.io/kubestow/internal/peercert"
-	"kubestow.io/kubestow/internal/statusapi"
+	"kubestow.io/kubestow/internal/protocol/peercert"
+	"kubestow.io/kubestow/internal/protocol/statusapi"
 )
 
 // These bound what anyone on the pod network can take from a transfer.

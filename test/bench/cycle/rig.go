@@ -21,7 +21,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/scheduler"
+	"kubestow.io/kubestow/plugins"
 	"kubestow.io/kubestow/test/cluster/controlplane"
 	"kubestow.io/kubestow/test/cluster/process"
 )
@@ -34,7 +34,7 @@ const (
 
 const systemNamespace = "kubestow-system"
 
-var registerConfig = sync.OnceFunc(scheduler.RegisterConfig)
+var registerConfig = sync.OnceFunc(plugins.RegisterConfig)
 
 // A Rig holds what our scheduler needs beyond the workload: the chart's
 // configuration, and a real API server from which to load the disk reports.
@@ -85,10 +85,10 @@ func (r *Rig) Ours(ctx context.Context, shape Shape, around func(timed func() er
 		return Pace{}, err
 	}
 	// Our binary collects garbage more often than the stock one, and must pay for that here too.
-	defer debug.SetGCPercent(debug.SetGCPercent(scheduler.GCPercent))
+	defer debug.SetGCPercent(debug.SetGCPercent(plugins.GCPercent))
 	pace, placed, err := measure(ctx, shape, r.config, groupAndDisk, around,
 		upstream.WithKubeConfig(r.controlPlane.Admin),
-		upstream.WithFrameworkOutOfTreeRegistry(scheduler.Plugins(prometheus.NewRegistry())))
+		upstream.WithFrameworkOutOfTreeRegistry(plugins.Plugins(prometheus.NewRegistry())))
 	return pace, errors.Join(err, placed.checkDisks(shape), r.controlPlane.Err())
 }
 

@@ -1,6 +1,6 @@
 package download
 
-import "kubestow.io/kubestow/internal/moverapi"
+import "kubestow.io/kubestow/internal/protocol/moverapi"
 
 // A Tool downloads a workload, checks its checksum and flushes it to disk.
 type Tool struct {

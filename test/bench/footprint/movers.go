@@ -19,9 +19,9 @@ import (
 	watchtools "k8s.io/client-go/tools/watch"
 
 	"kubestow.io/kubestow/internal/mover/status"
-	"kubestow.io/kubestow/internal/moverapi"
-	"kubestow.io/kubestow/internal/moverpod"
-	"kubestow.io/kubestow/internal/statusapi"
+	"kubestow.io/kubestow/internal/policy/moverpod"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
+	"kubestow.io/kubestow/internal/protocol/statusapi"
 )
 
 // movers stands in for the scheduler, kubelet and stow-mover. It reports each mover

@@ -13,8 +13,8 @@ import (
 	"syscall"
 	"time"
 
-	"kubestow.io/kubestow/internal/moverapi"
-	"kubestow.io/kubestow/internal/peercert"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
+	"kubestow.io/kubestow/internal/protocol/peercert"
 	"kubestow.io/kubestow/test/cluster/process"
 )
 

@@ -10,7 +10,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"kubestow.io/kubestow/internal/moverapi"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 const perDirectory = 100

@@ -17,7 +17,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
-	"kubestow.io/kubestow/internal/peercert"
+	"kubestow.io/kubestow/internal/protocol/peercert"
 	"kubestow.io/kubestow/test/cluster/process"
 )
 

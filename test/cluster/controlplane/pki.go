@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/client-go/util/keyutil"
 
-	"kubestow.io/kubestow/internal/peercert"
+	"kubestow.io/kubestow/internal/protocol/peercert"
 )
 
 const caLifetime = 3650 * 24 * time.Hour

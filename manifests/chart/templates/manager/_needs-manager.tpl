@@ -3,7 +3,7 @@ A CEL expression that is true for a new pod which could be unsafe or misplaced w
 the manager. It cannot see the Profile, so it goes by what any Profile could make of the pod:
 
 1. It asks for something by a key of ours. The failover label alone changes nothing for a stateless pod.
-2. It is a peer's, as in internal/profile/peers.go.
+2. It is a peer's, as in internal/policy/profile/peers.go.
 3. It has a volume that an Import may fill, that takes a pool's disk, or that a lost node may write.
    The drivers are fencing.DatalessDrivers.
 4. It will write 1Gi or more to the node's own disk.

@@ -1,0 +1,107 @@
+package mounts
+
+import (
+	"fmt"
+	"hash/maphash"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/policy/fencing"
+	"kubestow.io/kubestow/internal/policy/moverpod"
+)
+
+// A resident is a pod that matters to fencing, packed. It never changes.
+type resident struct {
+	name, node string
+	uid        types.UID
+	created    int64
+	// labels is their hash, so that a change is noticed.
+	labels                   uint64
+	deleting, gated, piraeus bool
+	// shape is the encoded outline, which is smaller than what it would take to share it.
+	shape string
+}
+
+var labelSeed = maphash.MakeSeed()
+
+// residentOf returns nil for a pod that is of no interest, and previous if there is no news.
+func residentOf(pod *corev1.Pod, previous *resident) *resident {
+	if fencing.HasEnded(pod) {
+		return nil
+	}
+	f := resident{
+		name: pod.Name, node: pod.Spec.NodeName, uid: pod.UID, created: pod.CreationTimestamp.Unix(),
+		deleting: pod.DeletionTimestamp != nil, gated: fencing.IsGated(pod), piraeus: fencing.IsPiraeusHAController(pod),
+	}
+	outline := outlineOf(pod)
+	if len(outline.Spec.Volumes) == 0 && !f.gated && !f.piraeus {
+		return nil
+	}
+	for key, value := range pod.Labels {
+		f.labels += maphash.Comparable(labelSeed, [2]string{key, value})
+	}
+	// What was decoded always encodes.
+	shape, _ := outline.Marshal()
+	if f.shape = string(shape); previous != nil && *previous == f {
+		return previous
+	}
+	return &f
+}
+
+// outlineOf keeps what fencing.Gate reads, but for what the other facts hold.
+func outlineOf(pod *corev1.Pod) *corev1.Pod {
+	outline := &corev1.Pod{Spec: corev1.PodSpec{SchedulingGates: pod.Spec.SchedulingGates}}
+	if kind, isMover := pod.Labels[moverpod.LabelKind]; fencing.IsGated(pod) {
+		outline.Labels = pod.Labels
+	} else if isMover {
+		outline.Labels = map[string]string{moverpod.LabelKind: kind}
+	}
+	if shared, ok := pod.Annotations[v1alpha1.AnnotationSharedVolumes]; ok {
+		outline.Annotations = map[string]string{v1alpha1.AnnotationSharedVolumes: shared}
+	}
+	for i := range pod.Spec.Volumes {
+		if fencing.Identity(pod, &pod.Spec.Volumes[i]) != "" {
+			outline.Spec.Volumes = append(outline.Spec.Volumes, pod.Spec.Volumes[i])
+		}
+	}
+	kept := func(name string) bool {
+		return slices.ContainsFunc(outline.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == name })
+	}
+	var all corev1.Container
+	add := func(mounts []corev1.VolumeMount, devices []corev1.VolumeDevice) {
+		for _, mount := range mounts {
+			if kept(mount.Name) {
+				all.VolumeMounts = append(all.VolumeMounts, corev1.VolumeMount{Name: mount.Name, ReadOnly: mount.ReadOnly})
+			}
+		}
+		all.VolumeDevices = append(all.VolumeDevices, devices...)
+	}
+	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
+		for i := range containers {
+			add(containers[i].VolumeMounts, containers[i].VolumeDevices)
+		}
+	}
+	for i := range pod.Spec.EphemeralContainers {
+		add(pod.Spec.EphemeralContainers[i].VolumeMounts, pod.Spec.EphemeralContainers[i].VolumeDevices)
+	}
+	outline.Spec.Containers = []corev1.Container{all}
+	return outline
+}
+
+func (r *resident) unpack(namespace string) *corev1.Pod {
+	pod := &corev1.Pod{}
+	if err := pod.Unmarshal([]byte(r.shape)); err != nil {
+		panic(fmt.Sprintf("decoding what was just encoded of pod %s/%s: %v", namespace, r.name, err))
+	}
+	pod.Namespace, pod.Name, pod.UID = namespace, r.name, r.uid
+	pod.CreationTimestamp, pod.Spec.NodeName = metav1.Unix(r.created, 0), r.node
+	if r.deleting {
+		// Only its presence is read.
+		pod.DeletionTimestamp = &pod.CreationTimestamp
+	}
+	return pod
+}

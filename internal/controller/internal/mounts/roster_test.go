@@ -1,0 +1,113 @@
+package mounts
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/uuid"
+
+	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/kube/mirror"
+)
+
+func onClaim(name, claim string, gates ...corev1.PodSchedulingGate) *corev1.Pod {
+	return &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: name, UID: uuid.NewUUID(), Labels: map[string]string{"app": name}},
+		Spec: corev1.PodSpec{
+			SchedulingGates: gates,
+			InitContainers:  []corev1.Container{{VolumeMounts: []corev1.VolumeMount{{Name: "data", ReadOnly: true}}}},
+			Containers:      []corev1.Container{{VolumeMounts: []corev1.VolumeMount{{Name: "data"}, {Name: "token"}}}},
+			Volumes: []corev1.Volume{
+				{Name: "data", VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim}}},
+				{Name: "token", VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{}}},
+			},
+		},
+	}
+}
+
+func TestRosterFindsContenders(t *testing.T) {
+	roster, gate := newRoster(), corev1.PodSchedulingGate{Name: v1alpha1.GateFencing}
+	feed, known, wakes := observer{roster}, map[string]record{}, 0
+	roster.Subscribe(func(change Change) {
+		if change.Gates {
+			wakes++
+		}
+	})
+	see := func(pod *corev1.Pod, want string) {
+		t.Helper()
+		before := known[pod.Name]
+		known[pod.Name], wakes = record{resident: residentOf(pod, before.resident)}, 0
+		feed.Update(types.NamespacedName{Namespace: "ns", Name: pod.Name}, before, known[pod.Name])
+		pods, err := roster.Contenders("ns")
+		var names []string
+		for _, pod := range pods {
+			names = append(names, pod.Name)
+		}
+		slices.Sort(names)
+		if got := fmt.Sprint(names, " wakes=", wakes); got != want || err != nil {
+			t.Fatalf("got %q, %v, want %q", got, err, want)
+		}
+	}
+	feed.Replace(nil, nil)
+	writer, waiter := onClaim("writer", "a"), onClaim("waiter", "a", gate)
+	see(writer, "[] wakes=0")
+	see(onClaim("stranger", "b"), "[] wakes=0")
+	see(waiter, "[waiter writer] wakes=1")
+	writer.Status.Phase = corev1.PodRunning
+	see(writer, "[waiter writer] wakes=0")
+	writer.Status.Phase = corev1.PodFailed
+	see(writer, "[waiter] wakes=1")
+
+	pods, _ := roster.Contenders("ns")
+	want := waiter.DeepCopy()
+	want.CreationTimestamp, want.Spec.Volumes, want.Spec.InitContainers = pods[0].CreationTimestamp, want.Spec.Volumes[:1], nil
+	want.Spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "data", ReadOnly: true}, {Name: "data"}}
+	if diff := cmp.Diff(want, pods[0]); diff != "" {
+		t.Errorf("the outline (-want +got):\n%s", diff)
+	}
+
+	waiter.Spec.SchedulingGates = nil
+	see(waiter, "[] wakes=1")
+	feed.Replace(nil, mirror.ErrListing)
+	if _, err := roster.Contenders("ns"); !errors.Is(err, mirror.ErrListing) {
+		t.Errorf("with the watch broken, got %v", err)
+	}
+}
+
+// Or a Sync's receiver and the application that takes over its claim would wait for each other.
+func TestMoversSeeAPodThatWaitsForThem(t *testing.T) {
+	if recordOf(onClaim("app", "a", corev1.PodSchedulingGate{Name: v1alpha1.GateFencing}), nil).Gated {
+		t.Error("a pod with only the gate for fencing counts as gated")
+	}
+}
+
+// BenchmarkRoster takes the worst case, in which every pod has a claim of its own.
+func BenchmarkRoster(b *testing.B) {
+	const pods = 50_000
+	heap := func() float64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return float64(stats.HeapAlloc)
+	}
+	before := heap()
+	for b.Loop() {
+		roster := newRoster()
+		observer{roster}.Replace(nil, nil)
+		for i := range pods {
+			name := fmt.Sprint(strings.Repeat("n", 20), i)
+			observer{roster}.Update(types.NamespacedName{Namespace: "ns", Name: name}, record{}, record{resident: residentOf(onClaim(name, "data-"+name), nil)})
+		}
+		b.ReportMetric((heap()-before)/pods, "heap-B/pod")
+		runtime.KeepAlive(roster)
+	}
+}

@@ -1,0 +1,94 @@
+// Package localsync is `stow-mover sync` to a directory: a sender and a receiver in one process.
+package localsync
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"log"
+	"net"
+	"os"
+	"path/filepath"
+
+	"kubestow.io/kubestow/internal/mover/failure"
+	"kubestow.io/kubestow/internal/mover/sync/link"
+	"kubestow.io/kubestow/internal/mover/sync/passes"
+	"kubestow.io/kubestow/internal/mover/sync/receiver"
+	"kubestow.io/kubestow/internal/mover/sync/sender"
+	"kubestow.io/kubestow/internal/mover/sync/tree"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
+)
+
+// Pair is one run. The receiver's status is the pair's.
+type Pair struct {
+	*receiver.Receiver
+	spec moverapi.SenderSpec
+}
+
+// New does no I/O.
+func New(spec moverapi.SenderSpec, logger *log.Logger) *Pair {
+	options := spec.SyncOptions
+	options.Exclude, options.BandwidthLimit = nil, 0 // The sender brings them.
+	r := receiver.New(moverapi.ReceiverSpec{SyncOptions: options, Dir: spec.Target, Deletion: spec.Deletion, Owners: spec.Owners}, logger)
+	r.Local = true
+	return &Pair{Receiver: r, spec: spec}
+}
+
+// Run ends when either side does.
+func (p *Pair) Run(ctx context.Context) moverapi.SyncResult {
+	if err := p.check(); err != nil {
+		return passes.NewRecord(nil).Result(ctx, err)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	s := sender.New(p.spec, log.New(io.Discard, "", 0))
+	s.Dial = func(ctx context.Context, count func(int)) (*link.Session, error) {
+		near, far := net.Pipe()
+		go p.Attach(ctx, far)
+		return link.NewSession(ctx, near, true, count)
+	}
+	sent := make(chan moverapi.SyncResult, 1)
+	go func() {
+		result := s.Run(ctx)
+		if !result.Succeeded {
+			cancel()
+		}
+		sent <- result
+	}()
+	result := p.Receiver.Run(ctx)
+	cancel()
+	if other := <-sent; !other.Succeeded && other.Reason != moverapi.ReasonInterrupted && !result.Succeeded && !result.Reason.IsGuard() {
+		result.Result, result.Source = other.Result, cmp.Or(other.Source, result.Source)
+	}
+	return result
+}
+
+// check comes before the target is created.
+func (p *Pair) check() error {
+	if err := p.spec.Validate(); err != nil {
+		return failure.New(moverapi.ReasonInvalidSpec, "%w", err)
+	}
+	if _, err := os.Stat(p.spec.Dir + "/"); err != nil {
+		return passes.Unreadable(err.Error(), os.Geteuid())
+	}
+	if inside(p.spec.Dir, p.spec.Target) || inside(p.spec.Target, p.spec.Dir) {
+		return failure.New(moverapi.ReasonInvalidSpec, "one of %s and %s is inside the other", p.spec.Dir, p.spec.Target)
+	}
+	return nil
+}
+
+// inside compares directories and not their names. Path need not exist yet.
+func inside(path, dir string) bool {
+	outer, err := os.Stat(dir)
+	if err != nil {
+		return false
+	}
+	for path, _ = tree.Resolve(path); ; path = filepath.Dir(path) {
+		if info, err := os.Stat(path); err == nil && os.SameFile(info, outer) {
+			return true
+		}
+		if path == filepath.Dir(path) {
+			return false
+		}
+	}
+}

@@ -1,0 +1,153 @@
+// Package receiver is `stow-mover receive`: it keeps a directory a copy of a
+// sender's. It trusts the sender with the content of files and nothing else: it
+// runs the rsync that writes, and does all deleting itself, behind the guards.
+package receiver
+
+import (
+	"cmp"
+	"context"
+	"log"
+	"net"
+	"sync"
+	"time"
+
+	"kubestow.io/kubestow/internal/mover/failure"
+	"kubestow.io/kubestow/internal/mover/owners"
+	"kubestow.io/kubestow/internal/mover/sync/barrier"
+	"kubestow.io/kubestow/internal/mover/sync/ledger"
+	"kubestow.io/kubestow/internal/mover/sync/link"
+	"kubestow.io/kubestow/internal/mover/sync/passes"
+	"kubestow.io/kubestow/internal/mover/sync/rsync"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
+)
+
+// Receiver is one run.
+type Receiver struct {
+	// Barrier answers the manager.
+	Barrier *barrier.Barrier
+	// Local takes senders by Attach and does not listen. The sender's spec has then been validated.
+	Local bool
+
+	spec     moverapi.ReceiverSpec
+	record   *passes.Record
+	hello    link.Hello
+	arrivals chan *peer
+	current  struct {
+		sync.Mutex
+		session *link.Session
+		run     string
+	}
+
+	// The rest is the loop's alone.
+	rsync  *rsync.Program
+	volume *volume
+	state  ledger.State
+	trash  *trash
+	// limit is nil if there is none.
+	limit   *moverapi.DeleteLimit
+	trigger *passes.Trigger
+	// clock is link.Begin's, and targetFiles the count at the last full pass.
+	clock, targetFiles int64
+	// lastFull is the last copy's clock if that was of the whole tree, in which rsync also takes what came after the listing.
+	lastFull int64
+	// source is whose files the last listing had.
+	source *moverapi.Owners
+	// strays are the plans' of a rolling pass so far.
+	strays   int64
+	failures passes.Streak
+	retryAt  time.Time
+	// completedRun is the last sender with Once whose pass was complete.
+	completedRun string
+	// finish is set once the only pass is complete.
+	finish *finish
+}
+
+// New does no I/O.
+func New(spec moverapi.ReceiverSpec, logger *log.Logger) *Receiver {
+	record := passes.NewRecord(logger)
+	return &Receiver{
+		Barrier: barrier.New(), spec: spec, record: record, hello: link.NewHello(record.Status().Run, spec.SyncOptions), arrivals: make(chan *peer),
+	}
+}
+
+// Status may be called at any time.
+func (r *Receiver) Status() moverapi.SyncStatus { return r.record.Status() }
+
+// Run returns when the one pass is complete, a guard trips, a failure has lasted, or ctx ends.
+func (r *Receiver) Run(ctx context.Context) moverapi.SyncResult {
+	result := r.record.Result(ctx, r.run(ctx))
+	result.AlreadyDone = result.Succeeded && result.Passes == 0
+	result.SourceChanged = result.Succeeded && r.state.SourceChanged
+	if notKept := result.Reason == moverapi.ReasonOwnersNotKept; notKept || result.Reason == moverapi.ReasonTargetUnwritable && passes.Denied(result.Message) {
+		result.Source, result.Target = r.source, owners.Survey(context.WithoutCancel(ctx), r.spec.Dir)
+	}
+	return result
+}
+
+func (r *Receiver) run(ctx context.Context) (err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	credentials := link.Credentials{Dir: r.spec.TLSDir, PeerName: r.spec.ClientName}
+	if !r.Local {
+		if err := r.spec.Validate(); err != nil {
+			return failure.New(moverapi.ReasonInvalidSpec, "%w", err)
+		}
+		if err := credentials.Check(); err != nil {
+			return err
+		}
+	}
+	if r.rsync, err = rsync.Find(ctx); err != nil {
+		return err
+	}
+	if r.volume, err = openVolume(ctx, r.spec.Dir); err != nil {
+		return explain(err)
+	}
+	defer r.volume.close()
+	if err := r.recall(); err != nil {
+		return explain(err)
+	}
+	defer func() {
+		if r.state.Tripped == nil && r.state.OnceToken == "" {
+			r.volume.vacate()
+		}
+	}()
+	if !r.Local {
+		listener, err := net.Listen("tcp", cmp.Or(r.spec.Listen, moverapi.SyncListenAddress))
+		if err != nil {
+			return failure.New(moverapi.ReasonNetwork, "%w", err)
+		}
+		r.record.Logf("Listening on %s.", listener.Addr())
+		if r.rsync.Unconfined != nil {
+			r.record.Warn(passes.Unconfined(r.rsync.Unconfined))
+		}
+		go r.listen(ctx, listener, credentials)
+	}
+	return r.loop(ctx)
+}
+
+// recall takes up where the last receiver left off.
+func (r *Receiver) recall() (err error) {
+	if d := r.spec.Deletion; d.Mirror || d.MaxDelete != "" {
+		limit, err := moverapi.ParseMaxDelete(d.MaxDelete)
+		if err != nil {
+			return err
+		}
+		r.limit = &limit
+	}
+	if r.state, err = ledger.Load(r.volume.state); err != nil {
+		return err
+	}
+	if r.state.Resume(r.spec.Deletion.Resume); r.state.Tripped != nil {
+		return (*passes.ProblemError)(&r.state.Tripped.Problem)
+	}
+	r.trigger, r.clock = passes.NewTrigger(r.spec.SyncOptions), r.state.Clock
+	if r.state.Settled {
+		r.lastFull = r.clock
+	}
+	r.trash = openTrash(r.volume, cmp.Or(r.spec.Deletion.KeepDeleted, moverapi.DefaultKeepDeleted))
+	if r.spec.OnceToken != "" && r.spec.OnceToken == r.state.OnceToken {
+		r.trigger.Done(time.Now())
+		r.finish = &finish{barrier: time.Now().Add(r.spec.AwaitBarrier)}
+	}
+	return nil
+}

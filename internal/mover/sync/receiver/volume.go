@@ -1,0 +1,193 @@
+package receiver
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"kubestow.io/kubestow/internal/mover/failure"
+	"kubestow.io/kubestow/internal/mover/sync/passes"
+	"kubestow.io/kubestow/internal/mover/sync/tree"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
+)
+
+// The receiver's own directories: stateName in moverapi.StateDir, and the rest in that.
+const (
+	stateName   = "sync"
+	lockName    = "lock"
+	tempName    = "tmp"
+	partialName = "partial"
+	firstName   = "first"
+	asideName   = "retained"
+	trashName   = "trash"
+)
+
+// lockWait lets the rsync of a receiver that was killed put its file away.
+const lockWait = 5 * time.Second
+
+// volume is the target, locked.
+type volume struct {
+	path        string
+	root, state *tree.Dir
+	lock        *os.File
+	identity    identity
+	// What it can hold.
+	xattrs, acls, nanoseconds bool
+}
+
+func openVolume(ctx context.Context, path string) (_ *volume, err error) {
+	v := &volume{}
+	defer func() {
+		if err != nil {
+			v.close()
+		}
+	}()
+	if v.path, err = tree.Resolve(path); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(v.path, 0o777); err != nil {
+		return nil, err
+	}
+	if v.root, err = tree.Open(v.path); err != nil {
+		return nil, err
+	}
+	if err = v.openState(); errors.Is(err, fs.ErrPermission) && v.displaceState() {
+		err = v.openState()
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := v.takeLock(ctx); err != nil {
+		return nil, err
+	}
+	return v, v.withRoom(v.probe)
+}
+
+func (v *volume) openState() error {
+	return v.inRoot(func(root *tree.Dir) error {
+		shared, err := root.Make(moverapi.StateDir, 0o777)
+		if err != nil {
+			return err
+		}
+		defer shared.Close()
+		state, err := shared.Make(stateName, 0o700)
+		if err != nil {
+			return err
+		}
+		defer state.Close()
+		v.state, err = tree.Open(filepath.Join(v.path, moverapi.StateDir, stateName))
+		return err
+	})
+}
+
+// inRoot gives do a root of its own, which can be unlocked.
+func (v *volume) inRoot(do func(*tree.Dir) error) error {
+	return v.root.Within(".", (*tree.Dir).Child, do)
+}
+
+func (v *volume) close() {
+	for _, dir := range []*tree.Dir{v.root, v.state} {
+		if dir != nil {
+			dir.Close()
+		}
+	}
+	if v.lock != nil {
+		_ = v.lock.Close()
+	}
+}
+
+func (v *volume) takeLock(ctx context.Context) (err error) {
+	if v.lock, err = v.state.OpenFile(lockName, os.O_RDWR|os.O_CREATE); err != nil {
+		return err
+	}
+	for deadline := time.Now().Add(lockWait); ; time.Sleep(20 * time.Millisecond) {
+		err := unix.Flock(int(v.lock.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+		if !errors.Is(err, unix.EWOULDBLOCK) {
+			return os.NewSyscallError("lock "+v.lock.Name(), err)
+		}
+		if ctx.Err() != nil || time.Now().After(deadline) {
+			return failure.New(moverapi.ReasonTargetBusy, "another receiver is writing %s", v.path)
+		}
+	}
+}
+
+// probe tries on a file of its own what rsync would otherwise fail at on every file.
+func (v *volume) probe() error {
+	const name, mtime = "probe", 1_000_000_000_123_456_789
+	_ = v.state.Remove(tree.Name{Name: name}) // One that a killed receiver left may be another user's.
+	f, err := v.state.OpenFile(name, os.O_RDWR|os.O_CREATE)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = f.Close() }()
+	v.acls = v.state.HoldsACLs()
+	v.xattrs = unix.Fsetxattr(int(f.Fd()), "user.kubestow", []byte{1}, 0) == nil
+	if err := v.state.SetMTime(name, mtime); err != nil {
+		return err
+	}
+	info, err := v.state.Stat(name)
+	v.nanoseconds = info.MTime == mtime
+	v.identity = probeIdentity(f, info)
+	return errors.Join(err, v.state.Remove(tree.Name{Name: name}))
+}
+
+// probeIdentity takes a file that has just been made with the mode 0600.
+func probeIdentity(f *os.File, made tree.Info) identity {
+	id := identity{uid: made.UID, process: uint32(os.Geteuid()), groups: []uint32{made.GID}, moot: made.Mode&0o006 == 0o006}
+	// Root may lack the capabilities, or be squashed by a file server.
+	if os.Geteuid() == 0 && f.Chown(1, 1) == nil {
+		id.anyone = f.Chmod(0o600) == nil
+		return id
+	}
+	groups, _ := os.Getgroups()
+	groups = append(groups, os.Getegid())
+	if id.regroups = !slices.ContainsFunc(groups, func(gid int) bool { return f.Chown(-1, gid) != nil }); id.regroups {
+		for _, gid := range groups {
+			id.groups = append(id.groups, uint32(gid))
+		}
+	}
+	return id
+}
+
+// shortcomings adds to what is lost, and is withdrawn if nothing is.
+func (v *volume) shortcomings(lost []string, xattrs, acls bool) moverapi.Warning {
+	for _, feature := range []struct {
+		name string
+		kept bool
+	}{{"extended attributes", xattrs}, {"ACLs", acls}, {"fractions of a second", v.nanoseconds}} {
+		if !feature.kept {
+			lost = append(lost, feature.name)
+		}
+	}
+	w := moverapi.Warning{Kind: moverapi.WarningNotPreserved}
+	if lost != nil {
+		w.Message = "the receiver's user, the target's filesystem or one side's rsync cannot keep: " + strings.Join(lost, ", ")
+	}
+	return w
+}
+
+// explain gives a reason to an error of the target's.
+func explain(err error) error {
+	_, isPath := errors.AsType[*fs.PathError](err)
+	_, isErrno := errors.AsType[unix.Errno](err)
+	switch {
+	case err == nil, failure.ReasonOf(err) != "", !isPath && !isErrno:
+		return err
+	case isFull(err):
+		return noSpace(err.Error())
+	default:
+		return passes.Unwritable(err.Error(), os.Geteuid())
+	}
+}
+
+func noSpace(cause string) error {
+	return failure.New(moverapi.ReasonNoSpace, "the target has no room: %s; replacing a file needs room for both versions, and nothing in %s/%s/%s is given up for it",
+		cause, moverapi.StateDir, stateName, asideName)
+}

@@ -1,0 +1,79 @@
+// Package rsync runs the two ends of a transfer. The receiver is the client,
+// which pulls: its options decide what happens to the target. Each side builds
+// its own command line, and takes only Options from the other.
+package rsync
+
+import (
+	"context"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"kubestow.io/kubestow/internal/mover/failure"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
+)
+
+// oldest checks a sender's file list against its own excludes, as 3.2.5 began to, and does so correctly for --files-from.
+var oldest = []int{3, 2, 7}
+
+const howToInstall = "install rsync 3.2.7 or later and put it first in PATH (on macOS: brew install rsync)"
+
+// Program is the installed rsync.
+type Program struct {
+	path         string
+	Xattrs, ACLs bool
+	// Unconfined says why the kernel cannot keep it inside a volume. It is nil if it can.
+	Unconfined error
+
+	abilities atomic.Pointer[string]
+}
+
+// Find looks in PATH.
+func Find(ctx context.Context) (*Program, error) {
+	path, err := exec.LookPath("rsync")
+	if err == nil {
+		path, err = filepath.Abs(path)
+	}
+	var banner []byte
+	if err == nil {
+		banner, err = exec.CommandContext(ctx, path, "--version").Output()
+	}
+	if err != nil {
+		return nil, failure.New(moverapi.ReasonRsyncUnusable, "cannot run rsync: %w; %s", err, howToInstall)
+	}
+	p, err := parseBanner(path, string(banner))
+	if err != nil {
+		return nil, err
+	}
+	probe, err := p.start(p.command("/", []string{"--version"}), access{})
+	if err == nil {
+		<-probe.done
+		err = probe.err
+	}
+	p.Unconfined = err
+	return p, nil
+}
+
+var versionLine = regexp.MustCompile(`^rsync +version v?(\d+)\.(\d+)\.(\d+)`)
+
+func parseBanner(path, banner string) (*Program, error) {
+	var version []int
+	if match := versionLine.FindStringSubmatch(banner); match != nil {
+		for _, digits := range match[1:] {
+			n, _ := strconv.Atoi(digits)
+			version = append(version, n)
+		}
+	}
+	if slices.Compare(version, oldest) < 0 {
+		first, _, _ := strings.Cut(banner, "\n")
+		return nil, failure.New(moverapi.ReasonRsyncUnusable, "%s is too old (%.80q); %s", path, first, howToInstall)
+	}
+	has := func(feature string) bool {
+		return strings.Contains(banner, " "+feature+",") && !strings.Contains(banner, "no "+feature)
+	}
+	return &Program{path: path, Xattrs: has("xattrs"), ACLs: has("ACLs")}, nil
+}

@@ -1,0 +1,173 @@
+// Package sender is `stow-mover sync`: it tells a receiver what has changed in a
+// directory, and serves it to the receiver's rsync. It writes nothing.
+package sender
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log"
+	"math/rand/v2"
+	"net"
+	"os"
+	"time"
+
+	"kubestow.io/kubestow/internal/mover/failure"
+	"kubestow.io/kubestow/internal/mover/owners"
+	"kubestow.io/kubestow/internal/mover/sync/link"
+	"kubestow.io/kubestow/internal/mover/sync/passes"
+	"kubestow.io/kubestow/internal/mover/sync/rsync"
+	"kubestow.io/kubestow/internal/mover/sync/tree"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
+)
+
+const (
+	maxRedialWait = 5 * time.Second
+	// deniedFor outlasts a file that is private only until its writer has finished it.
+	deniedFor = 5 * time.Second
+)
+
+// Dial starts a session that tells count of the bytes sent.
+type Dial func(ctx context.Context, count func(int)) (*link.Session, error)
+
+// Sender is one run.
+type Sender struct {
+	// Dial replaces TLS to the spec's Target.
+	Dial Dial
+
+	spec    moverapi.SenderSpec
+	record  *passes.Record
+	rsync   *rsync.Program
+	trigger *passes.Trigger
+	// Failed connections and failed passes are counted apart: a long copy may be cut any number of times.
+	dials, failures passes.Streak
+	// sourceChanged is the last complete pass's.
+	sourceChanged bool
+}
+
+// New does no I/O.
+func New(spec moverapi.SenderSpec, logger *log.Logger) *Sender {
+	return &Sender{spec: spec, record: passes.NewRecord(logger)}
+}
+
+// Status may be called at any time.
+func (s *Sender) Status() moverapi.SyncStatus { return s.record.Status() }
+
+// Run returns when the one pass is complete, a failure has lasted, or ctx ends.
+func (s *Sender) Run(ctx context.Context) moverapi.SyncResult {
+	err := s.prepare(ctx)
+	if err == nil {
+		err = s.keepConnected(ctx)
+	}
+	result := s.record.Result(ctx, err)
+	result.SourceChanged = result.Succeeded && s.sourceChanged
+	if result.Reason == moverapi.ReasonSourceUnreadable && passes.Denied(result.Message) {
+		result.Source = owners.Survey(context.WithoutCancel(ctx), s.spec.Dir)
+	}
+	return result
+}
+
+func (s *Sender) prepare(ctx context.Context) (err error) {
+	if err := s.spec.Validate(); err != nil {
+		return failure.New(moverapi.ReasonInvalidSpec, "%w", err)
+	}
+	s.trigger = passes.NewTrigger(s.spec.SyncOptions)
+	if s.spec.Dir, err = tree.Abs(s.spec.Dir); err != nil {
+		return err
+	}
+	root, _, err := s.openSource()
+	if err != nil {
+		return err
+	}
+	root.Close()
+	if s.rsync, err = rsync.Find(ctx); err != nil {
+		return err
+	}
+	if s.Dial != nil {
+		return nil
+	}
+	if s.rsync.Unconfined != nil {
+		s.record.Warn(passes.Unconfined(s.rsync.Unconfined))
+	}
+	host, _, _ := net.SplitHostPort(s.spec.Target)
+	credentials := link.Credentials{Dir: s.spec.TLSDir, PeerName: cmp.Or(s.spec.ServerName, host)}
+	s.Dial = func(ctx context.Context, count func(int)) (*link.Session, error) {
+		return credentials.Dial(ctx, s.spec.Target, count)
+	}
+	return credentials.Check()
+}
+
+// openSource goes by the path each time, as another directory may have taken it.
+func (s *Sender) openSource() (root *tree.Dir, id string, err error) {
+	if root, err = tree.Open(s.spec.Dir); err == nil {
+		if id, err = root.Identity(); err == nil {
+			return root, s.spec.SourceID + "/" + id, nil
+		}
+		root.Close()
+	}
+	return nil, "", passes.Unreadable(err.Error(), os.Geteuid())
+}
+
+// ending is the run's own end, with nil for success, as opposed to a connection's.
+type ending struct{ err error }
+
+func (ending) Error() string { return "the run has ended" }
+
+func (s *Sender) keepConnected(ctx context.Context) error {
+	for {
+		s.record.SetPhase(moverapi.PhaseConnecting)
+		err := s.connect(ctx)
+		if end, ok := errors.AsType[ending](err); ok {
+			return end.err
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		s.record.Behind(time.Now())
+		s.record.Trouble(err)
+		wait, lasted := s.dials.Fail(maxRedialWait)
+		if !s.spec.Suspend && passes.GivesUp(s.spec.SyncOptions, passes.ProblemOf(err).Reason, lasted) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		// A gateway that restarts must not get all its senders back at once.
+		case <-time.After(wait/2 + rand.N(wait/2)):
+		}
+	}
+}
+
+func (s *Sender) connect(ctx context.Context) error {
+	root, id, err := s.openSource()
+	if err != nil {
+		return err
+	}
+	root.Close()
+	session, err := s.Dial(ctx, s.record.Count)
+	if err != nil {
+		return err
+	}
+	defer session.Close(context.Canceled)
+	own := link.NewHello(s.record.Status().Run, s.spec.SyncOptions)
+	own.UID, own.Xattrs, own.ACLs, own.Groups = os.Geteuid(), s.rsync.Xattrs, s.rsync.ACLs, true
+	if err := session.Send(link.Message{Hello: &own}); err != nil {
+		return err
+	}
+	peer, err := session.ReceiveHello()
+	if err != nil {
+		return err
+	}
+	if peer.Refused != nil {
+		return (*passes.ProblemError)(peer.Refused)
+	}
+	session.Limit(own.BandwidthLimit, peer.BandwidthLimit)
+	s.record.Connected()
+	connected := time.Now()
+	err = s.converse(session, own, peer, id)
+	// A fault that comes right after every hello is as lasting as one before it.
+	if reason := passes.ProblemOf(err).Reason; reason == moverapi.ReasonNetwork || time.Since(connected) > time.Minute {
+		s.dials = passes.Streak{}
+	}
+	return err
+}

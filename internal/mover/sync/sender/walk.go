@@ -1,0 +1,184 @@
+package sender
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"kubestow.io/kubestow/internal/mover/sync/link"
+	"kubestow.io/kubestow/internal/mover/sync/tree"
+	"kubestow.io/kubestow/internal/mover/sync/watch"
+)
+
+const (
+	// dirtyFor is longer than the kernel leaves a page unwritten.
+	dirtyFor = time.Minute
+	// maxWriteBacks keeps a listing of many fresh files quick. A database has few.
+	maxWriteBacks = 1000
+)
+
+// walk makes one listing. Its methods fail only if emit does.
+type walk struct {
+	excluded func(path string, isDir bool) bool
+	emit     func(tree.Entry) error
+	// watch, if set, is called before a directory is read.
+	watch    func(dir *tree.Dir, path string)
+	hints    map[string]watch.Hint
+	onlyDirs bool
+	// racySince, if set, is when a complete pass began of which hints do not tell everything since.
+	racySince int64
+
+	// slice are directories that a small listing is to have every name of.
+	slice map[string]bool
+
+	writeBacks int
+	shape      shape
+	owners     link.Owners
+	links      linkGroups
+	unreadable error
+}
+
+// branches are the paths of a small listing, as a tree.
+type branches map[string]branches
+
+func (b branches) add(path string) {
+	if path == "" {
+		return
+	}
+	for name := range strings.SplitSeq(path, "/") {
+		if b[name] == nil {
+			b[name] = branches{}
+		}
+		b = b[name]
+	}
+}
+
+func (w *walk) note(err error) {
+	if w.unreadable == nil {
+		w.unreadable = err
+	}
+}
+
+// read returns a directory's names, and whether they are all.
+func (w *walk) read(dir *tree.Dir, path string) (names []tree.Name, all bool) {
+	if w.watch != nil {
+		w.watch(dir, path)
+	}
+	names, err := dir.Names()
+	if all = err == nil || path != "" && tree.Gone(err); !all {
+		w.note(err)
+	}
+	w.shape = shape{names: w.shape.names + len(names), widest: max(w.shape.widest, len(names))}
+	return names, all
+}
+
+// whole lists a directory with all that is in it. If it was replaced, so was all that.
+func (w *walk) whole(dir *tree.Dir, path string, self tree.Entry, replaced bool) error {
+	var names []tree.Name
+	names, self.Whole = w.read(dir, path)
+	if err := w.emit(self); err != nil {
+		return err
+	}
+	for _, n := range names {
+		child := tree.Join(path, n.Name)
+		if e := w.describe(dir, child, n.Name, self.Depth+1, replaced); e.Kind == tree.Directory || e.Kind != tree.Missing && !w.onlyDirs {
+			if err := w.visit(dir, child, e, replaced, nil); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// hinted lists a directory with only those of its names that are branches, unless it is in the slice.
+func (w *walk) hinted(dir *tree.Dir, path string, self tree.Entry, below branches) error {
+	if w.slice[path] {
+		var names []tree.Name
+		names, self.Whole = w.read(dir, path)
+		for _, n := range names {
+			below.add(n.Name)
+		}
+	}
+	if err := w.emit(self); err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(below)) {
+		child, only := tree.Join(path, name), below[name]
+		if w.hints[child]&watch.Replaced != 0 {
+			only = nil
+		}
+		if err := w.visit(dir, child, w.describe(dir, child, name, self.Depth+1, false), false, only); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// visit lists an entry and, of a directory, the branches or else everything.
+func (w *walk) visit(parent *tree.Dir, path string, e tree.Entry, replaced bool, only branches) error {
+	if e.Kind != tree.Directory {
+		return w.emit(e)
+	}
+	dir, err := parent.Child(e.Name)
+	if err != nil {
+		if !tree.Gone(err) {
+			w.note(err)
+		}
+		return w.emit(e)
+	}
+	defer dir.Close()
+	if only != nil {
+		return w.hinted(dir, path, e, only)
+	}
+	return w.whole(dir, path, e, replaced || w.hints[path]&watch.Replaced != 0)
+}
+
+// describe gives Missing also for what is excluded, or makes the listing partial.
+func (w *walk) describe(dir *tree.Dir, path, name string, depth int, replaced bool) tree.Entry {
+	e := tree.Entry{Depth: depth, Name: name}
+	info, err := dir.Stat(name)
+	switch {
+	case tree.Gone(err), w.excluded(path, info.Kind == tree.Directory):
+		return e
+	case err != nil:
+		w.note(err)
+		return e
+	case len(path) > link.MaxPathBytes:
+		w.note(fmt.Errorf("the path %.200q is longer than %d bytes", path, link.MaxPathBytes))
+		return e
+	}
+	w.owners.Add(path, info.UID, info.GID, info.Mode)
+	e.Kind, e.Size, e.MTime, e.Roots = info.Kind, info.Size, info.MTime, info.UID == 0
+	hint, hinted := w.hints[path]
+	if info.Kind == tree.Directory {
+		e.Written = replaced || hint&watch.Replaced != 0 || info.CTime != info.MTime && w.racy(info.CTime)
+		return e
+	}
+	// A writer can put the modification time back, but not the change time. A new link changes that too.
+	e.Written = replaced || hint != 0 || w.racy(info.MTime) || info.Links == 1 && w.racy(info.CTime)
+	if !hinted && info.Kind == tree.Regular && w.writeBacks < maxWriteBacks && time.Since(time.Unix(0, info.MTime)).Abs() < dirtyFor {
+		// If it is mapped, writes after this pass has read it must show in its time.
+		w.writeBacks++
+		dir.WriteBack(name)
+	}
+	if info.Links > 1 {
+		e.Inode, e.Links = info.Inode, info.Links
+		w.links.add(path, info)
+	}
+	return e
+}
+
+// racy reports whether a file could have been written again, after the last
+// pass read it, within one tick of the filesystem's clock.
+func (w *walk) racy(mtime int64) bool {
+	if w.racySince == 0 {
+		return false
+	}
+	tick := int64(20 * time.Millisecond)
+	if mtime%int64(time.Second) == 0 {
+		tick = int64(2 * time.Second)
+	}
+	return mtime >= w.racySince-tick && mtime <= time.Now().UnixNano()+tick
+}
