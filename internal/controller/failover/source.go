@@ -2,7 +2,6 @@ package failover
 
 import (
 	"context"
-	"fmt"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,10 +12,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/controller/moverrun"
+	"kubestow.io/kubestow/internal/kube/profiles"
 	"kubestow.io/kubestow/internal/kube/storage"
 	"kubestow.io/kubestow/internal/policy/fencing"
-	"kubestow.io/kubestow/internal/policy/profile"
 )
 
 // rules are what governs a namespace.
@@ -28,22 +26,8 @@ type rules struct {
 }
 
 func readRules(ctx context.Context, reader client.Reader, namespace string) (rules, error) {
-	ns, err := moverrun.Find[corev1.Namespace](ctx, reader, "", namespace)
-	if err != nil {
-		return rules{}, fmt.Errorf("reading namespace %s: %w", namespace, err)
-	}
-	if ns == nil || ns.Labels[v1alpha1.LabelProfile] == "" {
-		return rules{}, nil
-	}
-	name := ns.Labels[v1alpha1.LabelProfile]
-	stored, err := moverrun.Find[v1alpha1.Profile](ctx, reader, "", name)
-	if err != nil {
-		return rules{}, fmt.Errorf("reading Profile %s: %w", name, err)
-	}
-	if stored == nil {
-		return rules{missing: name}, nil
-	}
-	return rules{settings: profile.Effective(stored).Fencing}, nil
+	governing, err := profiles.Read(ctx, reader, namespace)
+	return rules{settings: governing.Fencing(), missing: governing.Lost()}, client.IgnoreNotFound(err)
 }
 
 // eachPod reads a namespace's pods from the API server, and holds few at a time.

@@ -3,20 +3,19 @@
 package moverrun
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/controller/internal/mounts"
 	"kubestow.io/kubestow/internal/controller/moverrun/moverclient"
+	"kubestow.io/kubestow/internal/kube/profiles"
 	"kubestow.io/kubestow/internal/kube/reconcile"
 	"kubestow.io/kubestow/internal/policy/moverpod"
 	"kubestow.io/kubestow/internal/policy/profile"
@@ -55,22 +54,12 @@ func (r *Runtime) LiveProfile(ctx context.Context, namespace string) (*v1alpha1.
 }
 
 func readProfile(ctx context.Context, reader client.Reader, namespace string) (*v1alpha1.ProfileSpec, error) {
-	var ns corev1.Namespace
-	if err := reader.Get(ctx, client.ObjectKey{Name: namespace}, &ns); err != nil {
-		return nil, fmt.Errorf("reading namespace %s: %w", namespace, err)
-	}
-	name, stored := cmp.Or(ns.Labels[v1alpha1.LabelProfile], v1alpha1.DefaultProfileName), &v1alpha1.Profile{}
-	switch err := reader.Get(ctx, client.ObjectKey{Name: name}, stored); {
-	case err == nil:
-	case !apierrors.IsNotFound(err):
-		return nil, fmt.Errorf("reading Profile %s: %w", name, err)
-	case name == v1alpha1.DefaultProfileName:
-		stored = nil
-	default:
+	governing, err := profiles.ForMovers(ctx, reader, namespace)
+	if governing.Missing() {
 		return nil, reconcile.Stalled("ProfileNotFound", "namespace %s names the Profile %s, which does not exist; create it, or change the label %s",
-			namespace, name, v1alpha1.LabelProfile)
+			namespace, governing.Lost(), v1alpha1.LabelProfile)
 	}
-	return new(profile.Effective(stored)), nil
+	return governing.Spec, err
 }
 
 // Tenancy returns what a namespace says about the users of its pods.
