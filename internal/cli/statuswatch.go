@@ -15,10 +15,10 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/policy/backoff"
+	"kubestow.io/kubestow/internal/policy/retry"
 )
 
-var reconnectBackoff = backoff.Schedule{Initial: 250 * time.Millisecond, Max: 10 * time.Second}
+var reconnectBackoff = retry.Backoff{Initial: 250 * time.Millisecond, Max: 10 * time.Second}
 
 // list also returns the resource version from which to watch.
 func (s statusScope) list(ctx context.Context, c *clients, kind transferKind) ([]*transfer, string, error) {

@@ -34,21 +34,17 @@ import (
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/controller/internal/mounts"
 	"kubestow.io/kubestow/internal/kube/mirror"
+	"kubestow.io/kubestow/internal/kube/reconcile"
 )
 
 const (
 	// minRetry and maxRetry pace passes that a request failed.
 	minRetry = 250 * time.Millisecond
 	maxRetry = 30 * time.Second
-	// staleRetry follows a pass that found a cache to be behind.
-	staleRetry = time.Second
 	// lookAgain bounds how long a change goes unnoticed that no watch of ours tells of.
 	lookAgain   = time.Minute
 	passTimeout = 2 * time.Minute
 )
-
-// errStale means that a watch is about to bring what the pass lacked.
-var errStale = errors.New("the cache is behind")
 
 type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 
@@ -188,8 +184,8 @@ func build(mgr manager.Manager, name string, workers int, pass func(context.Cont
 	return b.Complete(ctrl.Func(func(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 		again, err := pass(ctx, request.Name)
 		switch {
-		case errors.Is(err, errStale) || errors.Is(err, mirror.ErrListing):
-			return ctrl.Result{RequeueAfter: staleRetry}, nil
+		case errors.Is(err, reconcile.ErrStale) || errors.Is(err, mirror.ErrListing):
+			return ctrl.Result{RequeueAfter: reconcile.StaleRetry}, nil
 		case err != nil:
 			return ctrl.Result{}, err
 		}

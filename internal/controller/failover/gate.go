@@ -16,6 +16,7 @@ import (
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/controller/moverrun"
+	"kubestow.io/kubestow/internal/kube/reconcile"
 	"kubestow.io/kubestow/internal/policy/fencing"
 )
 
@@ -112,7 +113,7 @@ func (c *controllers) letThrough(ctx context.Context, namespace string, passing,
 		if turn.Passes() {
 			errs = append(errs, c.removeGate(ctx, turn))
 		} else {
-			errs = append(errs, errStale)
+			errs = append(errs, reconcile.ErrStale)
 		}
 	}
 	return errors.Join(errs...)
@@ -145,7 +146,7 @@ func (c *controllers) removeGate(ctx context.Context, turn fencing.Turn) error {
 	})
 	switch {
 	case apierrors.IsNotFound(err) || apierrors.IsConflict(err):
-		return errStale
+		return reconcile.ErrStale
 	case err != nil:
 		return fmt.Errorf("removing the gate of pod %s: %w", pod.Name, err)
 	}

@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"kubestow.io/kubestow/internal/policy/attempts"
-	"kubestow.io/kubestow/internal/policy/backoff"
+	"kubestow.io/kubestow/internal/policy/retry"
 )
 
 const (
@@ -57,7 +57,7 @@ func (s streak) after(pod *corev1.Pod, node nodeRecord, now time.Time) streak {
 // history keeps the streaks where the next leader finds them.
 type history struct {
 	store    corev1client.ConfigMapInterface
-	schedule backoff.Schedule
+	schedule retry.Backoff
 
 	mu sync.Mutex
 	// streaks is nil until they are loaded.

@@ -70,7 +70,7 @@ func (c *controllers) failOverNode(ctx context.Context, name string) (time.Durat
 	failures = append(failures, p.finish(ctx))
 	c.board.post(p.unit(), p.notices)
 	err := errors.Join(failures...)
-	if err != nil && !errors.Is(err, errStale) && p.again > 0 && p.again < maxRetry {
+	if err != nil && !errors.Is(err, reconcile.ErrStale) && p.again > 0 && p.again < maxRetry {
 		// One pod's trouble must not make another's failover late.
 		log.FromContext(ctx).Error(err, "Cannot finish a failover")
 		return p.again, nil
@@ -119,7 +119,7 @@ func (p *pass) note(n notice) {
 
 // report puts an error where the user looks, and returns it.
 func (p *pass) report(n notice, err error) error {
-	if err != nil && !errors.Is(err, errStale) {
+	if err != nil && !errors.Is(err, reconcile.ErrStale) {
 		n.decision = decide(reasonFailed, "node %s is unreachable, and a step of failover will be tried again: %v", p.node.name, err)
 		p.note(n)
 	}
@@ -193,7 +193,7 @@ func (p *pass) tendPod(ctx context.Context, pod *corev1.Pod) error {
 	case reasonEvicted:
 		return p.evict(ctx, live, r)
 	}
-	return errStale
+	return reconcile.ErrStale
 }
 
 // evict deletes a pod as Kubernetes does from a lost node, with its grace period.
@@ -268,14 +268,14 @@ func (p *pass) confirm(ctx context.Context) (*corev1.Node, error) {
 	defer cancel()
 	node, err := ask(ctx, p.controllers, p.api.CoreV1().Nodes().Get, p.node.name)
 	if apierrors.IsNotFound(err) {
-		return nil, errStale
+		return nil, reconcile.ErrStale
 	} else if err != nil {
 		p.suspectOutage(ctx)
 		return nil, fmt.Errorf("reading node %s: %w", p.node.name, err)
 	}
 	current, err := p.fleet.standing(p.node.name)
 	if err != nil || !recordOf(node).sameLoss(p.node.nodeRecord) || !current.calm.Equal(p.node.calm) {
-		return nil, errStale
+		return nil, reconcile.ErrStale
 	}
 	return node, nil
 }

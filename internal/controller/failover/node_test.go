@@ -13,6 +13,7 @@ import (
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/kube/mirror"
+	"kubestow.io/kubestow/internal/kube/reconcile"
 	"kubestow.io/kubestow/internal/policy/fencing"
 	"kubestow.io/kubestow/internal/policy/moverpod"
 )
@@ -295,7 +296,7 @@ func TestGateDoesNotTrustAStaleRoster(t *testing.T) {
 	try := func() error {
 		return r.letThrough(t.Context(), "ns", []*corev1.Pod{waiting}, []*corev1.Pod{stale, waiting})
 	}
-	if err := try(); !errors.Is(err, errStale) || len(r.log) > 0 {
+	if err := try(); !errors.Is(err, reconcile.ErrStale) || len(r.log) > 0 {
 		t.Fatalf("got %v and %v", err, r.log)
 	}
 	r.must(r.api.Tracker().Delete(corev1.SchemeGroupVersion.WithResource("pods"), "ns", "released"))

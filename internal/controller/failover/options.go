@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"kubestow.io/kubestow/internal/policy/backoff"
+	"kubestow.io/kubestow/internal/policy/retry"
 )
 
 // Options are the limits on failover. None of them touches the gate.
@@ -17,7 +17,7 @@ type Options struct {
 	maxLostNodes  string
 	settleTime    time.Duration
 	podsPerMinute int
-	backoff       backoff.Schedule
+	backoff       retry.Backoff
 }
 
 // AddFlags binds the options to flags, with their defaults.

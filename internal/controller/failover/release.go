@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"kubestow.io/kubestow/internal/kube/reconcile"
 	"kubestow.io/kubestow/internal/kube/storage"
 	"kubestow.io/kubestow/internal/policy/attempts"
 	"kubestow.io/kubestow/internal/policy/fencing"
@@ -125,7 +126,7 @@ func (p *pass) release(ctx context.Context, va *storagev1.VolumeAttachment, m ma
 	}
 	d := decide(reasonReleased, "deleted attachment %s of claim %s on the unreachable node %s, so that the volume can be attached elsewhere", va.Name, m.Claim, a.node)
 	p.board.announce(ctx, notice{d, subjectOf(va, m), va})
-	if err := p.hasten(ctx, a); err != nil && !errors.Is(err, errStale) {
+	if err := p.hasten(ctx, a); err != nil && !errors.Is(err, reconcile.ErrStale) {
 		log.FromContext(ctx).Error(err, "Cannot tell Kubernetes of a deleted attachment, so it will take up to a minute to notice", "attachment", va.Name)
 	}
 	return nil

@@ -9,6 +9,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubestow.io/kubestow/internal/kube/reconcile"
 )
 
 const (
@@ -44,7 +46,7 @@ func mayPass(err error) bool {
 	if errors.As(err, &status) {
 		return status.Status().Code >= http.StatusInternalServerError
 	}
-	return err != nil && !errors.Is(err, errStale)
+	return err != nil && !errors.Is(err, reconcile.ErrStale)
 }
 
 // ask persists with the Get of a typed client.

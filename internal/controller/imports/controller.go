@@ -14,7 +14,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -93,7 +92,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 
 	outcome, err := p.run(ctx)
 	switch {
-	case apierrors.IsConflict(err) || errors.Is(err, errStale):
+	case reconcile.IsStale(err):
 		// A watch is about to bring what this pass lacked.
 		return ctrl.Result{RequeueAfter: time.Second}, nil
 	case err != nil:

@@ -26,7 +26,7 @@ func (p *pass) launch(ctx context.Context) (reconcile.Outcome, error) {
 	key := client.ObjectKeyFromObject(p.claim)
 	users, err := p.Mounts.Pods(key)
 	if errors.Is(err, mirror.ErrListing) {
-		return reconcile.Outcome{}, errStale
+		return reconcile.Outcome{}, reconcile.ErrStale
 	} else if err != nil {
 		return reconcile.Outcome{}, fmt.Errorf("finding the pods that use claim %s: %w", key.Name, err)
 	}
@@ -67,7 +67,7 @@ func (p *pass) launch(ctx context.Context) (reconcile.Outcome, error) {
 		if next, wasRoot := identity.Refused(); wasRoot {
 			// The change to the Import brings another pass.
 			p.identity = next
-			return reconcile.Outcome{}, cmp.Or(p.store(ctx), errStale)
+			return reconcile.Outcome{}, cmp.Or(p.store(ctx), reconcile.ErrStale)
 		}
 		if err := p.fail(ctx, refusal); err != nil {
 			return reconcile.Outcome{}, err
@@ -108,7 +108,7 @@ func (p *pass) confirm(ctx context.Context, key types.NamespacedName) error {
 	inTheWay := func(pod corev1.Pod) bool { return pod.Name == podPrefix+p.im.Name || !moverpod.StateOf(&pod).Ended() }
 	if im == nil || im.ResourceVersion != p.im.ResourceVersion || claim == nil || claim.UID != p.claim.UID || finished ||
 		moverrun.Digest(profile) != moverrun.Digest(p.profile) || slices.ContainsFunc(pods.Items, inTheWay) {
-		return errStale
+		return reconcile.ErrStale
 	}
 	return nil
 }

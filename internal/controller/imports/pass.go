@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"time"
@@ -21,9 +20,6 @@ import (
 	"kubestow.io/kubestow/internal/policy/claims"
 	"kubestow.io/kubestow/internal/policy/moverpod"
 )
-
-// errStale ends a pass whose cache was behind the API server.
-var errStale = errors.New("the cache is behind")
 
 // pass is one look at an Import. It stores the record before it acts on it, with
 // the Import's resource version as a precondition, so a stale pass changes nothing.

@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/internal/kube/reconcile"
-	"kubestow.io/kubestow/internal/policy/backoff"
 	"kubestow.io/kubestow/internal/policy/moverpod"
+	"kubestow.io/kubestow/internal/policy/retry"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
@@ -89,7 +89,7 @@ func (p *pass) ask(ctx context.Context, r reading) reading {
 	if err != nil {
 		r.misses, r.err = r.misses+1, err
 		// Each try may cost a worker seconds.
-		r.next = time.Now().Add(backoff.Schedule{Initial: minInterval, Max: 5 * time.Minute}.Delay(r.misses))
+		r.next = time.Now().Add(retry.Backoff{Initial: minInterval, Max: 5 * time.Minute}.Delay(r.misses))
 		return r
 	}
 	// A mover that is starting has yet to find what earlier ones fetched.

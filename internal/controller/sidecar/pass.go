@@ -59,7 +59,7 @@ func (p *pass) run(ctx context.Context) (ctrl.Result, error) {
 	if err == nil {
 		err = p.rollAll(ctx)
 	}
-	if errors.Is(err, errStale) || apierrors.IsConflict(err) {
+	if reconcile.IsStale(err) {
 		return ctrl.Result{RequeueAfter: batchDelay}, nil
 	}
 
@@ -182,7 +182,7 @@ func (p *pass) record(ctx context.Context, s *injection.Sidecar, decision inject
 	metav1.SetMetaDataAnnotation(&s.ObjectMeta, injection.AnnotationDecision, decision.String())
 	err := p.client.Patch(ctx, s.OnDemandSidecar, patch)
 	if apierrors.IsNotFound(err) {
-		return errStale
+		return reconcile.ErrStale
 	} else if err != nil {
 		return fmt.Errorf("recording the decision on %s: %w", s.Name, err)
 	}

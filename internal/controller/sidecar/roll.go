@@ -2,7 +2,6 @@ package sidecar
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,7 +9,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -44,7 +42,7 @@ func (p *pass) rollAll(ctx context.Context) error {
 				return err
 			}
 			err := p.roll(ctx, w, plan)
-			if errors.Is(err, errStale) || apierrors.IsConflict(err) {
+			if reconcile.IsStale(err) {
 				p.wakeAt(p.now.Add(batchDelay))
 			} else if err != nil {
 				// The sidecar may have been deleted, and have no status to say this in.
@@ -68,7 +66,7 @@ func (p *pass) checkCurrent(ctx context.Context) error {
 	}
 	same := func(a, b *injection.Sidecar) bool { return a.UID == b.UID && a.ResourceVersion == b.ResourceVersion }
 	if !slices.EqualFunc(injection.Targeting(p.name, all.Items), p.sidecars, same) {
-		return errStale
+		return reconcile.ErrStale
 	}
 	return nil
 }
@@ -83,7 +81,7 @@ func (p *pass) roll(ctx context.Context, w *rollout.Workload, plan rollout.Plan)
 	for _, s := range p.sidecars {
 		if f, failed := failures[s.Name]; failed && s.Injects(w.Owner, w.Labels) {
 			if f.refused {
-				return errStale // The next pass makes an exception of it.
+				return reconcile.ErrStale // The next pass makes an exception of it.
 			}
 			return trialOutcome(w, f)
 		}

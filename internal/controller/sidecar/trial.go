@@ -2,7 +2,6 @@ package sidecar
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"kubestow.io/kubestow/internal/kube/reconcile"
 	"kubestow.io/kubestow/internal/policy/injection"
 	"kubestow.io/kubestow/internal/policy/rollout"
 )
@@ -111,9 +111,6 @@ func (p *pass) dryRun(ctx context.Context, pod *corev1.Pod, others []string, s *
 	return &failure{cause: "the API server did not reach the webhook inject-sidecars.kubestow.io; check the MutatingWebhookConfiguration kubestow"}
 }
 
-// errStale means that a watch is behind. Its next event brings another pass.
-var errStale = errors.New("it has just changed")
-
 // getWorkload reads the whole of a workload, provided that it is as recorded.
 func (p *pass) getWorkload(ctx context.Context, w *rollout.Workload) (client.Object, error) {
 	object := map[string]client.Object{
@@ -125,7 +122,7 @@ func (p *pass) getWorkload(ctx context.Context, w *rollout.Workload) (client.Obj
 		return nil, fmt.Errorf("reading %s: %w", w.Owner, err)
 	}
 	if now := rollout.WorkloadOf(object); now == nil || *now != *w {
-		return nil, errStale
+		return nil, reconcile.ErrStale
 	}
 	return object, nil
 }

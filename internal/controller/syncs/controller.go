@@ -15,7 +15,6 @@ import (
 
 	snapshotv1 "github.com/kubernetes-csi/external-snapshotter/client/v8/apis/volumesnapshot/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -123,7 +122,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (resul
 
 	p.memory = r.memories.of(p.sync)
 	switch err := p.run(ctx); {
-	case apierrors.IsConflict(err) || errors.Is(err, errStale):
+	case reconcile.IsStale(err):
 		// A watch is about to bring what this pass lacked.
 		return ctrl.Result{RequeueAfter: time.Second}, nil
 	case err != nil:

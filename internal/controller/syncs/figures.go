@@ -10,8 +10,8 @@ import (
 
 	"kubestow.io/kubestow/internal/controller/moverrun/moverclient"
 	"kubestow.io/kubestow/internal/kube/reconcile"
-	"kubestow.io/kubestow/internal/policy/backoff"
 	"kubestow.io/kubestow/internal/policy/moverpod"
+	"kubestow.io/kubestow/internal/policy/retry"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 	"kubestow.io/kubestow/internal/protocol/statusapi"
 )
@@ -137,7 +137,7 @@ func (p *poller) follow(ctx context.Context, m *memory, pod *corev1.Pod, warn fu
 			r = r.with(status, now)
 		} else {
 			r.misses, r.silence = r.misses+1, err.Error()
-			pause = backoff.Schedule{Initial: minPoll, Max: 2 * time.Minute}.Delay(r.misses)
+			pause = retry.Backoff{Initial: minPoll, Max: 2 * time.Minute}.Delay(r.misses)
 		}
 		for _, warning := range r.warnings {
 			if !warned[warning.Kind] && len(warned) < 8 {

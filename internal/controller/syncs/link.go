@@ -143,7 +143,7 @@ func (p *pass) ensureService(ctx context.Context) error {
 	}
 	existing, err := moverrun.Find[corev1.Service](ctx, p.Live, service.Namespace, service.Name)
 	if err != nil || existing == nil {
-		return cmp.Or(err, errStale)
+		return cmp.Or(err, reconcile.ErrStale)
 	}
 	if !metav1.IsControlledBy(existing, p.sync) {
 		return reconcile.Retrying("ServiceNameTaken", "Service %s is not this Sync's; delete it, or give the Sync another name", service.Name).After(5 * lookSoon)

@@ -21,9 +21,6 @@ import (
 	"kubestow.io/kubestow/internal/policy/moverpod"
 )
 
-// errStale ends a pass whose cache was behind the API server.
-var errStale = errors.New("the cache is behind")
-
 // pass is one look at a Sync: it gathers facts, has them decided on, and acts. It
 // stores the record first, with the Sync's resource version as a precondition.
 type pass struct {
@@ -249,7 +246,7 @@ func (p *pass) launch(ctx context.Context, s side) error {
 		}
 		p.record, p.failures = after.record, after.failures
 		// The new record brings another pass, which reports the backoff.
-		return errors.Join(p.store(ctx), errStale)
+		return errors.Join(p.store(ctx), reconcile.ErrStale)
 	}
 	if apierrors.IsAlreadyExists(err) {
 		return reconcile.Retrying("PodNameTaken", "pod %s is not this Sync's mover; delete it, or give the Sync another name", pod.Name).After(moverrun.MaxRetry)
@@ -275,7 +272,7 @@ func (p *pass) confirm(ctx context.Context, s side) error {
 	}
 	if sync == nil || sync.ResourceVersion != p.sync.ResourceVersion || claim == nil || claim.UID != e.claim.UID || len(imports) > 0 ||
 		s == receiver && claim.Annotations[annotationPromoted] != "" || moverrun.Digest(profile) != moverrun.Digest(p.profile) || slices.ContainsFunc(pods.Items, inTheWay) {
-		return errStale
+		return reconcile.ErrStale
 	}
 	return nil
 }

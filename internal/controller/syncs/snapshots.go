@@ -20,8 +20,8 @@ import (
 	"kubestow.io/kubestow/internal/controller/moverrun"
 	"kubestow.io/kubestow/internal/controller/moverrun/moverclient"
 	"kubestow.io/kubestow/internal/kube/reconcile"
-	"kubestow.io/kubestow/internal/policy/backoff"
 	"kubestow.io/kubestow/internal/policy/moverpod"
+	"kubestow.io/kubestow/internal/policy/retry"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
@@ -117,7 +117,7 @@ func (s *snapshotter) run(ctx context.Context) {
 			failures++
 			s.results.WithLabelValues(reconcile.Of(err).Reason).Inc()
 			s.memory.setSnapshots(s.report())
-			pause = backoff.Schedule{Initial: lookSoon, Max: 5 * time.Minute}.Delay(failures)
+			pause = retry.Backoff{Initial: lookSoon, Max: 5 * time.Minute}.Delay(failures)
 		}
 		if !sleep(ctx, pause) {
 			return

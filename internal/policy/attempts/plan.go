@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/policy/backoff"
+	"kubestow.io/kubestow/internal/policy/retry"
 )
 
 // MismatchPause is how long an object that gave the same wrong digest twice is
@@ -23,7 +23,7 @@ const (
 
 // Policy is an object's spec.retry, with the Profile's defaults.
 type Policy struct {
-	Backoff backoff.Schedule
+	Backoff retry.Backoff
 	// Limit counts retries. Nil is no limit, and so is a Deadline of zero.
 	Limit    *int32
 	Deadline time.Duration
@@ -32,7 +32,7 @@ type Policy struct {
 // PolicyOf joins an object's own settings and the Profile's pauses.
 func PolicyOf(own v1alpha1.Retry, profile v1alpha1.Backoff) Policy {
 	return Policy{
-		Backoff: backoff.Schedule{
+		Backoff: retry.Backoff{
 			Initial: cmp.Or(own.InitialBackoff, profile.InitialBackoff).Duration,
 			Max:     cmp.Or(own.MaxBackoff, profile.MaxBackoff).Duration,
 		},

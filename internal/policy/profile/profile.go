@@ -8,13 +8,10 @@ import (
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/policy/podintent"
+	"kubestow.io/kubestow/internal/policy/retry"
 )
 
-const (
-	defaultInitialBackoff = 10 * time.Second
-	defaultMaxBackoff     = 6 * time.Minute
-	defaultFailoverAfter  = 10 * time.Second
-)
+const defaultFailoverAfter = 10 * time.Second
 
 // Effective returns a Profile's settings with the built-in values filled in. A
 // nil Profile gives the built-in default. The result shares its lists, maps and
@@ -27,13 +24,13 @@ func Effective(p *v1alpha1.Profile) v1alpha1.ProfileSpec {
 	spec.Mode = cmp.Or(spec.Mode, v1alpha1.ModeEnforce)
 	spec.Scheduling.SchedulerName = cmp.Or(spec.Scheduling.SchedulerName, v1alpha1.DefaultSchedulerName)
 	spec.Scheduling.Pods = cmp.Or(spec.Scheduling.Pods, v1alpha1.PodsStorage)
-	retry := &spec.Importer.Retry
+	backoff := &spec.Importer.Retry
 	// A built-in value gives way to the Profile's value for the other field.
-	if retry.MaxBackoff.Duration == 0 {
-		retry.MaxBackoff.Duration = max(defaultMaxBackoff, retry.InitialBackoff.Duration)
+	if backoff.MaxBackoff.Duration == 0 {
+		backoff.MaxBackoff.Duration = max(retry.DefaultMax, backoff.InitialBackoff.Duration)
 	}
-	if retry.InitialBackoff.Duration == 0 {
-		retry.InitialBackoff.Duration = min(defaultInitialBackoff, retry.MaxBackoff.Duration)
+	if backoff.InitialBackoff.Duration == 0 {
+		backoff.InitialBackoff.Duration = min(retry.DefaultInitial, backoff.MaxBackoff.Duration)
 	}
 	if spec.Fencing != nil {
 		spec.Fencing = effectiveFencing(*spec.Fencing)

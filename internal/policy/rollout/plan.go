@@ -5,15 +5,14 @@ import (
 	"time"
 
 	"kubestow.io/kubestow/internal/policy/injection"
+	"kubestow.io/kubestow/internal/policy/retry"
 )
 
-// The first repair is made at once, the second after firstBackoff, and each
-// later one after four times as long as the last.
-const (
-	firstBackoff = time.Minute
-	maxBackoff   = 24 * time.Hour
-	forgetAfter  = 2 * maxBackoff
-)
+// repairBackoff spaces the repairs that follow the first, which is made at once.
+var repairBackoff = retry.Backoff{Initial: time.Minute, Max: 24 * time.Hour, Factor: 4}
+
+// forgetAfter is well past the longest such pause.
+const forgetAfter = 48 * time.Hour
 
 // Action is what to do with a workload.
 type Action int
@@ -79,16 +78,12 @@ func Decide(w *Workload, pods []*Pod, sidecars []*injection.Sidecar, written inj
 		plan.Action = Await
 	case last.Goal != plan.Stamp.Goal || now.Sub(last.At).Abs() > forgetAfter:
 		plan.Action = Roll
-	case last.Repairs > 0 && now.Before(last.At.Add(backoff(last.Repairs))):
-		plan.Action, plan.NotBefore = BackOff, last.At.Add(backoff(last.Repairs))
+	case last.Repairs > 0 && now.Before(last.At.Add(repairBackoff.Delay(int32(last.Repairs)))):
+		plan.Action, plan.NotBefore = BackOff, last.At.Add(repairBackoff.Delay(int32(last.Repairs)))
 	default:
 		plan.Action, plan.Stamp.Repairs = Roll, last.Repairs+1
 	}
 	return plan
-}
-
-func backoff(repairs int) time.Duration {
-	return min(firstBackoff<<(2*min(repairs-1, 8)), maxBackoff)
 }
 
 // wrongIn names only what replacing the pod would put right. So the template must
