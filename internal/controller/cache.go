@@ -129,7 +129,7 @@ func addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
 
 // clientOptions sends reads of the most numerous kinds to the API server. Through
 // the cache, a single Get would load every one in the cluster, whole, and would
-// find no pod but a mover. To follow such a kind, use package mirror.
+// find no pod but a mover. To follow such a kind, use a watch.Cache.
 func clientOptions() client.Options {
 	return client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{
 		&corev1.Pod{}, &appsv1.Deployment{}, &appsv1.ReplicaSet{}, &appsv1.StatefulSet{}, &appsv1.DaemonSet{},

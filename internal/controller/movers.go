@@ -37,6 +37,6 @@ func addMoverControllers(ctx context.Context, mgr manager.Manager, o *Options) e
 		imports.Add(mgr, shared),
 		dataset.Add(ctx, mgr, shared),
 		syncs.Add(ctx, mgr, shared),
-		failover.Add(mgr, api, shared.Mounts.Roster, o.namespace, o.failover),
+		failover.Add(mgr, api, shared.Mounts.Fencing, o.namespace, o.failover),
 	)
 }

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
-	"kubestow.io/kubestow/internal/kube/mirror"
+	"kubestow.io/kubestow/internal/kube/watch"
 )
 
 const (
@@ -68,7 +68,7 @@ func attachmentOf(va *storagev1.VolumeAttachment) *attachment {
 	return &attachment{va.Name, va.Spec.NodeName, va.Spec.Attacher, ptr.Deref(va.Spec.Source.PersistentVolumeName, ""), marked}
 }
 
-// attachments finds those of a node, which no field selector can. It is a mirror.Observer.
+// attachments finds those of a node, which no field selector can. It is a watch.Observer.
 type attachments struct {
 	mu     sync.Mutex
 	byNode map[string]map[string]*attachment
@@ -94,7 +94,7 @@ func (a *attachments) on(node string) ([]*attachment, error) {
 	return slices.SortedFunc(maps.Values(a.byNode[node]), func(a, b *attachment) int { return cmp.Compare(a.name, b.name) }), a.err
 }
 
-func (a *attachments) Replace(records mirror.Records[*attachment], err error) {
+func (a *attachments) Replace(records watch.Items[*attachment], err error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.byNode, a.err = map[string]map[string]*attachment{}, err

@@ -15,7 +15,6 @@ import (
 	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
@@ -33,8 +32,8 @@ import (
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/controller/internal/mounts"
-	"kubestow.io/kubestow/internal/kube/mirror"
 	"kubestow.io/kubestow/internal/kube/reconcile"
+	"kubestow.io/kubestow/internal/kube/watch"
 )
 
 const (
@@ -55,7 +54,7 @@ type controllers struct {
 	api     kubernetes.Interface
 	// cache and live are for namespaces, Profiles and storage.
 	cache, live client.Reader
-	roster      *mounts.Roster
+	roster      *mounts.FencingIndex
 	fleet       *fleet
 	attachments *attachments
 	history     *history
@@ -66,14 +65,14 @@ type controllers struct {
 }
 
 // Add registers the controllers. namespace is KubeStow's own.
-func Add(mgr manager.Manager, api kubernetes.Interface, roster *mounts.Roster, namespace string, options Options) error {
+func Add(mgr manager.Manager, api kubernetes.Interface, roster *mounts.FencingIndex, namespace string, options Options) error {
 	c := &controllers{options: &options, clock: clock.RealClock{}, api: api, cache: mgr.GetCache(), live: mgr.GetAPIReader(), roster: roster, pause: firstPause}
 	c.complete(namespace, mgr.GetEventRecorder("kubestow.io/manager"))
 	return errors.Join(mgr.Add(manager.RunnableFunc(c.watch)), c.addFailover(mgr), c.addGate(mgr), c.addSurvey(mgr))
 }
 
 func (c *controllers) complete(namespace string, recorder events.EventRecorder) {
-	c.fleet, c.attachments = newFleet(c.clock, c.options), &attachments{err: mirror.ErrListing}
+	c.fleet, c.attachments = newFleet(c.clock, c.options), &attachments{err: watch.ErrListing}
 	c.live = persistentReader{c.live, c.persist}
 	c.history = &history{store: c.api.CoreV1().ConfigMaps(namespace), schedule: c.options.backoff}
 	c.limiter = rate.NewLimiter(rate.Limit(float64(c.options.podsPerMinute)/60), c.options.podsPerMinute)
@@ -97,20 +96,16 @@ func (c *controllers) watch(ctx context.Context) error {
 	if err := c.export(metrics.Registry); err != nil {
 		return fmt.Errorf("registering the metrics of fencing: %w", err)
 	}
-	mirror.Start(ctx, mirror.Source[*corev1.NodeList, nodeRecord]{
-		Open:     func(context.Context) (mirror.Collection[*corev1.NodeList], error) { return c.api.CoreV1().Nodes(), nil },
-		Record:   func(node runtime.Object, _ nodeRecord) nodeRecord { return recordOf(node.(*corev1.Node)) },
-		Observer: c.fleet,
-	}, func() {})
-	mirror.Start(ctx, mirror.Source[*storagev1.VolumeAttachmentList, *attachment]{
-		Open: func(context.Context) (mirror.Collection[*storagev1.VolumeAttachmentList], error) {
-			return c.api.StorageV1().VolumeAttachments(), nil
-		},
-		Record: func(va runtime.Object, _ *attachment) *attachment {
-			return attachmentOf(va.(*storagev1.VolumeAttachment))
-		},
-		Observer: c.attachments,
-	}, func() {})
+	watch.Start(ctx, watch.Source[*corev1.Node, nodeRecord]{
+		Client:    watch.From(c.api.CoreV1().Nodes()),
+		Transform: func(node *corev1.Node, _ nodeRecord) nodeRecord { return recordOf(node) },
+		Observer:  c.fleet,
+	})
+	watch.Start(ctx, watch.Source[*storagev1.VolumeAttachment, *attachment]{
+		Client:    watch.From(c.api.StorageV1().VolumeAttachments()),
+		Transform: func(va *storagev1.VolumeAttachment, _ *attachment) *attachment { return attachmentOf(va) },
+		Observer:  c.attachments,
+	})
 	<-ctx.Done()
 	return nil
 }
@@ -184,7 +179,7 @@ func build(mgr manager.Manager, name string, workers int, pass func(context.Cont
 	return b.Complete(ctrl.Func(func(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 		again, err := pass(ctx, request.Name)
 		switch {
-		case errors.Is(err, reconcile.ErrStale) || errors.Is(err, mirror.ErrListing):
+		case errors.Is(err, reconcile.ErrStale) || errors.Is(err, watch.ErrListing):
 			return ctrl.Result{RequeueAfter: reconcile.StaleRetry}, nil
 		case err != nil:
 			return ctrl.Result{}, err

@@ -23,7 +23,7 @@ import (
 	readerfake "sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/kube/mirror"
+	"kubestow.io/kubestow/internal/kube/watch"
 )
 
 // A rig has the nodes a, b and c. Only a has pods, and the test stands in for the watches.
@@ -91,7 +91,7 @@ func (r *rig) restart() {
 func (r *rig) relist() {
 	nodes, err := r.api.CoreV1().Nodes().List(r.Context(), metav1.ListOptions{})
 	r.must(err)
-	records := mirror.Records[nodeRecord]{}
+	records := watch.Items[nodeRecord]{}
 	for i := range nodes.Items {
 		records[client.ObjectKeyFromObject(&nodes.Items[i])] = recordOf(&nodes.Items[i])
 	}
@@ -156,7 +156,7 @@ func (r *rig) listAttachments() {
 	stored, err := r.api.Tracker().List(group.WithResource("volumeattachments"), group.WithKind("VolumeAttachment"), "")
 	r.must(err)
 	list := stored.(*storagev1.VolumeAttachmentList)
-	records := mirror.Records[*attachment]{}
+	records := watch.Items[*attachment]{}
 	for i := range list.Items {
 		records[client.ObjectKeyFromObject(&list.Items[i])] = attachmentOf(&list.Items[i])
 	}

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 
-	"kubestow.io/kubestow/internal/kube/mirror"
+	"kubestow.io/kubestow/internal/kube/watch"
 	"kubestow.io/kubestow/internal/policy/fencing"
 )
 
@@ -51,7 +51,7 @@ type standing struct {
 
 func (s standing) braked() bool { return s.lost > s.allowed }
 
-// fleet follows the nodes, and times their losses. It is a mirror.Observer.
+// fleet follows the nodes, and times their losses. It is a watch.Observer.
 type fleet struct {
 	clock   clock.PassiveClock
 	options *Options
@@ -66,7 +66,7 @@ type fleet struct {
 }
 
 func newFleet(clock clock.PassiveClock, options *Options) *fleet {
-	return &fleet{clock: clock, options: options, err: mirror.ErrListing}
+	return &fleet{clock: clock, options: options, err: watch.ErrListing}
 }
 
 // subscribe has changed called for each node that is unreachable now, and whenever
@@ -103,7 +103,7 @@ func (f *fleet) interrupt() {
 	f.calm = f.clock.Now()
 }
 
-func (f *fleet) Replace(records mirror.Records[nodeRecord], err error) {
+func (f *fleet) Replace(records watch.Items[nodeRecord], err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.tellOfUnreachable()

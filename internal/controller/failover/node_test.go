@@ -12,8 +12,8 @@ import (
 	clienttesting "k8s.io/client-go/testing"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/kube/mirror"
 	"kubestow.io/kubestow/internal/kube/reconcile"
+	"kubestow.io/kubestow/internal/kube/watch"
 	"kubestow.io/kubestow/internal/policy/fencing"
 	"kubestow.io/kubestow/internal/policy/moverpod"
 )
@@ -48,7 +48,7 @@ func TestAFreshWaitFollows(t *testing.T) {
 	for name, outage := range map[string]func(*rig){
 		"a new leader": (*rig).restart,
 		"a broken watch": func(r *rig) {
-			r.fleet.Replace(nil, mirror.ErrListing)
+			r.fleet.Replace(nil, watch.ErrListing)
 			r.after(time.Hour, "error")
 			r.relist()
 		},

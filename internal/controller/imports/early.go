@@ -20,7 +20,7 @@ import (
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/controller/internal/mounts"
 	"kubestow.io/kubestow/internal/controller/moverrun"
-	"kubestow.io/kubestow/internal/kube/mirror"
+	"kubestow.io/kubestow/internal/kube/watch"
 	"kubestow.io/kubestow/internal/policy/claims"
 	"kubestow.io/kubestow/internal/policy/fencing"
 	"kubestow.io/kubestow/internal/policy/profile"
@@ -51,7 +51,7 @@ func (e early) Reconcile(ctx context.Context, request ctrl.Request) (result ctrl
 		return result, err
 	}
 	users, err := e.Mounts.Pods(client.ObjectKey{Namespace: im.Namespace, Name: im.Spec.Target.ClaimName})
-	if errors.Is(err, mirror.ErrListing) {
+	if errors.Is(err, watch.ErrListing) {
 		return ctrl.Result{RequeueAfter: lookEvery}, nil
 	} else if err != nil {
 		return result, err

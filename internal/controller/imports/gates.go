@@ -22,7 +22,7 @@ import (
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/controller/internal/mounts"
 	"kubestow.io/kubestow/internal/controller/moverrun"
-	"kubestow.io/kubestow/internal/kube/mirror"
+	"kubestow.io/kubestow/internal/kube/watch"
 	"kubestow.io/kubestow/internal/policy/claims"
 )
 
@@ -66,7 +66,7 @@ func addGates(mgr manager.Manager, r *reconciler) error {
 // Reconcile looks at the gated pods of one claim.
 func (g gates) Reconcile(ctx context.Context, request ctrl.Request) (result ctrl.Result, err error) {
 	users, err := g.Mounts.Pods(request.NamespacedName)
-	if errors.Is(err, mirror.ErrListing) {
+	if errors.Is(err, watch.ErrListing) {
 		return ctrl.Result{RequeueAfter: 2 * time.Second}, nil
 	} else if err != nil {
 		return result, err

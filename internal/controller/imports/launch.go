@@ -15,8 +15,8 @@ import (
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/controller/moverrun"
-	"kubestow.io/kubestow/internal/kube/mirror"
 	"kubestow.io/kubestow/internal/kube/reconcile"
+	"kubestow.io/kubestow/internal/kube/watch"
 	"kubestow.io/kubestow/internal/policy/claims"
 	"kubestow.io/kubestow/internal/policy/moverpod"
 )
@@ -25,7 +25,7 @@ import (
 func (p *pass) launch(ctx context.Context) (reconcile.Outcome, error) {
 	key := client.ObjectKeyFromObject(p.claim)
 	users, err := p.Mounts.Pods(key)
-	if errors.Is(err, mirror.ErrListing) {
+	if errors.Is(err, watch.ErrListing) {
 		return reconcile.Outcome{}, reconcile.ErrStale
 	} else if err != nil {
 		return reconcile.Outcome{}, fmt.Errorf("finding the pods that use claim %s: %w", key.Name, err)

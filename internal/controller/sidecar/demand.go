@@ -11,11 +11,12 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	apiwatch "k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/kube/mirror"
 	"kubestow.io/kubestow/internal/kube/reconcile"
+	"kubestow.io/kubestow/internal/kube/watch"
 	"kubestow.io/kubestow/internal/policy/demand"
 )
 
@@ -36,8 +37,8 @@ type demandReader struct {
 	spec v1alpha1.SidecarDemand
 	// invalid is set in place of the rest if the spec was stored without validation.
 	invalid  error
-	source   mirror.Source[*unstructured.UnstructuredList, demand.Verdict]
-	verdicts *mirror.Mirror[demand.Verdict]
+	source   watch.Source[*unstructured.Unstructured, demand.Verdict]
+	verdicts *watch.Cache[demand.Verdict]
 }
 
 func (r *reconciler) newDemandReader(spec v1alpha1.SidecarDemand, changed func()) *demandReader {
@@ -47,16 +48,27 @@ func (r *reconciler) newDemandReader(spec v1alpha1.SidecarDemand, changed func()
 		d.invalid = reconcile.Stalled(reasonInvalidSpec, "spec.demand.when: %v", err)
 		return d
 	}
-	d.source.Same = demand.SameAnswer
-	d.source.Record = func(object runtime.Object, previous demand.Verdict) demand.Verdict {
-		return expression.Judge(object.(*unstructured.Unstructured), previous)
-	}
-	d.source.Open = func(ctx context.Context) (mirror.Collection[*unstructured.UnstructuredList], error) {
-		resource, err := d.resource(ctx)
-		return r.dynamic.Resource(resource), err
-	}
-	d.verdicts = mirror.Start(r.leading, d.source, changed)
+	d.source = watch.Source[*unstructured.Unstructured, demand.Verdict]{Client: d, Transform: expression.Judge, Changed: changed, Same: demand.SameAnswer}
+	d.verdicts = watch.Start(r.leading, d.source)
 	return d
+}
+
+// ListWithContext implements watch.Client.
+func (d *demandReader) ListWithContext(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+	resource, err := d.resource(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return d.r.dynamic.Resource(resource).List(ctx, options)
+}
+
+// WatchWithContext implements watch.Client.
+func (d *demandReader) WatchWithContext(ctx context.Context, options metav1.ListOptions) (apiwatch.Interface, error) {
+	resource, err := d.resource(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return d.r.dynamic.Resource(resource).Watch(ctx, options)
 }
 
 func (d *demandReader) stop() {
@@ -132,10 +144,10 @@ func (d *demandReader) checkKindStays(ctx context.Context) error {
 	return err
 }
 
-func (d *demandReader) interpret(verdicts mirror.Records[demand.Verdict], err error) reading {
+func (d *demandReader) interpret(verdicts watch.Items[demand.Verdict], err error) reading {
 	if err != nil {
 		level := demand.Unknown
-		if errors.Is(err, mirror.ErrListing) {
+		if errors.Is(err, watch.ErrListing) {
 			level = demand.Unread
 		}
 		return reading{level: level, problem: new(d.explain(err))}
@@ -155,7 +167,7 @@ func (d *demandReader) explain(err error) reconcile.Outcome {
 		return outcome
 	}
 	switch {
-	case errors.Is(err, mirror.ErrListing):
+	case errors.Is(err, watch.ErrListing):
 		return reconcile.Waiting(reasonListing, "still listing %s objects, so nothing is removed", d.spec.Kind)
 	case apierrors.IsNotFound(err):
 		return d.notServed()
@@ -167,6 +179,6 @@ func (d *demandReader) explain(err error) reconcile.Outcome {
 		return reconcile.Stalled(reasonDemandForbidden, "the manager may not read %s, so nothing is removed; "+
 			`grant list and watch on it in a ClusterRole with the label %s: "true"`, resource, labelAggregate)
 	}
-	// The mirror tries again by itself.
+	// The cache tries again by itself.
 	return reconcile.Retrying(reasonDemandUnreadable, "cannot read %s objects, so nothing is removed: %v", d.spec.Kind, err).After(maxRetry)
 }

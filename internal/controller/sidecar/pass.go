@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrl "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"kubestow.io/kubestow/internal/kube/mirror"
 	"kubestow.io/kubestow/internal/kube/reconcile"
+	"kubestow.io/kubestow/internal/kube/watch"
 	"kubestow.io/kubestow/internal/policy/attempts"
 	"kubestow.io/kubestow/internal/policy/demand"
 	"kubestow.io/kubestow/internal/policy/injection"
@@ -109,7 +109,7 @@ func (p *pass) observe(ctx context.Context) (err error) {
 		}
 	}
 	p.now = time.Now()
-	if errors.Is(err, mirror.ErrListing) {
+	if errors.Is(err, watch.ErrListing) {
 		return reconcile.Waiting(reasonListing, "still listing the pods and workloads of namespace %s", p.name)
 	}
 	return err

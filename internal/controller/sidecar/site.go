@@ -9,12 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/kube/mirror"
+	"kubestow.io/kubestow/internal/kube/watch"
 	"kubestow.io/kubestow/internal/policy/injection"
 	"kubestow.io/kubestow/internal/policy/rollout"
 )
@@ -23,8 +21,8 @@ import (
 // it, and none of it is needed for a right decision after a restart.
 type site struct {
 	// pods and workloads are followed only while the namespace lets sidecars in.
-	pods      *mirror.Mirror[*rollout.Pod]
-	workloads []*mirror.Mirror[*rollout.Workload]
+	pods      *watch.Cache[*rollout.Pod]
+	workloads []*watch.Cache[*rollout.Workload]
 	// Sidecars with the same demand share a reader. Two watches would bring its
 	// changes at different moments, and a pass between them a second rollout.
 	demands map[v1alpha1.SidecarDemand]*demandReader
@@ -56,12 +54,12 @@ func (r *reconciler) siteOf(namespace string, enabled bool, sidecars []*injectio
 	switch {
 	case enabled && s.pods == nil:
 		apps := r.clientset.AppsV1()
-		podOf := func(o runtime.Object) *rollout.Pod { return rollout.PodOf(o.(*corev1.Pod)) }
-		s.pods = follow(r.leading, r.clientset.CoreV1().Pods(namespace), podOf, changed)
-		s.workloads = []*mirror.Mirror[*rollout.Workload]{
-			follow(r.leading, apps.Deployments(namespace), rollout.WorkloadOf, changed),
-			follow(r.leading, apps.StatefulSets(namespace), rollout.WorkloadOf, changed),
-			follow(r.leading, apps.DaemonSets(namespace), rollout.WorkloadOf, changed),
+		workloadOf := func(o watch.Object) *rollout.Workload { return rollout.WorkloadOf(o) }
+		s.pods = follow(r.leading, watch.From(r.clientset.CoreV1().Pods(namespace)), rollout.PodOf, changed)
+		s.workloads = []*watch.Cache[*rollout.Workload]{
+			follow(r.leading, watch.From(apps.Deployments(namespace)), workloadOf, changed),
+			follow(r.leading, watch.From(apps.StatefulSets(namespace)), workloadOf, changed),
+			follow(r.leading, watch.From(apps.DaemonSets(namespace)), workloadOf, changed),
 		}
 	case !enabled && s.pods != nil:
 		s.pods.Stop()
@@ -88,12 +86,13 @@ func (r *reconciler) siteOf(namespace string, enabled bool, sidecars []*injectio
 	return s
 }
 
-func follow[L runtime.Object, R any](ctx context.Context, collection mirror.Collection[L], record func(runtime.Object) R, changed func()) *mirror.Mirror[R] {
-	return mirror.Start(ctx, mirror.Source[L, R]{
-		Open:   func(context.Context) (mirror.Collection[L], error) { return collection, nil },
-		Record: func(object runtime.Object, _ R) R { return record(object) },
-		Same:   func(a, b R) bool { return reflect.DeepEqual(a, b) },
-	}, changed)
+func follow[T watch.Object, V any](ctx context.Context, client watch.Client, transform func(T) V, changed func()) *watch.Cache[V] {
+	return watch.Start(ctx, watch.Source[T, V]{
+		Client:    client,
+		Transform: func(object T, _ V) V { return transform(object) },
+		Changed:   changed,
+		Same:      func(a, b V) bool { return reflect.DeepEqual(a, b) },
+	})
 }
 
 // snapshot is the live pods and workloads of a namespace.

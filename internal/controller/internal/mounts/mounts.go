@@ -8,11 +8,10 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/kube/mirror"
+	"kubestow.io/kubestow/internal/kube/watch"
 	"kubestow.io/kubestow/internal/policy/claims"
 	"kubestow.io/kubestow/internal/policy/fencing"
 	"kubestow.io/kubestow/internal/policy/moverpod"
@@ -26,8 +25,8 @@ type Pod struct {
 	Claims, Writable []string
 	// Mover is the kind of its owner, if it is labelled as one of ours.
 	Mover string
-	// Gated is set while a scheduling gate holds it, and ImportGate while ours for
-	// imports does. The gate for fencing does not count: such a pod waits for a
+	// Gated is set while it has a scheduling gate, and ImportGate while it has ours for
+	// imports. The gate for fencing does not count: such a pod waits for a
 	// mover to make way, which therefore has to see it.
 	Gated, ImportGate bool
 	Running           bool
@@ -54,8 +53,8 @@ func ApplicationOf(claim string, pods []*Pod) (app moverpod.Application, found b
 	return app, false
 }
 
-// recordOf returns nil for a pod that is of no interest, and previous if there is no news.
-func recordOf(pod *corev1.Pod, previous *Pod) *Pod {
+// podOf returns nil for a pod that is of no interest, and previous if there is no news.
+func podOf(pod *corev1.Pod, previous *Pod) *Pod {
 	p := Pod{
 		Name: pod.Name, UID: pod.UID, Claims: claims.OfPod(pod), Mover: pod.Labels[moverpod.LabelKind],
 		Gated:      slices.ContainsFunc(pod.Spec.SchedulingGates, func(g corev1.PodSchedulingGate) bool { return g.Name != v1alpha1.GateFencing }),
@@ -102,18 +101,18 @@ func same(a, b *Pod) bool {
 	return a.UID == b.UID && a.Mover == b.Mover && a.Gated == b.Gated && a.ImportGate == b.ImportGate && a.Running == b.Running
 }
 
-// record is what the Index and the Roster keep of a pod. Either part may be nil.
-type record struct {
-	pod      *Pod
-	resident *resident
+// entry is what the Index and the FencingIndex keep of a pod. Either part may be nil.
+type entry struct {
+	pod    *Pod
+	packed *packedPod
 }
 
 // Index follows every pod. It runs as part of the leading manager.
 type Index struct {
-	// Roster is fed by the same watch.
-	Roster *Roster
+	// Fencing is fed by the same watch.
+	Fencing *FencingIndex
 
-	pods mirror.Collection[*corev1.PodList]
+	pods watch.Typed[*corev1.PodList]
 
 	mu          sync.Mutex
 	byClaim     byClaim
@@ -122,20 +121,19 @@ type Index struct {
 }
 
 // New takes the pods of all namespaces.
-func New(pods mirror.Collection[*corev1.PodList]) *Index {
-	return &Index{Roster: newRoster(), pods: pods, err: mirror.ErrListing}
+func New(pods watch.Typed[*corev1.PodList]) *Index {
+	return &Index{Fencing: newFencingIndex(), pods: pods, err: watch.ErrListing}
 }
 
 // Start implements manager.Runnable.
 func (x *Index) Start(ctx context.Context) error {
-	mirror.Start(ctx, mirror.Source[*corev1.PodList, record]{
-		Open: func(context.Context) (mirror.Collection[*corev1.PodList], error) { return x.pods, nil },
-		Record: func(object runtime.Object, previous record) record {
-			pod := object.(*corev1.Pod)
-			return record{recordOf(pod, previous.pod), residentOf(pod, previous.resident)}
+	watch.Start(ctx, watch.Source[*corev1.Pod, entry]{
+		Client: watch.From(x.pods),
+		Transform: func(pod *corev1.Pod, previous entry) entry {
+			return entry{podOf(pod, previous.pod), pack(pod, previous.packed)}
 		},
 		Observer: indexer{x},
-	}, func() {})
+	})
 	<-ctx.Done()
 	return nil
 }
@@ -169,11 +167,11 @@ func (x *Index) tell(claim types.NamespacedName) {
 	}
 }
 
-// indexer keeps the index's feed out of its exported methods. It feeds the roster too.
+// indexer keeps the index's feed out of its exported methods. It feeds the FencingIndex too.
 type indexer struct{ *Index }
 
-func (x indexer) Replace(records mirror.Records[record], err error) {
-	observer{x.Roster}.Replace(records, err)
+func (x indexer) Replace(entries watch.Items[entry], err error) {
+	observer{x.Fencing}.Replace(entries, err)
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	// The last that was known stays, to tell which claims have lost their pods once those are listed again.
@@ -182,7 +180,7 @@ func (x indexer) Replace(records mirror.Records[record], err error) {
 	}
 	before := x.byClaim
 	x.byClaim = byClaim{}
-	for name, r := range records {
+	for name, r := range entries {
 		x.byClaim.add(name.Namespace, r.pod)
 	}
 	for claim := range x.byClaim {
@@ -194,8 +192,8 @@ func (x indexer) Replace(records mirror.Records[record], err error) {
 	}
 }
 
-func (x indexer) Update(name types.NamespacedName, before, after record) {
-	observer{x.Roster}.Update(name, before, after)
+func (x indexer) Update(name types.NamespacedName, before, after entry) {
+	observer{x.Fencing}.Update(name, before, after)
 	if before.pod == after.pod {
 		return
 	}

@@ -13,23 +13,23 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/watch"
+	apiwatch "k8s.io/apimachinery/pkg/watch"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/kube/mirror"
+	"kubestow.io/kubestow/internal/kube/watch"
 )
 
 // feed starts empty, and has only what the test sends.
-type feed struct{ *watch.FakeWatcher }
+type feed struct{ *apiwatch.FakeWatcher }
 
 func (feed) List(context.Context, metav1.ListOptions) (*corev1.PodList, error) {
 	return &corev1.PodList{}, nil
 }
 
-func (f feed) Watch(context.Context, metav1.ListOptions) (watch.Interface, error) { return f, nil }
+func (f feed) Watch(context.Context, metav1.ListOptions) (apiwatch.Interface, error) { return f, nil }
 
 func TestIndexFollowsPods(t *testing.T) {
-	pods := feed{watch.NewFake()}
+	pods := feed{apiwatch.NewFake()}
 	defer pods.Stop()
 	x := New(pods)
 	if _, err := x.Pods(types.NamespacedName{}); err == nil {
@@ -38,6 +38,7 @@ func TestIndexFollowsPods(t *testing.T) {
 	changes := make(chan string, 16)
 	x.Subscribe(func(claim types.NamespacedName, _ []*Pod) { changes <- claim.Name })
 	go func() { _ = x.Start(t.Context()) }()
+	pods.Action(apiwatch.Bookmark, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{metav1.InitialEventsAnnotationKey: "true"}}})
 	expect := func(claim string, want ...*Pod) {
 		t.Helper()
 		for changed := "?"; changed != claim; {
@@ -81,24 +82,24 @@ func TestIndexAgreesWithThePods(t *testing.T) {
 	}
 	told := map[string][]string{}
 	x.Subscribe(func(claim types.NamespacedName, pods []*Pod) { told[claim.Name] = names(pods) })
-	pods, records, watching := map[string]*corev1.Pod{}, mirror.Records[record]{}, false
+	pods, entries, watching := map[string]*corev1.Pod{}, watch.Items[entry]{}, false
 	for step := range 2000 {
 		key := types.NamespacedName{Namespace: "ns", Name: fmt.Sprint("pod-", random.IntN(8))}
-		before, after := records[key], record{}
+		before, after := entries[key], entry{}
 		if pod := pods[key.Name]; pod == nil || random.IntN(4) == 0 {
 			pods[key.Name] = onClaim(key.Name, fmt.Sprint(random.IntN(3)))
 		} else {
 			pod.Status.Phase = []corev1.PodPhase{corev1.PodPending, corev1.PodRunning, corev1.PodFailed}[random.IntN(3)]
 		}
-		after.pod = recordOf(pods[key.Name], before.pod)
-		if records[key] = after; watching {
+		after.pod = podOf(pods[key.Name], before.pod)
+		if entries[key] = after; watching {
 			indexer{x}.Update(key, before, after)
 		}
 		if random.IntN(10) == 0 {
 			if watching = !watching; watching {
-				indexer{x}.Replace(records, nil)
+				indexer{x}.Replace(entries, nil)
 			} else {
-				indexer{x}.Replace(nil, mirror.ErrListing)
+				indexer{x}.Replace(nil, watch.ErrListing)
 			}
 		}
 

@@ -1,5 +1,3 @@
-// Package watch turns informer events into typed calls, for code that keeps an
-// index of its own.
 package watch
 
 import (

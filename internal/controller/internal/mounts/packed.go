@@ -14,8 +14,8 @@ import (
 	"kubestow.io/kubestow/internal/policy/moverpod"
 )
 
-// A resident is a pod that matters to fencing, packed. It never changes.
-type resident struct {
+// A packedPod is one that matters to fencing, packed. It never changes.
+type packedPod struct {
 	name, node string
 	uid        types.UID
 	created    int64
@@ -28,12 +28,12 @@ type resident struct {
 
 var labelSeed = maphash.MakeSeed()
 
-// residentOf returns nil for a pod that is of no interest, and previous if there is no news.
-func residentOf(pod *corev1.Pod, previous *resident) *resident {
+// pack returns nil for a pod that is of no interest, and previous if there is no news.
+func pack(pod *corev1.Pod, previous *packedPod) *packedPod {
 	if fencing.HasEnded(pod) {
 		return nil
 	}
-	f := resident{
+	f := packedPod{
 		name: pod.Name, node: pod.Spec.NodeName, uid: pod.UID, created: pod.CreationTimestamp.Unix(),
 		deleting: pod.DeletionTimestamp != nil, gated: fencing.IsGated(pod), piraeus: fencing.IsPiraeusHAController(pod),
 	}
@@ -52,7 +52,7 @@ func residentOf(pod *corev1.Pod, previous *resident) *resident {
 	return &f
 }
 
-// outlineOf keeps what fencing.Gate reads, but for what the other facts hold.
+// outlineOf keeps what fencing.Gate reads, but for what the other fields have.
 func outlineOf(pod *corev1.Pod) *corev1.Pod {
 	outline := &corev1.Pod{Spec: corev1.PodSpec{SchedulingGates: pod.Spec.SchedulingGates}}
 	if kind, isMover := pod.Labels[moverpod.LabelKind]; fencing.IsGated(pod) {
@@ -92,7 +92,7 @@ func outlineOf(pod *corev1.Pod) *corev1.Pod {
 	return outline
 }
 
-func (r *resident) unpack(namespace string) *corev1.Pod {
+func (r *packedPod) unpack(namespace string) *corev1.Pod {
 	pod := &corev1.Pod{}
 	if err := pod.Unmarshal([]byte(r.shape)); err != nil {
 		panic(fmt.Sprintf("decoding what was just encoded of pod %s/%s: %v", namespace, r.name, err))

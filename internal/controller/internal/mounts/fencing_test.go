@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/kube/mirror"
+	"kubestow.io/kubestow/internal/kube/watch"
 )
 
 func onClaim(name, claim string, gates ...corev1.PodSchedulingGate) *corev1.Pod {
@@ -33,10 +33,10 @@ func onClaim(name, claim string, gates ...corev1.PodSchedulingGate) *corev1.Pod 
 	}
 }
 
-func TestRosterFindsContenders(t *testing.T) {
-	roster, gate := newRoster(), corev1.PodSchedulingGate{Name: v1alpha1.GateFencing}
-	feed, known, wakes := observer{roster}, map[string]record{}, 0
-	roster.Subscribe(func(change Change) {
+func TestFencingIndexFindsContenders(t *testing.T) {
+	index, gate := newFencingIndex(), corev1.PodSchedulingGate{Name: v1alpha1.GateFencing}
+	feed, known, wakes := observer{index}, map[string]entry{}, 0
+	index.Subscribe(func(change Change) {
 		if change.Gates {
 			wakes++
 		}
@@ -44,9 +44,9 @@ func TestRosterFindsContenders(t *testing.T) {
 	see := func(pod *corev1.Pod, want string) {
 		t.Helper()
 		before := known[pod.Name]
-		known[pod.Name], wakes = record{resident: residentOf(pod, before.resident)}, 0
+		known[pod.Name], wakes = entry{packed: pack(pod, before.packed)}, 0
 		feed.Update(types.NamespacedName{Namespace: "ns", Name: pod.Name}, before, known[pod.Name])
-		pods, err := roster.Contenders("ns")
+		pods, err := index.Contenders("ns")
 		var names []string
 		for _, pod := range pods {
 			names = append(names, pod.Name)
@@ -66,7 +66,7 @@ func TestRosterFindsContenders(t *testing.T) {
 	writer.Status.Phase = corev1.PodFailed
 	see(writer, "[waiter] wakes=1")
 
-	pods, _ := roster.Contenders("ns")
+	pods, _ := index.Contenders("ns")
 	want := waiter.DeepCopy()
 	want.CreationTimestamp, want.Spec.Volumes, want.Spec.InitContainers = pods[0].CreationTimestamp, want.Spec.Volumes[:1], nil
 	want.Spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "data", ReadOnly: true}, {Name: "data"}}
@@ -76,21 +76,21 @@ func TestRosterFindsContenders(t *testing.T) {
 
 	waiter.Spec.SchedulingGates = nil
 	see(waiter, "[] wakes=1")
-	feed.Replace(nil, mirror.ErrListing)
-	if _, err := roster.Contenders("ns"); !errors.Is(err, mirror.ErrListing) {
+	feed.Replace(nil, watch.ErrListing)
+	if _, err := index.Contenders("ns"); !errors.Is(err, watch.ErrListing) {
 		t.Errorf("with the watch broken, got %v", err)
 	}
 }
 
 // Or a Sync's receiver and the application that takes over its claim would wait for each other.
 func TestMoversSeeAPodThatWaitsForThem(t *testing.T) {
-	if recordOf(onClaim("app", "a", corev1.PodSchedulingGate{Name: v1alpha1.GateFencing}), nil).Gated {
+	if podOf(onClaim("app", "a", corev1.PodSchedulingGate{Name: v1alpha1.GateFencing}), nil).Gated {
 		t.Error("a pod with only the gate for fencing counts as gated")
 	}
 }
 
-// BenchmarkRoster takes the worst case, in which every pod has a claim of its own.
-func BenchmarkRoster(b *testing.B) {
+// BenchmarkFencingIndex takes the worst case, in which every pod has a claim of its own.
+func BenchmarkFencingIndex(b *testing.B) {
 	const pods = 50_000
 	heap := func() float64 {
 		var stats runtime.MemStats
@@ -101,13 +101,13 @@ func BenchmarkRoster(b *testing.B) {
 	}
 	before := heap()
 	for b.Loop() {
-		roster := newRoster()
-		observer{roster}.Replace(nil, nil)
+		index := newFencingIndex()
+		observer{index}.Replace(nil, nil)
 		for i := range pods {
 			name := fmt.Sprint(strings.Repeat("n", 20), i)
-			observer{roster}.Update(types.NamespacedName{Namespace: "ns", Name: name}, record{}, record{resident: residentOf(onClaim(name, "data-"+name), nil)})
+			observer{index}.Update(types.NamespacedName{Namespace: "ns", Name: name}, entry{}, entry{packed: pack(onClaim(name, "data-"+name), nil)})
 		}
 		b.ReportMetric((heap()-before)/pods, "heap-B/pod")
-		runtime.KeepAlive(roster)
+		runtime.KeepAlive(index)
 	}
 }
