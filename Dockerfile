@@ -1,4 +1,4 @@
-# KubeStow's image, for linux/amd64 and linux/arm64: see docs/install.md.
+# KubeStow's image, for linux/amd64 and linux/arm64: see docs/getting-started/install.md.
 # hack/image/cmd/make-image decides what is in it, here as for `make image`.
 
 FROM --platform=$BUILDPLATFORM golang:1.26 AS build

@@ -14,7 +14,7 @@ BINARIES := $(addprefix bin/,$(notdir $(wildcard cmd/*)))
 include hack/make/tools.mk
 include $(filter-out hack/make/tools.mk,$(wildcard hack/make/*.mk))
 
-.PHONY: help build test lint clean $(BINARIES)
+.PHONY: help build test-tools test lint clean $(BINARIES)
 
 help: ## List the targets.
 	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | sort | awk -F':.*## ' '{ printf "  %-16s %s\n", $$1, $$2 }'
@@ -26,7 +26,9 @@ $(BINARIES):
 	@echo "Building $(@F)."
 	@go build -ldflags '$(LDFLAGS)' -o $@ ./cmd/$(@F)
 
-test: $(CONTROL_PLANE) bin/helm build ## Run the unit and integration tests.
+test-tools: $(CONTROL_PLANE) bin/helm ## Build and install what the integration tests run against.
+
+test: test-tools build ## Run the unit and integration tests.
 	go test -count=1 -timeout 30m ./...
 
 lint: bin/golangci-lint ## Run golangci-lint and go vet on all code, tests too.

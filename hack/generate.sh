@@ -11,10 +11,10 @@ crds=manifests/chart/templates/crds
 # them, and with them every user's objects, when the release is removed.
 # They are made aside, so that a failure leaves those in the chart alone.
 fresh=$(mktemp -d)
-trap 'rm -rf "$fresh" manifests/*.yaml.tmp docs/api.md.tmp' EXIT
+trap 'rm -rf "$fresh" manifests/*.yaml.tmp docs/reference/api.md.tmp' EXIT
 "$tools/controller-gen" crd paths=./api/v1alpha1/... "output:crd:dir=$fresh"
-go run ./hack/apidoc "$fresh" >docs/api.md.tmp
-mv docs/api.md.tmp docs/api.md
+go run ./hack/apidoc "$fresh" >docs/reference/api.md.tmp
+mv docs/reference/api.md.tmp docs/reference/api.md
 for crd in "$fresh"/*.yaml; do
 	awk '{ gsub(/[{][{]/, "{{ `{{` }}"); print } $0 == "  annotations:" { print "    helm.sh/resource-policy: keep" }' "$crd" >"$crd.tmp"
 	mv "$crd.tmp" "$crd"

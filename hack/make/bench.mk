@@ -1,4 +1,4 @@
-# Benchmarks: see docs/performance.md.
+# Benchmarks: see docs/operations/performance.md.
 
 BENCH_PACKAGES := curl aria2=aria2c rclone openssl xz-utils=xz zstd time=/usr/bin/time rsync lsyncd
 

@@ -1,4 +1,4 @@
-# The local cluster: see docs/development.md.
+# The local cluster: see CONTRIBUTING.md.
 
 CLUSTER_PROGRAMS = $(CONTROL_PLANE) bin/helm build bin/local-cluster
 

@@ -1,4 +1,4 @@
-# kubectl completes the plugin's arguments by running it under this name: see docs/cli.md.
+# kubectl completes the plugin's arguments by running it under this name: see docs/getting-started/install.md.
 
 bin/kubectl-stow: | bin/kubectl_complete-stow
 

@@ -1,4 +1,4 @@
-# Release files: see docs/install.md.
+# Release files: see docs/getting-started/install.md.
 
 .PHONY: dist
 

@@ -1,4 +1,4 @@
-# End-to-end tests on real kubelets: see docs/development.md.
+# End-to-end tests on real kubelets: see CONTRIBUTING.md.
 
 E2E_PACKAGES := containerd runc containernetworking-plugins=/usr/lib/cni/ptp iptables conntrack iproute2=ip \
 	busybox-static=busybox e2fsprogs=mkfs.ext4 util-linux=nsenter mount rsync sqlite3

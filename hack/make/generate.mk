@@ -1,4 +1,4 @@
-# Generated files: deep copies, the chart's CRDs, manifests/install.yaml and docs/api.md.
+# Generated files: deep copies, the chart's CRDs, manifests/install.yaml and docs/reference/api.md.
 
 .PHONY: generate verify-generated
 

@@ -1,4 +1,4 @@
-# The container image, and installing it: see docs/install.md.
+# The container image, and installing it: see docs/getting-started/install.md.
 
 IMAGE ?= localhost/kubestow:$(VERSION)
 IMAGE_BINARIES := $(filter bin/stow-%,$(BINARIES))

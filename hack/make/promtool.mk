@@ -5,4 +5,4 @@
 need-promtool:
 	@hack/install-packages.sh --extract bin prometheus=promtool || echo "The tests that need promtool will fail." >&2
 
-test: need-promtool
+test-tools: need-promtool

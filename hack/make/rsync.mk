@@ -5,4 +5,4 @@
 need-rsync:
 	@hack/install-packages.sh rsync
 
-test demo: need-rsync
+test-tools demo: need-rsync

@@ -1,4 +1,4 @@
-# The upgrade from the last release, on real kubelets: see docs/development.md.
+# The upgrade from the last release, on real kubelets: see CONTRIBUTING.md.
 
 RELEASED := 1e556b1
 RELEASED_DIR := bin/released-$(RELEASED)

@@ -1,5 +1,5 @@
 # A merge patch for Argo CD's ConfigMap, with what changes at run time in Kubernetes' own kinds.
-# Each key replaces any that you have for its kind: see docs/argocd.md.
+# Each key replaces any that you have for its kind: see docs/guides/argocd.md.
 apiVersion: v1
 kind: ConfigMap
 metadata:

@@ -1,4 +1,4 @@
-# A merge patch for Argo CD's ConfigMap, with keys for KubeStow's kinds only: see docs/argocd.md.
+# A merge patch for Argo CD's ConfigMap, with keys for KubeStow's kinds only: see docs/guides/argocd.md.
 apiVersion: v1
 kind: ConfigMap
 metadata:

@@ -1,4 +1,4 @@
-# A database that is failed over, and a writer of an NFS share that is held. See docs/fencing.md.
+# A database that is failed over, and a writer of an NFS share that is held. See docs/reference/fencing.md.
 apiVersion: kubestow.io/v1alpha1
 kind: Profile
 metadata:

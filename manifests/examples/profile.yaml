@@ -43,7 +43,7 @@ spec:
   fencing:
     podSelector:
       matchLabels: {kubestow.io/failover: "true"}
-    # Read docs/fencing.md first: a wrong entry can corrupt data.
+    # Read docs/reference/fencing.md first: a wrong entry can corrupt data.
     fenced:
       - {driver: linstor.csi.linbit.com, storageClasses: [replicated]}
     evictMixedVolumeTypes: false

@@ -1,4 +1,4 @@
-# Keeps the claim uploads-copy up to date with the claim uploads. See docs/sync.md.
+# Keeps the claim uploads-copy up to date with the claim uploads. See docs/reference/sync.md.
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:

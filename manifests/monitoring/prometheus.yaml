@@ -1,5 +1,5 @@
 # For a Prometheus that runs in the cluster without the operator. It gives the
-# same labels as the chart's ServiceMonitors: see docs/monitoring.md.
+# same labels as the chart's ServiceMonitors: see docs/operations/monitoring.md.
 rule_files:
   - ../chart/files/alerts.yaml
 

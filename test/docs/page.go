@@ -34,10 +34,13 @@ type Block struct {
 	Marker string
 }
 
-// Pages reads README.md and every page under docs.
+// Pages reads the pages in the repository's root, and every page under docs.
 func Pages(repository fs.FS) ([]Page, error) {
-	paths := []string{"README.md"}
-	err := fs.WalkDir(repository, "docs", func(name string, _ fs.DirEntry, err error) error {
+	paths, err := fs.Glob(repository, "*.md")
+	if err != nil {
+		return nil, err
+	}
+	err = fs.WalkDir(repository, "docs", func(name string, _ fs.DirEntry, err error) error {
 		if path.Ext(name) == ".md" {
 			paths = append(paths, name)
 		}

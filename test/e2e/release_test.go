@@ -19,7 +19,7 @@ import (
 	"kubestow.io/kubestow/test/e2e/rig"
 )
 
-// The commands are those of docs/install.md.
+// The commands are those of docs/operations/upgrade.md.
 func TestWayOutOfWebhookOutage(t *testing.T) {
 	s := rig.Exclusive(t)
 	s.RestoreInstall()

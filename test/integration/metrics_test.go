@@ -141,7 +141,7 @@ func (s *showcase) testDocumentedAndLinted(t *testing.T) {
 		}
 	}
 	if diff := cmp.Diff(monitoring.Documented(t), served); diff != "" {
-		t.Errorf("docs/monitoring.md (-documented +served):\n%s", diff)
+		t.Errorf("docs/reference/metrics.md (-documented +served):\n%s", diff)
 	}
 }
 

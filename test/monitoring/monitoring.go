@@ -20,7 +20,8 @@ const (
 	root          = "../../"
 	RulesFile     = root + "manifests/chart/files/alerts.yaml"
 	dashboardFile = root + "manifests/chart/files/dashboard.json"
-	manual        = root + "docs/monitoring.md"
+	alertsPage    = root + "docs/operations/monitoring.md"
+	metricsPage   = root + "docs/reference/metrics.md"
 )
 
 // RuleFile is a Prometheus rule file.
@@ -104,7 +105,7 @@ type Metric struct {
 func Documented(t *testing.T) map[string]Metric {
 	t.Helper()
 	metrics := map[string]Metric{}
-	for _, row := range regexp.MustCompile("(?m)^\\| `(kubestow_\\w+)` \\| (\\w+) \\|([^|]*)\\|").FindAllStringSubmatch(string(read(t, manual)), -1) {
+	for _, row := range regexp.MustCompile("(?m)^\\| `(kubestow_\\w+)` \\| (\\w+) \\|([^|]*)\\|").FindAllStringSubmatch(string(read(t, metricsPage)), -1) {
 		metrics[row[1]] = Metric{Type: row[2], Labels: slices.Sorted(slices.Values(word.FindAllString(row[3], -1)))}
 	}
 	return metrics

@@ -57,7 +57,7 @@ func TestEachAlertSaysWhatToDo(t *testing.T) {
 			t.Errorf("%s: %s has no heading for #%s", rule.Alert, page, anchor)
 		}
 	}
-	for _, row := range regexp.MustCompile("(?m)^\\| `(KubeStow\\w+)` \\| (\\w+) \\| (\\w+) \\|").FindAllStringSubmatch(string(read(t, manual)), -1) {
+	for _, row := range regexp.MustCompile("(?m)^\\| `(KubeStow\\w+)` \\| (\\w+) \\| (\\w+) \\|").FindAllStringSubmatch(string(read(t, alertsPage)), -1) {
 		documented[row[1]] = row[2] + " " + row[3]
 	}
 	if diff := cmp.Diff(shipped, documented); diff != "" {
@@ -95,7 +95,7 @@ func TestCodeAgreesOnMetricsAndReasons(t *testing.T) {
 	for name := range inCode {
 		isPrefix := strings.HasSuffix(name, "_")
 		if _, ok := documented[name]; !ok && !isPrefix && strings.HasPrefix(name, "kubestow_") {
-			t.Errorf("%s is not in %s", name, manual)
+			t.Errorf("%s is not in %s", name, metricsPage)
 		}
 	}
 	for _, rule := range Alerts(t) {

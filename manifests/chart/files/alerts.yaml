@@ -1,5 +1,5 @@
 # A Prometheus rule file. The chart's PrometheusRule holds the same text.
-# It needs the labels "job" and "node" that docs/monitoring.md describes.
+# It needs the labels "job" and "node" that docs/operations/monitoring.md describes.
 groups:
   - name: kubestow-components
     rules:
@@ -10,7 +10,7 @@ groups:
         annotations:
           summary: No KubeStow manager leads.
           description: Nothing is retried, guarded or failed over, and opted-in namespaces may refuse pods. Run `kubectl stow doctor`, and read the logs of stow-manager.
-          runbook: docs/monitoring.md#alerts
+          runbook: docs/operations/monitoring.md#alerts
       - alert: KubeStowSchedulerDown
         expr: absent(leader_election_master_status{job="stow-scheduler-metrics"} == 1)
         for: 5m
@@ -18,7 +18,7 @@ groups:
         annotations:
           summary: No KubeStow scheduler leads.
           description: New pods that are routed to it stay Pending. Run `kubectl stow doctor`, and read the logs of stow-scheduler.
-          runbook: docs/monitoring.md#alerts
+          runbook: docs/operations/monitoring.md#alerts
       - alert: KubeStowWebhookFailing
         # Only the API server can tell that it does not reach a manager that is well.
         expr: |
@@ -29,7 +29,7 @@ groups:
         annotations:
           summary: KubeStow's webhook keeps failing.
           description: Pods are refused because the API server cannot call the manager, or the manager cannot look up what it needs. Run `kubectl stow doctor`.
-          runbook: docs/install.md#a-webhook-outage
+          runbook: docs/operations/troubleshooting.md#pods-cannot-be-created
       - alert: KubeStowCertificateExpiring
         expr: min(kubestow_webhook_certificate_expiration_timestamp_seconds) - time() < 14 * 24 * 3600
         for: 1h
@@ -37,7 +37,7 @@ groups:
         annotations:
           summary: The certificate of KubeStow's webhook is missing, or expires within 14 days.
           description: It should have been renewed by now. Read the logs of stow-manager, or describe cert-manager's Certificate stow-manager.
-          runbook: docs/profile.md#certificates
+          runbook: docs/operations/security.md#certificates
 
   - name: kubestow-placement
     rules:
@@ -53,7 +53,7 @@ groups:
         annotations:
           summary: KubeStow does not know the disks of node {{ $labels.node }}.
           description: Its agent is down, cannot report, or cannot measure a pool, so pods that need disk avoid it. Run `kubectl describe nodedisk {{ $labels.node }}`.
-          runbook: docs/monitoring.md#alerts
+          runbook: docs/operations/monitoring.md#alerts
       - alert: KubeStowPoolPastMargin
         expr: min by (node, pool) (kubestow_agent_pool_free_bytes - kubestow_agent_pool_margin_bytes) < 0
         for: 15m
@@ -61,7 +61,7 @@ groups:
         annotations:
           summary: Pool {{ $labels.pool }} on node {{ $labels.node }} has less free than its margin.
           description: Something wrote more than it promised. Run `kubectl describe nodedisk {{ $labels.node }}` to see what, and free some space.
-          runbook: docs/monitoring.md#alerts
+          runbook: docs/operations/monitoring.md#alerts
       - alert: KubeStowPodsUnschedulable
         # The scheduler tries such a pod again at least every 5 minutes.
         expr: |
@@ -72,7 +72,7 @@ groups:
         annotations:
           summary: Pods wait because {{ $labels.plugin }} refuses nodes with {{ $labels.reason }}.
           description: Run `kubectl stow explain` on a Pending pod. Add nodes or disk, or ask for less.
-          runbook: docs/scheduling.md#why-a-pod-waits
+          runbook: docs/reference/scheduling.md#why-a-pod-waits
 
   - name: kubestow-objects
     rules:
@@ -83,7 +83,7 @@ groups:
         annotations:
           summary: "{{ $labels.kind }} {{ $labels.name }} has stopped with {{ $labels.reason }}."
           description: It will not go on by itself. `kubectl describe {{ $labels.kind }} {{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}` says what to change.
-          runbook: docs/monitoring.md#alerts
+          runbook: docs/operations/monitoring.md#alerts
       - alert: KubeStowObjectStuck
         # The window bridges the attempts between failures. The reasons left out are work under way, or someone's choice.
         expr: |
@@ -96,7 +96,7 @@ groups:
         annotations:
           summary: "{{ $labels.kind }} {{ $labels.name }} has been failing or waiting for an hour."
           description: It keeps trying. `kubectl describe {{ $labels.kind }} {{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}` says why.
-          runbook: docs/monitoring.md#alerts
+          runbook: docs/operations/monitoring.md#alerts
       - alert: KubeStowSyncBehind
         # A first copy may rightly take hours.
         expr: |
@@ -108,7 +108,7 @@ groups:
         annotations:
           summary: The copy of Sync {{ $labels.sync }} is {{ $value | humanizeDuration }} behind.
           description: That much would be lost with the source. Run `kubectl describe sync {{ $labels.sync }} -n {{ $labels.namespace }}`.
-          runbook: docs/monitoring.md#alerts
+          runbook: docs/operations/monitoring.md#alerts
       - alert: KubeStowSnapshotsFailing
         expr: max by (namespace, sync) (kubestow_sync_snapshots_failing) == 1
         for: 30m
@@ -116,7 +116,7 @@ groups:
         annotations:
           summary: Sync {{ $labels.sync }} cannot take snapshots.
           description: The condition Snapshotted in `kubectl describe sync {{ $labels.sync }} -n {{ $labels.namespace }}` says why.
-          runbook: docs/sync.md#snapshots
+          runbook: docs/reference/sync.md#snapshots
 
   - name: kubestow-fencing
     rules:
@@ -127,7 +127,7 @@ groups:
         annotations:
           summary: Failover from a lost node is held up by {{ $labels.reason }}.
           description: "`kubectl get events -A --field-selector reason={{ $labels.reason }}` says what is in the way."
-          runbook: docs/monitoring.md#alerts
+          runbook: docs/operations/monitoring.md#alerts
       - alert: KubeStowPodsOnLostNode
         expr: max by (reason) (kubestow_fencing_standing_decisions{reason=~"Held|WaitingForLostNode|LostWithoutHold|Pinned|NotMovable"}) > 0
         for: 5m
@@ -135,7 +135,7 @@ groups:
         annotations:
           summary: Pods that cannot be failed over wait for a lost node, as {{ $labels.reason }}.
           description: "`kubectl get events -A --field-selector reason={{ $labels.reason }}` names them. Bring the node back, or mark it out of service once it is surely powered off."
-          runbook: docs/monitoring.md#alerts
+          runbook: docs/operations/monitoring.md#alerts
       - alert: KubeStowFencingGap
         expr: max by (reason) (kubestow_fencing_standing_decisions{reason=~"HoldMissing|PiraeusAlsoActs"}) > 0
         for: 1h
@@ -143,4 +143,4 @@ groups:
         annotations:
           summary: Fencing would not decide for some pods if their node were lost, because of {{ $labels.reason }}.
           description: "`kubectl get events -A --field-selector reason={{ $labels.reason }}` names them, and the fix."
-          runbook: docs/monitoring.md#alerts
+          runbook: docs/operations/monitoring.md#alerts

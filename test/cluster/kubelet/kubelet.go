@@ -2,6 +2,12 @@
 // nodes, keeps them alive, and takes their pods through their life in the API.
 // It runs stow-mover containers as local processes, and only reports the others
 // as running.
+//
+// A mover is not isolated. Instead, each argument, --flag=value and variable is
+// rewritten if its whole value is a path in a mount, the termination message's
+// path, a port to listen on, or a Service's address. Read-only mounts, security
+// contexts, limits and probes have no effect, and restarts back off from 0.5 s to
+// 8 s. To end another pod, a test sets its phase.
 package kubelet
 
 import (

@@ -28,7 +28,7 @@ const (
 type Spec struct {
 	Path string
 	Args []string
-	// Env is the whole environment. Nothing is inherited, so that no kubeconfig,
+	// Env is the whole environment. Only GORACE is inherited, so that no kubeconfig,
 	// proxy or credential of the user's can lead the program elsewhere.
 	Env []string
 	// Dir is the working directory, by default ours.
@@ -56,6 +56,9 @@ func Start(spec Spec) (*Process, error) {
 
 	cmd := exec.Command(spec.Path, spec.Args...) //nolint:gosec // Running the caller's program is the job.
 	cmd.Env = append([]string{}, spec.Env...)
+	if options, ok := os.LookupEnv("GORACE"); ok {
+		cmd.Env = append(cmd.Env, "GORACE="+options)
+	}
 	cmd.Dir, cmd.Stdout, cmd.Stderr = spec.Dir, log, log
 	endGroup, err := startGuarded(cmd)
 	if err != nil {

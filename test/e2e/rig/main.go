@@ -22,7 +22,7 @@ import (
 	"kubestow.io/kubestow/test/e2e/sandbox"
 )
 
-// The environment that a run reads. docs/development.md describes it.
+// The environment that a run reads. CONTRIBUTING.md describes it.
 const (
 	envKubeconfig = "E2E_KUBECONFIG"
 	envImage      = "E2E_IMAGE"

@@ -20,7 +20,7 @@ tests:
             exp_annotations:
               summary: No KubeStow manager leads.
               description: Nothing is retried, guarded or failed over, and opted-in namespaces may refuse pods. Run `kubectl stow doctor`, and read the logs of stow-manager.
-              runbook: docs/monitoring.md#alerts
+              runbook: docs/operations/monitoring.md#alerts
 
   - name: the scheduler changes leader, and later has only a standby
     interval: 1m
@@ -39,7 +39,7 @@ tests:
             exp_annotations:
               summary: No KubeStow scheduler leads.
               description: New pods that are routed to it stay Pending. Run `kubectl stow doctor`, and read the logs of stow-scheduler.
-              runbook: docs/monitoring.md#alerts
+              runbook: docs/operations/monitoring.md#alerts
 
   - name: denials and other webhooks' failures do not count, and failed calls do
     interval: 1m
@@ -57,7 +57,7 @@ tests:
             exp_annotations:
               summary: KubeStow's webhook keeps failing.
               description: Pods are refused because the API server cannot call the manager, or the manager cannot look up what it needs. Run `kubectl stow doctor`.
-              runbook: docs/install.md#a-webhook-outage
+              runbook: docs/operations/troubleshooting.md#pods-cannot-be-created
 
   - name: failed lookups count where they refuse pods
     interval: 1m
@@ -73,7 +73,7 @@ tests:
             exp_annotations:
               summary: KubeStow's webhook keeps failing.
               description: Pods are refused because the API server cannot call the manager, or the manager cannot look up what it needs. Run `kubectl stow doctor`.
-              runbook: docs/install.md#a-webhook-outage
+              runbook: docs/operations/troubleshooting.md#pods-cannot-be-created
 
   - name: one replica's certificate has 14 days left after an hour
     interval: 1m
@@ -89,7 +89,7 @@ tests:
             exp_annotations:
               summary: The certificate of KubeStow's webhook is missing, or expires within 14 days.
               description: It should have been renewed by now. Read the logs of stow-manager, or describe cert-manager's Certificate stow-manager.
-              runbook: docs/profile.md#certificates
+              runbook: docs/operations/security.md#certificates
 
   - name: agents that are down, silent or blind, and one that is well
     interval: 1m
@@ -109,17 +109,17 @@ tests:
             exp_annotations:
               summary: KubeStow does not know the disks of node down.
               description: Its agent is down, cannot report, or cannot measure a pool, so pods that need disk avoid it. Run `kubectl describe nodedisk down`.
-              runbook: docs/monitoring.md#alerts
+              runbook: docs/operations/monitoring.md#alerts
           - exp_labels: {severity: warning, node: silent}
             exp_annotations:
               summary: KubeStow does not know the disks of node silent.
               description: Its agent is down, cannot report, or cannot measure a pool, so pods that need disk avoid it. Run `kubectl describe nodedisk silent`.
-              runbook: docs/monitoring.md#alerts
+              runbook: docs/operations/monitoring.md#alerts
           - exp_labels: {severity: warning, node: blind}
             exp_annotations:
               summary: KubeStow does not know the disks of node blind.
               description: Its agent is down, cannot report, or cannot measure a pool, so pods that need disk avoid it. Run `kubectl describe nodedisk blind`.
-              runbook: docs/monitoring.md#alerts
+              runbook: docs/operations/monitoring.md#alerts
 
   - name: one pool passes its margin, and is freed
     interval: 1m
@@ -137,7 +137,7 @@ tests:
             exp_annotations:
               summary: Pool data on node a has less free than its margin.
               description: Something wrote more than it promised. Run `kubectl describe nodedisk a` to see what, and free some space.
-              runbook: docs/monitoring.md#alerts
+              runbook: docs/operations/monitoring.md#alerts
       - {eval_time: 25m, alertname: KubeStowPoolPastMargin, exp_alerts: []}
 
   - name: a pod is refused every 5 minutes, until it is placed
@@ -157,7 +157,7 @@ tests:
             exp_annotations:
               summary: Pods wait because ReplicaSpread refuses nodes with DomainFull.
               description: Run `kubectl stow explain` on a Pending pod. Add nodes or disk, or ask for less.
-              runbook: docs/scheduling.md#why-a-pod-waits
+              runbook: docs/reference/scheduling.md#why-a-pod-waits
       - {eval_time: 50m, alertname: KubeStowPodsUnschedulable, exp_alerts: []}
 
   - name: a guard stops a Sync, which is then resumed
@@ -174,7 +174,7 @@ tests:
             exp_annotations:
               summary: Sync uploads has stopped with TooManyDeletions.
               description: It will not go on by itself. `kubectl describe Sync uploads -n shop` says what to change.
-              runbook: docs/monitoring.md#alerts
+              runbook: docs/operations/monitoring.md#alerts
       - {eval_time: 12m, alertname: KubeStowObjectStalled, exp_alerts: []}
 
   - name: failures between attempts and a long wait count, and long work does not
@@ -196,12 +196,12 @@ tests:
             exp_annotations:
               summary: Import failing has been failing or waiting for an hour.
               description: It keeps trying. `kubectl describe Import failing -n shop` says why.
-              runbook: docs/monitoring.md#alerts
+              runbook: docs/operations/monitoring.md#alerts
           - exp_labels: {severity: warning, kind: Dataset, namespace: shop, name: unplaced}
             exp_annotations:
               summary: Dataset unplaced has been failing or waiting for an hour.
               description: It keeps trying. `kubectl describe Dataset unplaced -n shop` says why.
-              runbook: docs/monitoring.md#alerts
+              runbook: docs/operations/monitoring.md#alerts
       - {eval_time: 74m, alertname: KubeStowObjectStuck, exp_alerts: []}
 
   - name: only a continuous Sync that has made its first pass can be behind
@@ -227,7 +227,7 @@ tests:
             exp_annotations:
               summary: The copy of Sync behind is 30m 0s behind.
               description: That much would be lost with the source. Run `kubectl describe sync behind -n shop`.
-              runbook: docs/monitoring.md#alerts
+              runbook: docs/operations/monitoring.md#alerts
 
   - name: snapshots fail for good in one Sync, and briefly in another
     interval: 1m
@@ -243,7 +243,7 @@ tests:
             exp_annotations:
               summary: Sync uploads cannot take snapshots.
               description: The condition Snapshotted in `kubectl describe sync uploads -n shop` says why.
-              runbook: docs/sync.md#snapshots
+              runbook: docs/reference/sync.md#snapshots
 
   - name: the brake holds, and lifts
     interval: 1m
@@ -260,7 +260,7 @@ tests:
             exp_annotations:
               summary: Failover from a lost node is held up by FailoverBraked.
               description: "`kubectl get events -A --field-selector reason=FailoverBraked` says what is in the way."
-              runbook: docs/monitoring.md#alerts
+              runbook: docs/operations/monitoring.md#alerts
       - {eval_time: 12m, alertname: KubeStowFailoverBlocked, exp_alerts: []}
 
   - name: a pod is held until its node returns
@@ -277,7 +277,7 @@ tests:
             exp_annotations:
               summary: Pods that cannot be failed over wait for a lost node, as Held.
               description: "`kubectl get events -A --field-selector reason=Held` names them. Bring the node back, or mark it out of service once it is surely powered off."
-              runbook: docs/monitoring.md#alerts
+              runbook: docs/operations/monitoring.md#alerts
       - {eval_time: 12m, alertname: KubeStowPodsOnLostNode, exp_alerts: []}
 
   - name: a pod lacks its hold until it is replaced
@@ -294,5 +294,5 @@ tests:
             exp_annotations:
               summary: Fencing would not decide for some pods if their node were lost, because of HoldMissing.
               description: "`kubectl get events -A --field-selector reason=HoldMissing` names them, and the fix."
-              runbook: docs/monitoring.md#alerts
+              runbook: docs/operations/monitoring.md#alerts
       - {eval_time: 72m, alertname: KubeStowFencingGap, exp_alerts: []}
