@@ -14,9 +14,7 @@ import (
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	cmd := cli.NewCommand(genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr})
-	cmd.SetArgs(cli.Arguments(os.Args))
-	err := cmd.ExecuteContext(ctx)
+	status := cli.Run(ctx, genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr}, os.Args)
 	stop()
-	os.Exit(cli.Report(os.Stderr, err))
+	os.Exit(status)
 }
