@@ -1,18 +1,45 @@
-// Package cli holds the commands of kubectl stow.
+// Package cli is the root command of kubectl stow. Each other command has a package beneath it, and
+// imports none of its siblings: what they share is under internal.
 package cli
 
 import (
+	"context"
 	"fmt"
+	"iter"
+	"maps"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"kubestow.io/kubestow/internal/cli/check"
+	"kubestow.io/kubestow/internal/cli/doctor"
+	"kubestow.io/kubestow/internal/cli/explain"
+	"kubestow.io/kubestow/internal/cli/internal/complete"
+	"kubestow.io/kubestow/internal/cli/internal/output"
+	"kubestow.io/kubestow/internal/cli/nodes"
+	"kubestow.io/kubestow/internal/cli/pair"
+	"kubestow.io/kubestow/internal/cli/status"
 	"kubestow.io/kubestow/internal/protocol/version"
 )
 
-// NewCommand returns kubectl stow. The caller gives its error to Report.
-func NewCommand(streams genericiooptions.IOStreams) *cobra.Command {
+// completerName is the program that kubectl runs to complete the plugin's arguments. It is a link to the plugin.
+const completerName = "kubectl_complete-stow"
+
+// Run takes a process's arguments, its own name first, and returns its exit status.
+func Run(ctx context.Context, streams genericiooptions.IOStreams, process []string) int {
+	args := process[1:]
+	if filepath.Base(process[0]) == completerName {
+		args = append([]string{cobra.ShellCompRequestCmd}, args...)
+	}
+	root := newCommand(streams)
+	root.SetArgs(args)
+	return output.Report(streams.ErrOut, root.ExecuteContext(ctx))
+}
+
+func newCommand(streams genericiooptions.IOStreams) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "kubectl-stow",
 		Short:         "Explain and inspect KubeStow",
@@ -30,10 +57,25 @@ func NewCommand(streams genericiooptions.IOStreams) *cobra.Command {
 	})
 	kube := genericclioptions.NewConfigFlags(true)
 	kube.AddFlags(root.PersistentFlags())
-	root.AddCommand(newExplainCommand(kube), newStatusCommand(kube), newDoctorCommand(kube),
-		newCheckCommand(kube), newNodesCommand(kube), newPairCommand(kube), newVersionCommand())
-	completer{kube}.register(root)
+	root.AddCommand(explain.NewCommand(kube), status.NewCommand(kube), doctor.NewCommand(kube),
+		check.NewCommand(kube), nodes.NewCommand(kube), pair.NewCommand(kube), newVersionCommand())
+	completeSharedFlags(root, complete.Names{Kube: kube})
 	return root
+}
+
+// completeSharedFlags is for the flags that mean the same in every command.
+func completeSharedFlags(root *cobra.Command, names complete.Names) {
+	complete.Flag(root, "namespace", names.Namespaces())
+	complete.Flag(root, "context", names.Contexts())
+	complete.Flag(root, "cluster", names.FromKubeconfig(func(config clientcmdapi.Config) iter.Seq[string] { return maps.Keys(config.Clusters) }))
+	complete.Flag(root, "user", names.FromKubeconfig(func(config clientcmdapi.Config) iter.Seq[string] { return maps.Keys(config.AuthInfos) }))
+	for _, cmd := range root.Commands() {
+		complete.Flag(cmd, "output", complete.OneOf(string(output.JSON), string(output.YAML)))
+		complete.Flag(cmd, "selector", cobra.NoFileCompletions)
+		if cmd.ValidArgsFunction == nil {
+			cmd.ValidArgsFunction = cobra.NoFileCompletions
+		}
+	}
 }
 
 type versionView struct {
@@ -41,18 +83,18 @@ type versionView struct {
 }
 
 func newVersionCommand() *cobra.Command {
-	var output outputFormat
+	var format output.Format
 	cmd := &cobra.Command{
 		Use:   "version",
 		Short: "Print the plugin's version",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := output.validate(); err != nil {
+			if err := format.Validate(); err != nil {
 				return err
 			}
-			return output.write(cmd.OutOrStdout(), versionView{version.Version}, func(painter) string { return "kubectl-stow " + version.Version + "\n" })
+			return format.Write(cmd.OutOrStdout(), versionView{version.Version}, func(output.Painter) string { return "kubectl-stow " + version.Version + "\n" })
 		},
 	}
-	output.addFlag(cmd)
+	format.AddFlag(cmd)
 	return cmd
 }
