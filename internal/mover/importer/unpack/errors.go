@@ -18,15 +18,15 @@ var (
 	ErrUnsupported = errors.New("unsupported archive")
 )
 
-// damaged classifies an error from the reader of format f, unless a layer below already has.
-func damaged(f format, err error) error {
+// damaged classifies an error from the reader of a format, unless a layer below already has.
+func damaged(format string, err error) error {
 	switch {
 	case errors.Is(err, ErrBadArchive), errors.Is(err, ErrUnsupported):
 		return err
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-		return fmt.Errorf("%w: the %s data is cut short, or has stray bytes at its end", ErrBadArchive, f)
+		return fmt.Errorf("%w: the %s data is cut short, or has stray bytes at its end", ErrBadArchive, format)
 	}
-	return fmt.Errorf("%w: the %s data is damaged, or has stray bytes at its end: %w", ErrBadArchive, f, err)
+	return fmt.Errorf("%w: the %s data is damaged, or has stray bytes at its end: %w", ErrBadArchive, format, err)
 }
 
 // quote makes a name from an archive fit for a message.

@@ -17,7 +17,7 @@ type job struct {
 	opts    Options
 	in      *source
 	spent   int64
-	// buffer holds a whole number of clusters of any qcow2 image.
+	// buffer has room for a whole number of clusters of any qcow2 image.
 	buffer []byte
 }
 
@@ -70,10 +70,8 @@ func (j *job) writeFile(file *os.File) (int64, error) {
 	switch {
 	case err != nil:
 		return 0, err
-	case j.archive.NeedsScratch():
-		return j.convertCompressedQcow2(out)
-	case j.archive.content == formatQcow2:
-		return j.convertQcow2(j.in, out, 0)
+	case j.archive.content.image != nil:
+		return j.writeImage(out)
 	}
 	s, err := j.open()
 	if err != nil {

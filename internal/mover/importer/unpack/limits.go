@@ -1,6 +1,6 @@
 package unpack
 
-// docs/unpacking.md states these.
+// These apply to every format. The manual states them, and those beside each format.
 const (
 	maxLayers = 2
 
@@ -16,20 +16,7 @@ const (
 	maxNameBytes   = 255
 	maxDepth       = 128
 	minEntryCharge = 4096
-	// The zeros after a tar are not charged to the budget up to freePadding, and
-	// recordBytes more for each archive that it was concatenated from.
-	freePadding = 1 << 20
-	recordBytes = 20 * tarBlock
-
-	// archive/tar takes 1 MiB each of pax records, long name, long link and sparse map.
-	maxHeaderBytes      = 8 << 20
-	headerBytesPerEntry = 64 << 10
 	// A layer inside another may be maxInnerRatio times what it holds, and freeInnerBytes more.
 	maxInnerRatio  = 4
 	freeInnerBytes = 8 << 20
-
-	maxVirtualSize = 64 << 40
-	maxL1Entries   = 1 << 20
-	minClusterBits = 9
-	maxClusterBits = 21
 )

@@ -1,12 +1,10 @@
 package unpack
 
 import (
-	"crypto/rand"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"sync"
 
 	"github.com/klauspost/compress/flate"
@@ -17,9 +15,23 @@ import (
 	"kubestow.io/kubestow/internal/mover/importer/sparse"
 )
 
-// extentSpan bounds one look at the image's tables, and one request to zero a
-// device, so that cancellation is seen soon.
-const extentSpan = 256 << 20
+var formatQcow2 = &format{
+	name:     "qcow2",
+	suffixes: []string{".qcow2", ".qcow"},
+	detect:   func(head []byte) bool { return hasMagic(head, 0, "QFI\xfb") },
+	image:    &imageFormat{check: checkQcow2Header, convert: convertQcow2},
+}
+
+const (
+	maxVirtualSize = 64 << 40
+	maxL1Entries   = 1 << 20
+	minClusterBits = 9
+	maxClusterBits = 21
+
+	// extentSpan bounds one look at the image's tables, and one request to zero a
+	// device, so that cancellation is seen soon.
+	extentSpan = 256 << 20
+)
 
 // checkQcow2Header returns the virtual size of an image that is safe to hand
 // to the library, which opens the files and allocates the sizes that a header names.
@@ -32,7 +44,7 @@ func checkQcow2Header(head []byte) (int64, error) {
 		_, err = binary.Decode(head[n:], binary.BigEndian, &v3)
 	}
 	if err != nil {
-		return 0, damaged(formatQcow2, io.ErrUnexpectedEOF)
+		return 0, damaged("qcow2", io.ErrUnexpectedEOF)
 	}
 	const readable = 1<<qcow2.IncompatibleFeaturesDirtyBit | 1<<qcow2.IncompatibleFeaturesCompressionTypeBit | 1<<qcow2.IncompatibleFeaturesExtendedL2EntriesBit
 	features := uint64(v3.IncompatibleFeatures)
@@ -59,120 +71,43 @@ func checkQcow2Header(head []byte) (int64, error) {
 	return int64(h.Size), nil
 }
 
-// convertCompressedQcow2 goes by a scratch file, as an image is not read in order.
-func (j *job) convertCompressedQcow2(out *sparse.Writer) (size int64, err error) {
-	if j.opts.Scratch == nil {
-		return 0, fmt.Errorf("%w: a compressed qcow2 image needs scratch space, and there is none", ErrUnsupported)
-	}
-	name := ".unpack-" + rand.Text()
-	scratch, err := j.opts.Scratch.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return 0, err
-	}
-	defer func() { err = errors.Join(err, scratch.Close()) }()
-	if err := j.opts.Scratch.Remove(name); err != nil {
-		return 0, err
-	}
-	j.in.onRead = func(pos int64) { j.opts.Progress(pos / 2) }
-	length, err := j.decompressQcow2(scratch, out)
-	if err != nil {
-		return 0, err
-	}
-	j.in = &source{ctx: j.ctx, file: scratch, size: length}
-	return j.convertQcow2(j.in, out, j.archive.size/2)
-}
-
-func (j *job) decompressQcow2(scratch *os.File, out *sparse.Writer) (int64, error) {
-	s, err := j.open()
-	if err != nil {
-		return 0, err
-	}
-	defer s.close()
-	head, err := s.Peek(tarBlock)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return 0, err
-	}
-	// Holding the output's room meanwhile refuses at once what could never fit.
-	size, err := j.admitQcow2(head, out)
-	if err != nil {
-		return 0, err
-	}
-	defer func() { j.spent -= size }()
-	w, err := sparse.NewWriter(scratch)
-	if err != nil {
-		return 0, err
-	}
-	return j.copy(w, s, j.charge)
-}
-
-// admitQcow2 checks the header, and charges and returns the virtual size.
-func (j *job) admitQcow2(head []byte, out *sparse.Writer) (int64, error) {
-	size, err := checkQcow2Header(head)
-	if err != nil {
-		return 0, err
-	}
-	if err := checkFits(out, size); err != nil {
-		return 0, err
-	}
-	return size, j.charge(size)
-}
-
-// convertQcow2 writes the raw disk. Progress goes on from progressFrom.
-func (j *job) convertQcow2(in *source, out *sparse.Writer, progressFrom int64) (int64, error) {
-	head := make([]byte, tarBlock)
-	n, err := in.ReadAt(head, 0)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return 0, err
-	}
-	size, err := j.admitQcow2(head[:n], out)
-	if err != nil {
-		return 0, err
-	}
-	// First, so that a filesystem refuses a length it cannot hold before any work.
-	if err := out.Finish(size); err != nil || size == 0 {
-		return 0, err
-	}
+func convertQcow2(c conversion) error {
 	configureQcow2()
-	limitHeap()
-	image, err := qcow2.Open(in, nil)
+	image, err := qcow2.Open(c.in, nil)
 	if err != nil {
-		return 0, damaged(formatQcow2, err)
+		return damaged("qcow2", err)
 	}
 	if err := image.Readable(); err != nil {
-		return 0, fmt.Errorf("%w: qcow2: %w", ErrUnsupported, err)
+		return fmt.Errorf("%w: qcow2: %w", ErrUnsupported, err)
 	}
-	reached := func(off int64) error {
-		j.opts.Progress(progressFrom + int64(float64(j.archive.size-progressFrom)*(float64(off)/float64(size))))
-		return j.ctx.Err()
-	}
-	for off := int64(0); off < size; {
-		extent, err := image.Extent(off, min(extentSpan, size-off))
+	for off := int64(0); off < c.size; {
+		extent, err := image.Extent(off, min(extentSpan, c.size-off))
 		if err != nil {
-			return 0, damaged(formatQcow2, err)
+			return damaged("qcow2", err)
 		}
 		for end := off + extent.Length; off < end; {
 			length := end - off
 			if extent.Zero {
-				err = out.Zero(off, length)
+				err = c.out.Zero(off, length)
 			} else {
-				length = min(length, int64(len(j.buffer)))
-				err = copyClusters(out, image, j.buffer[:length], off)
+				length = min(length, int64(len(c.buffer)))
+				err = copyClusters(c.out, image, c.buffer[:length], off)
 			}
 			if err != nil {
-				return 0, err
+				return err
 			}
 			off += length
-			if err := reached(off); err != nil {
-				return 0, err
+			if err := c.reached(off); err != nil {
+				return err
 			}
 		}
 	}
-	return size, nil
+	return nil
 }
 
 func copyClusters(out *sparse.Writer, image *qcow2.Qcow2, buffer []byte, off int64) error {
 	if n, err := image.ReadAt(buffer, off); n < len(buffer) || err != nil && !errors.Is(err, io.EOF) {
-		return damaged(formatQcow2, err)
+		return damaged("qcow2", err)
 	}
 	_, err := out.WriteAt(buffer, off)
 	return err

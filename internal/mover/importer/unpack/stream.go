@@ -7,10 +7,6 @@ import (
 	"fmt"
 	"io"
 	"runtime/debug"
-
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
-	"github.com/mikelolasagasti/xz"
 )
 
 const readAhead = 64 << 10
@@ -77,7 +73,7 @@ type stream struct {
 	in      *source
 	layers  int
 	window  int
-	closers []func()
+	closers []io.Closer
 }
 
 func newStream(in *source) *stream {
@@ -86,42 +82,29 @@ func newStream(in *source) *stream {
 
 func (s *stream) close() {
 	for _, c := range s.closers {
-		c()
+		_ = c.Close() // A decoder has nothing to flush.
 	}
 }
 
 // decompress adds a decoder.
-func (s *stream) decompress(f format) error {
-	d := &decoder{format: f}
+func (s *stream) decompress(f *format) error {
+	d := &decoder{format: f.name, explain: f.compression.explain}
 	if s.layers++; s.layers > 1 {
 		s.Reader = bufio.NewReaderSize(&feed{in: s.in, from: s.Reader, to: d}, readAhead)
 	}
-	var err error
-	switch f {
-	case formatGzip:
-		d.from, err = newGzipMembers(s.Reader)
-	case formatXz:
-		d.window = s.takeWindow()
-		d.from, err = xz.NewReader(s.Reader, uint32(d.window))
-	case formatZstd:
-		d.window = s.takeWindow()
-		var z *zstd.Decoder
-		if z, err = newZstd(s.Reader, d.window); err == nil {
-			d.from, s.closers = z, append(s.closers, z.Close)
-		}
+	if f.compression.windowed {
+		d.window, s.window = s.window, maxSecondWindow
+		limitHeap()
 	}
-	if err != nil {
+	var err error
+	if d.from, err = f.compression.open(s.Reader, d.window); err != nil {
 		return d.classify(err)
+	}
+	if c, ok := d.from.(io.Closer); ok {
+		s.closers = append(s.closers, c)
 	}
 	s.Reader = bufio.NewReaderSize(d, readAhead)
 	return nil
-}
-
-func (s *stream) takeWindow() int {
-	window := s.window
-	s.window = maxSecondWindow
-	limitHeap()
-	return window
 }
 
 // limitHeap frees earlier decoders, and stops the collector from letting
@@ -131,16 +114,13 @@ func limitHeap() {
 	debug.FreeOSMemory()
 }
 
-func newZstd(r io.Reader, window int) (*zstd.Decoder, error) {
-	return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(uint64(window)))
-}
-
 // A decoder gives a library's errors their class.
 type decoder struct {
-	format format
-	from   io.Reader
-	window int
-	given  int64
+	format  string
+	explain func(err error, window int) error
+	from    io.Reader
+	window  int
+	given   int64
 	// err is kept because a buffered reader reports an error once, then reads on.
 	err error
 }
@@ -156,58 +136,10 @@ func (d *decoder) Read(p []byte) (n int, _ error) {
 }
 
 func (d *decoder) classify(err error) error {
-	switch {
-	case errors.Is(err, xz.ErrMemlimit):
-		return fmt.Errorf("%w: the xz dictionary is larger than %d MiB; compress with a smaller one", ErrUnsupported, d.window>>20)
-	case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
-		return fmt.Errorf("%w: the zstd window is larger than %d MiB; compress without --long and --ultra", ErrUnsupported, d.window>>20)
-	case errors.Is(err, zstd.ErrUnknownDictionary):
-		return fmt.Errorf("%w: the zstd data needs a separate dictionary; compress without -D", ErrUnsupported)
-	case errors.Is(err, xz.ErrOptions), errors.Is(err, xz.ErrUnsupportedCheck):
-		return fmt.Errorf("%w: the xz data uses a filter or check that is not read; compress with the default ones", ErrUnsupported)
-	case errors.Is(err, xz.ErrBuf):
-		err = io.ErrUnexpectedEOF
+	if d.explain != nil {
+		err = d.explain(err, d.window)
 	}
 	return damaged(d.format, err)
-}
-
-// gzipMembers reads concatenated members and, like gzip itself, allows the
-// zeros with which bsdtar pads what it writes to a pipe.
-type gzipMembers struct {
-	in     *bufio.Reader
-	member gzip.Reader
-}
-
-func newGzipMembers(in *bufio.Reader) (*gzipMembers, error) {
-	g := &gzipMembers{in: in}
-	return g, g.start()
-}
-
-func (g *gzipMembers) start() error {
-	err := g.member.Reset(g.in)
-	if errors.Is(err, io.EOF) {
-		return io.ErrUnexpectedEOF
-	}
-	g.member.Multistream(false)
-	return err
-}
-
-func (g *gzipMembers) Read(p []byte) (int, error) {
-	for {
-		n, err := g.member.Read(p)
-		if !errors.Is(err, io.EOF) {
-			return n, err
-		}
-		if n > 0 {
-			return n, nil
-		}
-		if err := skipZeros(g.in, func(int) error { return nil }); err != nil {
-			return 0, err
-		}
-		if err := g.start(); err != nil {
-			return 0, err
-		}
-	}
 }
 
 // skipZeros reads up to the next byte that is not zero, or returns io.EOF.

@@ -2,15 +2,61 @@ package unpack
 
 import (
 	"archive/tar"
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"strconv"
+	"strings"
 	"time"
 
 	"kubestow.io/kubestow/internal/mover/importer/sparse"
 )
+
+var formatTar = &format{name: "tar", detect: hasTarChecksum, extract: extractTar}
+
+// A damaged tar must fail, and not pass for plain content.
+var formatDamagedTar = &format{
+	name: "tar",
+	detect: func(head []byte) bool {
+		return hasMagic(head, 257, "ustar\x0000") || hasMagic(head, 257, "ustar  \x00")
+	},
+	extract: extractTar,
+}
+
+const (
+	tarBlock = 512
+	// The zeros after a tar are not charged to the budget up to freePadding, and
+	// recordBytes more for each archive that it was concatenated from.
+	freePadding = 1 << 20
+	recordBytes = 20 * tarBlock
+
+	// archive/tar takes 1 MiB each of pax records, long name, long link and sparse map.
+	maxHeaderBytes      = 8 << 20
+	headerBytesPerEntry = 64 << 10
+)
+
+// hasTarChecksum also recognises the oldest tar format, which has no magic.
+func hasTarChecksum(head []byte) bool {
+	const from, to = 148, 156
+	if len(head) < tarBlock || bytes.IndexByte(head[:tarBlock], 0) < 0 {
+		return false
+	}
+	want, err := strconv.ParseUint(strings.Trim(string(head[from:to]), " \x00"), 8, 32)
+	if err != nil {
+		return false
+	}
+	var sum uint64
+	for i, b := range head[:tarBlock] {
+		if from <= i && i < to {
+			b = ' '
+		}
+		sum += uint64(b)
+	}
+	return sum == want
+}
 
 // GNU's entry types that archive/tar has no name for.
 const (
@@ -27,7 +73,7 @@ type extraction struct {
 	result      Result
 }
 
-func (j *job) extractTar(dir *os.Root) (Result, error) {
+func extractTar(j *job, dir *os.Root) (Result, error) {
 	s, err := j.open()
 	if err != nil {
 		return Result{}, err
@@ -68,10 +114,10 @@ func (x *extraction) readArchive() error {
 			return nil
 		}
 		if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
-			return damaged(formatTar, err)
+			return damaged("tar", err)
 		}
 		x.headers.inContent = true
-		if err := x.extract(h, &decoder{format: formatTar, from: entries}); err != nil {
+		if err := x.extract(h, &decoder{format: "tar", from: entries}); err != nil {
 			return fmt.Errorf("tar entry %s: %w", quote(h.Name), err)
 		}
 	}
@@ -178,3 +224,27 @@ func (x *extraction) extractFile(path []string, h *tar.Header, content io.Reader
 	x.result.Bytes += h.Size
 	return tolerateFixedMetadata(dir.Chtimes(name, time.Time{}, h.ModTime))
 }
+
+// A headerGuard is what archive/tar reads through. Its Next goes on for as long as
+// extended headers follow each other, so those bytes are paid from a credit that
+// only real entries renew.
+type headerGuard struct {
+	from   io.Reader
+	credit int64
+	// inContent is set while an entry's content is read, which the budget pays for.
+	inContent bool
+}
+
+func (g *headerGuard) Read(p []byte) (int, error) {
+	if !g.inContent && g.credit <= 0 {
+		return 0, fmt.Errorf("%w: the tar has more than %d MiB of pax headers, long names or sparse maps in a row, or more than %d KiB for each entry",
+			ErrUnsupported, maxHeaderBytes>>20, headerBytesPerEntry>>10)
+	}
+	n, err := g.from.Read(p)
+	if !g.inContent {
+		g.credit -= int64(n)
+	}
+	return n, err
+}
+
+func (g *headerGuard) renew(bytes int64) { g.credit += min(bytes, maxHeaderBytes-g.credit) }

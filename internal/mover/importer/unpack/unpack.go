@@ -1,6 +1,14 @@
-// Package unpack turns a downloaded file into what it holds: it decompresses
-// gzip, zstd and xz, extracts tar, and converts qcow2 to raw. The file is not
-// trusted. docs/unpacking.md is the reference.
+// Package unpack turns a downloaded file into what it contains: it decompresses,
+// extracts an archive's tree, or converts a disk image to raw. A format is told
+// from the content, never from the name. Each is one file, with a line in the
+// table in format.go. An archive writes through tree, and an image through conversion.
+//
+// The file is not trusted. Every byte is charged to a budget before it is
+// written, reading that yields nothing is bounded too, decoders have a bounded
+// window, no symlink is followed, and an image's header is checked before a
+// library sees it. Data is read to its very end, so that a file that is cut
+// short, or followed by stray bytes, is an error and not a shorter result.
+// Concatenated members, frames, streams and tar archives are read as one.
 //
 // Nothing is flushed, and a failure leaves partial output: the caller unpacks
 // into a staging place, which it flushes and publishes, or removes.
@@ -50,11 +58,11 @@ type Archive struct {
 	size int64
 	name string
 	// layers are the compressions around content, outermost first.
-	layers  []format
-	content format
+	layers  []*format
+	content *format
 }
 
-// Open finds out what src holds from its first bytes, and writes nothing.
+// Open finds out what src contains from its first bytes, and writes nothing.
 // name is the file's own name, without a directory; it only serves Name.
 func Open(ctx context.Context, src io.ReaderAt, size int64, name string) (*Archive, error) {
 	a := &Archive{src: src, size: size, name: name}
@@ -62,18 +70,18 @@ func Open(ctx context.Context, src io.ReaderAt, size int64, name string) (*Archi
 	s := newStream(in)
 	defer s.close()
 	for {
-		head, err := s.Peek(tarBlock)
+		head, err := s.Peek(HeadBytes)
 		if err != nil && !errors.Is(err, io.EOF) {
 			return nil, in.explain(err)
 		}
 		f := detect(head)
 		switch {
-		case f == formatQcow2:
-			if _, err := checkQcow2Header(head); err != nil {
+		case f.image != nil:
+			if _, err := f.image.check(head); err != nil {
 				return nil, err
 			}
 			fallthrough
-		case !f.isCompression():
+		case f.compression == nil:
 			a.content = f
 			return a, nil
 		case len(a.layers) == maxLayers:
@@ -90,31 +98,31 @@ func Open(ctx context.Context, src io.ReaderAt, size int64, name string) (*Archi
 func (a *Archive) IsPlain() bool { return len(a.layers) == 0 && a.content == formatPlain }
 
 // IsTree reports that the output is a directory tree, and not one file.
-func (a *Archive) IsTree() bool { return a.content == formatTar }
+func (a *Archive) IsTree() bool { return a.content.extract != nil }
 
 // NeedsScratch reports that unpacking takes an intermediate file.
-func (a *Archive) NeedsScratch() bool { return len(a.layers) > 0 && a.content == formatQcow2 }
+func (a *Archive) NeedsScratch() bool { return len(a.layers) > 0 && a.content.image != nil }
 
 // Name is the default name of the output if that is one file: disk.raw for disk.qcow2.xz.
 func (a *Archive) Name() string { return outputName(a.name, a.layers, a.content) }
 
 // String names the formats the way suffixes do: "tar.gz", "qcow2", or "plain".
 func (a *Archive) String() string {
-	text := string(a.content)
+	text := a.content.name
 	for _, f := range slices.Backward(a.layers) {
-		text += "." + string(f)
+		text += "." + f.name
 	}
 	if a.content == formatPlain && len(a.layers) > 0 {
-		return text[len(formatPlain)+1:]
+		return text[len(formatPlain.name)+1:]
 	}
 	return text
 }
 
-// ToFile writes the one file that the archive holds to out, a regular file or
+// ToFile writes the one file that the archive contains to out, a regular file or
 // a block device, over whatever is there.
 func (a *Archive) ToFile(ctx context.Context, out *os.File, opts Options) (Result, error) {
 	if a.IsTree() {
-		return Result{}, fmt.Errorf("%w: a tar archive unpacks into a directory, and the target is one file or device", ErrUnsupported)
+		return Result{}, fmt.Errorf("%w: a %s archive unpacks into a directory, and the target is one file or device", ErrUnsupported, a.content)
 	}
 	j := newJob(ctx, a, opts)
 	size, err := j.writeFile(out)
@@ -126,7 +134,7 @@ func (a *Archive) ToFile(ctx context.Context, out *os.File, opts Options) (Resul
 func (a *Archive) ToDir(ctx context.Context, dir *os.Root, opts Options) (Result, error) {
 	if a.IsTree() {
 		j := newJob(ctx, a, opts)
-		return j.finish(j.extractTar(dir))
+		return j.finish(a.content.extract(j, dir))
 	}
 	path, err := splitName(a.Name(), opts.Reserved)
 	if err != nil {
