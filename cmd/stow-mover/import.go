@@ -23,7 +23,7 @@ func newImportCommand() *cobra.Command {
 		Short: "Download an object or a prefix into a directory",
 		Long: `Download an object or a prefix into a directory.
 
-URL is http://, https://, s3:// or gs://. With the last two, a trailing slash
+URL is ` + moverapi.SchemesInWords() + `. In a bucket, a trailing slash
 means every object under that prefix. Nothing appears in DIR until it is verified
 and flushed. If a run fails or is killed, the same command resumes it.`,
 		Example: `  stow-mover import https://images.example/debian.qcow2 disks --unpack auto

@@ -21,6 +21,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"kubestow.io/kubestow/internal/mover/importer/journal"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 	"kubestow.io/kubestow/test/origin"
 )
@@ -134,16 +135,16 @@ func (f *fixture) await(what string, condition func() bool) {
 }
 
 // saved is the record on the volume now.
-func (f *fixture) saved() record {
+func (f *fixture) saved() journal.Record {
 	name := filepath.Join(f.spec.Dir, moverapi.StateDir, workPrefix+moverapi.OwnerKey(New(f.spec).owner), journalName)
 	file, err := os.Open(name)
 	if err != nil {
-		return record{}
+		return journal.Record{}
 	}
 	defer func() { _ = file.Close() }()
-	j, err := readJournal(file, 0)
+	j, err := journal.Read(file, 0)
 	f.must(err)
-	return j.record
+	return j.Record
 }
 
 // interruptObject leaves a partial copy of the object's first n bytes, with n under a piece.

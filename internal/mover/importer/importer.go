@@ -1,6 +1,3 @@
-// Package importer copies an object or a prefix into a directory or onto a
-// block device: in parallel, resumably, and visible only once it is verified
-// and flushed. docs/mover.md describes the state that it keeps.
 package importer
 
 import (
@@ -104,7 +101,7 @@ func (im *Importer) run(ctx context.Context) (marker moverapi.Marker, already bo
 	if err := im.lock(ctx, target); err != nil {
 		return marker, false, err
 	}
-	// The mover that held the lock may have done the job.
+	// The mover that had the lock may have done the job.
 	if marker, already, err = im.finished(); already || err != nil {
 		return marker, already, err
 	}
@@ -116,12 +113,12 @@ func (im *Importer) run(ctx context.Context) (marker moverapi.Marker, already bo
 			return marker, false, err
 		}
 		defer im.device.close()
-		if done := im.device.journal.record.Finished; done != nil && im.honoursMarker() {
+		if done := im.device.journal.Record.Finished; done != nil && im.honoursMarker() {
 			return *done, true, im.work.discard()
 		}
 	}
 	switch {
-	case im.work.journal.record.Publish != nil:
+	case im.work.journal.Record.Publish != nil:
 		im.note("Completing what an earlier run began to publish")
 		marker, err = im.completePublishing()
 	case im.spec.IsPrefix():
@@ -130,25 +127,6 @@ func (im *Importer) run(ctx context.Context) (marker moverapi.Marker, already bo
 		marker, err = im.importObject(ctx)
 	}
 	return marker, false, err
-}
-
-// lock takes the target. An init container waits, as the pods of one workload
-// may share a volume and all start at once.
-func (im *Importer) lock(ctx context.Context, target string) error {
-	for waiting := false; ; waiting = true {
-		err := im.work.lock(target)
-		if !im.spec.Init || failure.ReasonOf(err) != moverapi.ReasonTargetBusy {
-			return err
-		}
-		if !waiting {
-			im.note("Waiting: %v", err)
-		}
-		select {
-		case <-time.After(250 * time.Millisecond):
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
 }
 
 func (im *Importer) note(format string, args ...any) {

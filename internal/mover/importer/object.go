@@ -12,9 +12,6 @@ import (
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
-// headBytes is enough of an object to tell its format.
-const headBytes = 512
-
 // probe is what the first request has told about the object.
 type probe struct {
 	source.Object
@@ -48,7 +45,7 @@ func (im *Importer) importObject(ctx context.Context) (moverapi.Marker, error) {
 	case im.device != nil:
 		return im.finishDevice(marker)
 	}
-	to, err := fileDestination(im.spec, path.Base(im.source.Key))
+	to, err := fileDestination(im.spec, path.Base(im.source.Key()))
 	if err != nil {
 		return marker, err
 	}
@@ -61,7 +58,7 @@ func (im *Importer) prepareTarget(plain bool) error {
 		return im.device.claim(im.spec.Overwrite)
 	}
 	if plain || !pathIsDir(im.spec) {
-		to, err := fileDestination(im.spec, path.Base(im.source.Key))
+		to, err := fileDestination(im.spec, path.Base(im.source.Key()))
 		if err != nil {
 			return err
 		}
@@ -143,13 +140,13 @@ func (im *Importer) fingerprintOf(object source.Object) string {
 func (im *Importer) probe(ctx context.Context) (*probe, error) {
 	var p *probe
 	err := im.source.Retry(ctx, func() (bool, error) {
-		body, err := im.source.Probe(ctx, headBytes)
+		body, err := im.source.Probe(ctx, unpack.HeadBytes)
 		if err != nil {
 			return false, err
 		}
 		p = &probe{Object: body.Object, ranged: body.Ranged, rest: body}
 		// Only unpacking needs the bytes, but reading them frees the connection for the next request.
-		if p.head, err = io.ReadAll(io.LimitReader(body, headBytes)); err != nil || p.ranged {
+		if p.head, err = io.ReadAll(io.LimitReader(body, unpack.HeadBytes)); err != nil || p.ranged {
 			p.close()
 		}
 		if !im.spec.Unpack {

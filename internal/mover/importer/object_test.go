@@ -16,12 +16,14 @@ import (
 	"testing"
 	"time"
 
+	"kubestow.io/kubestow/internal/mover/importer/pipeline"
+	"kubestow.io/kubestow/internal/mover/importer/unpack"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 	"kubestow.io/kubestow/test/origin"
 )
 
 func TestObjectsOfEverySize(t *testing.T) {
-	for _, size := range []int64{0, 1, headBytes, headBytes + 1, minPieceBytes, 8*maxPieceBytes + 1, windowBytes + 3*mib + 7} {
+	for _, size := range []int64{0, 1, unpack.HeadBytes, unpack.HeadBytes + 1, pipeline.MinPieceBytes, 8*pipeline.MaxPieceBytes + 1, pipeline.WindowBytes + 3*mib + 7} {
 		t.Run(fmt.Sprint(size), func(t *testing.T) {
 			f := newFixture(t)
 			data := content(1, size)
@@ -54,7 +56,7 @@ func TestEachChecksumSurvivesResumingAndCatchesWrongBytes(t *testing.T) {
 			}
 			f.serve("file", data)
 			f.interruptObject(100_001)
-			if got, whole := f.asked(func() { f.succeed() }); got != 3*mib-100_001+headBytes || whole != nil {
+			if got, whole := f.asked(func() { f.succeed() }); got != 3*mib-100_001+unpack.HeadBytes || whole != nil {
 				t.Errorf("resuming asked for %d bytes and %v", got, whole)
 			}
 			f.holds(map[string]string{"file": string(data)})
@@ -217,7 +219,7 @@ func TestSizeLimit(t *testing.T) {
 		f := newFixture(t)
 		f.serve("file", content(12, mib))
 		f.spec.MaxSize = mib - 1
-		if got := f.served(func() { f.fail(moverapi.ReasonTooLarge, "1048576", "1048575") }); got > headBytes {
+		if got := f.served(func() { f.fail(moverapi.ReasonTooLarge, "1048576", "1048575") }); got > unpack.HeadBytes {
 			t.Errorf("fetched %d bytes first", got)
 		}
 		f.spec.MaxSize = mib
@@ -244,7 +246,7 @@ func TestSizeLimit(t *testing.T) {
 		f.fail(moverapi.ReasonTooLarge)
 		f.holds(nil)
 		f.spec.MaxSize++
-		if got := f.served(func() { f.succeed() }); got > headBytes {
+		if got := f.served(func() { f.succeed() }); got > unpack.HeadBytes {
 			t.Errorf("fetched %d bytes again", got)
 		}
 	})
@@ -260,7 +262,7 @@ func TestKnownWrongVersionIsNotFetchedAgain(t *testing.T) {
 		t.Fatalf("got %+v", first)
 	}
 	f.spec.RejectVersion = first.SourceVersion
-	if got := f.served(func() { f.fail(moverapi.ReasonVersionRejected) }); got > headBytes {
+	if got := f.served(func() { f.fail(moverapi.ReasonVersionRejected) }); got > unpack.HeadBytes {
 		t.Errorf("fetched %d bytes", got)
 	}
 

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"kubestow.io/kubestow/internal/mover/failure"
+	"kubestow.io/kubestow/internal/mover/importer/journal"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
@@ -51,8 +52,8 @@ func (im *Importer) importPrefix(ctx context.Context) (moverapi.Marker, error) {
 // fetchPrefix leaves the output directory complete and flushed.
 func (im *Importer) fetchPrefix(ctx context.Context) (moverapi.Marker, error) {
 	w := im.work
-	progress := prefixRecord{Source: identity(im.spec)}
-	if saved := w.journal.record.Prefix; saved != nil && saved.Source == progress.Source {
+	progress := journal.Prefix{Source: identity(im.spec)}
+	if saved := w.journal.Record.Prefix; saved != nil && saved.Source == progress.Source {
 		progress = *saved
 	} else if err := im.restart(); err != nil {
 		return moverapi.Marker{}, err
@@ -71,8 +72,8 @@ func (im *Importer) fetchPrefix(ctx context.Context) (moverapi.Marker, error) {
 	if err := im.checkVersion(); err != nil {
 		return moverapi.Marker{}, err
 	}
-	progress = prefixRecord{Source: progress.Source, Plan: progress.Plan + 1}
-	if err := w.journal.commit(func(r *record) { r.Prefix = &progress }); err != nil {
+	progress = journal.Prefix{Source: progress.Source, Plan: progress.Plan + 1}
+	if err := w.journal.Commit(func(r *journal.Record) { r.Prefix = &progress }); err != nil {
 		return moverapi.Marker{}, err
 	}
 	if err := w.prune(progress.Plan, tree); err != nil {
@@ -87,7 +88,7 @@ func (im *Importer) fetchPrefix(ctx context.Context) (moverapi.Marker, error) {
 }
 
 // writePlan lists the prefix into the plan that follows last, and sets the totals and the version.
-func (im *Importer) writePlan(ctx context.Context, last prefixRecord, tree *os.Root) error {
+func (im *Importer) writePlan(ctx context.Context, last journal.Prefix, tree *os.Root) error {
 	im.phase.Store(moverapi.PhaseListing)
 	w := im.work
 	old, err := readPlan(w.dir, last)
@@ -126,7 +127,7 @@ func (im *Importer) list(ctx context.Context, visit func(*entry) error) error {
 	im.bytesTotal.Store(0)
 	im.filesDone.Store(0)
 	im.filesTotal.Store(0)
-	keys := keyChecker{prefix: im.source.Key, atRoot: treeDestination(im.spec) == wholeDir}
+	keys := keyChecker{prefix: im.source.Key(), atRoot: treeDestination(im.spec) == wholeDir}
 	version, versioned := sha256.New(), true
 	var count, charged int64
 	var lastTop string
@@ -153,7 +154,7 @@ func (im *Importer) list(ctx context.Context, visit func(*entry) error) error {
 			}
 			lastTop = top
 		}
-		e := &entry{Path: name, Size: object.Size, Version: object.Version}
+		e := &entry{Path: name, Size: object.Size, Version: object.Version, Digest: object.Digest}
 		if !e.isFolder() {
 			im.filesTotal.Add(1)
 			im.bytesTotal.Add(e.Size)

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"kubestow.io/kubestow/internal/mover/failure"
+	"kubestow.io/kubestow/internal/mover/importer/journal"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
@@ -65,7 +66,7 @@ func (im *Importer) publish(ctx context.Context, from, to string, marker moverap
 	if err := w.flushDirs(w.path("")); err != nil {
 		return marker, err
 	}
-	if err := w.journal.commit(func(r *record) { r.Publish = &publishRecord{From: from, To: to, Marker: marker} }); err != nil {
+	if err := w.journal.Commit(func(r *journal.Record) { r.Publish = &journal.Publish{From: from, To: to, Marker: marker} }); err != nil {
 		return marker, err
 	}
 	return im.completePublishing()
@@ -74,11 +75,11 @@ func (im *Importer) publish(ctx context.Context, from, to string, marker moverap
 // completePublishing may be cut short anywhere, and repeated.
 func (im *Importer) completePublishing() (moverapi.Marker, error) {
 	im.phase.Store(moverapi.PhasePublishing)
-	w, p := im.work, im.work.journal.record.Publish
+	w, p := im.work, im.work.journal.Record.Publish
 	err := im.moveAll(*p)
 	if errors.Is(err, fs.ErrNotExist) {
 		// Someone has deleted the output. Left as it is, the record would fail every run.
-		err = errors.Join(err, w.journal.commit(func(r *record) { r.Publish = nil }), w.restart())
+		err = errors.Join(err, w.journal.Commit(func(r *journal.Record) { r.Publish = nil }), w.restart())
 	}
 	if err == nil {
 		err = w.flushDirs(path.Dir(p.To))
@@ -89,7 +90,7 @@ func (im *Importer) completePublishing() (moverapi.Marker, error) {
 	return im.finish(p.Marker)
 }
 
-func (im *Importer) moveAll(p publishRecord) error {
+func (im *Importer) moveAll(p journal.Publish) error {
 	if dir := string(p.Filling); dir != "" {
 		from := p.From
 		if p.To == wholeDir {
@@ -118,9 +119,9 @@ func (im *Importer) moveAll(p publishRecord) error {
 func (im *Importer) fill(from, to string) error {
 	w := im.work
 	note := func(dir string) error {
-		p := *w.journal.record.Publish
+		p := *w.journal.Record.Publish
 		p.Filling = []byte(dir)
-		return w.journal.commit(func(r *record) { r.Publish = &p })
+		return w.journal.Commit(func(r *journal.Record) { r.Publish = &p })
 	}
 	if err := note(to); err != nil {
 		return err

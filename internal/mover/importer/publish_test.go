@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"kubestow.io/kubestow/internal/mover/importer/journal"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 	"kubestow.io/kubestow/test/origin"
 )
@@ -233,8 +234,8 @@ func TestPublishingIsCompletedAfterACrash(t *testing.T) {
 			for _, name := range names[moved:] {
 				f.write(w.path(outputName+"/"+name+"/file"), name)
 			}
-			f.must(w.journal.commit(func(r *record) {
-				r.Publish = &publishRecord{From: outputName, To: wholeDir, Marker: moverapi.Marker{Path: wholeDir, Files: 3, ContentDigest: digestOf(nil)}}
+			f.must(w.journal.Commit(func(r *journal.Record) {
+				r.Publish = &journal.Publish{From: outputName, To: wholeDir, Marker: moverapi.Marker{Path: wholeDir, Files: 3, ContentDigest: digestOf(nil)}}
 			}))
 			w.close()
 			f.succeed()

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"kubestow.io/kubestow/internal/mover/failure"
+	"kubestow.io/kubestow/internal/mover/importer/journal"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
@@ -20,7 +21,7 @@ func (im *Importer) checkVersion() error {
 	if im.version == im.spec.RejectVersion {
 		return failure.New(moverapi.ReasonVersionRejected, "%s has not changed since it gave the wrong digest; not downloading it again", im.source)
 	}
-	m := im.work.journal.record.Mismatch
+	m := im.work.journal.Record.Mismatch
 	if im.spec.Init && m != nil && m.Times >= 2 && m.Version == im.version && m.Wanted == im.wanted() && time.Since(m.At).Abs() < mismatchPause {
 		im.observed = m.Observed
 		return failure.New(moverapi.ReasonVersionRejected, "%s gave %s twice, not %s; not downloading it again until it changes, or until %s",
@@ -53,14 +54,14 @@ func (im *Importer) compareContent(got string) (string, error) {
 // reject deletes wrong content, remembers it, and returns cause.
 func (im *Importer) reject(observed string, cause error) error {
 	im.observed = observed
-	m := mismatchRecord{Wanted: im.wanted(), Observed: observed, Version: im.version, Times: 1, At: time.Now()}
-	if last := im.work.journal.record.Mismatch; last != nil && last.Wanted == m.Wanted && last.Observed == m.Observed && last.Version == m.Version {
+	m := journal.Mismatch{Wanted: im.wanted(), Observed: observed, Version: im.version, Times: 1, At: time.Now()}
+	if last := im.work.journal.Record.Mismatch; last != nil && last.Wanted == m.Wanted && last.Observed == m.Observed && last.Version == m.Version {
 		m.Times = last.Times + 1
 	}
 	if err := im.restart(); err != nil {
 		return err
 	}
-	if err := im.work.journal.commit(func(r *record) { r.Mismatch = &m }); err != nil {
+	if err := im.work.journal.Commit(func(r *journal.Record) { r.Mismatch = &m }); err != nil {
 		return err
 	}
 	return cause

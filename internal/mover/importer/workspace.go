@@ -10,7 +10,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"kubestow.io/kubestow/internal/mover/failure"
+	"kubestow.io/kubestow/internal/mover/importer/flush"
+	"kubestow.io/kubestow/internal/mover/importer/journal"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
@@ -38,8 +39,9 @@ type workspace struct {
 	common grant
 
 	// These are set by begin.
-	dir     *os.Root
-	journal *journal
+	dir         *os.Root
+	journal     *journal.Journal
+	journalFile *os.File
 }
 
 func openWorkspace(dir, owner string) (*workspace, error) {
@@ -62,64 +64,6 @@ func (w *workspace) path(name string) string {
 	return path.Join(moverapi.StateDir, workPrefix+w.key, name)
 }
 
-// lock excludes other runs of this owner, and movers whose target has the same
-// first element or is the whole directory. The kernel frees a dead mover's locks.
-func (w *workspace) lock(target string) error {
-	if err := w.makeDirs(moverapi.StateDir, w.common); err != nil {
-		return err
-	}
-	type request struct {
-		name string
-		how  int
-	}
-	requests := []request{{w.key, unix.LOCK_EX}, {"all", unix.LOCK_EX}}
-	if first, _, _ := strings.Cut(target, "/"); target != wholeDir {
-		requests = []request{{w.key, unix.LOCK_EX}, {"all", unix.LOCK_SH}, {fingerprint(first), unix.LOCK_EX}}
-	}
-	for _, r := range requests {
-		f, err := w.tryLock(r.name, r.how)
-		if err != nil {
-			w.unlock()
-			return err
-		}
-		w.locks = append(w.locks, f)
-	}
-	return nil
-}
-
-func (w *workspace) tryLock(name string, how int) (*os.File, error) {
-	name = path.Join(moverapi.StateDir, "lock-"+name)
-	f, err := w.volume.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_EXCL, fileMode)
-	if errors.Is(err, fs.ErrExist) {
-		f, err = w.volume.OpenFile(name, os.O_RDWR, 0)
-	} else if err == nil {
-		_, err = w.common.apply(w.volume, name)
-	}
-	if err == nil {
-		err = flock(f, how, w.volume.Name())
-	}
-	if err != nil {
-		_ = f.Close() // It may be nil.
-		return nil, err
-	}
-	return f, nil
-}
-
-func flock(f *os.File, how int, target string) error {
-	err := unix.Flock(int(f.Fd()), how|unix.LOCK_NB)
-	if errors.Is(err, unix.EWOULDBLOCK) {
-		return failure.New(moverapi.ReasonTargetBusy, "another mover is writing to %s", target)
-	}
-	return os.NewSyscallError("lock "+f.Name(), err)
-}
-
-func (w *workspace) unlock() {
-	for _, f := range w.locks {
-		_ = f.Close()
-	}
-	w.locks = nil
-}
-
 // begin opens the work directory of an import that is not finished.
 func (w *workspace) begin(target string) error {
 	// A marker that was not honoured must not vouch for a half-published result.
@@ -133,16 +77,14 @@ func (w *workspace) begin(target string) error {
 	if w.dir, err = w.volume.OpenRoot(w.path("")); err != nil {
 		return err
 	}
-	file, err := w.dir.OpenFile(journalName, os.O_RDWR|os.O_CREATE, fileMode)
-	if err != nil {
+	if w.journalFile, err = w.dir.OpenFile(journalName, os.O_RDWR|os.O_CREATE, fileMode); err != nil {
 		return err
 	}
-	if w.journal, err = readJournal(file, 0); err != nil {
-		_ = file.Close()
+	if w.journal, err = journal.Read(w.journalFile, 0); err != nil {
 		return err
 	}
-	if w.journal.record.Target != target {
-		if err := w.journal.commit(func(r *record) { r.Owner, r.Target = w.key, target }); err != nil {
+	if w.journal.Record.Target != target {
+		if err := w.journal.Commit(func(r *journal.Record) { r.Owner, r.Target = w.key, target }); err != nil {
 			return err
 		}
 	}
@@ -151,8 +93,8 @@ func (w *workspace) begin(target string) error {
 
 // restart withdraws every claim to downloaded data, and then deletes that data.
 func (w *workspace) restart() error {
-	if r := w.journal.record; r.Object != nil || r.Prefix != nil {
-		if err := w.journal.commit(func(r *record) { r.Object, r.Prefix = nil, nil }); err != nil {
+	if r := w.journal.Record; r.Object != nil || r.Prefix != nil {
+		if err := w.journal.Commit(func(r *journal.Record) { r.Object, r.Prefix = nil, nil }); err != nil {
 			return err
 		}
 	}
@@ -201,9 +143,9 @@ func (w *workspace) isRival(dir string) bool {
 		return false
 	}
 	defer func() { _ = file.Close() }()
-	j, err := readJournal(file, 0)
+	j, err := journal.Read(file, 0)
 	// One that has begun to publish needs its work directory to end.
-	return err == nil && j.record.Target == w.journal.record.Target && j.record.Publish == nil
+	return err == nil && j.Record.Target == w.journal.Record.Target && j.Record.Publish == nil
 }
 
 // flushDirs makes the names in dir durable, and those in its parents.
@@ -225,11 +167,11 @@ func (w *workspace) flushDirs(dir string) error {
 	}
 }
 
-func (w *workspace) flushAll() error { return flushFilesystem(w.journal.file) }
+func (w *workspace) flushAll() error { return flush.Filesystem(w.journalFile) }
 
 func (w *workspace) closeWork() {
-	if w.journal != nil {
-		_ = w.journal.file.Close()
+	if w.journalFile != nil {
+		_ = w.journalFile.Close()
 	}
 	if w.dir != nil {
 		_ = w.dir.Close()
@@ -256,7 +198,7 @@ func removeAll(root *os.Root, name string) error {
 	return root.RemoveAll(name)
 }
 
-// eachName visits a directory's names without holding them all.
+// eachName visits a directory's names without keeping them all in memory.
 func eachName(root *os.Root, dir string, visit func(name string) error) error {
 	f, err := root.Open(dir)
 	if err != nil {
@@ -279,7 +221,7 @@ func eachName(root *os.Root, dir string, visit func(name string) error) error {
 	}
 }
 
-// hasData reports whether a directory holds anything that a user put there.
+// hasData reports whether a directory contains anything that a user put there.
 func hasData(root *os.Root, dir string) (bool, error) {
 	err := eachName(root, dir, func(name string) error {
 		if dir == wholeDir && (name == moverapi.StateDir || name == lostAndFound) {
@@ -291,4 +233,12 @@ func hasData(root *os.Root, dir string) (bool, error) {
 		return true, nil
 	}
 	return false, err
+}
+
+// openTree opens the directory in which a tree is put together.
+func (w *workspace) openTree() (*os.Root, error) {
+	if err := w.dir.MkdirAll(outputName, dirMode); err != nil {
+		return nil, err
+	}
+	return w.dir.OpenRoot(outputName)
 }

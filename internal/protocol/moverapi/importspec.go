@@ -36,7 +36,7 @@ const (
 
 // ImportSpec is one run of `stow-mover import`. Only URL and Dir are required.
 type ImportSpec struct {
-	// URL is http(s), s3 or gs. With s3 and gs, a trailing slash is a prefix.
+	// URL has one of Schemes. In a bucket, a trailing slash is a prefix.
 	URL string
 	// Dir is the root of the volume, and holds StateDir. With Device it is only
 	// scratch space, and need not outlive the pod.
@@ -107,17 +107,6 @@ func (s ImportSpec) IsPrefix() bool {
 	return ok && (key == "" || strings.HasSuffix(key, "/"))
 }
 
-// SplitBucketURL splits an s3 or gs URL. As in the stores' own tools the key is
-// literal: "%", "?" and "#" are part of it.
-func SplitBucketURL(raw string) (bucket, key string, ok bool) {
-	scheme, rest, _ := strings.Cut(raw, "://")
-	if scheme != "s3" && scheme != "gs" {
-		return "", "", false
-	}
-	bucket, key, _ = strings.Cut(rest, "/")
-	return bucket, key, true
-}
-
 // Validate reports every reason why the mover would refuse s. No error repeats
 // the URL, which may hold a secret.
 func (s ImportSpec) Validate() error {
@@ -148,30 +137,6 @@ func (s ImportSpec) Validate() error {
 			"the S3 endpoint must be like https://s3.example, with no user or query")
 	}
 	return errors.Join(errs...)
-}
-
-func isHTTP(u *url.URL) bool {
-	return (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != ""
-}
-
-func validateURL(raw string) error {
-	if bucket, _, ok := SplitBucketURL(raw); ok {
-		odd := func(r rune) bool {
-			return !strings.ContainsRune("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_", r)
-		}
-		if strings.Trim(bucket, ".") == "" || strings.ContainsFunc(bucket, odd) {
-			return errors.New("the URL's bucket must be made of letters, digits, dots, dashes and underscores")
-		}
-		return nil
-	}
-	u, err := url.Parse(raw)
-	if err != nil || !isHTTP(u) {
-		return errors.New("the URL must be well formed and start with http://, https://, s3:// or gs://")
-	}
-	if strings.HasSuffix(u.Path, "/") && u.RawQuery == "" {
-		return errors.New("the URL ends in a slash, but HTTP cannot list a prefix: name one file or an archive, or use s3:// or gs://")
-	}
-	return nil
 }
 
 // ValidatePath checks an ImportSpec.Path.

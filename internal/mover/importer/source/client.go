@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"fmt"
 	"net"
 	"net/http"
 	"net/url"
@@ -18,16 +19,29 @@ import (
 	"kubestow.io/kubestow/internal/protocol/version"
 )
 
-const maxRedirects = 10
+const (
+	maxRedirects = 10
+	// maxPageBytes is many times the largest page that a store sends.
+	maxPageBytes = 16 << 20
+)
 
-func newClient(spec moverapi.ImportSpec, ca []byte) (*http.Client, error) {
+// client sends the requests of one Source.
+type client struct {
+	http.Client
+	// redactor is told of each secret that goes into a request.
+	redactor *Redactor
+	// stopsAt, if a store sets it, picks the redirects that come back as refusals.
+	stopsAt func(first *http.Request, redirect *http.Response) bool
+}
+
+func newClient(spec moverapi.ImportSpec, ca string, redactor *Redactor) (*client, error) {
 	var roots *x509.CertPool
-	if len(ca) > 0 {
+	if ca != "" {
 		var err error
 		if roots, err = x509.SystemCertPool(); err != nil {
 			roots = x509.NewCertPool()
 		}
-		if !roots.AppendCertsFromPEM(ca) {
+		if !roots.AppendCertsFromPEM([]byte(ca)) {
 			return nil, failure.New(moverapi.ReasonUnauthorized, "%s holds no PEM certificate", moverapi.KeyCA)
 		}
 	}
@@ -36,7 +50,8 @@ func newClient(spec moverapi.ImportSpec, ca []byte) (*http.Client, error) {
 	// HTTP/2 would put all ranges on one connection, and under one connection's throttle.
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)
-	return &http.Client{
+	c := &client{redactor: redactor}
+	c.Client = http.Client{
 		Transport: &http.Transport{
 			Proxy: func(r *http.Request) (*url.URL, error) { return proxy(r.URL) },
 			DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
@@ -54,9 +69,13 @@ func newClient(spec moverapi.ImportSpec, ca []byte) (*http.Client, error) {
 			ReadBufferSize:         32 << 10,
 		},
 		CheckRedirect: func(next *http.Request, via []*http.Request) error {
+			if c.stopsAt != nil && c.stopsAt(via[0], next.Response) {
+				return http.ErrUseLastResponse
+			}
 			return checkRedirect(next, via, spec.Checksum != "")
 		},
-	}, nil
+	}
+	return c, nil
 }
 
 // idleConn fails a read that waits too long. Time in which nobody reads, as
@@ -90,9 +109,6 @@ func checkRedirect(next *http.Request, via []*http.Request, verified bool) error
 		return failure.New(moverapi.ReasonNetwork, "more than %d redirects", maxRedirects)
 	case next.URL.Scheme != "http" && next.URL.Scheme != "https":
 		return failure.New(moverapi.ReasonNetwork, "redirected to the scheme %.20q", next.URL.Scheme)
-	case next.Response.Header.Get(regionHeader) != "" && strings.HasPrefix(first.Header.Get("Authorization"), "AWS4"):
-		// The request must be signed again, for that region.
-		return http.ErrUseLastResponse
 	case first.URL.Scheme == "https" && next.URL.Scheme == "http" && !verified:
 		return failure.New(moverapi.ReasonNetwork, "redirected from HTTPS to plain HTTP at %s, which is followed only with a checksum", next.URL.Host)
 	}
@@ -119,18 +135,32 @@ func originOf(u *url.URL) string {
 	return u.Scheme + "://" + net.JoinHostPort(strings.ToLower(u.Hostname()), cmp.Or(u.Port(), port))
 }
 
-func newGet(ctx context.Context, u *url.URL) *http.Request {
-	return (&http.Request{Method: http.MethodGet, URL: u, Host: u.Host, Header: http.Header{}}).WithContext(ctx)
-}
-
-// send adds the headers that no signature should cover, since proxies rewrite them.
-func send(client *http.Client, req *http.Request, byteRange string) (*http.Response, error) {
+// send returns a response of status 200 or 206, or a classified error. It adds
+// the headers that no signature should cover, since proxies rewrite them.
+func (c *client) send(req *http.Request, r byteRange) (*http.Response, error) {
 	req.Header.Set("User-Agent", "stow-mover/"+version.Version)
 	if req.Header.Get("Accept-Encoding") == "" {
 		req.Header.Set("Accept-Encoding", "identity")
 	}
-	if byteRange != "" {
-		req.Header.Set("Range", byteRange)
+	if r.length > 0 {
+		req.Header.Set("Range", fmt.Sprintf("bytes=%d-%d", r.offset, r.offset+r.length-1))
 	}
-	return client.Do(req)
+	resp, err := c.Do(req)
+	if err != nil {
+		return nil, networkError(err)
+	}
+	if resp.StatusCode != http.StatusOK && resp.StatusCode != http.StatusPartialContent {
+		defer func() { _ = resp.Body.Close() }()
+		return nil, refusal{statusError(resp), resp.StatusCode, resp.Header}
+	}
+	return resp, nil
+}
+
+// sendForPage is send for a reply that is decoded in memory.
+func (c *client) sendForPage(req *http.Request) (*http.Response, error) {
+	resp, err := c.send(req, byteRange{})
+	if err == nil {
+		resp.Body = http.MaxBytesReader(nil, resp.Body, maxPageBytes)
+	}
+	return resp, err
 }

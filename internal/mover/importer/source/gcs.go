@@ -1,10 +1,11 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
+	"fmt"
 	"io/fs"
 	"net/http"
 	"net/url"
@@ -20,30 +21,35 @@ import (
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
+var gcsScheme = scheme{
+	loginKeys:    []string{moverapi.KeyGoogleCredentials, moverapi.KeyToken},
+	loginInWords: moverapi.KeyGoogleCredentials + " or " + moverapi.KeyToken,
+	connect:      connectGCS,
+}
+
 const gcsScope = "https://www.googleapis.com/auth/devstorage.read_only"
 
 // gcsStore speaks the JSON API of Google Cloud Storage.
 type gcsStore struct {
-	client *http.Client
+	client *client
 	// objects is the URL of the bucket's collection of objects.
 	objects string
 	tokens  oauth2.TokenSource
 	// signed is false until tokens are known to be needed.
-	signed   atomic.Bool
-	redactor *Redactor
+	signed atomic.Bool
 }
 
-func newGCSStore(ctx context.Context, client *http.Client, bucket string, s secret, redactor *Redactor) (*gcsStore, error) {
-	endpoint, emulator := "https://storage.googleapis.com", os.Getenv("STORAGE_EMULATOR_HOST")
-	if emulator != "" {
-		if endpoint = strings.TrimSuffix(emulator, "/"); !strings.Contains(endpoint, "://") {
-			endpoint = "http://" + endpoint
-		}
+func connectGCS(ctx context.Context, c *client, spec moverapi.ImportSpec, s secret) (location, error) {
+	bucket, key, _ := moverapi.SplitBucketURL(spec.URL)
+	emulator := os.Getenv("STORAGE_EMULATOR_HOST")
+	endpoint := cmp.Or(strings.TrimSuffix(emulator, "/"), "https://storage.googleapis.com")
+	if !strings.Contains(endpoint, "://") {
+		endpoint = "http://" + endpoint
 	}
-	g := &gcsStore{client: client, objects: endpoint + "/storage/v1/b/" + bucket + "/o", redactor: redactor}
+	g := &gcsStore{client: c, objects: endpoint + "/storage/v1/b/" + bucket + "/o"}
 	var err error
-	if g.tokens, err = googleTokens(context.WithValue(ctx, oauth2.HTTPClient, client), s); err != nil {
-		return nil, failure.New(moverapi.ReasonUnauthorized, "Google credentials: %w", err)
+	if g.tokens, err = googleTokens(context.WithValue(ctx, oauth2.HTTPClient, &c.Client), s); err != nil {
+		return location{}, failure.New(moverapi.ReasonUnauthorized, "Google credentials: %w", err)
 	}
 	g.signed.Store(g.tokens != nil)
 	// Workload identity lives at the metadata server, which is asked only once
@@ -51,17 +57,18 @@ func newGCSStore(ctx context.Context, client *http.Client, bucket string, s secr
 	if g.tokens == nil && (emulator == "" || os.Getenv("GCE_METADATA_HOST") != "") {
 		g.tokens = google.ComputeTokenSource("", gcsScope)
 	}
-	return g, nil
+	return location{store: g, root: "gs://" + bucket + "/", key: key}, nil
 }
 
-// googleTokens returns nil if no credentials were given.
+// googleTokens returns nil if no credentials were given. It stands in for
+// google.FindDefaultCredentials, which would ask the metadata server at once.
 func googleTokens(ctx context.Context, s secret) (oauth2.TokenSource, error) {
-	text := s.google
+	text := s[moverapi.KeyGoogleCredentials]
 	var err error
 	switch file := os.Getenv("GOOGLE_APPLICATION_CREDENTIALS"); {
 	case text != "":
-	case s.token != "":
-		return oauth2.StaticTokenSource(&oauth2.Token{AccessToken: s.token}), nil
+	case s.hasAny(moverapi.KeyToken):
+		return oauth2.StaticTokenSource(&oauth2.Token{AccessToken: s[moverapi.KeyToken]}), nil
 	case file != "":
 		text, err = readText(file)
 	case os.Getenv("HOME") == "":
@@ -87,16 +94,12 @@ func googleTokens(ctx context.Context, s secret) (oauth2.TokenSource, error) {
 	return found.TokenSource, nil
 }
 
-func (g *gcsStore) do(ctx context.Context, rawURL, byteRange string) (*http.Response, error) {
-	u, err := url.Parse(rawURL)
-	if err != nil {
-		return nil, failure.New(moverapi.ReasonInvalidSpec, "STORAGE_EMULATOR_HOST is malformed")
-	}
+// get asks for a URL under the bucket's objects, and signs in once if it is refused without.
+func (g *gcsStore) get(ctx context.Context, rest string, send func(*http.Request) (*http.Response, error)) (*http.Response, error) {
 	for {
-		req := newGet(ctx, u)
-		if u.Query().Get("alt") == "media" {
-			// Otherwise an object that is stored with this encoding is decompressed, and serves no ranges.
-			req.Header.Set("Accept-Encoding", "gzip")
+		req, err := http.NewRequestWithContext(ctx, http.MethodGet, g.objects+rest, nil)
+		if err != nil {
+			return nil, failure.New(moverapi.ReasonInvalidSpec, "STORAGE_EMULATOR_HOST is malformed")
 		}
 		signed := g.signed.Load()
 		if signed {
@@ -104,47 +107,60 @@ func (g *gcsStore) do(ctx context.Context, rawURL, byteRange string) (*http.Resp
 			if err != nil {
 				return nil, failure.New(moverapi.ReasonUnauthorized, "Google credentials: %w", err)
 			}
-			g.redactor.Add(token.AccessToken)
+			g.client.redactor.Add(token.AccessToken)
 			token.SetAuthHeader(req)
 		}
-		resp, err := send(g.client, req, byteRange)
-		if err != nil || signed || g.tokens == nil ||
-			resp.StatusCode != http.StatusUnauthorized && resp.StatusCode != http.StatusForbidden {
+		resp, err := send(req)
+		refused, _ := errors.AsType[refusal](err)
+		if signed || g.tokens == nil || refused.status != http.StatusUnauthorized && refused.status != http.StatusForbidden {
 			return resp, err
 		}
-		_ = resp.Body.Close()
 		g.signed.Store(true)
 	}
 }
 
-func (g *gcsStore) get(ctx context.Context, key, byteRange string) (*http.Response, error) {
-	return g.do(ctx, g.objects+"/"+strings.ReplaceAll(url.QueryEscape(key), "+", "%20")+"?alt=media", byteRange)
+func (g *gcsStore) open(ctx context.Context, object Object, r byteRange) (part, error) {
+	name := strings.ReplaceAll(url.QueryEscape(object.Key), "+", "%20")
+	resp, err := g.get(ctx, "/"+name+"?alt=media", func(req *http.Request) (*http.Response, error) { //nolint:bodyclose // The part's reader does.
+		// Otherwise an object that is stored with this encoding is decompressed, and serves no ranges.
+		req.Header.Set("Accept-Encoding", "gzip")
+		return g.client.send(req, r)
+	})
+	if err != nil {
+		return part{}, err
+	}
+	return partOf(resp, object.Key, resp.Header.Get("X-Goog-Generation"))
 }
 
-func (g *gcsStore) version(h http.Header) string { return h.Get("X-Goog-Generation") }
-
-func (g *gcsStore) list(ctx context.Context, prefix, token string) (*http.Response, error) {
-	query := url.Values{"prefix": {prefix}, "fields": {"nextPageToken,items(name,size,generation)"}}
+func (g *gcsStore) list(ctx context.Context, prefix, token string) (page, error) {
+	query := url.Values{"prefix": {prefix}, "fields": {"nextPageToken,items(name,size,generation,md5Hash)"}}
 	if token != "" {
 		query.Set("pageToken", token)
 	}
-	return g.do(ctx, g.objects+"?"+query.Encode(), "")
-}
-
-func (g *gcsStore) parsePage(r io.Reader) ([]Object, string, error) {
-	var page struct {
+	resp, err := g.get(ctx, "?"+query.Encode(), g.client.sendForPage)
+	if err != nil {
+		return page{}, err
+	}
+	defer func() { _ = resp.Body.Close() }()
+	var listing struct {
 		NextPageToken string
 		Items         []struct {
 			Name, Generation string
 			Size             int64 `json:",string"`
+			MD5Hash          []byte
 		}
 	}
-	if err := json.NewDecoder(r).Decode(&page); err != nil {
-		return nil, "", err
+	if err := json.NewDecoder(resp.Body).Decode(&listing); err != nil {
+		return page{}, networkError(err)
 	}
-	objects := make([]Object, len(page.Items))
-	for i, item := range page.Items {
-		objects[i] = Object{Key: item.Name, Size: item.Size, Version: item.Generation}
+	p := page{next: listing.NextPageToken}
+	for _, item := range listing.Items {
+		object := Object{Key: item.Name, Size: item.Size, Version: item.Generation}
+		// A composite object has none.
+		if len(item.MD5Hash) > 0 {
+			object.Digest = fmt.Sprintf("md5:%x", item.MD5Hash)
+		}
+		p.objects = append(p.objects, object)
 	}
-	return objects, page.NextPageToken, nil
+	return p, nil
 }

@@ -34,7 +34,7 @@ func startGCS(t *testing.T) (url string, tokens *atomic.Int64) {
 			w.Header().Set("X-Goog-Generation", "11")
 			http.ServeContent(w, r, "", time.Time{}, strings.NewReader("content"))
 		case query.Get("prefix") == "p/" && query.Get("pageToken") == "":
-			_, _ = io.WriteString(w, `{"nextPageToken":"more","items":[{"name":"p/a b+","size":"7","generation":"11"}]}`)
+			_, _ = io.WriteString(w, `{"nextPageToken":"more","items":[{"name":"p/a b+","size":"7","generation":"11","md5Hash":"mgNkuembtIDdJeHwKEyFVQ=="}]}`)
 		case query.Get("prefix") == "p/":
 			_, _ = io.WriteString(w, `{"items":[{"name":"p/z","size":"0","generation":"12"}]}`)
 		default:
@@ -54,7 +54,7 @@ func TestGCSListsAndReadsAPublicBucket(t *testing.T) {
 		must(t, err)
 		got = append(got, object)
 	}
-	if diff := cmp.Diff([]Object{{"p/a b+", 7, "11"}, {"p/z", 0, "12"}}, got); diff != "" {
+	if diff := cmp.Diff([]Object{{"p/a b+", 7, "11", "md5:9a0364b9e99bb480dd25e1f0284c8555"}, {"p/z", 0, "12", ""}}, got); diff != "" {
 		t.Fatalf("listing (-want +got):\n%s", diff)
 	}
 	buf := make([]byte, 3)

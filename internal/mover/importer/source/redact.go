@@ -8,7 +8,7 @@ import (
 )
 
 // Redactor is the last guard on text for logs and results. This package puts no
-// secret in its own errors, but those of libraries and servers may hold some.
+// secret in its own errors, but those of libraries and servers may contain some.
 // The zero value is ready, and safe for concurrent use.
 type Redactor struct {
 	mu      sync.Mutex

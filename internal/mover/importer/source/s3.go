@@ -3,170 +3,166 @@ package source
 import (
 	"cmp"
 	"context"
-	"encoding/xml"
 	"errors"
-	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"regexp"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
-	"github.com/aws/smithy-go/encoding/httpbinding"
+	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"github.com/aws/smithy-go/middleware"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"kubestow.io/kubestow/internal/mover/failure"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
+var s3Scheme = scheme{
+	loginKeys:    []string{moverapi.KeyAccessKeyID, moverapi.KeySecretAccessKey},
+	otherKeys:    []string{moverapi.KeySessionToken},
+	loginInWords: moverapi.KeyAccessKeyID + " and " + moverapi.KeySecretAccessKey,
+	connect:      connectS3,
+}
+
 const (
-	regionHeader = "X-Amz-Bucket-Region"
-	// emptyPayload is the SHA-256 of no bytes.
-	emptyPayload = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
+	regionHeader  = "X-Amz-Bucket-Region"
+	defaultRegion = "us-east-1"
 )
 
-var (
-	regionName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,63}$`)
-	// A bucket with a dot would not match a wildcard certificate.
-	hostLabel = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{1,61}[a-z0-9]$`)
-)
+var regionName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,63}$`)
 
+// s3Store has the SDK address, sign and parse. Sending and retrying stay with this package.
 type s3Store struct {
-	client *http.Client
+	api    *s3.Client
+	client *client
 	bucket string
-	// endpoint is nil for Amazon's own.
-	endpoint  *url.URL
-	pathStyle bool
-	region    atomic.Pointer[string]
-	// credentials is nil for anonymous requests.
-	credentials aws.CredentialsProvider
-	signer      *v4.Signer
-	redactor    *Redactor
+	region atomic.Pointer[string]
+	// identity is nil for anonymous requests.
+	identity aws.CredentialsProvider
 }
 
-func newS3Store(ctx context.Context, client *http.Client, bucket string, o moverapi.S3Options, s secret, redactor *Redactor) (*s3Store, error) {
-	o, credentials, err := resolveAWS(ctx, client, o, s)
+func connectS3(ctx context.Context, c *client, spec moverapi.ImportSpec, secret secret) (location, error) {
+	bucket, key, _ := moverapi.SplitBucketURL(spec.URL)
+	o, identity, err := resolveAWS(ctx, c, spec.S3, secret)
 	if err != nil {
-		return nil, err
+		return location{}, err
 	}
-	store := &s3Store{
-		client: client, bucket: bucket, pathStyle: o.PathStyle, credentials: credentials, redactor: redactor,
-		signer: v4.NewSigner(func(o *v4.SignerOptions) { o.DisableURIPathEscaping = true }),
+	if !regionName.MatchString(o.Region) {
+		return location{}, failure.New(moverapi.ReasonInvalidSpec, "%.70q is not a region", o.Region)
 	}
-	region := cmp.Or(o.Region, "us-east-1")
-	if !regionName.MatchString(region) {
-		return nil, failure.New(moverapi.ReasonInvalidSpec, "%.70q is not a region", region)
+	options := s3.Options{
+		// The SDK sees to an IP address itself. A bucket with a dot would not match a wildcard name.
+		UsePathStyle: o.PathStyle || strings.Contains(bucket, "."),
+		Retryer:      aws.NopRetryer{},
+		APIOptions:   []func(*middleware.Stack) error{leaveEncodingUnsigned},
 	}
-	store.region.Store(&region)
 	if o.Endpoint != "" {
-		if store.endpoint, err = url.Parse(o.Endpoint); err != nil || store.endpoint.Host == "" {
-			return nil, failure.New(moverapi.ReasonInvalidSpec, "the S3 endpoint must be like https://s3.example")
+		endpoint, err := url.Parse(o.Endpoint)
+		if err != nil || endpoint.Host == "" {
+			return location{}, failure.New(moverapi.ReasonInvalidSpec, "the S3 endpoint must be like https://s3.example")
 		}
+		options.BaseEndpoint = &o.Endpoint
+		options.UsePathStyle = options.UsePathStyle || endpoint.Hostname() == "localhost"
 	}
-	return store, nil
+	// A signed request to another region must be signed again, not redirected.
+	c.stopsAt = func(first *http.Request, redirect *http.Response) bool {
+		return redirect.Header.Get(regionHeader) != "" && first.Header.Get("Authorization") != ""
+	}
+	store := &s3Store{api: s3.New(options), client: c, bucket: bucket, identity: identity}
+	store.region.Store(&o.Region)
+	return location{store: store, root: "s3://" + bucket + "/", key: key}, nil
 }
 
-func (s *s3Store) url(region, key string, query url.Values) *url.URL {
-	u := url.URL{Scheme: "https", Host: "s3." + region + ".amazonaws.com"}
-	if s.endpoint != nil {
-		u = url.URL{Scheme: s.endpoint.Scheme, Host: s.endpoint.Host, Path: strings.TrimSuffix(s.endpoint.Path, "/")}
-	} else if strings.HasPrefix(region, "cn-") {
-		u.Host += ".cn"
-	}
-	if host := u.Hostname(); s.pathStyle || host == "localhost" || net.ParseIP(host) != nil || !hostLabel.MatchString(s.bucket) {
-		u.Path += "/" + s.bucket
-	} else {
-		u.Host = s.bucket + "." + u.Host
-	}
-	if key != "" || u.Path == "" {
-		u.Path += "/" + key
-	}
-	u.RawPath = httpbinding.EscapePath(u.Path, false)
-	u.RawQuery = strings.ReplaceAll(query.Encode(), "+", "%20")
-	return &u
+// leaveEncodingUnsigned leaves Accept-Encoding to client.send, which sets it after signing.
+func leaveEncodingUnsigned(stack *middleware.Stack) error {
+	_, err := stack.Finalize.Remove("DisableAcceptEncodingGzip")
+	return err
 }
 
-// do moves once to the region in which the store says that the bucket is.
-func (s *s3Store) do(ctx context.Context, key string, query url.Values, byteRange string) (*http.Response, error) {
-	for moved := false; ; moved = true {
-		region := *s.region.Load()
-		req := newGet(ctx, s.url(region, key, query))
-		if err := s.sign(req, region); err != nil {
-			return nil, failure.New(moverapi.ReasonUnauthorized, "AWS credentials: %w", err)
-		}
-		resp, err := send(s.client, req, byteRange)
-		if err != nil {
-			return nil, err
-		}
-		actual := resp.Header.Get(regionHeader)
-		if moved || resp.StatusCode < 300 || actual == region || !regionName.MatchString(actual) {
-			return resp, nil
-		}
-		_ = resp.Body.Close()
-		s.region.Store(&actual)
-	}
-}
-
-func (s *s3Store) sign(req *http.Request, region string) error {
-	if s.credentials == nil {
-		return nil
-	}
-	keys, err := s.credentials.Retrieve(req.Context())
+func (s *s3Store) open(ctx context.Context, object Object, r byteRange) (part, error) {
+	send := func(req *http.Request) (*http.Response, error) { return s.client.send(req, r) }
+	out, err := callS3(ctx, s, s.api.GetObject, &s3.GetObjectInput{Bucket: &s.bucket, Key: &object.Key}, send)
 	if err != nil {
-		return err
+		return part{}, err
 	}
-	s.redactor.Add(keys.AccessKeyID, keys.SecretAccessKey, keys.SessionToken)
-	req.Header.Set("X-Amz-Content-Sha256", emptyPayload)
-	return s.signer.SignHTTP(req.Context(), keys, req, emptyPayload, "s3", region, time.Now())
+	return partOf(awsmiddleware.GetRawResponse(out.ResultMetadata).(*smithyhttp.Response).Response, object.Key, unquote(out.ETag))
 }
 
-func (s *s3Store) get(ctx context.Context, key, byteRange string) (*http.Response, error) {
-	return s.do(ctx, key, nil, byteRange)
-}
-
-// Stores differ on whether an ETag is quoted in a listing.
-func (s *s3Store) version(h http.Header) string { return strings.Trim(h.Get("ETag"), `"`) }
-
-func (s *s3Store) list(ctx context.Context, prefix, token string) (*http.Response, error) {
+func (s *s3Store) list(ctx context.Context, prefix, token string) (page, error) {
 	// XML cannot carry every character that a key may have.
-	query := url.Values{"list-type": {"2"}, "prefix": {prefix}, "encoding-type": {"url"}}
+	in := &s3.ListObjectsV2Input{Bucket: &s.bucket, Prefix: &prefix, EncodingType: types.EncodingTypeUrl}
 	if token != "" {
-		query.Set("continuation-token", token)
+		in.ContinuationToken = &token
 	}
-	return s.do(ctx, "", query, "")
-}
-
-func (s *s3Store) parsePage(r io.Reader) ([]Object, string, error) {
-	var page struct {
-		XMLName               xml.Name `xml:"ListBucketResult"`
-		EncodingType          string
-		IsTruncated           bool
-		NextContinuationToken string
-		Contents              []struct {
-			Key, ETag string
-			Size      int64
+	out, err := callS3(ctx, s, s.api.ListObjectsV2, in, s.client.sendForPage)
+	if err != nil {
+		return page{}, err
+	}
+	var p page
+	switch {
+	case out.IsTruncated == nil && len(out.Contents) == 0:
+		// The SDK takes an empty reply, or any other document, for the last page.
+		return p, networkError(errors.New("the reply is not a listing"))
+	case aws.ToBool(out.IsTruncated):
+		if p.next = aws.ToString(out.NextContinuationToken); p.next == "" {
+			return p, networkError(errors.New("the listing is cut short with no way to go on; the store must support ListObjectsV2"))
 		}
 	}
-	if err := xml.NewDecoder(r).Decode(&page); err != nil {
-		return nil, "", err
-	}
-	if !page.IsTruncated {
-		page.NextContinuationToken = ""
-	} else if page.NextContinuationToken == "" {
-		return nil, "", errors.New("the listing is cut short with no way to go on; the store must support ListObjectsV2")
-	}
-	objects := make([]Object, len(page.Contents))
-	for i, c := range page.Contents {
-		objects[i] = Object{Key: c.Key, Size: c.Size, Version: strings.Trim(c.ETag, `"`)}
-		if page.EncodingType == "url" {
-			var err error
-			if objects[i].Key, err = url.QueryUnescape(c.Key); err != nil {
-				return nil, "", err
+	for _, listed := range out.Contents {
+		key := aws.ToString(listed.Key)
+		if out.EncodingType == types.EncodingTypeUrl {
+			if key, err = url.QueryUnescape(key); err != nil {
+				return page{}, networkError(err)
 			}
 		}
+		p.objects = append(p.objects, Object{Key: key, Size: aws.ToInt64(listed.Size), Version: unquote(listed.ETag)})
 	}
-	return objects, page.NextContinuationToken, nil
+	return p, nil
+}
+
+// unquote is needed as stores differ on whether an ETag is quoted in a listing.
+func unquote(etag *string) string { return strings.Trim(aws.ToString(etag), `"`) }
+
+// callS3 runs an operation, and moves once to the region in which the store says that the bucket is.
+func callS3[In, Out any](
+	ctx context.Context, s *s3Store, operation func(context.Context, In, ...func(*s3.Options)) (*Out, error), in In, send smithyhttp.ClientDoFunc,
+) (*Out, error) {
+	var signer aws.CredentialsProvider
+	if s.identity != nil {
+		keys, err := s.identity.Retrieve(ctx)
+		if err != nil {
+			return nil, failure.New(moverapi.ReasonUnauthorized, "AWS credentials: %w", err)
+		}
+		s.client.redactor.Add(keys.AccessKeyID, keys.SecretAccessKey, keys.SessionToken)
+		signer = credentials.StaticCredentialsProvider{Value: keys}
+	}
+	for moved := false; ; moved = true {
+		region := *s.region.Load()
+		out, err := operation(ctx, in, func(o *s3.Options) {
+			o.HTTPClient, o.Credentials, o.Region = send, signer, region
+			if o.BaseEndpoint != nil {
+				// Another store's region only goes into the signature, and need not be a name that the SDK accepts.
+				o.Region = defaultRegion
+				s3.WithSigV4SigningRegion(region)(o)
+			}
+		})
+		if err == nil {
+			return out, nil
+		}
+		sent, ok := errors.AsType[*smithyhttp.RequestSendError](err)
+		if !ok {
+			return nil, networkError(err)
+		}
+		refused, _ := errors.AsType[refusal](sent.Err)
+		actual := cmp.Or(refused.header.Get(regionHeader), region)
+		if moved || actual == region || !regionName.MatchString(actual) {
+			return nil, sent.Err
+		}
+		s.region.Store(&actual)
+	}
 }

@@ -3,10 +3,10 @@ package source
 import (
 	"crypto/hmac"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -55,7 +55,7 @@ func TestS3SignsOddKeysAndFindsTheRegion(t *testing.T) {
 		case region != "eu-1":
 			w.Header().Set(regionHeader, "eu-1")
 			w.WriteHeader(http.StatusMovedPermanently)
-		case r.RequestURI == "/bucket/a%20b%2Bc/%C3%A9%2541%3F%23%26%3D~%2A":
+		case strings.HasPrefix(r.RequestURI, "/bucket/a%20b%2Bc/%C3%A9%2541%3F%23%26%3D~%2A?"):
 			_, _ = io.WriteString(w, "content")
 		case r.URL.Query().Get("prefix") == key:
 			_, _ = io.WriteString(w, `<ListBucketResult><EncodingType>url</EncodingType><Contents><Key>a+b%2B</Key><Size>7</Size><ETag>"v"</ETag></Contents></ListBucketResult>`)
@@ -69,8 +69,8 @@ func TestS3SignsOddKeysAndFindsTheRegion(t *testing.T) {
 	wantFailure(t, spec, moverapi.ReasonUnauthorized, "SignatureDoesNotMatch")
 	spec.CredentialsDir = secretDir(t, map[string]string{"AWS_ACCESS_KEY_ID": "id\n", "AWS_SECRET_ACCESS_KEY": "right-key\n", "AWS_SESSION_TOKEN": "session"})
 	wantContent(t, spec)
-	objects, _, err := open(t, spec).page(t.Context(), "a token+/=")
-	if err != nil || len(objects) != 1 || objects[0] != (Object{Key: "a b+", Size: 7, Version: "v"}) {
+	p, err := open(t, spec).page(t.Context(), "a token+/=")
+	if objects := p.objects; err != nil || len(objects) != 1 || objects[0] != (Object{Key: "a b+", Size: 7, Version: "v"}) {
 		t.Errorf("listed %v, %v", objects, err)
 	}
 }
@@ -85,14 +85,58 @@ func TestS3Addresses(t *testing.T) {
 		"https://data.s3.cn-north-1.amazonaws.com.cn/k": {bucket: "data", region: "cn-north-1"},
 		"https://data.s3.example/k":                     {bucket: "data", endpoint: "https://s3.example/"},
 		"https://s3.example/base/data/k":                {bucket: "data", endpoint: "https://s3.example/base/", pathStyle: true},
+		"http://localhost:9000/data/k":                  {bucket: "data", endpoint: "http://localhost:9000"},
+		"http://s3.example/my.data/k":                   {bucket: "my.data", endpoint: "http://s3.example"},
+		"https://s3.example/My_Data/k":                  {bucket: "My_Data", endpoint: "https://s3.example"},
+		"http://data.my_store:80/k":                     {bucket: "data", region: "my_region", endpoint: "http://my_store:80"},
 		"http://[::1]:9000/data/k":                      {bucket: "data", endpoint: "http://[::1]:9000"},
 	} {
-		s := &s3Store{bucket: c.bucket, pathStyle: c.pathStyle}
-		if c.endpoint != "" {
-			s.endpoint, _ = url.Parse(c.endpoint)
+		t.Setenv("AWS_ENDPOINT_URL", "")
+		s := open(t, moverapi.ImportSpec{URL: "s3://" + c.bucket + "/k", S3: moverapi.S3Options{Endpoint: c.endpoint, Region: c.region, PathStyle: c.pathStyle}})
+		var got string
+		s.client.Transport = neverSent(func(r *http.Request) { got = r.URL.Scheme + "://" + r.URL.Host + r.URL.Path })
+		if _, err := s.Whole(t.Context()); got != want {
+			t.Errorf("got %s, want %s: %v", got, want, err)
 		}
-		if got := s.url(c.region, "k", nil).String(); got != want {
-			t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+// neverSent shows a test each request, and opens no connection.
+type neverSent func(*http.Request)
+
+func (see neverSent) RoundTrip(r *http.Request) (*http.Response, error) {
+	see(r)
+	return nil, errors.New("not sent")
+}
+
+func TestS3SignsNoHeaderThatProxiesRewrite(t *testing.T) {
+	server := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Range") != "bytes=0-3" || r.Header.Get("Accept-Encoding") != "identity" {
+			t.Errorf("got the headers %v", r.Header)
+		}
+		r.Header.Del("Range")
+		r.Header.Set("Accept-Encoding", "gzip")
+		if signedFor(r, "right-key") != "my_region" {
+			w.WriteHeader(http.StatusForbidden)
+		}
+	})
+	dir := secretDir(t, map[string]string{"AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": "right-key"})
+	s := open(t, moverapi.ImportSpec{URL: "s3://bucket/file", CredentialsDir: dir, S3: moverapi.S3Options{Endpoint: server.URL, Region: "my_region"}})
+	body, err := s.Probe(t.Context(), 4)
+	must(t, err)
+	body.Close()
+}
+
+func TestS3TakesNoOtherReplyForTheLastPage(t *testing.T) {
+	for _, reply := range []string{
+		"", "<html><body>Sign in</body></html>", "<Error><Code>InternalError</Code></Error>",
+		"<ListBucketResult><IsTruncated>false</IsTruncated><Contents><Key>a</Key></Contents>",
+		"<ListBucketResult><IsTruncated>true</IsTruncated></ListBucketResult>",
+	} {
+		server := serve(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, reply) })
+		s := open(t, moverapi.ImportSpec{URL: "s3://bucket/", S3: moverapi.S3Options{Endpoint: server.URL}})
+		if p, err := s.store.(lister).list(t.Context(), "", "token"); !errors.As(err, &transient{}) {
+			t.Errorf("%q gave %v, %v", reply, p, err)
 		}
 	}
 }

@@ -4,14 +4,18 @@ import (
 	"crypto/tls"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
 
 	"kubestow.io/kubestow/internal/mover/failure"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
@@ -102,6 +106,12 @@ func wantFailure(t *testing.T, spec moverapi.ImportSpec, reason moverapi.Reason,
 	t.Helper()
 	if _, err := fetch(t, spec); failure.ReasonOf(err) != reason || !strings.Contains(fmt.Sprint(err), fragment) {
 		t.Errorf("got %s: %v; want %s with %q", failure.ReasonOf(err), err, reason, fragment)
+	}
+}
+
+func TestEverySchemeThatIsAdmittedCanBeRead(t *testing.T) {
+	if diff := cmp.Diff(slices.Sorted(slices.Values(moverapi.Schemes())), slices.Sorted(maps.Keys(schemes))); diff != "" {
+		t.Errorf("schemes (-admitted +read):\n%s", diff)
 	}
 }
 

@@ -11,52 +11,82 @@ import (
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
+var webScheme = scheme{
+	loginKeys:    []string{moverapi.KeyUsername, moverapi.KeyPassword, moverapi.KeyToken, moverapi.KeyURL},
+	loginInWords: moverapi.KeyUsername + " and " + moverapi.KeyPassword + ", or " + moverapi.KeyToken + ", or " + moverapi.KeyURL,
+	connect:      connectWeb,
+}
+
 // webStore is one HTTP URL. Every request starts from it, never from where it
 // last redirected to, since signed links expire.
 type webStore struct {
-	client        *http.Client
+	client        *client
 	url           *url.URL
 	authorization string
 }
 
-func newWebStore(client *http.Client, raw string, s secret, redactor *Redactor) (*webStore, error) {
-	u, err := url.Parse(raw)
+func connectWeb(_ context.Context, c *client, spec moverapi.ImportSpec, s secret) (location, error) {
+	u, err := url.Parse(spec.URL)
 	if err != nil {
-		return nil, failure.New(moverapi.ReasonInvalidSpec, "the URL is malformed")
+		return location{}, failure.New(moverapi.ReasonInvalidSpec, "the URL is malformed")
 	}
-	if s.link != nil {
-		u = s.link
-		hideQuery(u, redactor)
+	username, password, token := s[moverapi.KeyUsername], s[moverapi.KeyPassword], s[moverapi.KeyToken]
+	hasLogin, doubt := username+password+token != "", doubtPassword(username, password)
+	if s.hasAny(moverapi.KeyURL) {
+		switch link, err := signedLink(u, s[moverapi.KeyURL]); {
+		case err == nil:
+			u, doubt = link, "the link in the credentials' key "+moverapi.KeyURL+" may have expired"
+			hideQuery(u, c.redactor)
+		case hasLogin:
+			// Beside a login, as in Argo CD's repository Secrets, the key may be meant for another reader.
+			doubt = err.Error()
+		default:
+			return location{}, err
+		}
 	}
-	if s.username+s.password+s.token == "" && u.User != nil {
-		s.username = u.User.Username()
-		s.password, _ = u.User.Password()
+	if !hasLogin && u.User != nil {
+		username = u.User.Username()
+		password, _ = u.User.Password()
 	}
 	u.User, u.RawQuery = nil, strings.ReplaceAll(u.RawQuery, " ", "%20")
-	w := &webStore{client: client, url: u}
-	switch basic := s.username+s.password != ""; {
-	case basic && s.token != "":
-		return nil, failure.New(moverapi.ReasonUnauthorized, "credentials: give either a username and password, or a token")
+	w := &webStore{client: c, url: u}
+	switch basic := username+password != ""; {
+	case basic && token != "":
+		return location{}, badCredentials("give either a username and password, or a token")
 	case basic:
-		encoded := base64.StdEncoding.EncodeToString([]byte(s.username + ":" + s.password))
-		redactor.Add(s.password, encoded)
+		encoded := base64.StdEncoding.EncodeToString([]byte(username + ":" + password))
+		c.redactor.Add(password, encoded)
 		w.authorization = "Basic " + encoded
-	case s.token != "":
-		w.authorization = "Bearer " + s.token
+	case token != "":
+		w.authorization = "Bearer " + token
 	}
-	return w, nil
+	return location{store: w, root: u.Scheme + "://" + u.Host, key: u.Path, doubt: doubt}, nil
 }
 
-func (w *webStore) get(ctx context.Context, _, byteRange string) (*http.Response, error) {
-	req := newGet(ctx, w.url)
+func doubtPassword(username, password string) string {
+	switch {
+	case username != "" && password == "":
+		return "the password is empty"
+	case password != strings.TrimSpace(password):
+		return "the password starts or ends with white space, which is sent as part of it"
+	}
+	return ""
+}
+
+func (w *webStore) open(ctx context.Context, object Object, r byteRange) (part, error) {
+	req := (&http.Request{Method: http.MethodGet, URL: w.url, Host: w.url.Host, Header: http.Header{}}).WithContext(ctx)
 	if w.authorization != "" {
 		req.Header.Set("Authorization", w.authorization)
 	}
-	return send(w.client, req, byteRange)
+	resp, err := w.client.send(req, r) //nolint:bodyclose // The part's reader does.
+	if err != nil {
+		return part{}, err
+	}
+	return partOf(resp, object.Key, webVersion(resp.Header))
 }
 
-// version trusts a weak ETag, which promises no equal bytes, only beside a date.
-func (w *webStore) version(h http.Header) string {
+// webVersion trusts a weak ETag, which promises no equal bytes, only beside a date.
+func webVersion(h http.Header) string {
 	etag, modified := h.Get("ETag"), h.Get("Last-Modified")
 	switch {
 	case etag != "" && !strings.HasPrefix(etag, "W/"):

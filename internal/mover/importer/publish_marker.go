@@ -5,8 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -46,20 +44,6 @@ func (im *Importer) finished() (moverapi.Marker, bool, error) {
 		}
 	}
 	return marker, true, nil
-}
-
-// otherPath is where a finished owner's output went, if that cannot be where spec
-// asks for it. With no path, a file is recorded under its own name.
-func otherPath(marker moverapi.Marker, spec moverapi.ImportSpec) string {
-	want := path.Clean(spec.Path)
-	if spec.Owner == "" || marker.Path == want || want == wholeDir && !strings.Contains(marker.Path, "/") {
-		return ""
-	}
-	// Escaped, a whole path may not fit a result.
-	if len(marker.Path) > maxNameBytes {
-		return strings.ToValidUTF8(marker.Path[:maxNameBytes], "") + "…"
-	}
-	return marker.Path
 }
 
 // stillThere is a quick look, not a verification, at what a marker names.

@@ -9,7 +9,11 @@ import (
 	"os"
 
 	"kubestow.io/kubestow/internal/mover/failure"
+	"kubestow.io/kubestow/internal/mover/importer/flush"
+	"kubestow.io/kubestow/internal/mover/importer/journal"
+	"kubestow.io/kubestow/internal/mover/importer/pipeline"
 	"kubestow.io/kubestow/internal/mover/importer/source"
+	"kubestow.io/kubestow/internal/mover/importer/sparse"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
@@ -23,7 +27,7 @@ type download struct {
 
 	digester *digester
 	complete bool
-	// source is the objectRecord's.
+	// source is the fingerprint that the journal keeps.
 	source string
 	out    *output
 	writer io.WriterAt
@@ -37,7 +41,7 @@ func (d *download) device() *device {
 	return nil
 }
 
-func (d *download) journal() *journal {
+func (d *download) journal() *journal.Journal {
 	if dev := d.device(); dev != nil {
 		return dev.journal
 	}
@@ -53,7 +57,7 @@ func (d *download) checkFits(size int64) error {
 
 // resume takes up an earlier run's copy of this very object, if there is one that can be completed.
 func (d *download) resume(p *probe) bool {
-	saved := d.journal().record.Object
+	saved := d.journal().Record.Object
 	if saved == nil || saved.Source != d.im.fingerprintOf(p.Object) || !saved.Complete && (!p.ranged || saved.At.Offset > p.Size) {
 		return false
 	}
@@ -98,7 +102,7 @@ func (d *download) open(object source.Object, resumed bool) error {
 	}
 	d.writer = d.out
 	// With its full length, the file shows that it holds a saved offset even if that follows a hole.
-	return d.out.sparse.Finish(max(object.Size, 0))
+	return d.out.Finish(max(object.Size, 0))
 }
 
 func (d *download) close() {
@@ -112,17 +116,17 @@ func (d *download) close() {
 func (d *download) write(data []byte) error { return d.digester.append(d.writer, data) }
 
 func (d *download) checkpoint() func() error {
-	saved := &objectRecord{Source: d.source, At: d.digester.position(), Complete: d.complete}
+	saved := &journal.Object{Source: d.source, At: d.digester.position(), Complete: d.complete}
 	return func() error {
-		if err := flushData(d.out.file); err != nil {
+		if err := flush.Data(d.out.file); err != nil {
 			return err
 		}
 		if d.plain {
-			dropCache(d.out.file, saved.At.Offset)
+			flush.DropCache(d.out.file, saved.At.Offset)
 		}
 		var head string
 		if dev := d.device(); dev != nil {
-			if saved.At.Offset > dev.journal.base {
+			if saved.At.Offset > dev.journalAt() {
 				// That part is only in memory.
 				return nil
 			}
@@ -131,12 +135,12 @@ func (d *download) checkpoint() func() error {
 				return err
 			}
 		}
-		return d.journal().advance(func(r *record) { r.Object, r.Head = saved, head })
+		return d.journal().Advance(func(r *journal.Record) { r.Object, r.Head = saved, head })
 	}
 }
 
 func (d *download) finish() error {
-	if err := d.out.sparse.Finish(d.digester.offset); err != nil {
+	if err := d.out.Finish(d.digester.offset); err != nil {
 		return err
 	}
 	d.complete = true
@@ -147,15 +151,15 @@ func (d *download) byRanges(ctx context.Context, object source.Object, resumed b
 	if err := d.open(object, resumed); err != nil {
 		return err
 	}
-	p := &pipeline{
-		source: d.im.source, connections: cmp.Or(d.im.spec.Connections, objectConnections),
-		received: &d.im.bytesDone, checkpoint: d.checkpoint,
+	p := &pipeline.Pipeline{
+		Source: d.im.source, Connections: cmp.Or(d.im.spec.Connections, objectConnections),
+		Received: &d.im.bytesDone, Checkpoint: d.checkpoint,
 	}
 	start := d.digester.offset
-	step := pieceSize(object.Size-start, p.connections)
-	err := p.run(ctx, object.Size-start, func(yield func(*piece, error) bool) {
+	step := pipeline.PieceSize(object.Size-start, p.Connections)
+	err := p.Run(ctx, object.Size-start, func(yield func(*pipeline.Piece, error) bool) {
 		for offset := start; offset < object.Size; offset += step {
-			if !yield(&piece{object: object, offset: offset, length: min(step, object.Size-offset), stream: d.write}, nil) {
+			if !yield(&pipeline.Piece{Object: object, Offset: offset, Length: min(step, object.Size-offset), Stream: d.write}, nil) {
 				return
 			}
 		}
@@ -212,4 +216,26 @@ func (d *download) copy(body io.Reader) error {
 			return readErr
 		}
 	}
+}
+
+// output writes a file or device from front to back, leaving holes for zeros.
+type output struct {
+	*sparse.Writer
+	file *os.File
+}
+
+// newOutput goes on at offset. In a file, whatever lies past that is dropped: it was never known to be flushed.
+func newOutput(file *os.File, offset int64) (*output, error) {
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	// Not if there is nothing to drop: ext4 writes a file out on close once it was truncated to zero.
+	if info.Mode().IsRegular() && info.Size() != offset {
+		if err := file.Truncate(offset); err != nil {
+			return nil, err
+		}
+	}
+	w, err := sparse.NewWriter(file)
+	return &output{w, file}, err
 }

@@ -9,6 +9,8 @@ import (
 	"syscall"
 	"testing"
 
+	"kubestow.io/kubestow/internal/mover/importer/journal"
+	"kubestow.io/kubestow/internal/mover/importer/unpack"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 	"kubestow.io/kubestow/test/origin"
 )
@@ -45,8 +47,8 @@ func (f *fixture) interruptDevice() {
 	defer func() { _ = file.Close() }()
 	_, _, stop := f.start()
 	f.await("a saved offset", func() bool {
-		j, err := readJournal(file, 8*mib-journalBytes)
-		return err == nil && j.record.Object != nil && j.record.Object.At.Offset == 100_000
+		j, err := journal.Read(file, 8*mib-journal.Size)
+		return err == nil && j.Record.Object != nil && j.Record.Object.At.Offset == 100_000
 	})
 	f.spec.Dir = f.TempDir()
 	f.fail(moverapi.ReasonTargetBusy)
@@ -62,10 +64,10 @@ func TestDeviceResumesInAnotherPod(t *testing.T) {
 			f.serve("image", image)
 			f.spec.Unpack = true
 			f.interruptDevice()
-			if got, whole := f.asked(func() { f.succeed() }); got != size-100_000+headBytes || whole != nil {
+			if got, whole := f.asked(func() { f.succeed() }); got != size-100_000+unpack.HeadBytes || whole != nil {
 				t.Errorf("resuming asked for %d bytes and %v", got, whole)
 			}
-			if f.spec.Dir = t.TempDir(); size > 8*mib-journalBytes {
+			if f.spec.Dir = t.TempDir(); size > 8*mib-journal.Size {
 				f.fail(moverapi.ReasonTargetNotEmpty)
 			} else if !f.succeed().AlreadyDone {
 				t.Error("the import ran again")

@@ -5,30 +5,24 @@ import (
 	"slices"
 	"strings"
 
-	"kubestow.io/kubestow/internal/mover/failure"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
+func badLink(why string) error { return badCredentials("the key %s %s", moverapi.KeyURL, why) }
+
 // signedLink returns the Secret's link to the object at address. It may add a
 // query, a user and a password, and nothing else. So whatever was decided about
-// address holds for the link too, though nobody who decided could read it.
+// address is true of the link too, though nobody who decided could read it.
 // No error repeats any of the link.
-func signedLink(address, link string) (*url.URL, error) {
-	refuse := func(why string) (*url.URL, error) {
-		return nil, failure.New(moverapi.ReasonUnauthorized, "credentials: the key %s %s", moverapi.KeyURL, why)
-	}
-	if _, _, inBucket := moverapi.SplitBucketURL(address); inBucket {
-		return refuse("is only for an http:// or https:// source; give the link, without its query, as the source's URL")
-	}
-	want, wantErr := url.Parse(address)
+func signedLink(address *url.URL, link string) (*url.URL, error) {
 	got, err := url.Parse(link)
 	switch {
-	case err != nil || wantErr != nil || got.Host == "":
-		return refuse("is not a well-formed URL on one line")
-	case originOf(got) != originOf(want):
-		return refuse("has another scheme, host or port than the source's URL, which must be the same link without its query")
-	case !slices.Equal(segmentsOf(got), segmentsOf(want)):
-		return refuse("has another path than the source's URL, which must be the same link without its query")
+	case err != nil || got.Host == "":
+		return nil, badLink("is not a well-formed URL on one line")
+	case originOf(got) != originOf(address):
+		return nil, badLink("has another scheme, host or port than the source's URL, which must be the same link without its query")
+	case !slices.Equal(segmentsOf(got), segmentsOf(address)):
+		return nil, badLink("has another path than the source's URL, which must be the same link without its query")
 	}
 	return got, nil
 }

@@ -1,4 +1,7 @@
-package importer
+// Package pipeline fetches ranges in parallel and hands them on in order. So
+// progress is a single position, hashing needs no second pass, and memory does
+// not grow with the source.
+package pipeline
 
 import (
 	"context"
@@ -14,32 +17,33 @@ import (
 )
 
 const (
-	// bufferBytes holds what has arrived out of order.
-	bufferBytes = 40 << 20
-	// windowBytes is the most that is asked for beyond the saved position, and
+	// BufferBytes is the room for what has arrived out of order.
+	BufferBytes = 40 << 20
+	// WindowBytes is the most that is asked for beyond the saved position, and
 	// so the most that a kill costs.
-	windowBytes = 60 << 20
+	WindowBytes = 60 << 20
 	// A position is saved after saveBytes, or after saveInterval if it has moved.
 	saveBytes    = 8 << 20
 	saveInterval = 500 * time.Millisecond
 
-	minPieceBytes = 256 << 10
-	maxPieceBytes = 4 << 20
+	// MinPieceBytes and MaxPieceBytes bound PieceSize.
+	MinPieceBytes = 256 << 10
+	MaxPieceBytes = 4 << 20
 	// maxQueued bounds the pieces in hand when they are tiny.
 	maxQueued = 1024
 )
 
-// piece is a range of an object, fetched by one request.
-type piece struct {
-	object         source.Object
-	offset, length int64
+// Piece is a range of an object, fetched by one request.
+type Piece struct {
+	Object         source.Object
+	Offset, Length int64
 
-	// Exactly one of these takes the bytes, if there are any. stream is called
-	// as they arrive, in the order of all pieces. store is called with them all,
+	// Exactly one of these takes the bytes, if there are any. Stream is called
+	// as they arrive, in the order of all pieces. Store is called with them all,
 	// beside other pieces' calls.
-	stream, store func([]byte) error
-	// then is called in order, after the bytes were taken. It is optional with stream.
-	then func() error
+	Stream, Store func([]byte) error
+	// Then is called in order, after the bytes were taken. It is optional with Stream.
+	Then func() error
 
 	buf []byte
 	// charge is the piece's share of the buffer, with any gap before it.
@@ -49,28 +53,27 @@ type piece struct {
 	done   chan struct{}
 }
 
-// pieceSize splits size bytes so that every connection has work, and all fit the buffer.
-func pieceSize(size int64, connections int) int64 {
-	largest := min(bufferBytes/int64(connections+2), maxPieceBytes)
-	even := size/int64(connections) + minPieceBytes - 1
-	return max(min(even, largest)/minPieceBytes, 1) * minPieceBytes
+// PieceSize splits size bytes so that every connection has work, and all fit the buffer.
+func PieceSize(size int64, connections int) int64 {
+	largest := min(BufferBytes/int64(connections+2), MaxPieceBytes)
+	even := size/int64(connections) + MinPieceBytes - 1
+	return max(min(even, largest)/MinPieceBytes, 1) * MinPieceBytes
 }
 
-// pipeline fetches pieces in parallel and hands them on in order. So progress is
-// a single position, and hashing needs no second pass.
-type pipeline struct {
-	source      *source.Source
-	connections int
-	// received counts bytes as they arrive.
-	received *atomic.Int64
-	// checkpoint notes the position, between ordered calls. The function that it
+// Pipeline is good for one Run.
+type Pipeline struct {
+	Source      *source.Source
+	Connections int
+	// Received counts bytes as they arrive.
+	Received *atomic.Int64
+	// Checkpoint notes the position, between ordered calls. The function that it
 	// returns runs beside later ones: it flushes, and only then saves that position.
-	checkpoint func() (save func() error)
+	Checkpoint func() (save func() error)
 
 	buffer, window *semaphore.Weighted
 	due            chan struct{}
 
-	// mu orders checkpoint with the pieces' ordered calls.
+	// mu orders Checkpoint with the pieces' ordered calls.
 	mu      sync.Mutex
 	unsaved int64
 	moved   bool
@@ -78,13 +81,13 @@ type pipeline struct {
 	broken bool
 }
 
-// run takes all pieces, and saves the last position even if it fails. total bounds their lengths' sum.
-func (p *pipeline) run(ctx context.Context, total int64, pieces iter.Seq2[*piece, error]) error {
+// Run takes all pieces, and saves the last position even if it fails. total bounds their lengths' sum.
+func (p *Pipeline) Run(ctx context.Context, total int64, pieces iter.Seq2[*Piece, error]) error {
 	// A piece never wraps, and pieces are freed in order, so one ring serves all without garbage.
-	ring := make([]byte, min(total, bufferBytes))
-	p.buffer, p.window = semaphore.NewWeighted(bufferBytes), semaphore.NewWeighted(windowBytes)
+	ring := make([]byte, min(total, BufferBytes))
+	p.buffer, p.window = semaphore.NewWeighted(BufferBytes), semaphore.NewWeighted(WindowBytes)
 	p.due = make(chan struct{}, 1)
-	toFetch, inOrder, drained := make(chan *piece), make(chan *piece, maxQueued), make(chan struct{})
+	toFetch, inOrder, drained := make(chan *Piece), make(chan *Piece, maxQueued), make(chan struct{})
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
@@ -92,7 +95,7 @@ func (p *pipeline) run(ctx context.Context, total int64, pieces iter.Seq2[*piece
 		defer close(inOrder)
 		return p.dispatch(ctx, ring, pieces, inOrder, toFetch)
 	})
-	for range p.connections {
+	for range p.Connections {
 		group.Go(func() error { return p.fetch(ctx, toFetch) })
 	}
 	group.Go(func() error {
@@ -107,24 +110,24 @@ func (p *pipeline) run(ctx context.Context, total int64, pieces iter.Seq2[*piece
 	return err
 }
 
-func (p *pipeline) dispatch(ctx context.Context, ring []byte, pieces iter.Seq2[*piece, error], queues ...chan<- *piece) error {
+func (p *Pipeline) dispatch(ctx context.Context, ring []byte, pieces iter.Seq2[*Piece, error], queues ...chan<- *Piece) error {
 	var head int64
 	for next, err := range pieces {
 		if err != nil {
 			return err
 		}
-		if next.charge = next.length; head+next.length > int64(len(ring)) {
+		if next.charge = next.Length; head+next.Length > int64(len(ring)) {
 			next.charge += int64(len(ring)) - head
 			head = 0
 		}
-		if err := p.window.Acquire(ctx, next.length); err != nil {
+		if err := p.window.Acquire(ctx, next.Length); err != nil {
 			return err
 		}
 		if err := p.buffer.Acquire(ctx, next.charge); err != nil {
 			return err
 		}
-		next.buf = ring[head : head+next.length]
-		head += next.length
+		next.buf = ring[head : head+next.Length]
+		head += next.Length
 		next.moved, next.done = make(chan struct{}, 1), make(chan struct{})
 		for _, queue := range queues {
 			select {
@@ -137,16 +140,16 @@ func (p *pipeline) dispatch(ctx context.Context, ring []byte, pieces iter.Seq2[*
 	return nil
 }
 
-func (p *pipeline) fetch(ctx context.Context, pieces <-chan *piece) error {
+func (p *Pipeline) fetch(ctx context.Context, pieces <-chan *Piece) error {
 	for next := range pieces {
-		err := p.source.ReadAt(ctx, next.object, next.buf, next.offset, func(filled int) {
-			p.received.Add(int64(filled) - next.filled.Swap(int64(filled)))
-			if next.stream != nil {
+		err := p.Source.ReadAt(ctx, next.Object, next.buf, next.Offset, func(filled int) {
+			p.Received.Add(int64(filled) - next.filled.Swap(int64(filled)))
+			if next.Stream != nil {
 				signal(next.moved)
 			}
 		})
-		if err == nil && next.store != nil {
-			err = next.store(next.buf)
+		if err == nil && next.Store != nil {
+			err = next.Store(next.buf)
 		}
 		if err != nil {
 			return err
@@ -156,7 +159,7 @@ func (p *pipeline) fetch(ctx context.Context, pieces <-chan *piece) error {
 	return nil
 }
 
-func (p *pipeline) deliver(ctx context.Context, pieces <-chan *piece) error {
+func (p *Pipeline) deliver(ctx context.Context, pieces <-chan *Piece) error {
 	for next := range pieces {
 		var taken int64
 		for done := false; !done; {
@@ -167,15 +170,15 @@ func (p *pipeline) deliver(ctx context.Context, pieces <-chan *piece) error {
 			case <-ctx.Done():
 				return context.Cause(ctx)
 			}
-			if filled := next.filled.Load(); next.stream != nil && filled > taken {
-				if err := p.advance(filled-taken, func() error { return next.stream(next.buf[taken:filled]) }); err != nil {
+			if filled := next.filled.Load(); next.Stream != nil && filled > taken {
+				if err := p.advance(filled-taken, func() error { return next.Stream(next.buf[taken:filled]) }); err != nil {
 					return err
 				}
 				taken = filled
 			}
 		}
-		if next.then != nil {
-			if err := p.advance(next.length-taken, next.then); err != nil {
+		if next.Then != nil {
+			if err := p.advance(next.Length-taken, next.Then); err != nil {
 				return err
 			}
 		}
@@ -185,7 +188,7 @@ func (p *pipeline) deliver(ctx context.Context, pieces <-chan *piece) error {
 }
 
 // advance makes one ordered call, which moves the position by n bytes.
-func (p *pipeline) advance(n int64, call func() error) error {
+func (p *Pipeline) advance(n int64, call func() error) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if err := call(); err != nil {
@@ -199,7 +202,7 @@ func (p *pipeline) advance(n int64, call func() error) error {
 	return nil
 }
 
-func (p *pipeline) keepSaving(stop <-chan struct{}) error {
+func (p *Pipeline) keepSaving(stop <-chan struct{}) error {
 	ticker := time.NewTicker(saveInterval)
 	defer ticker.Stop()
 	for {
@@ -215,13 +218,13 @@ func (p *pipeline) keepSaving(stop <-chan struct{}) error {
 	}
 }
 
-func (p *pipeline) save() error {
+func (p *Pipeline) save() error {
 	p.mu.Lock()
 	if p.broken || !p.moved {
 		p.mu.Unlock()
 		return nil
 	}
-	save, n := p.checkpoint(), p.unsaved
+	save, n := p.Checkpoint(), p.unsaved
 	p.unsaved, p.moved = 0, false
 	select {
 	case <-p.due:

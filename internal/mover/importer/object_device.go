@@ -11,6 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"kubestow.io/kubestow/internal/mover/failure"
+	"kubestow.io/kubestow/internal/mover/importer/flush"
+	"kubestow.io/kubestow/internal/mover/importer/journal"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
@@ -24,7 +26,7 @@ type device struct {
 	file    *os.File
 	size    int64
 	key     string
-	journal *journal
+	journal *journal.Journal
 	// tail is the part of an image that belongs where the journal is. It is written last.
 	tail []byte
 	// claimed means that this run may write, and has not begun to finish.
@@ -39,7 +41,7 @@ func openDevice(name, owner string) (*device, error) {
 	if info.Mode().Type() != fs.ModeDevice {
 		return nil, failure.New(moverapi.ReasonInvalidSpec, "%s is not a block device", name)
 	}
-	// Linux refuses O_EXCL if the device is mounted or held, through whichever node.
+	// Linux refuses O_EXCL if the device is mounted or in use, through whichever node.
 	file, err := os.OpenFile(name, os.O_RDWR|os.O_EXCL, 0)
 	if errors.Is(err, unix.EBUSY) {
 		return nil, failure.New(moverapi.ReasonTargetBusy, "%s is mounted, or another program is writing to it", name)
@@ -54,6 +56,8 @@ func openDevice(name, owner string) (*device, error) {
 	return d, nil
 }
 
+func (d *device) journalAt() int64 { return d.size - journal.Size }
+
 func (d *device) load() error {
 	var err error
 	if d.size, err = d.file.Seek(0, io.SeekEnd); err != nil {
@@ -62,10 +66,10 @@ func (d *device) load() error {
 	if d.size < signatureBytes {
 		return failure.New(moverapi.ReasonTooLarge, "%s holds %d bytes, and a device must have at least %d", d.file.Name(), d.size, signatureBytes)
 	}
-	if d.journal, err = readJournal(d.file, d.size-journalBytes); err != nil {
+	if d.journal, err = journal.Read(d.file, d.journalAt()); err != nil {
 		return err
 	}
-	r := &d.journal.record
+	r := &d.journal.Record
 	ours := r.Owner == d.key
 	if ours && r.Head != "" {
 		// Someone may have formatted an abandoned device, and left its end alone.
@@ -80,7 +84,7 @@ func (d *device) load() error {
 		ours = head == r.Head
 	}
 	if !ours {
-		*r = record{Sequence: r.Sequence}
+		*r = journal.Record{Sequence: r.Sequence}
 	}
 	return nil
 }
@@ -88,13 +92,13 @@ func (d *device) load() error {
 // head is a digest of the device's start, as far as it is written.
 func (d *device) head(written int64) (string, error) {
 	h := sha256.New()
-	_, err := io.Copy(h, io.NewSectionReader(d.file, 0, min(written, signatureBytes, d.journal.base)))
+	_, err := io.Copy(h, io.NewSectionReader(d.file, 0, min(written, signatureBytes, d.journalAt())))
 	return formatDigest(contentAlgorithm, h), err
 }
 
 // claim marks a blank device as this owner's, before anything else is written to it.
 func (d *device) claim(overwrite bool) error {
-	r := d.journal.record
+	r := d.journal.Record
 	ours := r.Owner == d.key && r.Finished == nil
 	if d.claimed = ours && r.Object != nil; d.claimed {
 		return nil
@@ -117,10 +121,10 @@ func (d *device) claim(overwrite bool) error {
 // restart keeps the claim, and forgets the progress.
 func (d *device) restart() error {
 	d.tail = nil
-	return d.journal.commit(func(r *record) { *r = record{Owner: d.key} })
+	return d.journal.Commit(func(r *journal.Record) { *r = journal.Record{Owner: d.key} })
 }
 
-// spare returns a writer that holds back what would overwrite the journal.
+// spare returns a writer that keeps back what would overwrite the journal.
 func (d *device) spare(out io.WriterAt) io.WriterAt {
 	d.tail = nil
 	return sparingWriter{d, out}
@@ -132,7 +136,7 @@ type sparingWriter struct {
 }
 
 func (w sparingWriter) WriteAt(data []byte, offset int64) (int, error) {
-	n := min(max(w.device.journal.base-offset, 0), int64(len(data)))
+	n := min(max(w.device.journalAt()-offset, 0), int64(len(data)))
 	w.device.tail = append(w.device.tail, data[n:]...)
 	if _, err := w.out.WriteAt(data[:n], offset); err != nil {
 		return 0, err
@@ -143,26 +147,26 @@ func (w sparingWriter) WriteAt(data []byte, offset int64) (int, error) {
 // finish flushes the image, and leaves the marker if the image has left room for it.
 func (d *device) finish(marker moverapi.Marker) error {
 	d.claimed = false
-	if err := flushData(d.file); err != nil {
+	if err := flush.Data(d.file); err != nil {
 		return err
 	}
-	if marker.Bytes <= d.journal.base {
-		return d.journal.commit(func(r *record) { *r = record{Owner: d.key, Finished: &marker} })
+	if marker.Bytes <= d.journalAt() {
+		return d.journal.Commit(func(r *journal.Record) { *r = journal.Record{Owner: d.key, Finished: &marker} })
 	}
 	// No remnant of the journal may claim the finished image as a partial copy.
 	rest := append(d.tail, make([]byte, d.size-marker.Bytes)...)
 	if _, err := d.file.WriteAt(rest, d.size-int64(len(rest))); err != nil {
 		return err
 	}
-	return flushData(d.file)
+	return flush.Data(d.file)
 }
 
 // close notes how a failed run leaves the device's start, so that the claim
 // lapses once anyone else has written there.
 func (d *device) close() {
-	if d.claimed && d.journal.record.Object == nil {
+	if d.claimed && d.journal.Record.Object == nil {
 		if head, err := d.head(d.size); err == nil {
-			_ = d.journal.commit(func(r *record) { r.Head = head })
+			_ = d.journal.Commit(func(r *journal.Record) { r.Head = head })
 		}
 	}
 	_ = d.file.Close()

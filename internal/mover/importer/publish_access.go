@@ -3,7 +3,6 @@ package importer
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -12,7 +11,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"kubestow.io/kubestow/internal/mover/owners"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
@@ -73,38 +71,6 @@ func (w *workspace) isEmptyDir(name string) bool {
 	}
 	found, err := hasData(w.volume, name)
 	return err == nil && !found
-}
-
-// describeDenial says whose the volume is: as facts, from which a controller
-// chooses the next identity, and in words.
-func (im *Importer) describeDenial(ctx context.Context, err error) (*moverapi.Owners, string) {
-	if !errors.Is(err, fs.ErrPermission) || im.spec.Device != "" {
-		return nil, ""
-	}
-	found := owners.SurveyImport(ctx, im.spec.Dir, path.Join(im.spec.Path))
-	if found == nil {
-		return nil, ""
-	}
-	name, inode := wholeDir, found.Root
-	if closed, ok := errors.AsType[closedDir](err); ok && closed.name != wholeDir {
-		name, inode = closed.name, closed.inode
-		if name == moverapi.StateDir || path.Dir(name) == moverapi.StateDir {
-			found.State = &inode
-		} else {
-			found.Dest = &inode
-		}
-	}
-	text := fmt.Sprintf("; %s belongs to uid %d, gid %d, and has mode %04o", filepath.Join(im.spec.Dir, name), inode.UID, inode.GID, inode.Mode)
-	switch {
-	case !im.spec.Init || int(inode.UID) == os.Geteuid():
-	case inode.UID != 0:
-		text += fmt.Sprintf("; set runAsUser: %d in the pod's securityContext", inode.UID)
-	case found.Empty():
-		text += "; the volume is empty, so set fsGroup in the pod's securityContext"
-	default:
-		text += "; set fsGroup in the pod's securityContext, which also gives that group the files that the volume already holds"
-	}
-	return found, text
 }
 
 // writersOf gives the bits by which others than its owner may replace what a directory holds.

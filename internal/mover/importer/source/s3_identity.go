@@ -24,12 +24,12 @@ import (
 //
 // The node's own role is used only on request. It is not the tenant's, and
 // looking for it would hold up every read of a public bucket outside EC2.
-func resolveAWS(ctx context.Context, client *http.Client, o moverapi.S3Options, s secret) (moverapi.S3Options, aws.CredentialsProvider, error) {
+func resolveAWS(ctx context.Context, c *client, o moverapi.S3Options, s secret) (moverapi.S3Options, aws.CredentialsProvider, error) {
 	nodeRole := strings.EqualFold(os.Getenv("AWS_EC2_METADATA_DISABLED"), "false")
-	shared := client.Transport.(*http.Transport)
+	shared := c.Transport.(*http.Transport)
 	options := []func(*config.LoadOptions) error{
 		config.WithRegion(o.Region),
-		config.WithDefaultRegion("us-east-1"),
+		config.WithDefaultRegion(defaultRegion),
 		// The mode "auto" would ask the metadata service for the region.
 		config.WithDefaultsMode(aws.DefaultsModeStandard),
 		config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(moverapi.DefaultIdleTimeout).WithTransportOptions(func(t *http.Transport) {
@@ -40,9 +40,9 @@ func resolveAWS(ctx context.Context, client *http.Client, o moverapi.S3Options, 
 	if !nodeRole {
 		options = append(options, config.WithEC2IMDSClientEnableState(imds.ClientDisabled))
 	}
-	if s.accessKeyID != "" {
+	if s.hasAny(moverapi.KeyAccessKeyID) {
 		options = append(options, config.WithCredentialsProvider(
-			credentials.NewStaticCredentialsProvider(s.accessKeyID, s.secretAccessKey, s.sessionToken)))
+			credentials.NewStaticCredentialsProvider(s[moverapi.KeyAccessKeyID], s[moverapi.KeySecretAccessKey], s[moverapi.KeySessionToken])))
 	}
 	cfg, err := config.LoadDefaultConfig(ctx, options...)
 	if err != nil {

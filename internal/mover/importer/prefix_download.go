@@ -13,6 +13,9 @@ import (
 	"path"
 
 	"kubestow.io/kubestow/internal/mover/failure"
+	"kubestow.io/kubestow/internal/mover/importer/flush"
+	"kubestow.io/kubestow/internal/mover/importer/journal"
+	"kubestow.io/kubestow/internal/mover/importer/pipeline"
 	"kubestow.io/kubestow/internal/mover/importer/source"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
@@ -28,7 +31,7 @@ type treeCopy struct {
 	connections int
 
 	// These change only in the pipeline's ordered calls.
-	progress prefixRecord
+	progress journal.Prefix
 	sums     *bufio.Writer
 	manifest hash.Hash
 	// out and digester belong to the large object that is being written, if any.
@@ -37,7 +40,7 @@ type treeCopy struct {
 }
 
 // copyTree returns the content digest.
-func (im *Importer) copyTree(ctx context.Context, progress prefixRecord, tree *os.Root) (string, error) {
+func (im *Importer) copyTree(ctx context.Context, progress journal.Prefix, tree *os.Root) (string, error) {
 	plan, err := readPlan(im.work.dir, progress)
 	if err != nil {
 		return "", err
@@ -52,8 +55,8 @@ func (im *Importer) copyTree(ctx context.Context, progress prefixRecord, tree *o
 		im: im, tree: tree, connections: cmp.Or(im.spec.Connections, prefixConnections),
 		progress: progress, sums: bufio.NewWriter(sums), manifest: sha256.New(),
 	}
-	p := &pipeline{source: im.source, connections: t.connections, received: &im.bytesDone, checkpoint: t.checkpoint}
-	err = p.run(ctx, im.bytesTotal.Load()-im.bytesDone.Load(), func(yield func(*piece, error) bool) {
+	p := &pipeline.Pipeline{Source: im.source, Connections: t.connections, Received: &im.bytesDone, Checkpoint: t.checkpoint}
+	err = p.Run(ctx, im.bytesTotal.Load()-im.bytesDone.Load(), func(yield func(*pipeline.Piece, error) bool) {
 		for plan.current != nil && t.split(plan.current, yield) {
 			if err := plan.next(); err != nil {
 				yield(nil, err)
@@ -67,22 +70,22 @@ func (im *Importer) copyTree(ctx context.Context, progress prefixRecord, tree *o
 }
 
 // split yields an entry's pieces: at least one, so that it is counted in its turn.
-func (t *treeCopy) split(e *entry, yield func(*piece, error) bool) bool {
-	object := source.Object{Key: t.im.source.Key + e.Path, Size: e.Size, Version: e.Version}
+func (t *treeCopy) split(e *entry, yield func(*pipeline.Piece, error) bool) bool {
+	object := source.Object{Key: t.im.source.Key() + e.Path, Size: e.Size, Version: e.Version, Digest: e.Digest}
 	count := func() error { return t.count(e) }
-	step := pieceSize(bufferBytes, t.connections)
+	step := pipeline.PieceSize(pipeline.BufferBytes, t.connections)
 	switch {
 	case e.isFolder():
-		return yield(&piece{store: func([]byte) error { return t.tree.MkdirAll(e.Path, dirMode) }, then: count}, nil)
+		return yield(&pipeline.Piece{Store: func([]byte) error { return t.tree.MkdirAll(e.Path, dirMode) }, Then: count}, nil)
 	case e.Sum != nil:
-		return yield(&piece{then: count}, nil)
+		return yield(&pipeline.Piece{Then: count}, nil)
 	case e.Size <= step && e.At.Offset == 0:
-		return yield(&piece{object: object, length: e.Size, store: func(data []byte) error { return t.storeSmall(e, data) }, then: count}, nil)
+		return yield(&pipeline.Piece{Object: object, Length: e.Size, Store: func(data []byte) error { return t.storeSmall(e, data) }, Then: count}, nil)
 	}
 	for offset := e.At.Offset; ; offset += step {
-		next := &piece{object: object, offset: offset, length: min(step, e.Size-offset), stream: func(data []byte) error { return t.appendLarge(e, data) }}
+		next := &pipeline.Piece{Object: object, Offset: offset, Length: min(step, e.Size-offset), Stream: func(data []byte) error { return t.appendLarge(e, data) }}
 		if offset+step >= e.Size {
-			next.then = func() error { return t.endLarge(e) }
+			next.Then = func() error { return t.endLarge(e) }
 			return yield(next, nil)
 		}
 		if !yield(next, nil) {
@@ -110,7 +113,7 @@ func (t *treeCopy) create(e *entry) (*output, error) {
 	}
 	out, err := newOutput(file, e.At.Offset)
 	if err == nil {
-		err = out.sparse.Finish(e.Size)
+		err = out.Finish(e.Size)
 	}
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
@@ -176,8 +179,8 @@ func (t *treeCopy) checkpoint() func() error {
 	saved, err := t.progress, t.sums.Flush()
 	if t.out != nil {
 		saved.At = t.digester.position()
-		if flushed := saved.At.Offset - windowBytes; flushed > 0 {
-			dropCache(t.out.file, flushed)
+		if flushed := saved.At.Offset - pipeline.WindowBytes; flushed > 0 {
+			flush.DropCache(t.out.file, flushed)
 		}
 	}
 	return func() error {
@@ -187,6 +190,6 @@ func (t *treeCopy) checkpoint() func() error {
 		if err := t.im.work.flushAll(); err != nil {
 			return err
 		}
-		return t.im.work.journal.advance(func(r *record) { r.Prefix = &saved })
+		return t.im.work.journal.Advance(func(r *journal.Record) { r.Prefix = &saved })
 	}
 }

@@ -63,6 +63,6 @@ func (im *Importer) target() (string, error) {
 	case im.spec.IsPrefix() || im.spec.Unpack:
 		return treeDestination(im.spec), nil
 	default:
-		return fileDestination(im.spec, path.Base(im.source.Key))
+		return fileDestination(im.spec, path.Base(im.source.Key()))
 	}
 }

@@ -51,7 +51,7 @@ func (im *Importer) unpackDownload(ctx context.Context, size int64) (to string, 
 		return "", result, err
 	}
 	defer func() { _ = file.Close() }()
-	archive, err := unpack.Open(ctx, file, size, path.Base(im.source.Key))
+	archive, err := unpack.Open(ctx, file, size, path.Base(im.source.Key()))
 	if err != nil {
 		return "", result, err
 	}
@@ -108,12 +108,4 @@ func (im *Importer) unpackTree(ctx context.Context, archive *unpack.Archive, opt
 		return result, err
 	}
 	return result, im.work.flushAll()
-}
-
-// openTree opens the directory in which a tree is put together.
-func (w *workspace) openTree() (*os.Root, error) {
-	if err := w.dir.MkdirAll(outputName, dirMode); err != nil {
-		return nil, err
-	}
-	return w.dir.OpenRoot(outputName)
 }

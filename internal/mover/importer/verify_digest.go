@@ -11,6 +11,7 @@ import (
 	"io"
 	"sync"
 
+	"kubestow.io/kubestow/internal/mover/importer/journal"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
@@ -35,7 +36,7 @@ func newDigester(checksum string) *digester {
 }
 
 // resumeDigester fails if the position lacks the state of a hash that is needed.
-func resumeDigester(checksum string, at position) (*digester, bool) {
+func resumeDigester(checksum string, at journal.Position) (*digester, bool) {
 	d := newDigester(checksum)
 	for name, h := range d.hashes {
 		if at.Offset < 0 || h.(encoding.BinaryUnmarshaler).UnmarshalBinary(at.Hashes[name]) != nil {
@@ -46,8 +47,8 @@ func resumeDigester(checksum string, at position) (*digester, bool) {
 	return d, true
 }
 
-func (d *digester) position() position {
-	at := position{Offset: d.offset, Hashes: map[string][]byte{}}
+func (d *digester) position() journal.Position {
+	at := journal.Position{Offset: d.offset, Hashes: map[string][]byte{}}
 	for name, h := range d.hashes {
 		// The standard hashes never fail to.
 		at.Hashes[name], _ = h.(encoding.BinaryMarshaler).MarshalBinary()

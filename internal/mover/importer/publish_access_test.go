@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"kubestow.io/kubestow/internal/mover/importer/journal"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
@@ -90,8 +91,8 @@ func TestFillingThatWasCutShortKeepsWhatHadMoved(t *testing.T) {
 	f.must(w.begin("data"))
 	f.write("data/a", "1")
 	f.write(w.path("output/b"), "2")
-	f.must(w.journal.commit(func(r *record) {
-		r.Publish = &publishRecord{From: outputName, To: "data", Filling: []byte("data"), Marker: moverapi.Marker{Path: "data", ContentDigest: digestOf(nil)}}
+	f.must(w.journal.Commit(func(r *journal.Record) {
+		r.Publish = &journal.Publish{From: outputName, To: "data", Filling: []byte("data"), Marker: moverapi.Marker{Path: "data", ContentDigest: digestOf(nil)}}
 	}))
 	w.close()
 	f.succeed()

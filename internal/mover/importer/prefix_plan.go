@@ -11,6 +11,8 @@ import (
 	"os"
 	"path"
 	"strings"
+
+	"kubestow.io/kubestow/internal/mover/importer/journal"
 )
 
 // A plan is a prefix's listing, kept on disk because it can be of any length.
@@ -28,9 +30,10 @@ type entry struct {
 	Path    string
 	Size    int64
 	Version string
+	Digest  string
 	// Sum is set if the file is complete, and At if it is begun.
 	Sum []byte
-	At  position
+	At  journal.Position
 }
 
 func (e *entry) isFolder() bool { return strings.HasSuffix(e.Path, "/") }
@@ -53,14 +56,14 @@ type planReader struct {
 	files    []*os.File
 	entries  *gob.Decoder
 	sums     *bufio.Reader
-	progress prefixRecord
+	progress journal.Prefix
 	index    int64
 	// current is the entry that was read last, or nil at the end.
 	current *entry
 }
 
 // readPlan starts at the first entry. Plan 0 is empty.
-func readPlan(dir *os.Root, progress prefixRecord) (*planReader, error) {
+func readPlan(dir *os.Root, progress journal.Prefix) (*planReader, error) {
 	r := &planReader{progress: progress}
 	if progress.Plan == 0 {
 		return r, nil
@@ -90,7 +93,7 @@ func (r *planReader) next() error {
 		return nil
 	case err != nil:
 	case r.index < r.progress.Done:
-		e.Sum, e.At = make([]byte, sha256.Size), position{}
+		e.Sum, e.At = make([]byte, sha256.Size), journal.Position{}
 		_, err = io.ReadFull(r.sums, e.Sum)
 	case r.index == r.progress.Done && r.progress.At.Offset > 0:
 		e.At = r.progress.At
@@ -138,12 +141,12 @@ func (w *workspace) prune(n int, tree *os.Root) error {
 	if _, err := w.dir.Stat(planName(n - 1)); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	old, err := readPlan(w.dir, prefixRecord{Plan: n - 1})
+	old, err := readPlan(w.dir, journal.Prefix{Plan: n - 1})
 	if err != nil {
 		return err
 	}
 	defer old.close()
-	kept, err := readPlan(w.dir, prefixRecord{Plan: n})
+	kept, err := readPlan(w.dir, journal.Prefix{Plan: n})
 	if err != nil {
 		return err
 	}

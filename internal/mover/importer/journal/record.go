@@ -1,0 +1,69 @@
+package journal
+
+import (
+	"time"
+
+	"kubestow.io/kubestow/internal/protocol/moverapi"
+)
+
+// Record is all that one run hands to the next.
+type Record struct {
+	Version  int    `json:"version"`
+	Sequence uint64 `json:"sequence"`
+	// Owner is a moverapi.OwnerKey.
+	Owner  string `json:"owner"`
+	Target string `json:"target,omitempty"`
+
+	Object *Object `json:"object,omitempty"`
+	Prefix *Prefix `json:"prefix,omitempty"`
+	// Publish is set once the output is verified and flushed.
+	Publish  *Publish  `json:"publish,omitempty"`
+	Mismatch *Mismatch `json:"mismatch,omitempty"`
+
+	// Head and Finished are used only on a block device.
+	Head     string           `json:"head,omitempty"`
+	Finished *moverapi.Marker `json:"finished,omitempty"`
+}
+
+// Position is how much of an object is flushed, and its hashes' state there.
+type Position struct {
+	Offset int64             `json:"offset,omitempty"`
+	Hashes map[string][]byte `json:"hashes,omitempty"`
+}
+
+// Object is how far the download of one object is.
+type Object struct {
+	// Source is a fingerprint of the object's address, version and size.
+	Source   string   `json:"source"`
+	At       Position `json:"at"`
+	Complete bool     `json:"complete,omitempty"`
+}
+
+// Prefix is how far the download of a prefix is.
+type Prefix struct {
+	Source string `json:"source"`
+	// Plan numbers the plan file and its file of sums.
+	Plan int `json:"plan"`
+	// Done is how many of the plan's entries are flushed. At is within the next.
+	Done int64    `json:"done"`
+	At   Position `json:"at"`
+}
+
+// Publish is the intent to move the output to its place.
+type Publish struct {
+	// From is relative to the work directory, To to the volume.
+	From   string          `json:"from"`
+	To     string          `json:"to"`
+	Marker moverapi.Marker `json:"marker"`
+	// Filling is a directory of the volume that was empty, while entries move into it. Its name need not be UTF-8.
+	Filling []byte `json:"filling,omitempty"`
+}
+
+// Mismatch remembers a version of the source that gave the wrong digest.
+type Mismatch struct {
+	Wanted   string    `json:"wanted"`
+	Observed string    `json:"observed"`
+	Version  string    `json:"version"`
+	Times    int       `json:"times"`
+	At       time.Time `json:"at"`
+}

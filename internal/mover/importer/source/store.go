@@ -1,0 +1,90 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"kubestow.io/kubestow/internal/mover/failure"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
+)
+
+// schemes has a line for each scheme that moverapi.Schemes admits.
+var schemes = map[string]scheme{
+	"http":  webScheme,
+	"https": webScheme,
+	"s3":    s3Scheme,
+	"gs":    gcsScheme,
+}
+
+// A scheme is one kind of URL.
+type scheme struct {
+	// loginKeys are the Secret's keys of which any one is meant to log in, and
+	// loginInWords names them for a user. otherKeys are read as well.
+	loginKeys, otherKeys []string
+	loginInWords         string
+	// connect is called once in a run, and again only after a transient error.
+	// If a URL can name something that moves, such as a branch or a tag, connect
+	// resolves it, so that the store that it returns serves one revision.
+	connect func(context.Context, *client, moverapi.ImportSpec, secret) (location, error)
+}
+
+// A location is what a URL has resolved to.
+type location struct {
+	store store
+	// root and key together are the URL as messages show it.
+	root, key string
+	// doubt is what looks wrong with the credentials, in case the store refuses them.
+	doubt string
+}
+
+// A store makes one attempt at each call. It gives each error a reason with
+// failure.New, and wraps one that may pass in transient. Source does the rest:
+// it retries, limits the bandwidth, compares versions and names the URL.
+type store interface {
+	// open starts to read a range of an object, of which only the key may be
+	// known. It is also the stat, since the part describes the whole object: a
+	// signed link allows no request but the download.
+	open(ctx context.Context, object Object, r byteRange) (part, error)
+}
+
+// A lister is a store that has prefixes.
+type lister interface {
+	// list returns the page that token names, or the first. Keys ascend.
+	list(ctx context.Context, prefix, token string) (page, error)
+}
+
+// Object is one version of an object.
+type Object struct {
+	Key string
+	// Size is -1 if the server does not say.
+	Size int64
+	// Version is the server's validator, or empty if it sends none.
+	Version string
+	// Digest is the checksum that the store publishes, as ALGORITHM:HEX, or empty.
+	Digest string
+}
+
+// byteRange is the whole object if length is zero.
+type byteRange struct{ offset, length int64 }
+
+// A part is content as a store sends it, which may be more or less than was asked for.
+type part struct {
+	Object
+	// Ranged means that it is a range, and not the whole object.
+	Ranged  bool
+	start   int64
+	content io.ReadCloser
+}
+
+type page struct {
+	objects []Object
+	// next is empty on the last page.
+	next string
+}
+
+// ErrChanged means that an object is no longer what a probe or a listing said.
+var ErrChanged = errors.New("the source changed while it was read")
+
+// errBadRange is open's error for a range that the object lacks, or that came back garbled.
+var errBadRange = failure.New(moverapi.ReasonNetwork, "the server does not serve the range asked for")
