@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 // maxNamedSources keeps a refusal short enough for an event.
@@ -69,17 +70,18 @@ type urlFault string
 func (f urlFault) Error() string { return string(f) }
 
 const (
-	errMalformed  urlFault = "is malformed or does not start with http://, https://, s3:// or gs://"
 	errDotSegment urlFault = `has "." or ".." in its path`
 	errEncoding   urlFault = "has a path that is percent-encoded too many times"
 )
 
+var errMalformed = urlFault("is malformed or does not start with " + moverapi.SchemesInWords())
+
 var defaultPorts = map[string]string{"http": "80", "https": "443"}
 
 func parseLocation(raw string) (location, error) {
-	if scheme, rest, _ := strings.Cut(raw, "://"); scheme == "s3" || scheme == "gs" {
+	if bucket, key, ok := moverapi.SplitBucketURL(raw); ok {
 		// As in the mover, a key is literal and a bucket's case matters.
-		bucket, key, _ := strings.Cut(rest, "/")
+		scheme, _, _ := strings.Cut(raw, "://")
 		if bucket == "" || strings.ContainsAny(bucket, ":@?#") {
 			return location{}, errMalformed
 		}
