@@ -10,59 +10,17 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"kubestow.io/kubestow/internal/policy/nodeloss"
 )
-
-// A reason is that of an event, and the label of its metrics.
-type reason string
-
-const (
-	reasonPending          reason = "FailoverPending"
-	reasonSettling         reason = "FailoverSettling"
-	reasonBraked           reason = "FailoverBraked"
-	reasonBackingOff       reason = "FailoverBackingOff"
-	reasonRateLimited      reason = "FailoverRateLimited"
-	reasonDryRun           reason = "FailoverDryRun"
-	reasonFailed           reason = "FailoverFailed"
-	reasonFailedOver       reason = "FailedOver"
-	reasonEvicted          reason = "StatelessEvicted"
-	reasonMoverDeleted     reason = "MoverFailedOver"
-	reasonFinalizers       reason = "WaitingForFinalizers"
-	reasonReleased         reason = "AttachmentReleased"
-	reasonStillNeeded      reason = "AttachmentStillNeeded"
-	reasonCancelled        reason = "FailoverCancelled"
-	reasonHeld             reason = "Held"
-	reasonNotHeld          reason = "LostWithoutHold"
-	reasonPinned           reason = "Pinned"
-	reasonNotMovable       reason = "NotMovable"
-	reasonLeftToKubernetes reason = "LeftToKubernetes"
-	reasonNoProfile        reason = "ProfileNotFound"
-
-	reasonWaitingForWriter reason = "WaitingForWriter"
-	reasonWaitingForNode   reason = "WaitingForLostNode"
-	reasonWaitingForGates  reason = "WaitingForOtherGates"
-	reasonPassed           reason = "FencingGateRemoved"
-
-	reasonHoldMissing    reason = "HoldMissing"
-	reasonPiraeus        reason = "PiraeusHAController"
-	reasonPiraeusOverlap reason = "PiraeusAlsoActs"
-)
-
-const normal, warning = corev1.EventTypeNormal, corev1.EventTypeWarning
-
-var eventTypes = map[reason]string{
-	reasonPending: normal, reasonSettling: normal, reasonBraked: warning, reasonBackingOff: warning, reasonRateLimited: warning,
-	reasonDryRun: warning, reasonFailed: warning, reasonFailedOver: warning, reasonMoverDeleted: warning, reasonFinalizers: warning,
-	reasonReleased: normal, reasonStillNeeded: warning, reasonCancelled: normal, reasonHeld: warning, reasonNotHeld: warning,
-	reasonPinned: warning, reasonNotMovable: warning, reasonLeftToKubernetes: normal, reasonNoProfile: warning, reasonEvicted: warning,
-	reasonWaitingForWriter: normal, reasonWaitingForNode: warning, reasonWaitingForGates: normal, reasonPassed: normal,
-	reasonHoldMissing: warning, reasonPiraeus: warning, reasonPiraeusOverlap: warning,
-}
 
 const (
 	// remindAfter renews the event of a wait that lasts before the API server drops it, after an hour.
@@ -73,15 +31,25 @@ const (
 
 // A notice is a decision about an object.
 type notice struct {
-	decision
+	nodeloss.Decision
 	about client.Object
-	// related may be nil.
-	related client.Object
+	// attachment is the one that it concerns, if any.
+	attachment *storagev1.VolumeAttachment
+}
+
+// related may return nil.
+func (n notice) related() client.Object {
+	if n.Because != nil {
+		return n.Because
+	} else if n.attachment != nil {
+		return n.attachment
+	}
+	return nil
 }
 
 type noticeKey struct {
 	about, related types.UID
-	reason         reason
+	reason         nodeloss.Reason
 }
 
 type posted struct {
@@ -89,8 +57,8 @@ type posted struct {
 	at      time.Time
 }
 
-// A board turns decisions into events and metrics, and says nothing twice.
-type board struct {
+// A reporter turns decisions into events and metrics, and says nothing twice.
+type reporter struct {
 	events    events.EventRecorder
 	clock     clock.PassiveClock
 	decisions *prometheus.CounterVec
@@ -101,8 +69,8 @@ type board struct {
 	posted map[string]map[noticeKey]posted
 }
 
-func newBoard(recorder events.EventRecorder, clock clock.PassiveClock) *board {
-	b := &board{
+func newReporter(recorder events.EventRecorder, clock clock.PassiveClock) *reporter {
+	r := &reporter{
 		events: recorder, clock: clock, posted: map[string]map[noticeKey]posted{},
 		decisions: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "kubestow_fencing_decisions_total", Help: "Decisions of failover and of the gate, also those not to act, by the reason of their event.",
@@ -111,67 +79,72 @@ func newBoard(recorder events.EventRecorder, clock clock.PassiveClock) *board {
 			Name: "kubestow_fencing_standing_decisions", Help: "Waits and findings that hold now, by the reason of their event.",
 		}, []string{"reason"}),
 	}
-	for r := range eventTypes {
-		b.decisions.WithLabelValues(string(r))
-		b.standing.WithLabelValues(string(r))
+	for reason := range nodeloss.EventTypes {
+		r.decisions.WithLabelValues(string(reason))
+		r.standing.WithLabelValues(string(reason))
 	}
-	return b
+	return r
 }
 
 // announce is for what happens once. It is logged too, as the object may be gone.
-func (b *board) announce(ctx context.Context, n notice) {
-	log.FromContext(ctx).Info(n.message, "reason", n.reason, "object", client.ObjectKeyFromObject(n.about))
-	b.decisions.WithLabelValues(string(n.reason)).Inc()
-	b.emit(n)
+func (r *reporter) announce(ctx context.Context, n notice) {
+	log.FromContext(ctx).Info(n.Message, "reason", n.Reason, "object", client.ObjectKeyFromObject(n.about))
+	r.decisions.WithLabelValues(string(n.Reason)).Inc()
+	r.emit(n)
 }
 
 // post replaces all that stands for a unit of work, and tells of what is new or due for a reminder.
-func (b *board) post(unit string, notices []notice) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	now, before, after := b.clock.Now(), b.posted[unit], map[noticeKey]posted{}
+func (r *reporter) post(unit string, notices []notice) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	now, before, after := r.clock.Now(), r.posted[unit], map[noticeKey]posted{}
 	for _, n := range notices {
-		key := noticeKey{about: n.about.GetUID(), reason: n.reason}
-		if n.related != nil {
-			key.related = n.related.GetUID()
+		key := noticeKey{about: n.about.GetUID(), reason: n.Reason}
+		if related := n.related(); related != nil {
+			key.related = related.GetUID()
 		}
 		last, known := before[key]
 		if !known {
-			b.decisions.WithLabelValues(string(n.reason)).Inc()
+			r.decisions.WithLabelValues(string(n.Reason)).Inc()
 		}
-		if last.message != n.message || now.Sub(last.at) >= remindAfter {
-			last = posted{n.message, now}
-			b.emit(n)
+		if last.message != n.Message || now.Sub(last.at) >= remindAfter {
+			last = posted{n.Message, now}
+			r.emit(n)
 		}
 		after[key] = last
 	}
-	changes := map[reason]float64{}
+	changes := map[nodeloss.Reason]float64{}
 	for key := range before {
 		changes[key.reason]--
 	}
 	for key := range after {
 		changes[key.reason]++
 	}
-	for r, change := range changes {
-		b.standing.WithLabelValues(string(r)).Add(change)
+	for reason, change := range changes {
+		r.standing.WithLabelValues(string(reason)).Add(change)
 	}
-	if b.posted[unit] = after; len(after) == 0 {
-		delete(b.posted, unit)
+	if r.posted[unit] = after; len(after) == 0 {
+		delete(r.posted, unit)
 	}
 }
 
-// stands returns the decision on an object that had this reason in the last post of a unit of work.
-func (b *board) stands(unit string, about types.UID, r reason) (decision, bool) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	last, stands := b.posted[unit][noticeKey{about: about, reason: r}]
-	return decision{reason: r, message: last.message}, stands
+// lastFailure returns the failure on an object, if the last post of a unit of work had one.
+func (r *reporter) lastFailure(unit string, about types.UID) (nodeloss.Decision, bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	last, failed := r.posted[unit][noticeKey{about: about, reason: nodeloss.ReasonFailed}]
+	return nodeloss.Decision{Reason: nodeloss.ReasonFailed, Message: last.message}, failed
 }
 
-func (b *board) emit(n notice) {
-	var related runtime.Object = n.related
-	note := strings.ToValidUTF8(n.message[:min(len(n.message), maxNote)], "")
+func (r *reporter) emit(n notice) {
+	var related runtime.Object = n.related()
+	note := strings.ToValidUTF8(n.Message[:min(len(n.Message), maxNote)], "")
 	// The recorder takes events that differ only in their note for one, and keeps the first note.
 	action := fmt.Sprintf("Fence-%08x", crc32.ChecksumIEEE([]byte(note)))
-	b.events.Eventf(n.about, related, eventTypes[n.reason], string(n.reason), action, "%s", note)
+	r.events.Eventf(n.about, related, nodeloss.EventTypes[n.Reason], string(n.Reason), action, "%s", note)
+}
+
+// podReference is all that an event needs of a pod.
+func podReference(namespace, name string, uid types.UID) *corev1.Pod {
+	return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, UID: uid}}
 }

@@ -24,6 +24,8 @@ import (
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/kube/watch"
+	"kubestow.io/kubestow/internal/policy/nodeloss"
+	"kubestow.io/kubestow/internal/protocol/failoverapi"
 )
 
 // A rig has the nodes a, b and c. Only a has pods, and the test stands in for the watches.
@@ -41,7 +43,7 @@ type rig struct {
 
 func newRig(t *testing.T, flags ...string) *rig {
 	r := &rig{T: t, clock: clocktesting.NewFakeClock(time.Unix(1e9, 0)), flags: flags}
-	r.api = fake.NewSimpleClientset(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "own", Name: historyName}})
+	r.api = fake.NewSimpleClientset(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "own", Name: failoverapi.HistoryName}})
 	r.api.PrependReactor("delete", "*", func(action clienttesting.Action) (bool, runtime.Object, error) {
 		r.log = append(r.log, "-"+action.(clienttesting.DeleteAction).GetName())
 		return false, nil, nil
@@ -82,8 +84,8 @@ func (r *rig) restart() {
 	options, flags := &Options{}, pflag.NewFlagSet("", pflag.ContinueOnError)
 	options.AddFlags(flags)
 	r.must(errors.Join(flags.Parse(r.flags), options.Validate()))
-	r.controllers = &controllers{options: options, clock: r.clock, api: r.api, cache: r.cache, live: r.live}
-	r.complete("own", r)
+	r.controllers = &controllers{limits: &options.Limits, clock: r.clock, api: r.api, cache: r.cache, live: r.live}
+	r.complete("own", r, func(...string) {}, func(...string) {})
 	r.must(r.export(prometheus.NewRegistry()))
 	r.relist()
 }
@@ -91,11 +93,11 @@ func (r *rig) restart() {
 func (r *rig) relist() {
 	nodes, err := r.api.CoreV1().Nodes().List(r.Context(), metav1.ListOptions{})
 	r.must(err)
-	records := watch.Items[nodeRecord]{}
+	items := watch.Items[nodeloss.Node]{}
 	for i := range nodes.Items {
-		records[client.ObjectKeyFromObject(&nodes.Items[i])] = recordOf(&nodes.Items[i])
+		items[client.ObjectKeyFromObject(&nodes.Items[i])] = nodeloss.NodeOf(&nodes.Items[i])
 	}
-	r.fleet.Replace(records, nil)
+	r.nodes.Replace(items, nil)
 }
 
 // setUnseen changes a node behind the watch's back.
@@ -107,7 +109,8 @@ func (r *rig) setUnseen(name string, ready corev1.ConditionStatus, taints ...cor
 }
 
 func (r *rig) set(name string, ready corev1.ConditionStatus, taints ...corev1.Taint) {
-	r.fleet.Update(types.NamespacedName{Name: name}, r.fleet.nodes[name], recordOf(r.setUnseen(name, ready, taints...)))
+	before, _ := r.nodes.status(name)
+	r.nodes.Update(types.NamespacedName{Name: name}, before.Node, nodeloss.NodeOf(r.setUnseen(name, ready, taints...)))
 }
 
 // claim adds one, with its attachment va-NAME on node a.
@@ -156,11 +159,11 @@ func (r *rig) listAttachments() {
 	stored, err := r.api.Tracker().List(group.WithResource("volumeattachments"), group.WithKind("VolumeAttachment"), "")
 	r.must(err)
 	list := stored.(*storagev1.VolumeAttachmentList)
-	records := watch.Items[*attachment]{}
+	items := watch.Items[*nodeloss.Attachment]{}
 	for i := range list.Items {
-		records[client.ObjectKeyFromObject(&list.Items[i])] = attachmentOf(&list.Items[i])
+		items[client.ObjectKeyFromObject(&list.Items[i])] = nodeloss.AttachmentOf(&list.Items[i])
 	}
-	r.attachments.Replace(records, nil)
+	r.attachments.Replace(items, nil)
 }
 
 // after lets time pass, makes a pass over node a, and compares what it did.

@@ -15,9 +15,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/controller/moverrun"
 	"kubestow.io/kubestow/internal/kube/reconcile"
 	"kubestow.io/kubestow/internal/policy/fencing"
+	"kubestow.io/kubestow/internal/policy/nodeloss"
 )
 
 // maxGets is how many pods are read one by one. For more, the namespace is listed.
@@ -27,15 +27,15 @@ const maxGets = 32
 // namespace has one pass at a time, no two releases cross.
 func (c *controllers) tendGate(ctx context.Context, namespace string) (time.Duration, error) {
 	unit := "gate/" + namespace
-	pods, err := c.roster.Contenders(namespace)
+	pods, err := c.podIndex.Contenders(namespace)
 	if err != nil {
 		return 0, err
 	}
 	if len(pods) == 0 {
-		c.board.post(unit, nil)
+		c.events.post(unit, nil)
 		return 0, nil
 	}
-	turns, err := takeTurns(ctx, c.cache, namespace, pods, c.fleet.state)
+	turns, err := takeTurns(ctx, c.cache, namespace, pods, c.nodes.state)
 	if err != nil {
 		return 0, err
 	}
@@ -45,10 +45,10 @@ func (c *controllers) tendGate(ctx context.Context, namespace string) (time.Dura
 		if turn.Passes() {
 			passing = append(passing, turn.Pod)
 		} else {
-			notices = append(notices, noticeOf(turn))
+			notices = append(notices, notice{Decision: nodeloss.AtGate(turn), about: turn.Pod})
 		}
 	}
-	c.board.post(unit, notices)
+	c.events.post(unit, notices)
 	if len(passing) == 0 {
 		return lookAgain, nil
 	}
@@ -56,29 +56,16 @@ func (c *controllers) tendGate(ctx context.Context, namespace string) (time.Dura
 }
 
 func takeTurns(ctx context.Context, reader client.Reader, namespace string, pods []*corev1.Pod, node func(string) (fencing.NodeState, error)) ([]fencing.Turn, error) {
-	governing, err := readRules(ctx, reader, namespace)
+	g, err := governing(ctx, reader, namespace)
 	if err != nil {
 		return nil, err
 	}
-	return fencing.Gate{Settings: governing.settings, MissingProfile: governing.missing, Storage: readOnce(ctx, reader), Node: node}.Turns(pods)
-}
-
-func noticeOf(turn fencing.Turn) notice {
-	n := notice{decision: decision{reason: reasonPassed, message: turn.Why()}, about: turn.Pod}
-	switch {
-	case len(turn.OtherGates) > 0:
-		n.reason = reasonWaitingForGates
-	case turn.Blocker != nil && turn.Blocker.Node == fencing.NodeLost:
-		n.reason, n.related = reasonWaitingForNode, turn.Blocker.Pod
-	case turn.Blocker != nil:
-		n.reason, n.related = reasonWaitingForWriter, turn.Blocker.Pod
-	}
-	return n
+	return fencing.Gate{Settings: g.Fencing(), MissingProfile: g.Lost(), Storage: readOnce(ctx, reader), Node: node}.Turns(pods)
 }
 
 // letThrough gives the API server the last word, as a gate cannot be put back.
 //
-// The roster may be late to see a pod pass, but it knows of every pod that has:
+// The index may be late to see a pod pass, but it knows of every pod that has:
 // this leader lets through none that it does not know, and listed after the last one left.
 func (c *controllers) letThrough(ctx context.Context, namespace string, passing, known []*corev1.Pod) error {
 	chosen, identities := sets.New[types.UID](), sets.New[string]()
@@ -104,8 +91,11 @@ func (c *controllers) letThrough(ctx context.Context, namespace string, passing,
 	states := map[string]fencing.NodeState{}
 	turns, err := takeTurns(ctx, c.live, namespace, pods, func(name string) (fencing.NodeState, error) {
 		return recall(states, name, func() (fencing.NodeState, error) {
-			node, err := moverrun.Find[corev1.Node](ctx, c.live, "", name)
-			return fencing.StateOfNode(node), err
+			node := &corev1.Node{}
+			if err := c.live.Get(ctx, client.ObjectKey{Name: name}, node); err != nil {
+				return fencing.StateOfNode(nil), client.IgnoreNotFound(err)
+			}
+			return fencing.StateOfNode(node), nil
 		})
 	})
 	errs := []error{err}
@@ -150,6 +140,6 @@ func (c *controllers) removeGate(ctx context.Context, turn fencing.Turn) error {
 	case err != nil:
 		return fmt.Errorf("removing the gate of pod %s: %w", pod.Name, err)
 	}
-	c.board.announce(ctx, noticeOf(turn))
+	c.events.announce(ctx, notice{Decision: nodeloss.AtGate(turn), about: turn.Pod})
 	return nil
 }

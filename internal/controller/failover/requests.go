@@ -82,6 +82,6 @@ func (c *controllers) suspectOutage(ctx context.Context) {
 		return err
 	})
 	if err != nil {
-		c.fleet.interrupt()
+		c.nodes.interrupt()
 	}
 }

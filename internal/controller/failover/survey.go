@@ -9,17 +9,16 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/controller/internal/mounts"
 	"kubestow.io/kubestow/internal/kube/storage"
 	"kubestow.io/kubestow/internal/policy/fencing"
+	"kubestow.io/kubestow/internal/policy/nodeloss"
 )
 
 const (
@@ -43,30 +42,23 @@ type survey struct {
 	optedIn []string
 }
 
-func (c *controllers) addSurvey(mgr manager.Manager) error {
-	s := &survey{controllers: c}
-	return build(mgr, "fencing-survey", 1, s.pass, func(context.Context) []string { return []string{wholeCluster} }, func(q queue) {
-		s.queue = q
-		q.Add(named(wholeCluster))
-		c.roster.Subscribe(func(change mounts.Change) {
-			delay := max(minSurveyDelay, surveyRest*time.Duration(s.cost.Load()))
-			if q.AddAfter(named(change.Namespace), delay); change.Piraeus {
-				q.AddAfter(named(wholeCluster), delay)
-			}
-		})
-	})
+func (s *survey) podChanged(change mounts.Change) {
+	delay := max(minSurveyDelay, surveyRest*time.Duration(s.cost.Load()))
+	if s.queue.AddAfter(named(change.Namespace), delay); change.Piraeus {
+		s.queue.AddAfter(named(wholeCluster), delay)
+	}
 }
 
 func (s *survey) pass(ctx context.Context, namespace string) (time.Duration, error) {
 	if namespace == wholeCluster {
 		return surveyEvery, s.cluster(ctx)
 	}
-	governing, err := readRules(ctx, s.cache, namespace)
+	g, err := governing(ctx, s.cache, namespace)
 	if err != nil {
 		return 0, err
 	}
 	var notices []notice
-	if settings := governing.settings; settings != nil {
+	if settings := g.Fencing(); settings != nil {
 		narrowed := labels.Set{}
 		for key, value := range settings.PodSelector.MatchLabels {
 			narrowed[key] = string(value)
@@ -77,8 +69,8 @@ func (s *survey) pass(ctx context.Context, namespace string) (time.Duration, err
 				return nil
 			}
 			result, err := fencing.Classify(pod, settings, storage.Through(ctx, s.cache))
-			for _, finding := range findings(pod, result, s.piraeus) {
-				notices = append(notices, notice{decision: finding, about: &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: pod.Name, UID: pod.UID}}})
+			for _, finding := range nodeloss.Findings(pod, result, s.piraeus) {
+				notices = append(notices, notice{Decision: finding, about: podReference(namespace, pod.Name, pod.UID)})
 			}
 			return err
 		})
@@ -87,27 +79,13 @@ func (s *survey) pass(ctx context.Context, namespace string) (time.Duration, err
 		}
 		s.cost.Store(int64(s.clock.Since(began)))
 	}
-	s.board.post("survey/"+namespace, notices)
+	s.events.post("survey/"+namespace, notices)
 	return 0, nil
-}
-
-// findings does no I/O. piraeus is whether that HA controller runs.
-func findings(pod *corev1.Pod, result fencing.Result, piraeus bool) []decision {
-	var found []decision
-	if result.Action == fencing.Hold && !fencing.HasHold(pod) {
-		found = append(found, decide(reasonHoldMissing, "this %s pod should be held because of %.500s, but was created without the hold, so Kubernetes would evict it "+
-			"from a lost node; while its node is healthy, delete it with a grace period and have it created again", result.Verdict, fencing.Describe(result.Blamed())))
-	}
-	if piraeus && fencing.PiraeusWouldAct(pod, result) {
-		found = append(found, decide(reasonPiraeusOverlap, "the Piraeus HA controller also fails this %s pod over, whatever its verdict; give it the annotation %s, or turn that controller off",
-			result.Verdict, fencing.AnnotationPiraeusIgnore))
-	}
-	return found
 }
 
 // cluster looks for Piraeus, and has each namespace surveyed that has opted in, or had last time.
 func (s *survey) cluster(ctx context.Context) error {
-	rivals, err := s.roster.Piraeus()
+	rivals, err := s.podIndex.Piraeus()
 	if err != nil {
 		return err
 	}
@@ -123,16 +101,16 @@ func (s *survey) cluster(ctx context.Context) error {
 	for i := range profiles.Items {
 		if profile := &profiles.Items[i]; profile.Spec.Fencing != nil && len(rivals) > 0 {
 			first := slices.MinFunc(rivals, func(a, b types.NamespacedName) int { return strings.Compare(a.String(), b.String()) })
-			notices = append(notices, notice{about: profile, decision: decide(reasonPiraeus,
+			notices = append(notices, notice{about: profile, Decision: nodeloss.Decide(nodeloss.ReasonPiraeus,
 				"a Piraeus HA controller runs in namespace %s, and fails pods over whatever their verdict; turn it off, or give selected pods the annotation %s",
 				first.Namespace, fencing.AnnotationPiraeusIgnore)})
 		}
 	}
 	if len(notices) > 0 && !s.piraeus {
-		log.FromContext(ctx).Info(notices[0].message)
+		log.FromContext(ctx).Info(notices[0].Message)
 	}
 	s.piraeus = len(notices) > 0
-	s.board.post("survey", notices)
+	s.events.post("survey", notices)
 
 	before := s.optedIn
 	s.optedIn = make([]string, len(namespaces.Items))
@@ -140,7 +118,7 @@ func (s *survey) cluster(ctx context.Context) error {
 		s.optedIn[i] = namespaces.Items[i].Name
 	}
 	for _, namespace := range slices.Concat(before, s.optedIn) {
-		s.queue.Add(named(namespace))
+		s.queue.add(namespace)
 	}
 	return nil
 }

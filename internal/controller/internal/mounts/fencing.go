@@ -37,15 +37,12 @@ type Change struct {
 
 func newFencingIndex() *FencingIndex { return &FencingIndex{err: watch.ErrListing} }
 
-// Subscribe has changed called for each namespace that has gated pods now, and for
-// every change from then on. It must not block, or call the index.
+// Subscribe has changed called for every change, and for each namespace after a
+// listing. It must not block, or call the index. Subscribe before the index starts.
 func (x *FencingIndex) Subscribe(changed func(Change)) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.subscribers = append(x.subscribers, changed)
-	for namespace := range x.gated {
-		changed(Change{Namespace: namespace, Gates: true})
-	}
 }
 
 // Gated returns the namespaces that have gated pods.

@@ -7,36 +7,25 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/tools/pager"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/kube/profiles"
 	"kubestow.io/kubestow/internal/kube/storage"
+	"kubestow.io/kubestow/internal/kube/watch"
 	"kubestow.io/kubestow/internal/policy/fencing"
+	"kubestow.io/kubestow/internal/policy/profile"
 )
 
-// rules are what governs a namespace.
-type rules struct {
-	// settings is nil if nothing is selected.
-	settings *v1alpha1.Fencing
-	// missing is the name of the namespace's Profile, if there is no such object.
-	missing string
+// governing takes a namespace that is gone for one that has not opted in.
+func governing(ctx context.Context, reader client.Reader, namespace string) (profile.Governing, error) {
+	g, err := profiles.Read(ctx, reader, namespace)
+	return g, client.IgnoreNotFound(err)
 }
 
-func readRules(ctx context.Context, reader client.Reader, namespace string) (rules, error) {
-	governing, err := profiles.Read(ctx, reader, namespace)
-	return rules{settings: governing.Fencing(), missing: governing.Lost()}, client.IgnoreNotFound(err)
-}
-
-// eachPod reads a namespace's pods from the API server, and holds few at a time.
+// eachPod reads a namespace's pods from the API server.
 func (c *controllers) eachPod(ctx context.Context, namespace, selector string, visit func(*corev1.Pod) error) error {
-	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		return c.api.CoreV1().Pods(namespace).List(ctx, options)
-	})
-	pages.PageBufferSize = 0
-	return pages.EachListItemWithAlloc(ctx, metav1.ListOptions{LabelSelector: selector}, func(object runtime.Object) error { return visit(object.(*corev1.Pod)) })
+	_, err := watch.Each(ctx, watch.From(c.api.CoreV1().Pods(namespace)), metav1.ListOptions{LabelSelector: selector}, visit)
+	return err
 }
 
 // once reads each object once, for the many pods that share it.

@@ -12,14 +12,16 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/kube/reconcile"
 	"kubestow.io/kubestow/internal/kube/storage"
-	"kubestow.io/kubestow/internal/policy/fencing"
+	"kubestow.io/kubestow/internal/policy/nodeloss"
+	"kubestow.io/kubestow/internal/policy/profile"
+	"kubestow.io/kubestow/internal/protocol/failoverapi"
 )
 
 // podsTime is how long a pass may spend on pods before it turns to their attachments.
@@ -28,8 +30,8 @@ const podsTime = 10 * time.Second
 // A pass is one look at one node.
 type pass struct {
 	*controllers
-	node     standing
-	attached []*attachment
+	node     nodeloss.Status
+	attached []*nodeloss.Attachment
 	// pods are those of the node, from the API server.
 	pods []corev1.Pod
 	// marked are the attachments that have a mark, or got one in this pass.
@@ -40,35 +42,35 @@ type pass struct {
 	podsUntil time.Time
 }
 
+// failOverNode takes the node's pods in turn, and then the attachments that they have left.
 func (c *controllers) failOverNode(ctx context.Context, name string) (time.Duration, error) {
-	p := &pass{controllers: c, marked: sets.New[string]()}
-	var errs [2]error
-	p.node, errs[0] = c.fleet.standing(name)
-	p.attached, errs[1] = c.attachments.on(name)
-	if err := errors.Join(errs[:]...); err != nil {
+	node, nodeErr := c.nodes.status(name)
+	attached, attachedErr := c.attachments.on(name)
+	if err := errors.Join(nodeErr, attachedErr); err != nil {
 		return 0, err
 	}
+	p := &pass{controllers: c, node: node, attached: attached, marked: sets.New[string]()}
 	for _, a := range p.attached {
-		if a.marked {
-			p.marked.Insert(a.name)
+		if a.Marked {
+			p.marked.Insert(a.Name)
 		}
 	}
 	var failures []error
-	if p.node.unreachable() {
+	if p.node.Unreachable() {
 		if err := p.listPods(ctx); err != nil {
 			return 0, err
 		}
 		// With the brake on, thousands may be lost, and the API server has enough to do.
-		if p.again = lookAgain; p.node.braked() {
+		if p.again = lookAgain; p.node.Braked() {
 			p.again = remindAfter
 		}
 	}
 	p.podsUntil = c.clock.Now().Add(podsTime)
 	for _, pod := range p.inTurn() {
-		failures = append(failures, p.report(notice{about: pod}, p.tendPod(ctx, pod)))
+		failures = append(failures, p.noteFailure(notice{about: pod}, p.tendPod(ctx, pod)))
 	}
 	failures = append(failures, p.finish(ctx))
-	c.board.post(p.unit(), p.notices)
+	c.events.post(p.unit(), p.notices)
 	err := errors.Join(failures...)
 	if err != nil && !errors.Is(err, reconcile.ErrStale) && p.again > 0 && p.again < maxRetry {
 		// One pod's trouble must not make another's failover late.
@@ -78,14 +80,14 @@ func (c *controllers) failOverNode(ctx context.Context, name string) (time.Durat
 	return p.again, err
 }
 
-func (p *pass) unit() string { return "node/" + p.node.name }
+func (p *pass) unit() string { return "node/" + p.node.Name }
 
 // inTurn puts the pods last whose failover has failed, as their requests may hang again.
 func (p *pass) inTurn() []*corev1.Pod {
 	var fresh, failed []*corev1.Pod
 	for i := range p.pods {
 		pod := &p.pods[i]
-		if _, hasFailed := p.board.stands(p.unit(), pod.UID, reasonFailed); hasFailed {
+		if _, hasFailed := p.events.lastFailure(p.unit(), pod.UID); hasFailed {
 			failed = append(failed, pod)
 		} else {
 			fresh = append(fresh, pod)
@@ -98,7 +100,7 @@ func (p *pass) inTurn() []*corev1.Pod {
 
 func (p *pass) listPods(ctx context.Context) error {
 	err := p.persist(ctx, func() error {
-		list, err := p.api.CoreV1().Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("spec.nodeName", p.node.name).String()})
+		list, err := p.api.CoreV1().Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("spec.nodeName", p.node.Name).String()})
 		if err == nil {
 			p.pods = list.Items
 		}
@@ -106,76 +108,55 @@ func (p *pass) listPods(ctx context.Context) error {
 	})
 	if err != nil {
 		p.suspectOutage(ctx)
-		return fmt.Errorf("listing the pods of node %s: %w", p.node.name, err)
+		return fmt.Errorf("listing the pods of node %s: %w", p.node.Name, err)
 	}
 	return nil
 }
 
-func (p *pass) loss() loss { return loss{p.node, p.options, p.clock.Now()} }
-
-func (p *pass) note(n notice) {
-	p.notices, p.again = append(p.notices, n), reconcile.Sooner(p.again, n.wait)
+// loss is the node as of now. Its lookups go to reader.
+func (p *pass) loss(ctx context.Context, reader client.Reader) nodeloss.Loss {
+	return nodeloss.Loss{
+		Status: p.node, Limits: p.limits, Now: p.clock.Now(), Storage: storage.Through(ctx, reader),
+		Governing: func(namespace string) (profile.Governing, error) { return governing(ctx, reader, namespace) },
+		Streak: func(workload types.UID) (failoverapi.Streak, error) {
+			return p.history.of(ctx, workload, p.clock.Now())
+		},
+	}
 }
 
-// report puts an error where the user looks, and returns it.
-func (p *pass) report(n notice, err error) error {
+func (p *pass) note(n notice) {
+	if n.Reason != "" {
+		p.notices, p.again = append(p.notices, n), reconcile.Sooner(p.again, n.Wait)
+	}
+}
+
+// noteFailure puts an error where the user looks, and returns it.
+func (p *pass) noteFailure(n notice, err error) error {
 	if err != nil && !errors.Is(err, reconcile.ErrStale) {
-		n.decision = decide(reasonFailed, "node %s is unreachable, and a step of failover will be tried again: %v", p.node.name, err)
+		n.Decision = nodeloss.Decide(nodeloss.ReasonFailed, "node %s is unreachable, and a step of failover will be tried again: %v", p.node.Name, err)
 		p.note(n)
 	}
 	return err
 }
 
-// A ruling is a decision on a pod, and what it rests on. It is zero for a pod that is none of our business.
-type ruling struct {
-	decision
-	result fencing.Result
-	past   streak
-}
-
-func (p *pass) rule(ctx context.Context, reader client.Reader, pod *corev1.Pod) (r ruling, err error) {
-	if fencing.HasEnded(pod) {
-		return r, nil
-	}
-	governing, err := readRules(ctx, reader, pod.Namespace)
-	if _, wasSelected := pod.Annotations[v1alpha1.AnnotationFencing]; wasSelected && governing.missing != "" {
-		r.decision = decide(reasonNoProfile, "node %s is unreachable, but the pod is left alone, as the Profile %s does not exist; create it", p.node.name, governing.missing)
-	}
-	selected := fencing.Selects(governing.settings, pod)
-	if err != nil || governing.settings == nil || !selected && !fencing.WasHeld(pod) {
-		return r, err
-	}
-	if r.result, err = fencing.Classify(pod, governing.settings, storage.Through(ctx, reader)); err != nil || !selected && !fencing.NeedsEviction(pod, r.result) {
-		return r, err
-	}
-	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil && r.result.Action == fencing.FailOver {
-		if r.past, err = p.history.of(ctx, owner.UID, p.clock.Now()); err != nil {
-			return r, err
-		}
-	}
-	r.decision = p.loss().judge(pod, governing.settings, r.result, r.past)
-	return r, nil
-}
-
+// tendPod decides from the caches, and again from the API server before it deletes the pod.
 func (p *pass) tendPod(ctx context.Context, pod *corev1.Pod) error {
-	r, err := p.rule(ctx, p.cache, pod)
-	if err != nil || r.reason == "" {
+	cached := p.loss(ctx, p.cache)
+	r, err := cached.JudgePod(pod)
+	if err != nil {
 		return err
 	}
-	if !r.acts() {
-		p.note(notice{decision: r.decision, about: pod})
-		return nil
+	if tokens := p.limiter.TokensAt(p.clock.Now()); r.DeletesPod() && tokens < 1 && !nodeloss.IsForced(pod) {
+		r.Decision = cached.RateLimited(tokens)
 	}
-	if lacking := 1 - p.limiter.TokensAt(p.clock.Now()); lacking > 0 && !isForced(pod) {
-		d := decide(reasonRateLimited, "node %s is unreachable; the pod waits for its turn, as failover.podsPerMinute is %d", p.node.name, p.options.podsPerMinute)
-		d.wait = time.Duration(lacking/float64(p.limiter.Limit())*float64(time.Second)) + time.Millisecond
-		p.note(notice{decision: d, about: pod})
+	if !r.DeletesPod() {
+		p.note(notice{Decision: r.Decision, about: pod})
 		return nil
 	}
 	if !p.clock.Now().Before(p.podsUntil) {
 		p.again = reconcile.Sooner(p.again, minRetry)
-		if d, failed := p.board.stands(p.unit(), pod.UID, reasonFailed); failed {
-			p.note(notice{decision: d, about: pod})
+		if d, failed := p.events.lastFailure(p.unit(), pod.UID); failed {
+			p.note(notice{Decision: d, about: pod})
 		}
 		return nil
 	}
@@ -184,43 +165,44 @@ func (p *pass) tendPod(ctx context.Context, pod *corev1.Pod) error {
 	if err != nil || live.UID != pod.UID {
 		return client.IgnoreNotFound(err)
 	}
-	if r, err = p.rule(ctx, p.live, live); err != nil {
+	if r, err = p.loss(ctx, p.live).JudgePod(live); err != nil {
 		return err
 	}
-	switch r.reason {
-	case reasonFailedOver:
+	switch r.Reason {
+	case nodeloss.ReasonFailedOver:
 		return p.failOver(ctx, live, r)
-	case reasonEvicted:
+	case nodeloss.ReasonEvicted:
 		return p.evict(ctx, live, r)
 	}
 	return reconcile.ErrStale
 }
 
 // evict deletes a pod as Kubernetes does from a lost node, with its grace period.
-func (p *pass) evict(ctx context.Context, pod *corev1.Pod, r ruling) error {
+func (p *pass) evict(ctx context.Context, pod *corev1.Pod, r nodeloss.Ruling) error {
 	deleted, err := p.destroy(ctx, p.api.CoreV1().Pods(pod.Namespace).Delete, "pod", pod, nil)
 	if deleted {
 		p.limiter.ReserveN(p.clock.Now(), 1)
-		p.board.announce(ctx, notice{decision: r.decision, about: pod})
+		p.events.announce(ctx, notice{Decision: r.Decision, about: pod})
 	}
 	return err
 }
 
 // failOver deletes the pod last, so that all before it is done again after a crash.
-func (p *pass) failOver(ctx context.Context, pod *corev1.Pod, r ruling) error {
-	if err := p.markAttachments(ctx, pod, r.result); err != nil {
+func (p *pass) failOver(ctx context.Context, pod *corev1.Pod, r nodeloss.Ruling) error {
+	if err := p.markAttachments(ctx, pod, r.Result); err != nil {
 		return err
 	}
-	for _, mover := range moversOf(p.pods, pod, r.result) {
+	for _, mover := range nodeloss.MoversOf(p.pods, pod, r.Result) {
 		if deleted, err := p.deletePod(ctx, mover); err != nil {
 			return err
 		} else if deleted {
-			d := decide(reasonMoverDeleted, "deleted the mover: node %s is unreachable, and pod %s, whose claim it has, is being failed over", p.node.name, pod.Name)
-			p.board.announce(ctx, notice{d, mover, pod})
+			d := nodeloss.Decide(nodeloss.ReasonMoverDeleted, "deleted the mover: node %s is unreachable, and pod %s, whose claim it has, is being failed over", p.node.Name, pod.Name)
+			d.Because = pod
+			p.events.announce(ctx, notice{Decision: d, about: mover})
 		}
 	}
-	if isForced(pod) {
-		p.note(notice{decision: awaitFinalizers(pod), about: pod})
+	if nodeloss.IsForced(pod) {
+		p.note(notice{Decision: nodeloss.AwaitFinalizers(pod), about: pod})
 		return nil
 	}
 	if deleted, err := p.deletePod(ctx, pod); !deleted {
@@ -229,16 +211,16 @@ func (p *pass) failOver(ctx context.Context, pod *corev1.Pod, r ruling) error {
 	// Only a deletion costs a token, so that a pod which cannot be deleted starves no other.
 	now := p.clock.Now()
 	p.limiter.ReserveN(now, 1)
-	p.board.announce(ctx, notice{decision: r.decision, about: pod})
-	if err := p.history.record(ctx, metav1.GetControllerOfNoCopy(pod).UID, r.past.after(pod, p.node.nodeRecord, now)); err != nil {
-		log.FromContext(ctx).Error(err, "Cannot store a failover, so a new leader will not back off from it", "configMap", historyName)
+	p.events.announce(ctx, notice{Decision: r.Decision, about: pod})
+	if err := p.history.add(ctx, metav1.GetControllerOfNoCopy(pod).UID, nodeloss.Extend(r.Past, pod, p.node.Node, now)); err != nil {
+		log.FromContext(ctx).Error(err, "Cannot store a failover, so a new leader will not back off from it", "configMap", failoverapi.HistoryName)
 	}
 	return nil
 }
 
 // deletePod does so by force.
 func (p *pass) deletePod(ctx context.Context, pod *corev1.Pod) (deleted bool, err error) {
-	if isForced(pod) {
+	if nodeloss.IsForced(pod) {
 		return false, nil
 	}
 	return p.destroy(ctx, p.api.CoreV1().Pods(pod.Namespace).Delete, "pod", pod, new(int64(0)))
@@ -266,15 +248,15 @@ func (p *pass) destroy(ctx context.Context, remove func(context.Context, string,
 func (p *pass) confirm(ctx context.Context) (*corev1.Node, error) {
 	ctx, cancel := context.WithTimeout(ctx, nodeTimeout)
 	defer cancel()
-	node, err := ask(ctx, p.controllers, p.api.CoreV1().Nodes().Get, p.node.name)
+	node, err := ask(ctx, p.controllers, p.api.CoreV1().Nodes().Get, p.node.Name)
 	if apierrors.IsNotFound(err) {
 		return nil, reconcile.ErrStale
 	} else if err != nil {
 		p.suspectOutage(ctx)
-		return nil, fmt.Errorf("reading node %s: %w", p.node.name, err)
+		return nil, fmt.Errorf("reading node %s: %w", p.node.Name, err)
 	}
-	current, err := p.fleet.standing(p.node.name)
-	if err != nil || !recordOf(node).sameLoss(p.node.nodeRecord) || !current.calm.Equal(p.node.calm) {
+	current, err := p.nodes.status(p.node.Name)
+	if err != nil || !nodeloss.NodeOf(node).SameLoss(p.node.Node) || !current.Calm.Equal(p.node.Calm) {
 		return nil, reconcile.ErrStale
 	}
 	return node, nil

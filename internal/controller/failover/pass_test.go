@@ -16,6 +16,7 @@ import (
 	"kubestow.io/kubestow/internal/kube/watch"
 	"kubestow.io/kubestow/internal/policy/fencing"
 	"kubestow.io/kubestow/internal/policy/moverpod"
+	"kubestow.io/kubestow/internal/protocol/failoverapi"
 )
 
 const (
@@ -48,7 +49,7 @@ func TestAFreshWaitFollows(t *testing.T) {
 	for name, outage := range map[string]func(*rig){
 		"a new leader": (*rig).restart,
 		"a broken watch": func(r *rig) {
-			r.fleet.Replace(nil, watch.ErrListing)
+			r.nodes.Replace(nil, watch.ErrListing)
 			r.after(time.Hour, "error")
 			r.relist()
 		},
@@ -75,18 +76,6 @@ func TestAFreshWaitFollows(t *testing.T) {
 			r.after(19*time.Second, "FailoverSettling in 1s")
 			r.after(time.Second, moved)
 		})
-	}
-}
-
-func TestAllowedLost(t *testing.T) {
-	for setting, want := range map[string]string{"34%": "[1 1 1 2 1700]", "2": "[2 2 2 2 2]", "100%": "[1 3 5 6 5000]"} {
-		var got []int
-		for _, nodes := range []int{1, 3, 5, 6, 5000} {
-			got = append(got, (&Options{maxLostNodes: setting}).allowedLost(nodes))
-		}
-		if fmt.Sprint(got) != want {
-			t.Errorf("%s: got %v, want %s", setting, got, want)
-		}
 	}
 }
 
@@ -259,7 +248,7 @@ func TestRecordsOfAnotherVersionStayAsTheyAre(t *testing.T) {
 	const record = `{"version":2}`
 	r := lostRig(t)
 	store := r.api.CoreV1().ConfigMaps("own")
-	history := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: historyName}, Data: map[string]string{"db": record, "other": record}}
+	history := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: failoverapi.HistoryName}, Data: map[string]string{"db": record, "other": record}}
 	_, err := store.Update(t.Context(), history, metav1.UpdateOptions{})
 	r.must(err)
 	r.after(time.Minute, "FailoverFailed error")
@@ -267,7 +256,7 @@ func TestRecordsOfAnotherVersionStayAsTheyAre(t *testing.T) {
 	_, err = store.Update(t.Context(), history, metav1.UpdateOptions{})
 	r.must(err)
 	r.after(time.Minute, moved)
-	if history, err = store.Get(t.Context(), historyName, metav1.GetOptions{}); err != nil || history.Data["other"] != record {
+	if history, err = store.Get(t.Context(), failoverapi.HistoryName, metav1.GetOptions{}); err != nil || history.Data["other"] != record {
 		t.Errorf("the history is %v, %v", history, err)
 	}
 
@@ -275,16 +264,16 @@ func TestRecordsOfAnotherVersionStayAsTheyAre(t *testing.T) {
 	attachments := r.api.StorageV1().VolumeAttachments()
 	va, err := attachments.Get(t.Context(), "va-db", metav1.GetOptions{})
 	r.must(err)
-	va.Annotations = map[string]string{annotationRelease: record}
+	va.Annotations = map[string]string{failoverapi.AnnotationRelease: record}
 	_, err = attachments.Update(t.Context(), va, metav1.UpdateOptions{})
 	r.must(err)
 	r.after(time.Minute, "FailoverFailed FailoverFailed error")
-	if va, err = attachments.Get(t.Context(), "va-db", metav1.GetOptions{}); err != nil || va.Annotations[annotationRelease] != record {
+	if va, err = attachments.Get(t.Context(), "va-db", metav1.GetOptions{}); err != nil || va.Annotations[failoverapi.AnnotationRelease] != record {
 		t.Errorf("the attachment is %v, %v", va, err)
 	}
 }
 
-func TestGateDoesNotTrustAStaleRoster(t *testing.T) {
+func TestGateDoesNotTrustAStaleIndex(t *testing.T) {
 	r := newRig(t)
 	r.claim("share", "plain")
 	released, waiting := r.newPod("released", "share"), r.newPod("waiting", "share")

@@ -1,0 +1,95 @@
+package nodeloss
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"kubestow.io/kubestow/internal/policy/fencing"
+	"kubestow.io/kubestow/internal/protocol/failoverapi"
+)
+
+// Attachment is what is kept of a VolumeAttachment. It never changes.
+type Attachment struct {
+	Name, Node, Driver, Volume string
+	Marked                     bool
+}
+
+// AttachmentOf returns nil for one that is already being deleted.
+func AttachmentOf(va *storagev1.VolumeAttachment) *Attachment {
+	if va.DeletionTimestamp != nil {
+		return nil
+	}
+	_, marked := va.Annotations[failoverapi.AnnotationRelease]
+	return &Attachment{va.Name, va.Spec.NodeName, va.Spec.Attacher, ptr.Deref(va.Spec.Source.PersistentVolumeName, ""), marked}
+}
+
+func (a *Attachment) serves(volume fencing.Volume) bool {
+	return volume.Class == fencing.Fenced && a.Volume != "" && a.Volume == volume.PersistentVolume && a.Driver == volume.Driver
+}
+
+// MarkFor returns the mark that an attachment needs before the pod is failed over, if it needs one.
+func (n Node) MarkFor(a *Attachment, pod *corev1.Pod, result fencing.Result) (failoverapi.Mark, bool) {
+	at := slices.IndexFunc(result.Volumes, a.serves)
+	if at < 0 {
+		return failoverapi.Mark{}, false
+	}
+	return failoverapi.Mark{Namespace: pod.Namespace, Pod: pod.Name, PodUID: pod.UID, Claim: result.Volumes[at].Claim, NodeUID: n.UID, LostAt: n.LostAt}, true
+}
+
+// Owns reports whether a mark was made in the node's present loss.
+func (n Node) Owns(m failoverapi.Mark) bool {
+	return n.SameLoss(Node{UID: m.NodeUID, LostAt: m.LostAt})
+}
+
+// JudgeAttachment decides on one that has a mark, which is zero if it is damaged. pods
+// are those of the node. With ReasonReleased the attachment is to be deleted, and with
+// ReasonCancelled its mark.
+func (l Loss) JudgeAttachment(a *Attachment, m failoverapi.Mark, pods []corev1.Pod) (Decision, error) {
+	cancel := func(why string) (Decision, error) {
+		return Decide(ReasonCancelled, "attachment %s on node %s is left to Kubernetes: %s", a.Name, l.Name, why), nil
+	}
+	if m == (failoverapi.Mark{}) {
+		return cancel("its annotation " + failoverapi.AnnotationRelease + " cannot be read")
+	}
+	if !l.Owns(m) {
+		return cancel("the node has returned or been deleted since")
+	}
+	governing, err := l.Governing(m.Namespace)
+	if err != nil {
+		return Decision{}, err
+	}
+	settings := governing.Fencing()
+	if settings == nil {
+		return cancel("fencing is now off in namespace " + m.Namespace)
+	}
+	// The mark only says where to look. A pod that has just the claim shows whether it is fenced.
+	probe := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: m.Namespace}, Spec: corev1.PodSpec{NodeName: l.Name, Volumes: []corev1.Volume{{
+		Name: m.Claim, VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: m.Claim}},
+	}}}}
+	result, err := fencing.Classify(probe, settings, l.Storage)
+	if err != nil {
+		return Decision{}, err
+	}
+	if !a.serves(result.Volumes[0]) {
+		return cancel("it is no longer that of a fenced claim: " + fencing.Describe(result.Volumes))
+	}
+	if d, waits := l.wait(settings); waits {
+		return d, nil
+	}
+	users := usersOf(pods, m.Namespace, m.Claim)
+	if len(users) == 0 {
+		return Decide(ReasonReleased, "deleted attachment %s of claim %s on the unreachable node %s, so that the volume can be attached elsewhere", a.Name, m.Claim, a.Node), nil
+	}
+	at := slices.IndexFunc(users, func(user *corev1.Pod) bool { return user.UID != m.PodUID })
+	if at < 0 {
+		return Decision{}, nil // Only the pod itself is left, and it has its own event.
+	}
+	d := Decide(ReasonStillNeeded, "claim %s stays attached to the unreachable node %s, as pod %s there uses it too and is not being failed over now; select that pod for failover, "+
+		"or delete it by force, or %s", m.Claim, a.Node, users[at].Name, fencing.OutOfServiceAdvice(a.Node))
+	d.Because = users[at]
+	return d, nil
+}
