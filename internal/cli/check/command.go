@@ -8,10 +8,6 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
 	"kubestow.io/kubestow/api/v1alpha1"
@@ -19,15 +15,6 @@ import (
 	"kubestow.io/kubestow/internal/cli/internal/complete"
 	"kubestow.io/kubestow/internal/cli/internal/output"
 )
-
-var completedKinds = map[string]schema.GroupVersionResource{
-	"pod":         corev1.SchemeGroupVersion.WithResource("pods"),
-	"deployment":  appsv1.SchemeGroupVersion.WithResource("deployments"),
-	"statefulset": appsv1.SchemeGroupVersion.WithResource("statefulsets"),
-	"daemonset":   appsv1.SchemeGroupVersion.WithResource("daemonsets"),
-	"job":         batchv1.SchemeGroupVersion.WithResource("jobs"),
-	"cronjob":     batchv1.SchemeGroupVersion.WithResource("cronjobs"),
-}
 
 type options struct {
 	files                                 []string
@@ -57,7 +44,7 @@ made, and otherwise 0.`,
   kubectl stow check -f db.yaml -n shop --from-cluster
   kubectl stow check -A --fail-on NoHold
   kubectl stow check statefulset/db -o json`,
-		ValidArgsFunction: names.Typed(completedKinds),
+		ValidArgsFunction: names.Typed(workloadKinds...),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("profile") && o.scope.profile == "" {
 				return errors.New("--profile is empty; name a Profile, or leave the flag out")
@@ -92,7 +79,7 @@ made, and otherwise 0.`,
 	f.StringSliceVar((*[]string)(&o.failOn), "fail-on", nil, "Exit with status 2 on any of these: "+failureChoices()+".")
 	f.BoolVar(&o.allowEmpty, "allow-empty", false, "Let --fail-on pass when no workload is selected.")
 	complete.Flag(cmd, "fail-on", complete.List(allFailureRules()...))
-	complete.Flag(cmd, "profile", names.ClusterWide(v1alpha1.GroupVersion.WithResource("profiles")))
+	complete.Flag(cmd, "profile", names.ClusterWide(&v1alpha1.Profile{}))
 	o.output.AddFlag(cmd)
 	return cmd
 }

@@ -45,7 +45,7 @@ func (rules failureRules) normalize() error {
 	return nil
 }
 
-// apply returns a output.FailedCheck if a selected workload meets a rule.
+// apply returns an output.FailedCheck if a selected workload meets a rule.
 func (rules failureRules) apply(findings []finding, allowEmpty bool) error {
 	if len(rules) == 0 {
 		return nil

@@ -183,7 +183,7 @@ func (inv *inventory) policyFor(namespace, chosen string) (policy, error) {
 	default:
 		return p, fmt.Errorf("the files contain the Profiles %q and no Namespace %q to name one; add it, or choose with --profile", names, namespace)
 	}
-	if p.settings = profile.Effective(inv.profiles[name]).Fencing; p.settings == nil {
+	if p.settings = profile.Named(name, inv.profiles[name]).Fencing(); p.settings == nil {
 		p.off = fmt.Sprintf("the Profile %q has no fencing", name)
 	} else {
 		p.off = fmt.Sprintf("the pods' labels do not match the Profile %q, which selects %s", name, describeSelector(p.settings.PodSelector))
@@ -192,7 +192,7 @@ func (inv *inventory) policyFor(namespace, chosen string) (policy, error) {
 }
 
 func (inv *inventory) hasProfile(name string) bool {
-	return inv.profiles[name] != nil || name == v1alpha1.DefaultProfileName
+	return !profile.Named(name, inv.profiles[name]).Missing()
 }
 
 func (inv *inventory) lacks() string {

@@ -312,6 +312,15 @@ func TestAdviceStaysInTheContextThatWasNamed(t *testing.T) {
 	}
 }
 
+// The gate keeps a pod waiting when the Profile that selected it has gone, even if that was "default".
+func TestExplainAgreesWithTheGateOnADeletedDefault(t *testing.T) {
+	api := explainScene(t, lostWriterScene...)
+	api.Put("{kind: Namespace, metadata: {name: shop, labels: {kubestow.io/profile: default}}}")
+	if got, _ := api.Stow("explain p"); !strings.Contains(got, "may still be written by pod old on node b") {
+		t.Errorf("it does not name the writer:\n%s", got)
+	}
+}
+
 func TestExplainErrors(t *testing.T) {
 	api := explainScene(t)
 	const usage = "error: name one pod, as in: kubectl stow explain store-0; for a workload use kubectl stow check, and for an Import, Dataset or Sync use kubectl stow status\n"

@@ -5,18 +5,17 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
-	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/cli/internal/chart"
 	"kubestow.io/kubestow/internal/cli/internal/cluster"
 	"kubestow.io/kubestow/internal/cli/internal/complete"
 	"kubestow.io/kubestow/internal/cli/internal/output"
-	"kubestow.io/kubestow/internal/cli/internal/transfer"
 )
 
 const neededRights = "kubectl stow status needs to list, and for --watch to watch, imports, datasets and syncs, which the role view allows"
@@ -29,10 +28,6 @@ type options struct {
 
 func NewCommand(kube *genericclioptions.ConfigFlags) *cobra.Command {
 	var o options
-	resources := map[string]schema.GroupVersionResource{}
-	for _, kind := range transfer.Kinds {
-		resources[kind.Singular()] = v1alpha1.GroupVersion.WithResource(kind.Resource())
-	}
 	cmd := &cobra.Command{
 		Use:   "status [KIND[,KIND] | NAME | KIND/NAME]...",
 		Short: "Show Imports, Datasets and Syncs, with their progress",
@@ -44,7 +39,7 @@ change, and with -o it prints one document for each change.`,
   kubectl stow status -A --watch
   kubectl stow status imports,datasets -l app=trainer
   kubectl stow status sync/uploads -o json`,
-		ValidArgsFunction: complete.Names{Kube: kube}.Typed(resources),
+		ValidArgsFunction: complete.Names{Kube: kube}.Typed(slices.Collect(maps.Values(examples))...),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := o.complete(args); err != nil {
 				return err

@@ -183,6 +183,19 @@ note: in touch with the cluster again
 	}
 }
 
+// A watch that is merely opened again would not tell that the server has gone.
+func TestWatchListsAgainWhenAWatchEnds(t *testing.T) {
+	t.Parallel()
+	api := clitest.NewAPI(t, NewCommand, clitest.Lease(chart.Manager, 0))
+	events := feedWatches(api)
+	await := watching(api, "status imports -w")
+	events <- "{type: ADDED, object: " + clitest.Object("Import", "debian", "uid: u", "") + "}"
+	await("import/debian")
+	api.Refuse(http.StatusServiceUnavailable, "list imports")
+	events <- ""
+	await("out of touch")
+}
+
 func TestWatchStreamsJSON(t *testing.T) {
 	t.Parallel()
 	api := clitest.NewAPI(t, NewCommand, clitest.Lease(chart.Manager, 0), clitest.Object("Sync", "s", "", "status: {"+clitest.NotReady("Stalled", "R", "m")+"}"))

@@ -55,11 +55,11 @@ func textAt(value any, path string) string {
 	return text
 }
 
-// holdsObject is true for a damaged object too. Chart.yaml has only an
+// containsObject is true for a damaged object too. Chart.yaml has only an
 // apiVersion, and some charts' values.yaml only a kind.
-func holdsObject(value any) bool {
+func containsObject(value any) bool {
 	if list, isList := value.([]any); isList {
-		return slices.ContainsFunc(list, holdsObject)
+		return slices.ContainsFunc(list, containsObject)
 	}
 	has := func(key string) bool { return at(value, key) != nil }
 	kind := textAt(value, "kind")

@@ -133,7 +133,7 @@ func (r *reader) readFile(path string, named bool) error {
 	return r.readStream(path, file, named)
 }
 
-// readStream passes over a file that holds no object, unless the user named it.
+// readStream passes over a file that contains no object, unless the user named it.
 func (r *reader) readStream(name string, in io.Reader, named bool) error {
 	data, err := io.ReadAll(io.LimitReader(in, maxFileBytes+1))
 	r.bytes += len(data)
@@ -153,8 +153,8 @@ func (r *reader) readStream(name string, in io.Reader, named bool) error {
 		r.note("%s is empty", name)
 		return nil
 	}
-	if !named && !slices.ContainsFunc(documents, func(d document) bool { return holdsObject(d.value) }) {
-		r.note("skipped %s: it holds no Kubernetes object", name)
+	if !named && !slices.ContainsFunc(documents, func(d document) bool { return containsObject(d.value) }) {
+		r.note("skipped %s: it contains no Kubernetes object", name)
 		return nil
 	}
 	for _, d := range documents {

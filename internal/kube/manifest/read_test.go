@@ -206,10 +206,10 @@ func TestFolders(t *testing.T) {
 	}
 	if diff := cmp.Diff([]string{
 		"skipped d/._a.yaml: it is hidden",
-		"skipped d/Chart.yaml: it holds no Kubernetes object",
-		"skipped d/patch.json: it holds no Kubernetes object",
+		"skipped d/Chart.yaml: it contains no Kubernetes object",
+		"skipped d/patch.json: it contains no Kubernetes object",
 		"skipped d/sub/loop: it is a link to a folder",
-		"skipped d/values.yaml: it holds no Kubernetes object",
+		"skipped d/values.yaml: it contains no Kubernetes object",
 	}, set.Notes); diff != "" {
 		t.Errorf("notes (-want +got):\n%s", diff)
 	}

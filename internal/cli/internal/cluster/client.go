@@ -73,22 +73,27 @@ func ParseSelector(text, example string) (labels.Selector, error) {
 }
 
 // kindOf panics for a type that is not of the API.
-func kindOf(example runtime.Object) (kind schema.GroupVersionKind, resource string) {
+func kindOf(example runtime.Object) schema.GroupVersionKind {
 	kinds, _, err := scheme.Scheme.ObjectKinds(example)
 	utilruntime.Must(err)
-	plural, _ := meta.UnsafeGuessKindToResource(kinds[0])
-	return kinds[0], plural.Resource
+	return kinds[0]
+}
+
+// ResourceOf names the resource of the example's kind. Every kind that the commands read has a regular plural.
+func ResourceOf(example runtime.Object) schema.GroupVersionResource {
+	plural, _ := meta.UnsafeGuessKindToResource(kindOf(example))
+	return plural
 }
 
 // request is for objects of the example's kind. An empty namespace stands for all, or for none.
 func (c *Client) request(verb string, example runtime.Object, namespace string) *rest.Request {
-	kind, resource := kindOf(example)
-	request := c.rest.Verb(verb).NamespaceIfScoped(namespace, namespace != "").Resource(resource)
-	if kind.Group != corev1.GroupName {
-		request.AbsPath("/apis", kind.Group, kind.Version)
+	resource := ResourceOf(example)
+	request := c.rest.Verb(verb).NamespaceIfScoped(namespace, namespace != "").Resource(resource.Resource)
+	if resource.Group != corev1.GroupName {
+		request.AbsPath("/apis", resource.Group, resource.Version)
 	}
 	// Custom resources have no protobuf.
-	if kind.Group != v1alpha1.GroupVersion.Group {
+	if resource.Group != v1alpha1.GroupVersion.Group {
 		request.SetHeader("Accept", runtime.ContentTypeProtobuf+","+runtime.ContentTypeJSON)
 	}
 	return request

@@ -45,8 +45,7 @@ func Get[T any, P pointer[T]](ctx context.Context, c *Client, namespace, name st
 	case apierrors.IsNotFound(err):
 		return nil, nil
 	case err != nil:
-		_, resource := kindOf(object)
-		return nil, readError{"get " + resource, err}
+		return nil, readError{"get " + ResourceOf(object).Resource, err}
 	}
 	return object, nil
 }
@@ -63,7 +62,7 @@ func Getter[T any, P pointer[T]](ctx context.Context, c *Client, namespace strin
 }
 
 func (c *Client) listPage(ctx context.Context, example runtime.Object, namespace string, query metav1.ListOptions) (runtime.Object, error) {
-	kind, resource := kindOf(example)
+	kind := kindOf(example)
 	page, err := scheme.Scheme.New(kind.GroupVersion().WithKind(kind.Kind + "List"))
 	if err != nil {
 		return nil, err
@@ -72,7 +71,7 @@ func (c *Client) listPage(ctx context.Context, example runtime.Object, namespace
 	case apierrors.IsNotFound(err) && kind.Group == v1alpha1.GroupVersion.Group:
 		return nil, ErrNotInstalled
 	case err != nil:
-		return nil, readError{"list " + resource, err}
+		return nil, readError{"list " + ResourceOf(example).Resource, err}
 	}
 	return page, nil
 }

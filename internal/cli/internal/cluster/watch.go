@@ -46,8 +46,7 @@ func (c *Client) Watch(ctx context.Context, example runtime.Object, namespace, s
 			events, err := c.request(http.MethodGet, example, namespace).VersionedParams(&query, scheme.ParameterCodec).Watch(ctx)
 			// Later refusals may be those of an API server that is still starting.
 			if first && apierrors.IsForbidden(err) {
-				_, resource := kindOf(example)
-				refusal = readError{"watch " + resource, err}
+				refusal = readError{"watch " + ResourceOf(example).Resource, err}
 				stop()
 			}
 			first = false

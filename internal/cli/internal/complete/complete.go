@@ -13,12 +13,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/metadata"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/tools/pager"
 
+	"kubestow.io/kubestow/internal/cli/internal/cluster"
 	"kubestow.io/kubestow/internal/cli/internal/output"
 )
 
@@ -78,19 +78,19 @@ func (c Names) Contexts() cobra.CompletionFunc {
 }
 
 func (c Names) Namespaces() cobra.CompletionFunc {
-	return c.ClusterWide(corev1.SchemeGroupVersion.WithResource("namespaces"))
+	return c.ClusterWide(&corev1.Namespace{})
 }
 
-// ClusterWide offers the names of a resource that has no namespace.
-func (c Names) ClusterWide(resource schema.GroupVersionResource) cobra.CompletionFunc {
+// ClusterWide offers the names of a kind that has no namespace.
+func (c Names) ClusterWide(example runtime.Object) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-		return offer(c.names(cmd.Context(), resource, ""), typed)
+		return offer(c.names(cmd.Context(), example, ""), typed)
 	}
 }
 
 // Nodes offers those that are not yet among the arguments.
 func (c Names) Nodes(cmd *cobra.Command, given []string, typed string) ([]string, cobra.ShellCompDirective) {
-	names := c.names(cmd.Context(), corev1.SchemeGroupVersion.WithResource("nodes"), "")
+	names := c.names(cmd.Context(), &corev1.Node{}, "")
 	return offer(slices.DeleteFunc(names, func(name string) bool { return slices.Contains(given, name) }), typed)
 }
 
@@ -99,18 +99,19 @@ func (c Names) OnePod(cmd *cobra.Command, given []string, typed string) ([]strin
 	if len(given) > 0 {
 		return offer(nil, typed)
 	}
-	return offer(prefixed(typed[:strings.Index(typed, "/")+1], c.inNamespace(cmd.Context(), corev1.SchemeGroupVersion.WithResource("pods"))), typed)
+	return offer(prefixed(typed[:strings.Index(typed, "/")+1], c.inNamespace(cmd.Context(), &corev1.Pod{})), typed)
 }
 
-// Typed completes TYPE/NAME, the type first.
-func (c Names) Typed(resources map[string]schema.GroupVersionResource) cobra.CompletionFunc {
+// Typed completes TYPE/NAME for the kinds of the examples, the type first.
+func (c Names) Typed(examples ...runtime.Object) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-		kind, _, hasKind := strings.Cut(typed, "/")
-		if resource, known := resources[strings.TrimSuffix(kind, "s")]; hasKind && known {
-			return offer(prefixed(kind+"/", c.inNamespace(cmd.Context(), resource)), typed)
-		}
+		word, _, hasType := strings.Cut(typed, "/")
 		var kinds []string
-		for kind := range resources {
+		for _, example := range examples {
+			kind := strings.TrimSuffix(cluster.ResourceOf(example).Resource, "s")
+			if hasType && kind == strings.TrimSuffix(word, "s") {
+				return offer(prefixed(word+"/", c.inNamespace(cmd.Context(), example)), typed)
+			}
 			kinds = append(kinds, kind+"/")
 		}
 		kinds, directive := offer(kinds, typed)
@@ -118,15 +119,15 @@ func (c Names) Typed(resources map[string]schema.GroupVersionResource) cobra.Com
 	}
 }
 
-func (c Names) inNamespace(ctx context.Context, resource schema.GroupVersionResource) []string {
+func (c Names) inNamespace(ctx context.Context, example runtime.Object) []string {
 	namespace, _, err := c.Kube.ToRawKubeConfigLoader().Namespace()
 	if err != nil {
 		return nil
 	}
-	return c.names(ctx, resource, namespace)
+	return c.names(ctx, example, namespace)
 }
 
-func (c Names) names(ctx context.Context, resource schema.GroupVersionResource, namespace string) (names []string) {
+func (c Names) names(ctx context.Context, example runtime.Object, namespace string) (names []string) {
 	cfg, err := c.Kube.ToRESTConfig()
 	if err != nil {
 		return nil
@@ -139,7 +140,7 @@ func (c Names) names(ctx context.Context, resource schema.GroupVersionResource, 
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	pages := pager.New(func(ctx context.Context, query metav1.ListOptions) (runtime.Object, error) {
-		return client.Resource(resource).Namespace(namespace).List(ctx, query)
+		return client.Resource(cluster.ResourceOf(example)).Namespace(namespace).List(ctx, query)
 	})
 	// The names that came before an error are still worth offering.
 	_ = pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
