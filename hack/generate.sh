@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Writes every generated file of the tree that it is run in.
-# Usage: generate.sh DIR, where DIR holds controller-gen and helm.
+# Usage: generate.sh DIR, where DIR contains controller-gen and helm.
 set -euo pipefail
 tools=$1
 crds=manifests/chart/templates/crds

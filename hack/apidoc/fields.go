@@ -49,7 +49,7 @@ func fieldsOf(t reflect.Type) []field {
 	return fields
 }
 
-// element gives what a list or a map holds, and anything else as it is.
+// element gives what a list or a map contains, and anything else as it is.
 func element(t reflect.Type, s schema) (reflect.Type, schema) {
 	switch t.Kind() {
 	case reflect.Slice:

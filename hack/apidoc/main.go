@@ -73,7 +73,7 @@ func readKinds(dir string) ([]kind, error) {
 		kinds = append(kinds, kind{crd.Spec.Scope, *crd.Spec.Versions[0].Schema.OpenAPIV3Schema, goType})
 	}
 	if len(kinds) == 0 {
-		return nil, fmt.Errorf("%s holds no CRD", dir)
+		return nil, fmt.Errorf("%s contains no CRD", dir)
 	}
 	return kinds, nil
 }

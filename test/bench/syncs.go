@@ -68,7 +68,7 @@ func syncTree(ctx context.Context, r *run) (_ []figure, err error) {
 	var idle float64
 	var longest time.Duration
 	for _, mover := range reports[replica.Mover] {
-		// The idle spell is too short to hold one of the mover's periodic full passes.
+		// The idle spell is too short to contain one of the mover's periodic full passes.
 		idle = max(idle, mover.IdleCores+mover.FirstPassCPU.Seconds()/moverapi.DefaultFullPassEvery.Seconds())
 	}
 	for _, mover := range slices.Concat(reports[replica.Mover], reports[replica.Rolling]) {

@@ -108,7 +108,7 @@ func volumesAndEnvironment(f fixture) {
 	f.must(err)
 	got, err := os.ReadFile(filepath.Join(dir, "sub", "out"))
 	if want := "firstwriter on-node-1 $(WHERE) none true\n"; string(got) != want {
-		f.Errorf("the claim holds %q (%v), want %q", got, err, want)
+		f.Errorf("the claim contains %q (%v), want %q", got, err, want)
 	}
 }
 

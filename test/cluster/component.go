@@ -2,8 +2,6 @@ package cluster
 
 import (
 	"context"
-	"fmt"
-	"io"
 	"net/http"
 	"sync"
 
@@ -86,25 +84,8 @@ func (c *Component) Err() error {
 
 // Metrics returns the component's metrics in Prometheus' text format.
 func (c *Component) Metrics(ctx context.Context) (string, error) {
-	return get(ctx, c.httpClient, c.metricsURL)
+	return process.Get(ctx, c.httpClient, c.metricsURL)
 }
 
 // plainHTTP goes through no proxy.
 var plainHTTP = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
-
-func get(ctx context.Context, client *http.Client, url string) (string, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return "", err
-	}
-	response, err := client.Do(request)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = response.Body.Close() }()
-	body, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("GET %s: %s: %s", url, response.Status, body)
-	}
-	return string(body), err
-}

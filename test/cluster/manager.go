@@ -35,7 +35,7 @@ func (c *Cluster) newManager() (*Component, error) {
 	c.chart.redirectWebhooks(webhookHost + ":" + strconv.Itoa(webhookPort))
 	metrics, health := process.Address(controlplane.Loopback, metricsPort), process.Address(controlplane.Loopback, healthPort)
 	ready := func(ctx context.Context) error {
-		if _, err := get(ctx, plainHTTP, "http://"+health+"/readyz"); err != nil {
+		if _, err := process.Get(ctx, plainHTTP, "http://"+health+"/readyz"); err != nil {
 			return err
 		}
 		return c.probeWebhooks(ctx)

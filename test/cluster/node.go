@@ -18,7 +18,7 @@ import (
 	"kubestow.io/kubestow/test/cluster/process"
 )
 
-// DataPool is the pool that holds volumes.
+// DataPool is the pool that contains volumes.
 const DataPool = "data"
 
 // NodeSpec describes a node to add.
@@ -103,7 +103,7 @@ func (n *Node) start(ctx context.Context) error {
 	return n.Agent.Start(ctx)
 }
 
-// PoolDir is the directory on this machine that holds one of the node's pools.
+// PoolDir is the directory on this machine that contains one of the node's pools.
 func (n *Node) PoolDir(pool string) string {
 	return n.cluster.hostPath(n.Name, poolPath(pool))
 }

@@ -20,7 +20,7 @@ func (c *Cluster) PodIsRunning(pod *corev1.Pod) bool {
 	return c.kubelet.Running(pod)
 }
 
-// PodLog is the file that holds a mover container's output. It spans restarts
+// PodLog is the file that has a mover container's output. It spans restarts
 // and pods of the same name, and outlives them.
 func (c *Cluster) PodLog(pod *corev1.Pod, container string) string {
 	return c.kubelet.LogPath(client.ObjectKeyFromObject(pod), container)

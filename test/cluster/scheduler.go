@@ -40,7 +40,7 @@ func (c *Cluster) newScheduler() (*Component, error) {
 		return nil, err
 	}
 	ready := func(ctx context.Context) error {
-		_, err := get(ctx, admin, "https://"+address+"/readyz")
+		_, err := process.Get(ctx, admin, "https://"+address+"/readyz")
 		return err
 	}
 	return &Component{

@@ -78,7 +78,7 @@ func TestDatasetIsCopiedReadAndFreed(t *testing.T) {
 
 	stranger := rig.MountClaim(s.Pod(namespace, "stranger", script), ds.Name)
 	lasting := rig.MountClaim(s.Pod(namespace, "lasting", rig.Idle), ds.Name)
-	// This one asks to write, and as the mover's user it owns the files, so no mode holds it.
+	// This one asks to write, and as the mover's user it owns the files, so no mode stops it.
 	owner := rig.MountClaim(s.Pod(namespace, "owner", script), ds.Name)
 	owner.Spec.SecurityContext.RunAsUser = new(int64(65532))
 	served, err := s.Clientset.Discovery().ServerResourcesForGroupVersion("admissionregistration.k8s.io/v1")

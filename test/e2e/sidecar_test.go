@@ -84,7 +84,7 @@ func TestSidecarRunsOnlyOnDemand(t *testing.T) {
 			for _, pod := range pods.Items {
 				state := fmt.Sprintf("pod sidecars=%d ready=%t", len(pod.Spec.InitContainers), rig.IsReady(&pod))
 				if strings.Contains(rig.State(&pod), "CreateContainerConfigError") {
-					state += " held"
+					state += " blocked"
 				}
 				states = append(states, state)
 			}
@@ -98,7 +98,7 @@ func TestSidecarRunsOnlyOnDemand(t *testing.T) {
 	await("NoDemand rollouts=0: pod sidecars=0 ready=true")
 
 	s.Must(s.Client.Patch(t.Context(), clients[1], merge(`{"spec":{"mirroring":true}}`)))
-	await("RollingOut rollouts=1: client-1 served=false, pod sidecars=0 ready=true, pod sidecars=1 ready=false held")
+	await("RollingOut rollouts=1: client-1 served=false, pod sidecars=0 ready=true, pod sidecars=1 ready=false blocked")
 	s.Create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "go"}})
 	const serving = "Serving rollouts=1: client-1 served=true, pod sidecars=1 ready=true"
 	await(serving)

@@ -76,7 +76,7 @@ func TestBusySyncMakesNoPodsAndFewWrites(t *testing.T) {
 		s.Must(os.WriteFile(from, []byte(want), 0o644))
 		s.Eventually(func(context.Context) error {
 			if got, err := os.ReadFile(to); string(got) != want {
-				return fmt.Errorf("the copy holds %q (error: %w), want %q", got, err, want)
+				return fmt.Errorf("the copy has %q (error: %w), want %q", got, err, want)
 			}
 			return nil
 		})

@@ -36,7 +36,7 @@ const systemNamespace = "kubestow-system"
 
 var registerConfig = sync.OnceFunc(plugins.RegisterConfig)
 
-// A Rig holds what our scheduler needs beyond the workload: the chart's
+// A Rig has what our scheduler needs beyond the workload: the chart's
 // configuration, and a real API server from which to load the disk reports.
 type Rig struct {
 	controlPlane     *controlplane.ControlPlane

@@ -24,7 +24,7 @@ profiles:
 type Stock struct {
 	// Constrain is nil for pods that may share a node.
 	Constrain Constraint
-	// PluginConfig holds entries of the profile's pluginConfig, in YAML's flow style.
+	// PluginConfig has entries of the profile's pluginConfig, in YAML's flow style.
 	PluginConfig string
 	// Feature is a gate, off by default, to turn on.
 	Feature featuregate.Feature

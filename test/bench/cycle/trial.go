@@ -7,7 +7,6 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"k8s.io/client-go/tools/events"
@@ -50,12 +49,6 @@ func paceOf(pods int, elapsed, cpu time.Duration) Pace {
 	return Pace{PodsPerSecond: float64(pods) / elapsed.Seconds(), CPUPerPod: cpu / time.Duration(pods)}
 }
 
-func ownCPU() time.Duration {
-	var usage syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // It fails only on bad arguments.
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-}
-
 // measure runs a scheduler with the given configuration file on a fresh
 // workload. around is called with the timed part.
 func measure(ctx context.Context, shape Shape, config string, constrain Constraint, around func(func() error) error, options ...scheduler.Option) (pace Pace, _ placements, _ error) {
@@ -85,9 +78,9 @@ func measure(ctx context.Context, shape Shape, config string, constrain Constrai
 
 	runtime.GC() // The garbage of the set-up, and of earlier trials, is not this one's to collect.
 	if err := around(func() error {
-		start, cpu := time.Now(), ownCPU()
+		start, cpu := time.Now(), process.OwnCPU()
 		err := t.place(ctx, count)
-		pace = paceOf(count, time.Since(start), ownCPU()-cpu)
+		pace = paceOf(count, time.Since(start), process.OwnCPU()-cpu)
 		return err
 	}); err != nil {
 		return Pace{}, nil, err

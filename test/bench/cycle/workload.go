@@ -33,7 +33,7 @@ type Shape struct {
 // constrained picks the fifth of the running pods that carry the constraint.
 func (s Shape) constrained(node, slot int) bool { return (node*s.RunningPerNode+slot)%10 < 2 }
 
-// A Constraint makes a pod keep off the nodes that hold another of its group.
+// A Constraint makes a pod keep off the nodes that have another of its group.
 type Constraint func(pod *corev1.Pod, group string)
 
 // A workload is the same for every scheduler, but for the constraint.

@@ -83,7 +83,7 @@ func (a *Access) Kubectl(ctx context.Context, args ...string) (string, error) {
 	return process.Output(a.Command(ctx, "kubectl", args...))
 }
 
-// RepositoryRoot finds the repository that holds the working directory.
+// RepositoryRoot finds the repository that contains the working directory.
 func RepositoryRoot() (string, error) {
 	start, err := os.Getwd()
 	if err != nil {

@@ -27,7 +27,7 @@ const (
 	datasetFile   = "weights.bin"
 	datasetBytes  = 24 * mebibyte
 	datasetCopies = 3
-	// datasetRoom fits an empty pool, and not one that holds datasetFill.
+	// datasetRoom fits an empty pool, and not one that has datasetFill.
 	datasetRoom = 900 * mebibyte
 	datasetFill = 100
 )
@@ -35,10 +35,10 @@ const (
 // datasetScene is what the steps of the scene share.
 type datasetScene struct {
 	*stage
-	server  *origin.Server
-	object  origin.Object
-	dataset *v1alpha1.Dataset
-	holders []string
+	server        *origin.Server
+	object        origin.Object
+	dataset       *v1alpha1.Dataset
+	nodesWithCopy []string
 }
 
 func playDataset(ctx context.Context, s *stage) error {
@@ -64,32 +64,16 @@ func (d *datasetScene) crowd(ctx context.Context) error {
 			return err
 		}
 	}
-	for _, node := range fullNodes {
-		if err := writeFile(fillerPath(d.stage, node), datasetFill); err != nil {
-			return err
-		}
-	}
-	return process.Poll(ctx, patience, func(ctx context.Context) error {
-		for _, node := range fullNodes {
-			disk := &v1alpha1.NodeDisk{}
-			if err := d.Client.Get(ctx, client.ObjectKey{Name: node}, disk); err != nil {
-				return err
-			}
-			if !reportsLessRoom(disk, datasetRoom) {
-				return fmt.Errorf("the agent on %s has not reported the files: %s", node, disk.Status.Summary)
-			}
-		}
-		return nil
-	})
+	return d.fill(ctx, datasetFill, datasetRoom)
 }
 
-func (d *datasetScene) await(ctx context.Context, what string, holds func(*v1alpha1.DatasetStatus) bool) error {
+func (d *datasetScene) await(ctx context.Context, what string, reached func(*v1alpha1.DatasetStatus) bool) error {
 	return process.Poll(ctx, patience, func(ctx context.Context) error {
 		now := &v1alpha1.Dataset{}
 		if err := d.Client.Get(ctx, client.ObjectKeyFromObject(d.dataset), now); err != nil {
 			return err
 		}
-		if d.dataset = now; !holds(&now.Status) {
+		if d.dataset = now; !reached(&now.Status) {
 			return fmt.Errorf("the Dataset has not %s: %+v", what, now.Status)
 		}
 		return nil
@@ -150,13 +134,13 @@ func (d *datasetScene) heal(ctx context.Context) error {
 		case digest != d.object.Checksum():
 			return fmt.Errorf("the copy on %s is %s, want %s", spec.Name, digest, d.object.Checksum())
 		default:
-			d.holders = append(d.holders, spec.Name)
+			d.nodesWithCopy = append(d.nodesWithCopy, spec.Name)
 		}
 		table += fmt.Sprintf("%s   %.23s\n", spec.Name, digest)
 	}
 	d.show(table)
-	if len(d.holders) != datasetCopies {
-		return fmt.Errorf("the copies are on %v, want %d nodes", d.holders, datasetCopies)
+	if len(d.nodesWithCopy) != datasetCopies {
+		return fmt.Errorf("the copies are on %v, want %d nodes", d.nodesWithCopy, datasetCopies)
 	}
 	d.say("   The server sent %dMi in %d requests, for %dMi of copies.", d.server.BytesServed()/mebibyte, d.server.Requests(), datasetCopies*datasetBytes/mebibyte)
 	return nil
@@ -185,8 +169,8 @@ func (d *datasetScene) consume(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if !slices.Contains(d.holders, pod.Spec.NodeName) {
-		return fmt.Errorf("the pod is on %s, and the copies are on %v", pod.Spec.NodeName, d.holders)
+	if !slices.Contains(d.nodesWithCopy, pod.Spec.NodeName) {
+		return fmt.Errorf("the pod is on %s, and the copies are on %v", pod.Spec.NodeName, d.nodesWithCopy)
 	}
 	return d.kubectl(ctx, "get", "pod", pod.Name, "-n", pod.Namespace, "-o", "custom-columns=NAME:.metadata.name,STATUS:.status.phase,NODE:.spec.nodeName")
 }
@@ -201,10 +185,5 @@ func (d *datasetScene) remove(ctx context.Context) error {
 			return err
 		}
 	}
-	for _, spec := range cluster.DefaultNodes() {
-		if used, err := usedBytes(d.Node(spec.Name).PoolDir(cluster.DataPool)); err != nil || used > 0 {
-			return errors.Join(fmt.Errorf("%s still holds %d bytes", spec.Name, used), err)
-		}
-	}
-	return nil
+	return d.poolsAreEmpty(ctx)
 }

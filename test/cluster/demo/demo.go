@@ -1,5 +1,5 @@
 // Package demo shows KubeStow at work on a local cluster, and checks every
-// claim it makes against the API server and the disk.
+// statement it makes against the API server and the disk.
 package demo
 
 import (
@@ -29,13 +29,13 @@ var scenes = []scene{
 }
 
 // Run plays every scene on a cluster with the default nodes, and stops at the
-// first claim that does not hold.
+// first statement that is not true.
 func Run(ctx context.Context, c *cluster.Cluster, out io.Writer) error {
 	s := &stage{Cluster: c, out: out}
 	for _, scene := range scenes {
 		s.say("%s\n%s", scene.title, strings.Repeat("=", len(scene.title)))
 		if err := scene.play(ctx, s); err != nil {
-			return fmt.Errorf("%q does not hold: %w", scene.title, err)
+			return fmt.Errorf("%q is not true: %w", scene.title, err)
 		}
 	}
 	s.say("All checks passed.")

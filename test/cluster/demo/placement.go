@@ -26,8 +26,6 @@ const (
 	bindWithin    = 10 * time.Second
 )
 
-var fullNodes = []string{"node-2", "node-5"}
-
 func playPlacement(ctx context.Context, s *stage) error {
 	for _, step := range []func(context.Context, *stage) error{fillNodes, applyReplicas, compareSchedulers, freeSpace} {
 		if err := step(ctx, s); err != nil {
@@ -39,41 +37,9 @@ func playPlacement(ctx context.Context, s *stage) error {
 	return err
 }
 
-func fillerPath(s *stage, node string) string {
-	return filepath.Join(s.Node(node).PoolDir(cluster.DataPool), "old-backup.bin")
-}
-
 func fillNodes(ctx context.Context, s *stage) error {
 	s.say("1. Each node has a pool \"data\" of %dMi. Write %dMi of real files on %s.", poolBytes/mebibyte, fillMebibytes, strings.Join(fullNodes, " and "))
-	for _, node := range fullNodes {
-		if err := writeFile(fillerPath(s, node), fillMebibytes); err != nil {
-			return err
-		}
-	}
-	return process.Poll(ctx, patience, func(ctx context.Context) error {
-		for _, node := range fullNodes {
-			disk := &v1alpha1.NodeDisk{}
-			if err := s.Client.Get(ctx, client.ObjectKey{Name: node}, disk); err != nil {
-				return err
-			}
-			if !reportsLessRoom(disk, needBytes) {
-				return fmt.Errorf("the agent on %s has not reported the files: %s", node, disk.Status.Summary)
-			}
-		}
-		return nil
-	})
-}
-
-func reportsLessRoom(disk *v1alpha1.NodeDisk, than int64) bool {
-	for _, filesystem := range disk.Status.Filesystems {
-		for _, pool := range filesystem.Pools {
-			if pool.Name == cluster.DataPool && pool.Cap != nil {
-				// An agent need not report the last few bytes of a change.
-				return pool.Cap.FreeBytes-pool.Cap.MarginBytes < than
-			}
-		}
-	}
-	return false
+	return s.fill(ctx, fillMebibytes, needBytes)
 }
 
 func applyReplicas(ctx context.Context, s *stage) error {

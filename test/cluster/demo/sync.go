@@ -16,7 +16,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/test/cluster"
 	"kubestow.io/kubestow/test/cluster/process"
 )
 
@@ -94,7 +93,7 @@ func (d *syncScene) write(ctx context.Context) error {
 		var got []byte
 		err := process.Poll(ctx, patience, func(context.Context) (err error) {
 			if got, err = os.ReadFile(filepath.Join(target, name)); err == nil && string(got) != want {
-				return fmt.Errorf("the copy holds %q, want %q", got, want)
+				return fmt.Errorf("the copy has %q, want %q", got, want)
 			}
 			return err
 		})
@@ -121,12 +120,5 @@ func (d *syncScene) remove(ctx context.Context) error {
 	if err := d.kubectl(ctx, "delete", "-n", d.namespace, "-f", syncFile, "--timeout", patience.String()); err != nil {
 		return err
 	}
-	return process.Poll(ctx, patience, func(context.Context) error {
-		for _, spec := range cluster.DefaultNodes() {
-			if used, err := usedBytes(d.Node(spec.Name).PoolDir(cluster.DataPool)); err != nil || used > 0 {
-				return errors.Join(fmt.Errorf("%s still holds %d bytes", spec.Name, used), err)
-			}
-		}
-		return nil
-	})
+	return process.Poll(ctx, patience, d.poolsAreEmpty)
 }

@@ -54,9 +54,9 @@ func (k *Kubelet) Reconcile(ctx context.Context, req reconcile.Request) (reconci
 }
 
 func (k *Kubelet) advance(ctx context.Context, pod *corev1.Pod) error {
-	_, held := pod.Annotations[AnnotationHoldTermination]
+	_, lingers := pod.Annotations[AnnotationHoldTermination]
 	_, missed := k.missed.Load(pod.UID)
-	stopping := pod.DeletionTimestamp != nil && !held
+	stopping := pod.DeletionTimestamp != nil && !lingers
 	ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 	before := pod.Status.DeepCopy()
 	switch {

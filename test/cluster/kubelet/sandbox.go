@@ -25,7 +25,7 @@ const (
 	minimumGrace = 2 * time.Second
 )
 
-// sandbox is what a node holds of a pod that has a mover.
+// sandbox is what a node has of a pod that has a mover.
 type sandbox struct {
 	kubelet *Kubelet
 	key     client.ObjectKey

@@ -20,7 +20,7 @@ type volumes struct {
 	dir     string
 	// paths has the volumes that are set up. One of a type that we lack has an empty path.
 	paths map[string]string
-	// written is what each projected volume holds.
+	// written is what each projected volume contains.
 	written map[string]files
 }
 

@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
+	"time"
 )
 
 // Name is the program's file name.
@@ -31,4 +33,11 @@ func (p *Process) PeakResident() (int64, error) {
 		}
 	}
 	return 0, fmt.Errorf("reading the peak memory of %s, which needs Linux: %w", p.Name(), err)
+}
+
+// OwnCPU is the processor time that this process has used.
+func OwnCPU() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // It fails only on bad arguments.
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }

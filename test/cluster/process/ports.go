@@ -20,8 +20,8 @@ const (
 // free for the program and which the kernel releases however we end.
 // The zero value is ready for use.
 type Ports struct {
-	mu   sync.Mutex
-	held []net.PacketConn
+	mu      sync.Mutex
+	markers []net.PacketConn
 }
 
 // Reserve returns a port that is free on host.
@@ -49,7 +49,7 @@ func (p *Ports) ReserveAddress(address string) error {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.held = append(p.held, marker)
+	p.markers = append(p.markers, marker)
 	return probe.Close()
 }
 
@@ -57,10 +57,10 @@ func (p *Ports) ReserveAddress(address string) error {
 func (p *Ports) Release() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, marker := range p.held {
+	for _, marker := range p.markers {
 		_ = marker.Close()
 	}
-	p.held = nil
+	p.markers = nil
 }
 
 // Address joins a host and a port.

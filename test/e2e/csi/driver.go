@@ -25,7 +25,7 @@ type Driver struct {
 	Name string
 	// Quorum also refuses the writes of a node for as long as it is cut off.
 	Quorum bool
-	// Root holds the volumes. Every node sees it at RootOnNode.
+	// Root contains the volumes. Every node sees it at RootOnNode.
 	Root, RootOnNode string
 
 	mu    sync.Mutex

@@ -124,7 +124,7 @@ func runScenarios(m *testing.M, dir string, connect func(context.Context, *Clust
 		return unreported(err, c.Uninstall(ctx))
 	}
 	if os.Getenv(envHold) != "" {
-		c.hold(err)
+		c.stayUp(err)
 	}
 	return unreported(err, c.crashes())
 }
@@ -137,8 +137,8 @@ func unreported(first, later error) error {
 	return errors.Join(first, later)
 }
 
-// hold keeps the cluster until the sandbox is killed.
-func (c *Cluster) hold(result error) {
+// stayUp keeps the cluster until the sandbox is killed.
+func (c *Cluster) stayUp(result error) {
 	if result != nil && !errors.Is(result, errReported) {
 		fmt.Println("FAIL:", result)
 	}

@@ -22,7 +22,7 @@ const NodeGracePeriod = 25 * time.Second
 // DefaultToleration is how long Kubernetes leaves a pod on a lost node, in place of 5 minutes.
 const DefaultToleration = 20 * time.Second
 
-// Node is a machine with containerd, kubelet and kube-proxy. Its one disk holds
+// Node is a machine with containerd, kubelet and kube-proxy. Its one disk contains
 // KubeletRoot, DataPool, images and logs. Path reaches its files and sockets,
 // and Command and Start run programs on it, also while it is cut off.
 type Node struct {

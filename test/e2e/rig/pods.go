@@ -69,7 +69,7 @@ func MountClaim(pod *corev1.Pod, name string) *corev1.Pod {
 	return Mount(pod, name, corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name}})
 }
 
-// OnNode holds the pod to a node. It is still scheduled, as its claims may need.
+// OnNode ties the pod to a node. It is still scheduled, as its claims may need.
 func OnNode(pod *corev1.Pod, node string) *corev1.Pod {
 	pod.Spec.NodeSelector = map[string]string{corev1.LabelHostname: node}
 	return pod

@@ -11,7 +11,7 @@ import (
 
 const (
 	cgroupRoot = "/sys/fs/cgroup"
-	// leafCgroup holds the processes that cgroup v2 does not allow in a namespace's root.
+	// leafCgroup has the processes that cgroup v2 does not allow in a namespace's root.
 	leafCgroup = "init"
 )
 
@@ -44,7 +44,7 @@ func ownCgroups() (map[string]string, error) {
 }
 
 // newCgroup makes one as close to our own as it can, so that limits on this
-// process hold for it too. After an error it returns what it has made.
+// process apply to it too. After an error it returns what it has made.
 func newCgroup(prefix string) (cgroup, error) {
 	parents, err := parentCgroups()
 	if err != nil {

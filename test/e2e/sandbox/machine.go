@@ -14,7 +14,7 @@ import (
 	"kubestow.io/kubestow/test/cluster/process"
 )
 
-// DiskPath is where a machine has its disk, which also holds its /var/log.
+// DiskPath is where a machine has its disk, which also contains its /var/log.
 // Its /run and /tmp are in memory, and its root is the host's, read-only.
 const DiskPath = "/var/lib"
 

@@ -123,7 +123,7 @@ func mountMachine(disk string, binds []string) error {
 }
 
 // delegateControllers lets the children of our cgroup v2 root use its
-// controllers, which they can only once the root itself holds no process.
+// controllers, which they can only once the root itself has no process.
 func delegateControllers() error {
 	leaf := filepath.Join(cgroupRoot, leafCgroup)
 	if err := os.Mkdir(leaf, 0o755); err != nil {
