@@ -57,7 +57,7 @@ func TestClusterLetsTestsSteerPods(t *testing.T) {
 	c := sharedCluster(t)
 	namespace := newNamespace(t, c, "")
 	held, failed, plain := standInPod(namespace, "held"), standInPod(namespace, "failed"), standInPod(namespace, "plain")
-	held.Annotations = map[string]string{kubelet.AnnotationHoldTermination: "true"}
+	held.Annotations = map[string]string{kubelet.AnnotationLinger: "true"}
 	for _, pod := range []*corev1.Pod{held, failed, plain} {
 		runStandInPod(t, c, pod)
 	}
@@ -74,7 +74,7 @@ func TestClusterLetsTestsSteerPods(t *testing.T) {
 		}
 	}
 
-	kubectl(t, c, "annotate", "-n", namespace, "pod", held.Name, kubelet.AnnotationHoldTermination+"-")
+	kubectl(t, c, "annotate", "-n", namespace, "pod", held.Name, kubelet.AnnotationLinger+"-")
 	awaitRemoval(t, c, held)
 }
 

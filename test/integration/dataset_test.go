@@ -15,7 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/api/v1alpha1"
@@ -296,10 +295,7 @@ func datasetWithoutTheManager(t *testing.T, c *cluster.Cluster) {
 }
 
 func datasetBoundsTheManager(r *datasetRig) {
-	config := rest.CopyConfig(r.c.Config)
-	config.Impersonate.UserName = "system:serviceaccount:" + cluster.Namespace + ":stow-manager"
-	manager, err := client.New(config, client.Options{Scheme: r.c.Client.Scheme(), DryRun: new(true)})
-	must(r.T, err)
+	manager := client.NewDryRunClient(managerClient(r.T, r.c, cluster.Namespace))
 	for _, patch := range []string{`{"spec":{"unschedulable":true}}`, `{"metadata":{"labels":{"other":"x"}}}`, `{"metadata":{"labels":{"` + datasetGroup + `":null}}}`} {
 		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: r.nodes[0].Name}}
 		r.wantRefusal(manager.Patch(r.Context(), node, client.RawPatch(types.MergePatchType, []byte(patch))), "only the labels and annotations under")

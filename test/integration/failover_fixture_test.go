@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/api/v1alpha1"
@@ -200,11 +199,7 @@ func (s *outageScene) ownedByOperator(pod *corev1.Pod) *corev1.Pod {
 
 func (s *outageScene) asManager() client.Client {
 	s.Helper()
-	config := rest.CopyConfig(s.c.Config)
-	config.Impersonate.UserName = "system:serviceaccount:" + cluster.Namespace + ":stow-manager"
-	manager, err := client.New(config, client.Options{Scheme: s.c.Client.Scheme()})
-	must(s.T, err)
-	return manager
+	return managerClient(s.T, s.c, cluster.Namespace)
 }
 
 // idleMover has the manager's account create a mover that no controller tends, and that waits for a Secret forever.

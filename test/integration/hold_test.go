@@ -25,7 +25,7 @@ func (s *outageScene) wantGated(pods ...*corev1.Pod) {
 func holdLetsOneThrough(t *testing.T, c *cluster.Cluster) {
 	s := newOutageScene(t, c, "queue", 1, "")
 	first := s.unselected("first", "/share")
-	first.Annotations = map[string]string{kubelet.AnnotationHoldTermination: ""}
+	first.Annotations = map[string]string{kubelet.AnnotationLinger: ""}
 	first = s.run(first)
 	// They are more than are read one by one.
 	var waiting []*corev1.Pod
@@ -38,7 +38,7 @@ func holdLetsOneThrough(t *testing.T, c *cluster.Cluster) {
 	must(t, c.Client.Delete(t.Context(), first))
 	s.awaitDecision(waiting[0], "WaitingForWriter", "pod first, on node queue-0, which is stopping")
 	s.wantGated(waiting...)
-	s.patch(first, `{"metadata":{"annotations":{%q:null}}}`, kubelet.AnnotationHoldTermination)
+	s.patch(first, `{"metadata":{"annotations":{%q:null}}}`, kubelet.AnnotationLinger)
 	for i := range 5 {
 		writer := s.awaitRunning(waiting[i].Name)
 		s.awaitDecision(waiting[i+1], "WaitingForWriter", "pod "+writer.Name)

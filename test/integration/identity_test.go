@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/internal/controller/moverrun/moverclient"
@@ -31,10 +30,7 @@ func TestManagerReplicasShareOneIdentity(t *testing.T) {
 		must(t, err)
 	}
 	install()
-	config := rest.CopyConfig(c.Config)
-	config.Impersonate.UserName = "system:serviceaccount:" + namespace + ":stow-manager"
-	manager, err := client.New(config, client.Options{})
-	must(t, err)
+	manager := managerClient(t, c, namespace)
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "stow-manager-identity"}}
 	eventually(t, func(ctx context.Context) error { return manager.Get(ctx, client.ObjectKeyFromObject(secret), secret) })
 	if err := manager.Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: "other"}, &corev1.Secret{}); !apierrors.IsForbidden(err) {

@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/api/v1alpha1"
@@ -103,10 +102,7 @@ func TestImportWaitsForAMoverOnALostNode(t *testing.T) {
 }
 
 func importManagersRights(s *importScene) {
-	config := rest.CopyConfig(s.c.Config)
-	config.Impersonate.UserName = "system:serviceaccount:" + cluster.Namespace + ":stow-manager"
-	manager, err := client.New(config, client.Options{Scheme: s.c.Client.Scheme()})
-	must(s.T, err)
+	manager := managerClient(s.T, s.c, cluster.Namespace)
 	s.labelNamespace("pod-security.kubernetes.io/enforce", "null")
 	s.hold()
 	app := s.application("app")

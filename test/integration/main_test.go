@@ -13,6 +13,7 @@ import (
 
 	"github.com/go-logr/logr"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -113,6 +114,16 @@ func newNamespace(t *testing.T, c *cluster.Cluster, profile string) string {
 		must(t, client.IgnoreNotFound(c.Clientset.CoreV1().Namespaces().Delete(context.Background(), name, metav1.DeleteOptions{})))
 	})
 	return name
+}
+
+// managerClient has the rights of the manager that is installed in a namespace.
+func managerClient(t *testing.T, c *cluster.Cluster, namespace string) client.Client {
+	t.Helper()
+	config := rest.CopyConfig(c.Config)
+	config.Impersonate.UserName = "system:serviceaccount:" + namespace + ":stow-manager"
+	manager, err := client.New(config, client.Options{Scheme: c.Client.Scheme()})
+	must(t, err)
+	return manager
 }
 
 // stopComponent stops a component, and makes sure that it runs again when the test ends.

@@ -143,7 +143,7 @@ func annotated(key, value string) podEdit {
 func needing(disk string) podEdit { return annotated(v1alpha1.AnnotationDisk, disk) }
 
 // lingering keeps a deleted pod running until it is released.
-var lingering = annotated(kubelet.AnnotationHoldTermination, "true")
+var lingering = annotated(kubelet.AnnotationLinger, "true")
 
 func inGroup(group string) podEdit {
 	return func(pod *corev1.Pod) { metav1.SetMetaDataLabel(&pod.ObjectMeta, v1alpha1.LabelReplicaGroup, group) }
@@ -249,7 +249,7 @@ func (s *site) remove(pod *corev1.Pod) {
 // release lets a lingering pod end, and waits until it is gone.
 func (s *site) release(pod *corev1.Pod) {
 	s.t.Helper()
-	kubectl(s.t, s.c, "annotate", "-n", s.namespace, "pod", pod.Name, kubelet.AnnotationHoldTermination+"-")
+	kubectl(s.t, s.c, "annotate", "-n", s.namespace, "pod", pod.Name, kubelet.AnnotationLinger+"-")
 	awaitRemoval(s.t, s.c, pod)
 }
 

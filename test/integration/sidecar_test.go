@@ -13,7 +13,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/api/v1alpha1"
@@ -287,10 +286,7 @@ func sidecarBadObjects(s *sidecarScene) {
 }
 
 func sidecarManagersRights(s *sidecarScene) {
-	config := rest.CopyConfig(s.c.Config)
-	config.Impersonate.UserName = "system:serviceaccount:" + cluster.Namespace + ":stow-manager"
-	manager, err := client.New(config, client.Options{Scheme: s.c.Client.Scheme()})
-	must(s.T, err)
+	manager := managerClient(s.T, s.c, cluster.Namespace)
 	d, outside, sidecar := s.deployment("d"), s.deployment("d"), s.sidecar("side", 0)
 	outside.Namespace = newNamespace(s.T, s.c, "")
 	s.create(d, outside, sidecar)

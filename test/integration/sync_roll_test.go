@@ -11,12 +11,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/test/cluster/kubelet"
 )
 
 func TestSyncsOfAnotherImageRollInTurn(t *testing.T) {
 	c := sharedCluster(t)
 	s := newSyncScene(t, c, newNamespace(t, c, ""))
-	const count, atOnce, hold = 6, 4, "local-cluster.test/hold-termination"
+	const count, atOnce, linger = 6, 4, kubelet.AnnotationLinger
 	var syncs []*v1alpha1.Sync
 	for i := range count {
 		name := fmt.Sprint("s", i)
@@ -32,7 +33,7 @@ func TestSyncsOfAnotherImageRollInTurn(t *testing.T) {
 	}
 	// The first release put no image in this annotation. A pod that is held keeps its Sync's turn.
 	for _, pod := range pods {
-		s.patch(pod, fmt.Sprintf(`{"metadata":{"annotations":{"mover.kubestow.io/image":null,%q:""}}}`, hold))
+		s.patch(pod, fmt.Sprintf(`{"metadata":{"annotations":{"mover.kubestow.io/image":null,%q:""}}}`, linger))
 	}
 	leaving := func(ctx context.Context) (found []*corev1.Pod) {
 		var list corev1.PodList
@@ -55,7 +56,7 @@ func TestSyncsOfAnotherImageRollInTurn(t *testing.T) {
 		if len(found) > atOnce {
 			t.Fatalf("%d pods are leaving at once", len(found))
 		}
-		s.patch(found[0], fmt.Sprintf(`{"metadata":{"annotations":{%q:null}}}`, hold))
+		s.patch(found[0], fmt.Sprintf(`{"metadata":{"annotations":{%q:null}}}`, linger))
 		if old[s.runningPod(found[0].Name).UID] {
 			t.Fatalf("pod %s is the old one", found[0].Name)
 		}

@@ -17,11 +17,11 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/protocol/peercert"
+	"kubestow.io/kubestow/test/cluster"
 )
 
 func TestSync(t *testing.T) {
@@ -264,10 +264,7 @@ func syncSchema(s *syncScene) {
 }
 
 func syncManagersRights(s *syncScene) {
-	config := rest.CopyConfig(s.c.Config)
-	config.Impersonate.UserName = "system:serviceaccount:kubestow-system:stow-manager"
-	manager, err := client.New(config, client.Options{})
-	must(s.t, err)
+	manager := managerClient(s.t, s.c, cluster.Namespace)
 	secret := func(name string, owners ...metav1.OwnerReference) *corev1.Secret {
 		return &corev1.Secret{
 			ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: name, OwnerReferences: owners},

@@ -16,9 +16,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-// AnnotationHoldTermination, with any value, keeps a deleted pod running until
+// AnnotationLinger, with any value, keeps a deleted pod running until
 // the annotation is removed, like a container that is slow to stop.
-const AnnotationHoldTermination = "local-cluster.test/hold-termination"
+const AnnotationLinger = "local-cluster.test/linger"
 
 // syncInterval is how often pods with processes, and those of lost nodes, are looked at.
 const syncInterval = 200 * time.Millisecond
@@ -54,7 +54,7 @@ func (k *Kubelet) Reconcile(ctx context.Context, req reconcile.Request) (reconci
 }
 
 func (k *Kubelet) advance(ctx context.Context, pod *corev1.Pod) error {
-	_, lingers := pod.Annotations[AnnotationHoldTermination]
+	_, lingers := pod.Annotations[AnnotationLinger]
 	_, missed := k.missed.Load(pod.UID)
 	stopping := pod.DeletionTimestamp != nil && !lingers
 	ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
