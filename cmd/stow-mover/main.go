@@ -34,7 +34,7 @@ func main() {
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return moverapi.RefuseEmptyFlags(cmd.Flags()) },
 	}
 	root.SetVersionTemplate("stow-mover {{.Version}}\n")
-	root.AddCommand(newImportCommand(), newSyncCommand(), newReceiveCommand())
+	root.AddCommand(newImportCommand(), newSyncCommand(), newReceiveCommand(), newShellCommand())
 	if err := root.ExecuteContext(ctx); err != nil {
 		fmt.Fprintln(os.Stderr, "stow-mover:", err)
 		os.Exit(1)

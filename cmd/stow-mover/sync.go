@@ -12,6 +12,7 @@ import (
 	"kubestow.io/kubestow/internal/mover/status"
 	"kubestow.io/kubestow/internal/mover/sync/localsync"
 	"kubestow.io/kubestow/internal/mover/sync/receiver"
+	"kubestow.io/kubestow/internal/mover/sync/rsync"
 	"kubestow.io/kubestow/internal/mover/sync/sender"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 	"kubestow.io/kubestow/internal/protocol/statusapi"
@@ -71,6 +72,16 @@ signed. What is deleted from DIR is decided here, whatever the sender asks.`,
 	spec.AddFlags(cmd.Flags())
 	cmd.Flags().SortFlags = false
 	return cmd
+}
+
+// newShellCommand is for the receiver's rsync, which runs the mover as its remote shell.
+func newShellCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:                rsync.ShellCommand,
+		Hidden:             true,
+		DisableFlagParsing: true,
+		RunE:               func(_ *cobra.Command, args []string) error { return rsync.Shell(args) },
+	}
 }
 
 // useOneCore suits a mover that only relays for rsync: handing each small message

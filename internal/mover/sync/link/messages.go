@@ -16,9 +16,6 @@ const Version = 1
 // MaxSmallPass is the most entries that a pass may have and not be full.
 const MaxSmallPass = 5000
 
-// MaxTransfers is the most rsync streams that a receiver keeps open.
-const MaxTransfers = 3
-
 // MaxPathBytes is the longest path in a listing, and about the longest that rsync takes.
 const MaxPathBytes = 4095
 

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"kubestow.io/kubestow/internal/mover/exclude"
-	"kubestow.io/kubestow/internal/mover/failure"
 	"kubestow.io/kubestow/internal/mover/sync/rsync"
 	"kubestow.io/kubestow/internal/mover/sync/tree"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
@@ -22,22 +21,20 @@ func (p *pass) firstCopy() (done bool, err error) {
 		return false, err
 	}
 	stage.Close()
-	target := p.peer.target
-	target.Dir, target.InPlace = p.volume.state.Path(firstName), true
-	client, err := p.peer.rsync.StartClient(target, p.peer.options, p.peer.session.OpenRsync)
+	staging := p.peer.client
+	staging.Dir, staging.InPlace = p.volume.state.Path(firstName), true
+	report, err := p.transfer(staging, nil)
 	if err != nil {
-		return false, failure.New(moverapi.ReasonTransferFailed, "%w", err)
+		return false, err
 	}
-	clean := p.transfer(client, nil) == rsync.Report{}
+	clean := report == rsync.Report{}
 	published, err := p.endFirstCopy(clean)
 	if err != nil || !clean || published == "" {
 		return false, err
 	}
 	// The root's own attributes come with any name in it.
-	if client, err = p.peer.startClient(true); err != nil {
-		return false, failure.New(moverapi.ReasonTransferFailed, "%w", err)
-	}
-	return p.transfer(client, []string{published}) == rsync.Report{}, nil
+	report, err = p.transfer(p.peer.client, []string{published})
+	return err == nil && report == rsync.Report{}, err
 }
 
 // endFirstCopy publishes what has been staged, and returns what publish does. Unless

@@ -17,9 +17,9 @@ const (
 	byeWait = 10 * time.Second
 	// releaseWait lets the answer to a release reach the manager.
 	releaseWait = 2 * time.Second
-	// minPassGap gathers a burst of changes into fewer passes. Without it they would
-	// use up the spares, and then wait for several that start at once.
-	minPassGap = 15 * time.Millisecond
+	// minPassGap gathers changes into fewer passes. Each pass starts two rsyncs,
+	// so without it a source that is written all the time would take most of a core.
+	minPassGap = 100 * time.Millisecond
 )
 
 // finish says until when a receiver with Once waits for each of two things.
@@ -94,7 +94,7 @@ func (r *Receiver) nextPass(p *peer) (wait time.Duration, wanted bool) {
 }
 
 func (r *Receiver) welcome(p *peer) *peer {
-	p.equip(r.rsync, r.volume, cmp.Or(r.spec.StallAfter, moverapi.DefaultStallAfter))
+	p.client = r.newClient(p)
 	r.record.Connected()
 	if p.hello.Once && (p.hello.Run == r.completedRun || r.finish != nil && r.spec.OnceToken != "") {
 		p.done = p.session.Send(link.Message{Done: true}) == nil
@@ -120,7 +120,6 @@ func (r *Receiver) hear(p *peer, m link.Message) bool {
 func (r *Receiver) dismiss(p *peer) {
 	if p != nil {
 		p.session.Close(errors.New("the receiver hung up"))
-		p.spares.drop()
 		r.record.Behind(time.Now())
 	}
 }
@@ -162,12 +161,7 @@ func (r *Receiver) runPass(ctx context.Context, from *peer) error {
 	}
 	_ = from.session.Send(link.Message{Outcome: &p.outcome}) // The loop notices a lost session.
 	if complete && p.listing.Full && r.Barrier.Wanted() {
-		if err := r.hold(ctx, from); err != nil {
-			return err
-		}
-	}
-	if from.live && !p.end.Polled {
-		from.spares.refill()
+		return r.hold(ctx, from)
 	}
 	return nil
 }
@@ -192,7 +186,6 @@ func (r *Receiver) fail(p *pass, err error) error {
 	wrongUser := r.record.Began().IsZero() &&
 		(problem.Reason == moverapi.ReasonOwnersNotKept || problem.Reason == moverapi.ReasonTargetUnwritable && passes.Denied(problem.Message))
 	p.outcome.Problem, p.outcome.Final = problem, wrongUser || passes.GivesUp(r.spec.SyncOptions, problem.Reason, lasted)
-	p.peer.spares.drop()
 	_ = session.Send(link.Message{Outcome: &p.outcome}) // The loop notices a lost session.
 	if !p.outcome.Final {
 		return nil
@@ -207,7 +200,6 @@ func (r *Receiver) fail(p *pass, err error) error {
 // hold grants the barrier. No rsync exists meanwhile.
 func (r *Receiver) hold(ctx context.Context, p *peer) error {
 	if p != nil {
-		p.spares.drop()
 		// A pass afterwards tells whether anything changed.
 		p.offered = p.offered || p.live
 	}

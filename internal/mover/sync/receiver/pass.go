@@ -91,7 +91,7 @@ func (p *pass) run(full bool) error {
 	if err != nil || !whole {
 		return err
 	}
-	p.warn(p.volume.shortcomings(p.ownersLost(), p.peer.options.Xattrs, p.peer.options.ACLs))
+	p.warn(p.volume.shortcomings(p.ownersLost(), p.peer.client.Options.Xattrs, p.peer.client.Options.ACLs))
 	if p.spec.Once || p.peer.hello.Once {
 		// No later pass will bring what changed meanwhile, so another listing checks this one.
 		// An application that has just stopped would leave a new database beside an old journal.
@@ -269,11 +269,9 @@ func (p *pass) prepare() (err error) {
 	return p.volume.backdate(p.plan.stale)
 }
 
-func (p *pass) copy() (err error) {
-	var client *rsync.Client
-	switch {
-	case p.listing.Full:
-		p.peer.spares.drop()
+// copy has rsync fetch the whole tree in a full pass, and otherwise the plan's paths.
+func (p *pass) copy() error {
+	if p.listing.Full {
 		if err := p.volume.salvage(); err != nil {
 			return err
 		}
@@ -282,18 +280,14 @@ func (p *pass) copy() (err error) {
 				return err
 			}
 		}
-		client, err = p.peer.startClient(false)
-	case len(p.plan.paths) == 0:
+	} else if len(p.plan.paths) == 0 {
 		// As with rsync, it is no failure if the root is another's.
 		_ = p.volume.root.SetMTime(".", p.plan.rootTime)
 		return nil
-	default:
-		client, err = p.peer.spares.take()
 	}
-	if err != nil {
-		return failure.New(moverapi.ReasonTransferFailed, "%w", err)
-	}
-	switch report := p.transfer(client, p.plan.paths); {
+	switch report, err := p.transfer(p.peer.client, p.plan.paths); {
+	case err != nil:
+		return err
 	case report.Reason == "":
 		return nil
 	case !p.listing.Full && report.Reason == moverapi.ReasonTransferFailed && p.peer.session.Alive(answerWithin):
@@ -312,8 +306,12 @@ func (p *pass) copy() (err error) {
 	}
 }
 
-func (p *pass) transfer(client *rsync.Client, paths []string) rsync.Report {
-	report := client.Run(p.peer.session.Context, paths)
+// transfer runs one rsync, and fails only if that does not start.
+func (p *pass) transfer(client rsync.Client, paths []string) (rsync.Report, error) {
+	report, err := p.rsync.Pull(p.peer.session.Context, client, paths)
+	if err != nil {
+		return report, failure.New(moverapi.ReasonTransferFailed, "%w", err)
+	}
 	if report != (rsync.Report{}) {
 		_ = p.volume.unlockPartials() // This is for small passes. The next full one meets any error again.
 	}
@@ -321,7 +319,7 @@ func (p *pass) transfer(client *rsync.Client, paths []string) rsync.Report {
 		p.warn(moverapi.Warning{Kind: moverapi.WarningFilesChanged, Message: fmt.Sprintf(
 			"%d files vanished or changed during a pass, and are left to the next; the first: %s", report.Changed, report.Example)})
 	}
-	return report
+	return report, nil
 }
 
 // settle makes a complete pass durable, and says so on the volume.

@@ -1,6 +1,7 @@
 package receiver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,9 +34,7 @@ type peer struct {
 	hello    link.Hello
 	live     bool
 	excludes *exclude.Set
-	rsync    *rsync.Program
-	target   rsync.Target
-	options  rsync.Options
+	client   rsync.Client
 
 	offered   bool
 	lastBegan time.Time
@@ -45,7 +44,6 @@ type peer struct {
 	caughtUp bool
 	// doubted means that the last listing would have tripped a guard.
 	doubted bool
-	spares  spares
 	// rounds counts the copies of an only pass that is not complete yet, and firstRound is when that began.
 	rounds     int
 	firstRound time.Time
@@ -115,22 +113,16 @@ func (r *Receiver) replaceCurrent(session *link.Session, run string) error {
 	return nil
 }
 
-// equip settles how rsync is run for this peer.
-func (p *peer) equip(program *rsync.Program, v *volume, stallAfter time.Duration) {
-	p.rsync = program
-	p.options = rsync.Options{
-		Owners: v.identity.anyone, Groups: v.identity.regroups && p.hello.Groups,
-		Xattrs: v.xattrs && program.Xattrs && p.hello.Xattrs, ACLs: v.acls && program.ACLs && p.hello.ACLs,
-	}
-	p.target = rsync.Target{
+// newClient settles how rsync is run for a peer.
+func (r *Receiver) newClient(p *peer) rsync.Client {
+	v := r.volume
+	return rsync.Client{
 		Dir: v.path, TempDir: path.Join(moverapi.StateDir, stateName, tempName), PartialDir: v.state.Path(partialName),
-		Lock: v.lock, Nanoseconds: v.nanoseconds, Excludes: p.excludes.Patterns(), StallAfter: stallAfter,
+		Lock: v.lock, Nanoseconds: v.nanoseconds, Excludes: p.excludes.Patterns(), Connect: p.session.OpenRsync,
+		StallAfter: cmp.Or(r.spec.StallAfter, moverapi.DefaultStallAfter),
+		Options: rsync.Options{
+			Owners: v.identity.anyone, Groups: v.identity.regroups && p.hello.Groups,
+			Xattrs: v.xattrs && r.rsync.Xattrs && p.hello.Xattrs, ACLs: v.acls && r.rsync.ACLs && p.hello.ACLs,
+		},
 	}
-	p.spares.start = func() (*rsync.Client, error) { return p.startClient(true) }
-}
-
-func (p *peer) startClient(listed bool) (*rsync.Client, error) {
-	options := p.options
-	options.Listed = listed
-	return p.rsync.StartClient(p.target, options, p.session.OpenRsync)
 }

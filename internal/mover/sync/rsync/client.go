@@ -2,185 +2,135 @@ package rsync
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"strings"
-	"sync"
-	"syscall"
 	"time"
 
-	"kubestow.io/kubestow/internal/mover/sync/rsync/shell"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
-// Target is where a client writes. TempDir is relative to Dir, and the others are absolute.
-type Target struct {
+// Client says where the receiver's rsync writes, and how it reaches the sender's.
+type Client struct {
+	// TempDir is relative to Dir, and the others are absolute.
 	Dir, TempDir, PartialDir string
 	// InPlace writes each file under its own name, and uses neither of those two.
 	InPlace bool
-	// Lock stays held by rsync, should that outlive the mover.
+	// Lock stays taken by rsync, should that outlive the mover.
 	Lock *os.File
 	// Nanoseconds means that the filesystem's times are that precise.
 	Nanoseconds bool
 	Excludes    []string
 	// StallAfter is how long a transfer may get nowhere.
 	StallAfter time.Duration
+	Options    Options
+	// Connect opens a stream to a server.
+	Connect func(Options) (net.Conn, error)
 }
 
-// Client is a started rsync. It writes nothing until Greet or Run.
-type Client struct {
-	proc    *process
-	names   io.WriteCloser
-	output  output
-	totals  totals
-	in, out *os.File
-	stream  net.Conn
-	greet   sync.Once
-	stall   stallGuard
-}
-
-// StartClient starts rsync, and has connect open a stream to its server.
-func (p *Program) StartClient(target Target, options Options, connect func(Options) (net.Conn, error)) (*Client, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return nil, err
-	}
-	args := append(options.args(target.Excludes), "--rsh='"+strings.ReplaceAll(self, "'", "''")+"' "+shell.Command, "--info=stats1")
-	if target.InPlace {
+// args are the command line, in which self is the mover's executable.
+func (c Client) args(self string) []string {
+	args := append(c.Options.args(c.Excludes), "--rsh='"+strings.ReplaceAll(self, "'", "''")+"' "+ShellCommand)
+	if c.InPlace {
 		args = append(args, "--inplace")
 	} else {
-		args = append(args, "--temp-dir="+target.TempDir, "--partial-dir="+target.PartialDir)
+		args = append(args, "--temp-dir="+c.TempDir, "--partial-dir="+c.PartialDir)
 	}
-	if target.Nanoseconds {
+	if c.Nanoseconds {
 		args = append(args, "--modify-window=-1")
 	}
-	if !options.Owners {
+	if !c.Options.Owners {
 		args = append(args, "--no-super")
+	}
+	return append(args, "source:./", "./")
+}
+
+// Pull copies the paths, or the whole tree if there are none. When it returns,
+// nothing is left that could write. The error is only about starting.
+func (p *Program) Pull(ctx context.Context, c Client, paths []string) (Report, error) {
+	c.Options.Listed = len(paths) > 0
+	t := &transfer{stall: stallDetector{after: c.StallAfter}}
+	if err := t.start(p, c, paths); err != nil {
+		t.stop()
+		return Report{}, fmt.Errorf("starting rsync: %w", t.output.explain(err))
+	}
+	stalled := t.wait(ctx)
+	t.stop()
+	if stalled {
+		return Report{Reason: moverapi.ReasonTransferFailed, Message: fmt.Sprintf(
+			"rsync made no progress for %s, and was stopped; if the source is that slow, raise --stall-after", c.StallAfter)}, nil
+	}
+	return t.output.report(t.proc.err), nil
+}
+
+// transfer is one run of a client.
+type transfer struct {
+	proc   *process
+	shell  *shellEnds
+	stream net.Conn
+	output output
+	stall  stallDetector
+}
+
+func (t *transfer) start(p *Program, c Client, paths []string) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
 	}
 	socket, theirs, err := socketPair()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer func() { _ = socket.Close() }()
-	c := &Client{totals: totals{printed: make(chan struct{})}, stall: stallGuard{after: target.StallAfter}}
-	cmd := p.command(target.Dir, append(args, "source:./", "./"))
-	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = &c.totals, &c.output, []*os.File{theirs, target.Lock}
-	if c.names, err = cmd.StdinPipe(); err == nil {
-		c.proc, err = p.start(cmd, access{write: target.Dir})
+	var names strings.Builder
+	for _, path := range paths {
+		// The prefix has the root's attributes copied too, and keeps a name from being a comment.
+		names.WriteString("./" + path + "\x00")
 	}
+	cmd := p.command(c.Dir, c.args(self))
+	cmd.Stdin, cmd.Stderr, cmd.ExtraFiles = strings.NewReader(names.String()), &t.output, []*os.File{theirs, c.Lock}
+	t.proc, err = p.start(cmd, access{write: c.Dir})
 	_ = theirs.Close()
 	if err != nil {
-		return nil, fmt.Errorf("starting rsync: %w", err)
+		return err
 	}
-	// By what the last client could do, the server starts at the same time as this one.
-	if known := p.abilities.Load(); known != nil {
-		options.Abilities = *known
-		c.stream, _ = connect(options) // It is tried again below.
+	if t.shell, err = awaitShell(socket); err != nil {
+		return err
 	}
-	abilities, err := c.takeOver(socket)
-	if err != nil {
-		c.Close()
-		return nil, fmt.Errorf("starting rsync: %w: %s", err, c.output.first)
+	c.Options.Abilities = t.shell.abilities
+	if t.stream, err = c.Connect(c.Options); err != nil {
+		return err
 	}
-	p.abilities.Store(&abilities)
-	if c.stream == nil || abilities != options.Abilities {
-		if c.stream != nil {
-			hangUp(c.stream)
-		}
-		options.Abilities = abilities
-		if c.stream, err = connect(options); err != nil {
-			c.Close()
-			return nil, err
-		}
-	}
-	go func() { pump(c.stream, c.out); _ = c.stream.Close() }()
-	return c, nil
+	go func() { pump(t.stream, t.shell.fromClient); _ = t.stream.Close() }()
+	go func() { pump(t.shell.toClient, counted{t.stream, &t.stall.received}); _ = t.shell.toClient.Close() }()
+	return nil
 }
 
-// takeOver receives what the shell sends.
-func (c *Client) takeOver(socket *net.UnixConn) (abilities string, err error) {
-	_ = socket.SetDeadline(time.Now().Add(time.Minute))
-	text, control := make([]byte, 128), make([]byte, syscall.CmsgSpace(2*4))
-	n, controlBytes, _, _, err := socket.ReadMsgUnix(text, control)
-	if err != nil {
-		return "", err
-	}
-	var fds []int
-	if messages, _ := syscall.ParseSocketControlMessage(control[:controlBytes]); len(messages) == 1 {
-		fds, _ = syscall.ParseUnixRights(&messages[0])
-	}
-	if len(fds) != 2 {
-		return "", errors.New("its remote shell did not start")
-	}
-	err = errors.Join(syscall.SetNonblock(fds[0], true), syscall.SetNonblock(fds[1], true))
-	c.out, c.in = os.NewFile(uintptr(fds[0]), "from rsync"), os.NewFile(uintptr(fds[1]), "to rsync")
-	return strings.TrimSpace(string(text[:n])), err
-}
-
-// Greet lets the server be heard, which takes the handshake out of Run. From
-// here on a server that breaks the protocol can make the client write.
-func (c *Client) Greet() {
-	c.greet.Do(func() { go func() { pump(c.in, counted{c.stream, &c.stall.received}); _ = c.in.Close() }() })
-}
-
-// Run copies the paths, or the whole tree unless Options.Listed, and closes the client.
-func (c *Client) Run(ctx context.Context, paths []string) Report {
-	c.Greet()
-	go func() {
-		var list []byte
-		for _, path := range paths {
-			// The prefix has the root's attributes copied too, and keeps a name from being a comment.
-			list = append(append(append(list, "./"...), path...), 0)
-		}
-		_, _ = c.names.Write(list) // If rsync has ended, it has said why.
-		_ = c.names.Close()
-	}()
-	return c.finish(ctx)
-}
-
-// finish spares the 20 or 40 ms that rsync sleeps after its totals, and which the
-// next pass would wait for. If rsync has complained, its exit status is worth the wait.
-func (c *Client) finish(ctx context.Context) Report {
-	looks := time.Tick(c.stall.after / stallLooks)
-	for printed := c.totals.printed; ; {
+// wait returns when rsync or ctx has ended, or the transfer has stalled.
+func (t *transfer) wait(ctx context.Context) (stalled bool) {
+	for looks := time.Tick(t.stall.after / stallLooks); !stalled; {
 		select {
-		case <-c.proc.done:
+		case <-t.proc.done:
+			return false
 		case <-ctx.Done():
+			return false
 		case <-looks:
-			if !c.stall.look(c.proc.activity()) {
-				continue
-			}
-			c.Close()
-			return Report{Reason: moverapi.ReasonTransferFailed, Message: fmt.Sprintf(
-				"rsync made no progress for %s, and was stopped; if the source is that slow, raise --stall-after", c.stall.after)}
-		case <-printed:
-			if printed = nil; c.output.heard.Load() {
-				continue
-			}
-			c.Discard()
-			return c.output.reportCut()
+			stalled = t.stall.look(t.proc.activity())
 		}
-		c.Close()
-		return c.output.report(c.proc.err)
 	}
+	return true
 }
 
-// Discard is Close for a client with no file to put away. It spares the 400 ms that rsync sleeps on SIGTERM.
-func (c *Client) Discard() {
-	c.proc.end(syscall.SIGKILL)
-	c.Close()
-}
-
-// Close returns once the client can write no more.
-func (c *Client) Close() {
-	if c.stream != nil {
-		hangUp(c.stream)
+// stop ends as much as start has got to.
+func (t *transfer) stop() {
+	if t.stream != nil {
+		hangUp(t.stream)
 	}
-	if c.in != nil {
-		_, _ = c.in.Close(), c.out.Close()
+	if t.shell != nil {
+		_, _ = t.shell.toClient.Close(), t.shell.fromClient.Close()
 	}
-	c.proc.stop()
+	if t.proc != nil {
+		t.proc.stop()
+	}
 }

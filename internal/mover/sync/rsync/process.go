@@ -26,10 +26,9 @@ type process struct {
 }
 
 // command passes on no environment, in which RSYNC_ variables and ~/.popt would add options.
-// GOMAXPROCS is for the remote shell, which then starts fewer threads.
 func (p *Program) command(dir string, args []string) *exec.Cmd {
 	cmd := exec.Command(p.path, args...)
-	cmd.Dir, cmd.Env, cmd.SysProcAttr = dir, []string{"LC_ALL=C", "GOMAXPROCS=1"}, processAttributes()
+	cmd.Dir, cmd.Env, cmd.SysProcAttr = dir, []string{"LC_ALL=C"}, processAttributes()
 	return cmd
 }
 
@@ -61,7 +60,10 @@ func (p *Program) start(cmd *exec.Cmd, allowed access) (*process, error) {
 		}
 		close(proc.done)
 	}()
-	return proc, <-started
+	if err := <-started; err != nil {
+		return nil, err
+	}
+	return proc, nil
 }
 
 // stop returns once nothing of the process is left.

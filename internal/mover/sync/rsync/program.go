@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync/atomic"
 
 	"kubestow.io/kubestow/internal/mover/failure"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
@@ -28,8 +27,6 @@ type Program struct {
 	Xattrs, ACLs bool
 	// Unconfined says why the kernel cannot keep it inside a volume. It is nil if it can.
 	Unconfined error
-
-	abilities atomic.Pointer[string]
 }
 
 // Find looks in PATH.

@@ -3,10 +3,10 @@ package rsync
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"os/exec"
 	"regexp"
 	"strings"
-	"sync/atomic"
 
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
@@ -15,7 +15,7 @@ const maxLineBytes = 8 << 10
 
 // Report is how a transfer went.
 type Report struct {
-	// Reason is empty if everything that held still was copied. Message is then empty too.
+	// Reason is empty if everything that did not change meanwhile was copied. Message is then empty too.
 	Reason  moverapi.Reason
 	Message string
 	// Changed counts the complaints about files that vanished or changed meanwhile, such as Example.
@@ -26,52 +26,31 @@ type Report struct {
 // output sorts rsync's complaints as they come. Its exit status alone does not
 // tell an unreadable file from one that was truncated while it was read.
 type output struct {
-	lines lines
-	// heard is the one field that may be read while rsync runs.
-	heard atomic.Bool
+	// line is the start of one that has not ended yet.
+	line []byte
 	// Each is the first line of its kind.
 	first, full, source, target, unverified, other, example string
 	changed, harmless                                       int
-	// complained means that a line was more than a warning.
-	complained bool
 }
 
 func (o *output) Write(p []byte) (int, error) {
-	o.heard.Store(true)
-	o.lines.split(p, o.sort)
-	return len(p), nil
-}
-
-// totals is the client's standard output. rsync prints its totals there only
-// once every file, link and directory has been dealt with.
-type totals struct {
-	lines   lines
-	printed chan struct{}
-	seen    bool
-}
-
-func (t *totals) Write(p []byte) (int, error) {
-	t.lines.split(p, func(line string) {
-		if !t.seen && strings.HasPrefix(line, "total size is ") {
-			t.seen = true
-			close(t.printed)
-		}
-	})
-	return len(p), nil
-}
-
-// lines holds the start of one that has not ended yet.
-type lines []byte
-
-func (l *lines) split(p []byte, each func(string)) {
 	for _, c := range p {
 		if c == '\n' {
-			each(string(*l))
-			*l = (*l)[:0]
-		} else if len(*l) < maxLineBytes {
-			*l = append(*l, c)
+			o.sort(string(o.line))
+			o.line = o.line[:0]
+		} else if len(o.line) < maxLineBytes {
+			o.line = append(o.line, c)
 		}
 	}
+	return len(p), nil
+}
+
+// explain adds the first complaint, if there was one, to an error.
+func (o *output) explain(err error) error {
+	if o.first == "" {
+		return err
+	}
+	return fmt.Errorf("%w: %s", err, o.first)
 }
 
 // A line quotes file names, so these look only at its ends.
@@ -87,7 +66,6 @@ var (
 func (o *output) sort(line string) {
 	keep := func(first *string) { *first = cmp.Or(*first, line) }
 	keep(&o.first)
-	o.complained = o.complained || line != "" && !strings.HasPrefix(line, "WARNING:")
 	var side, cause string
 	if match := systemError.FindStringSubmatch(line); match != nil {
 		side, cause = match[1], match[2]
@@ -131,19 +109,6 @@ func (o *output) report(exit error) Report {
 	if failed, ok := errors.AsType[*exec.ExitError](exit); ok {
 		status = failed.ExitCode()
 	}
-	return o.judge(exit, status)
-}
-
-// reportCut is for an rsync that was killed after its totals. A complaint that
-// was still in the pipe then counts as a partial transfer.
-func (o *output) reportCut() Report {
-	if !o.complained && len(o.lines) == 0 {
-		return Report{}
-	}
-	return o.judge(errors.New("a complaint"), exitPartial)
-}
-
-func (o *output) judge(exit error, status int) Report {
 	r := Report{Changed: o.changed, Example: o.example}
 	explained := o.other == "" && (o.changed > 0 || o.harmless > 0 && o.unverified == "")
 	switch {

@@ -1,7 +1,6 @@
 package rsync
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -58,21 +57,6 @@ func TestReport(t *testing.T) {
 	}
 }
 
-func TestReportOfAKilledClient(t *testing.T) {
-	for stderr, want := range map[string]moverapi.Reason{
-		"": "",
-		"WARNING: a failed verification -- update discarded (will try again).\n": "",
-		"ERROR: a failed verification -- update discarded.\n":                    moverapi.ReasonTransferFailed,
-		"rsync: [receiver] wri": moverapi.ReasonTransferFailed,
-	} {
-		var o output
-		_, _ = fmt.Fprint(&o, stderr)
-		if got := o.reportCut(); got.Reason != want {
-			t.Errorf("%q gives %+v, want %q", stderr, got, want)
-		}
-	}
-}
-
 func TestConfinement(t *testing.T) {
 	p, err := Find(t.Context())
 	if err != nil {
@@ -101,29 +85,9 @@ func TestConfinement(t *testing.T) {
 	}
 }
 
-// A script stands for rsync, so that it can sleep for as long as the test would wait.
-func TestAClientEndsWithItsTotals(t *testing.T) {
-	const last = `echo "total size is 3  speedup is 0.02"`
-	for _, c := range []struct {
-		name, script string
-		want         moverapi.Reason
-	}{
-		{"it is not waited for", last + "; sleep 3600", ""},
-		{"a name is not the totals", `echo 'skipping "total size is 3"'; sleep 0.1; exit 12`, moverapi.ReasonTransferFailed},
-		{"a complaint counts", `echo 'rsync: [sender] open "a": Permission denied (13)' >&2; ` + last + "; sleep 0.1; exit 23", moverapi.ReasonSourceUnreadable},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			client := &Client{totals: totals{printed: make(chan struct{})}}
-			program := &Program{path: "/bin/sh", Unconfined: errors.New("a script")}
-			cmd := program.command("/", []string{"-c", c.script})
-			cmd.Stdout, cmd.Stderr, cmd.Env = &client.totals, &client.output, nil
-			var err error
-			if client.proc, err = program.start(cmd, access{}); err != nil {
-				t.Fatal(err)
-			}
-			if got := client.finish(t.Context()); got.Reason != c.want {
-				t.Errorf("got %+v, want %q", got, c.want)
-			}
-		})
+func TestAbilitiesIn(t *testing.T) {
+	args := []string{"source", "rsync", "--server", "--sender", "-lHtprSe.iLsfxCIvu", "--numeric-ids", ".", "./"}
+	if got := abilitiesIn(args); got != ".iLsfxCIvu" {
+		t.Errorf("got %q", got)
 	}
 }

@@ -16,9 +16,9 @@ import (
 // stallLooks is how many looks in a row must find nothing moving.
 const stallLooks = 5
 
-// A stallGuard tells such a client from one that is only quiet, as while it
+// A stallDetector tells such a client from one that is only quiet, as while it
 // rebuilds a large file from the old copy.
-type stallGuard struct {
+type stallDetector struct {
 	after    time.Duration
 	received atomic.Int64
 
@@ -29,13 +29,13 @@ type stallGuard struct {
 // progress is what changes while a transfer gets on.
 type progress struct{ received, cpuTicks int64 }
 
-// look reports whether the client has stalled. It is due stallLooks times in g.after.
-func (g *stallGuard) look(cpuTicks int64, asleep bool) bool {
-	now := progress{g.received.Load(), cpuTicks}
-	if g.still++; !asleep || now != g.last {
-		g.last, g.still = now, 0
+// look reports whether the client has stalled. It is due stallLooks times in d.after.
+func (d *stallDetector) look(cpuTicks int64, asleep bool) bool {
+	now := progress{d.received.Load(), cpuTicks}
+	if d.still++; !asleep || now != d.last {
+		d.last, d.still = now, 0
 	}
-	return g.still >= stallLooks
+	return d.still >= stallLooks
 }
 
 // counted is a reader that adds up its bytes.

@@ -12,10 +12,10 @@ func TestOnlyASilentSleepingClientHasStalled(t *testing.T) {
 		"computing":          {ticks: 1, asleep: true},
 		"waiting for a disk": {},
 	} {
-		var guard stallGuard
+		var detector stallDetector
 		for look := int64(1); look <= 2*stallLooks; look++ {
-			guard.received.Add(c.bytes)
-			if got := guard.look(look*c.ticks, c.asleep); got != (c.want && look >= stallLooks) {
+			detector.received.Add(c.bytes)
+			if got := detector.look(look*c.ticks, c.asleep); got != (c.want && look >= stallLooks) {
 				t.Errorf("%s: stalled is %v at look %d", name, got, look)
 			}
 		}

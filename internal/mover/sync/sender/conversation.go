@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	// maxServers is the rsyncs that wait or work, and two on their way out.
-	maxServers = link.MaxTransfers + 2
+	// maxServers bounds the rsyncs that a receiver can have started. One of the first
+	// release keeps three streams open ahead of its passes, and two may be on their way out.
+	maxServers = 5
 	// Without notifications, full passes take at most a fifth of the time.
 	pollRest    = 4
 	minPollWait = time.Second

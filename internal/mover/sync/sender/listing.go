@@ -25,7 +25,7 @@ func (c *conversation) list(begin link.Begin, hints watch.Hints, began time.Time
 	}
 	defer root.Close()
 	if id != c.sourceID {
-		// The watches, and the rsync that is waiting, are the old directory's.
+		// The watches are the old directory's.
 		return link.Listing{}, failure.New(moverapi.ReasonSourceUnreadable, "another directory has taken the place of %s", c.spec.Dir)
 	}
 	listing := link.Listing{SourceID: id, Clock: began.UnixNano()}

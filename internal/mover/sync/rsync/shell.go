@@ -1,0 +1,66 @@
+package rsync
+
+import (
+	"errors"
+	"net"
+	"os"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// A client reaches its server only through a remote shell, and the image has no
+// program but the mover to be one. That shell hands its standard input and output
+// to the mover that started the client, and ends.
+
+const (
+	// ShellCommand is the mover's hidden command that must call Shell.
+	ShellCommand = "rsync-shell"
+	// shellSocket is the descriptor of the first of exec.Cmd.ExtraFiles.
+	shellSocket = 3
+)
+
+// Shell takes the arguments that a client gives its remote shell.
+func Shell(args []string) error {
+	return os.NewSyscallError("sendmsg", syscall.Sendmsg(shellSocket, []byte(abilitiesIn(args)+"\n"), syscall.UnixRights(0, 1), nil, 0))
+}
+
+// abilitiesIn returns what follows the "e" among the server's short options.
+func abilitiesIn(args []string) string {
+	for _, arg := range args {
+		if strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "--") {
+			_, abilities, _ := strings.Cut(arg, "e")
+			return abilities
+		}
+	}
+	return ""
+}
+
+// shellEnds are what a client takes for its connection to the server.
+type shellEnds struct {
+	fromClient, toClient *os.File
+	abilities            string
+}
+
+// awaitShell receives what Shell sends.
+func awaitShell(socket *net.UnixConn) (*shellEnds, error) {
+	_ = socket.SetDeadline(time.Now().Add(time.Minute))
+	text, control := make([]byte, 128), make([]byte, syscall.CmsgSpace(2*4))
+	n, controlBytes, _, _, err := socket.ReadMsgUnix(text, control)
+	if err != nil {
+		return nil, err
+	}
+	var fds []int
+	if messages, _ := syscall.ParseSocketControlMessage(control[:controlBytes]); len(messages) == 1 {
+		fds, _ = syscall.ParseUnixRights(&messages[0])
+	}
+	if len(fds) != 2 {
+		return nil, errors.New("its remote shell did not start")
+	}
+	// Only then does closing a file wake whoever is blocked on it.
+	err = errors.Join(syscall.SetNonblock(fds[0], true), syscall.SetNonblock(fds[1], true))
+	return &shellEnds{
+		fromClient: os.NewFile(uintptr(fds[0]), "from rsync"), toClient: os.NewFile(uintptr(fds[1]), "to rsync"),
+		abilities: strings.TrimSpace(string(text[:n])),
+	}, err
+}
