@@ -63,7 +63,7 @@ func (c Credentials) Dial(ctx context.Context, address string, count func(int)) 
 	if err != nil {
 		return nil, dialFailure(address, err)
 	}
-	conn := tls.Client(newWire(raw), config)
+	conn := tls.Client(raw, config)
 	if err := handshake(ctx, conn); err != nil {
 		return nil, dialFailure(address, err)
 	}
@@ -92,7 +92,7 @@ func dialFailure(address string, err error) error {
 
 // Accept starts a receiver's session, or closes raw.
 func (c Credentials) Accept(ctx context.Context, raw net.Conn, count func(int)) (*Session, error) {
-	conn := tls.Server(newWire(raw), &tls.Config{MinVersion: tls.VersionTLS13, GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
+	conn := tls.Server(raw, &tls.Config{MinVersion: tls.VersionTLS13, GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
 		config, err := c.load()
 		if err == nil {
 			config.VerifyConnection = c.checkClientName
@@ -114,7 +114,7 @@ func (c Credentials) checkClientName(state tls.ConnectionState) error {
 
 func (c Credentials) start(ctx context.Context, conn *tls.Conn, sender bool, count func(int)) (*Session, error) {
 	chain := conn.ConnectionState().PeerCertificates
-	s, err := NewSession(ctx, &framed{Conn: conn, wire: conn.NetConn().(*wire)}, sender, count)
+	s, err := NewSession(ctx, conn, sender, count)
 	if err != nil {
 		if sender {
 			// In TLS 1.3 a client learns only from its first read that it was refused.

@@ -4,23 +4,12 @@ import (
 	"context"
 	"io"
 	"net"
-	"sync"
 	"syscall"
 	"time"
 )
 
-// pumpBytes is more than a socket holds, so that one read empties it.
-const pumpBytes = 256 << 10
-
-var buffers = sync.Pool{New: func() any { return new([pumpBytes]byte) }}
-
 // pump copies until either end closes. rsync notices and reports a broken stream itself.
-func pump(to io.Writer, from io.Reader) {
-	buffer := buffers.Get().(*[pumpBytes]byte)
-	defer buffers.Put(buffer)
-	// The wrappers hide ReadFrom and WriteTo, which would use a small buffer of their own.
-	_, _ = io.CopyBuffer(struct{ io.Writer }{to}, struct{ io.Reader }{from}, buffer[:])
-}
+func pump(to io.Writer, from io.Reader) { _, _ = io.Copy(to, from) }
 
 // hangUp also wakes whoever is blocked on the stream.
 func hangUp(stream net.Conn) {
