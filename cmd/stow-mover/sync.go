@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"kubestow.io/kubestow/internal/mover/status"
-	"kubestow.io/kubestow/internal/mover/sync/localsync"
+	"kubestow.io/kubestow/internal/mover/sync"
 	"kubestow.io/kubestow/internal/mover/sync/receiver"
 	"kubestow.io/kubestow/internal/mover/sync/rsync"
 	"kubestow.io/kubestow/internal/mover/sync/sender"
@@ -36,7 +36,7 @@ What leaves SRC is moved to DST's .kubestow/sync/trash, unless --delete or
 		RunE: func(cmd *cobra.Command, args []string) error {
 			spec.Dir, spec.Target = args[0], args[1]
 			if !moverapi.IsAddress(spec.Target) {
-				pair := localsync.New(spec, newLogger(cmd))
+				pair := sync.NewLocal(spec, newLogger(cmd))
 				defer serveStatus(cmd, spec.SyncOptions, receiverRoutes(pair.Receiver)...)()
 				return reportSync(cmd, spec.SyncOptions, pair.Run(cmd.Context()))
 			}
@@ -96,7 +96,7 @@ func newLogger(cmd *cobra.Command) *log.Logger { return log.New(cmd.ErrOrStderr(
 
 func receiverRoutes(r *receiver.Receiver) []status.Route {
 	return []status.Route{
-		status.Progress(r.Status), status.Action(moverapi.BarrierPath, r.Barrier.Request), status.Action(moverapi.ReleasePath, r.Barrier.Release),
+		status.Progress(r.Status), status.Action(moverapi.BarrierPath, r.Pauses.Request), status.Action(moverapi.ReleasePath, r.Pauses.Release),
 	}
 }
 

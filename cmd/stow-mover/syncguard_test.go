@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"kubestow.io/kubestow/internal/mover/sync/ledger"
+	"kubestow.io/kubestow/internal/mover/sync/receiver/guard"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
@@ -33,7 +33,7 @@ func (r *rig) removeRange(dir string, from, to int) {
 // upload makes files that are no rename of any in a directory of another name.
 func (r *rig) upload(dir string, files int) {
 	for i := range files {
-		r.put(fmt.Sprintf("%s/%s/%03d", r.src, dir, i), strings.Repeat("x", int(ledger.IDOf(dir)%50)*100+i))
+		r.put(fmt.Sprintf("%s/%s/%03d", r.src, dir, i), strings.Repeat("x", int(guard.IDOf(dir)%50)*100+i))
 	}
 }
 

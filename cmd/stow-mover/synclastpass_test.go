@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"kubestow.io/kubestow/internal/mover/sync/scratch"
+	listed "kubestow.io/kubestow/internal/mover/sync/tree"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
@@ -22,11 +22,11 @@ func TestDatabaseAfterALastPass(t *testing.T) {
 			r := newRig(t)
 			r.local()
 			r.send.Deletion = policy
-			r.put(r.src+"/app.db", scratch.SQLiteHeader)
+			r.put(r.src+"/app.db", listed.SQLiteHeader)
 			r.put(r.src+"/app.db-wal", "50 rows")
 			r.put(r.src+"/app.db-shm", "their index")
 			r.pass()
-			r.put(r.src+"/app.db", scratch.SQLiteHeader+"400 rows")
+			r.put(r.src+"/app.db", listed.SQLiteHeader+"400 rows")
 			must(t, os.Remove(r.src+"/app.db-wal"))
 			must(t, os.Remove(r.src+"/app.db-shm"))
 			r.pass()

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"testing"
@@ -8,8 +9,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"kubestow.io/kubestow/internal/mover/sync/ledger"
-	listed "kubestow.io/kubestow/internal/mover/sync/tree"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
@@ -93,10 +92,10 @@ func TestARollingPassKeepsWhatItShould(t *testing.T) {
 		}
 	}
 
-	dir, err := listed.Open(r.dst + "/.kubestow/sync")
+	text, err := os.ReadFile(r.dst + "/.kubestow/sync/state.json")
 	must(t, err)
-	defer dir.Close()
-	if state, err := ledger.Load(dir); err != nil || state.Clock < began.UnixNano() {
+	var state struct{ Clock int64 }
+	if err := json.Unmarshal(text, &state); err != nil || state.Clock < began.UnixNano() {
 		t.Errorf("a restart would read again all files since %s: %v", time.Unix(0, state.Clock), err)
 	}
 }

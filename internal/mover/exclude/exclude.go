@@ -18,7 +18,7 @@ type Set struct {
 // DisplacedState starts the name that a receiver gives to another user's state, which it cannot open.
 const DisplacedState = moverapi.StateDir + ".uid-"
 
-// New adds the patterns to those that always hold.
+// New adds the patterns to those that always apply.
 func New(patterns ...[]string) *Set {
 	s := &Set{texts: append([]string{"/" + moverapi.StateDir, "/" + DisplacedState + "*", "/lost+found"}, slices.Concat(patterns...)...)}
 	for _, text := range s.texts {

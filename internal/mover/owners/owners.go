@@ -1,4 +1,4 @@
-// Package owners finds out whose files a directory holds, for a mover that was
+// Package owners finds out whose files a directory contains, for a mover that was
 // denied access to say who would not be. It only reads.
 package owners
 
@@ -101,7 +101,7 @@ func walk(ctx context.Context, dir *os.Root, found *moverapi.Owners, top bool) e
 	})
 }
 
-// eachEntry does not hold a whole directory in memory.
+// eachEntry does not keep a whole directory in memory.
 func eachEntry(ctx context.Context, dir *os.Root, visit func(fs.FileInfo)) error {
 	f, err := dir.Open(".")
 	if err != nil {

@@ -32,7 +32,7 @@ const (
 type Options struct {
 	// Address is the host:port to listen on.
 	Address string
-	// ManagerCert is the PEM certificate whose key a client must hold.
+	// ManagerCert is the PEM certificate whose key a client must have.
 	ManagerCert string
 	// PodUID is the value of statusapi.PodUIDVariable.
 	PodUID string

@@ -1,7 +1,7 @@
 // Package statusapi is the protocol by which the manager asks a running mover:
 // JSON over HTTP/1.1 and TLS 1.3, at the pod's address.
 //
-// The manager proves that it holds the key of a certificate in the pod's spec.
+// The manager proves that it has the key of a certificate in the pod's spec.
 // The mover proves nothing. It gives its pod's UID as the common name of a
 // self-signed certificate, which keeps requests from a mover that has inherited
 // the address, but not from a pod that lies. Its answers are a tenant's.

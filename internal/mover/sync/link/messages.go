@@ -1,6 +1,20 @@
-// Package link is the connection between a sender and a receiver: mutual TLS
-// 1.3 that carries yamux streams. The receiver opens them all: first one for
-// messages, then one for each rsync. docs/sync-mover.md has the conversation.
+// Package link is the connection between a sender and a receiver. The sender dials,
+// and mutual TLS 1.3 carries yamux streams, all of which the receiver opens.
+//
+// The first stream has frames: a kind (J for a Message in JSON, E for entries of a
+// listing), a 32-bit length and a body. After a Hello from each side, a pass goes:
+//
+//	sender    Offer                  there is cause for a pass
+//	receiver  Begin                  go ahead, and whether it must be full
+//	sender    Listing, Entries, End  the tree or its changed part
+//	receiver  (further streams)      one for each rsync: a frame of options, then rsync's own protocol
+//	receiver  Outcome                how it went, once rsync has ended
+//
+// A run with a single pass ends with Bye. If its sender was cut off before it heard
+// the Outcome, it is told Done when it comes back.
+//
+// The two sides may be of different releases. A sender of the first does not say
+// whose its files are, so a receiver cannot check their owners.
 package link
 
 import (

@@ -163,7 +163,7 @@ func (s *Session) ReceiveHello() (Hello, error) {
 	return *m.Hello, nil
 }
 
-// Limit holds the bytes from the sender to the lowest rate that is not zero.
+// Limit keeps the bytes from the sender to the lowest rate that is not zero.
 func (s *Session) Limit(rates ...int64) {
 	for _, r := range rates {
 		if r > 0 && rate.Limit(r) < s.limiter.Limit() {
@@ -213,7 +213,7 @@ func (s *Session) AcceptRsync() (net.Conn, rsync.Options, error) {
 	return stream, *m.Rsync, nil
 }
 
-// metered counts and paces a stream. Pacing the connection would hold up the pings.
+// metered counts and paces a stream. Pacing the connection would delay the pings.
 type metered struct {
 	net.Conn
 	session *Session

@@ -22,7 +22,7 @@ const recheckEvery = 10 * time.Second
 // Credentials are a mounted kubernetes.io/tls Secret, read anew for each use.
 type Credentials struct {
 	Dir string
-	// PeerName is what the peer's certificate must hold. A receiver may leave it empty.
+	// PeerName is what the peer's certificate must have. A receiver may leave it empty.
 	PeerName string
 }
 
@@ -34,7 +34,7 @@ func (c Credentials) load() (*tls.Config, error) {
 	authorities, err := os.ReadFile(filepath.Join(c.Dir, moverapi.KeyCA))
 	pool := x509.NewCertPool()
 	if err == nil && !pool.AppendCertsFromPEM(authorities) {
-		err = errors.New("it holds no certificate")
+		err = errors.New("it contains no certificate")
 	}
 	if err != nil {
 		return nil, failure.New(moverapi.ReasonUnauthorized, "cannot use ca.crt in %s: %w", c.Dir, err)

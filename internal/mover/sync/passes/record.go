@@ -1,5 +1,6 @@
 // Package passes is what a sender and a receiver both know about passes: when
-// one is due, when to give up, and the record from which they report.
+// one is due, when to give up, how to word a problem, and the record
+// from which they report.
 package passes
 
 import (

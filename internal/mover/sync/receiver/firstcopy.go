@@ -7,11 +7,12 @@ import (
 	"kubestow.io/kubestow/internal/mover/exclude"
 	"kubestow.io/kubestow/internal/mover/sync/rsync"
 	"kubestow.io/kubestow/internal/mover/sync/tree"
-	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
-// An empty target is filled out of sight and then moved into place. That spares
-// rsync a temporary name and a rename for every file, and still shows none half written.
+// An empty target is filled out of sight and then moved into place. That saves rsync
+// a temporary name and a rename for every file, and still shows none half written.
+// With small files that is about a sixth of the receiver's CPU on a local disk, and a
+// round trip for each on NFS, which adds up to many minutes for a million.
 
 // firstCopy reports whether it has done it all. If not, it has published the whole
 // files, and an ordinary transfer is to fetch the rest or say why it cannot.
@@ -47,7 +48,7 @@ func (p *pass) endFirstCopy(clean bool) (published string, err error) {
 			return nil
 		}
 		if !clean {
-			if err := v.state.Within(partialName, makePrivate, func(partial *tree.Dir) error { return withhold(stage, partial, began) }); err != nil {
+			if err := v.state.Within(partialName, makePrivate, func(partial *tree.Dir) error { return moveUnfinished(stage, partial, began) }); err != nil {
 				return err
 			}
 			if err := v.unlockPartials(); err != nil {
@@ -60,7 +61,7 @@ func (p *pass) endFirstCopy(clean bool) (published string, err error) {
 	if err != nil && !tree.Gone(err) {
 		return "", err
 	}
-	if _, err := v.remove(context.Background(), []string{moverapi.StateDir + "/" + stateName + "/" + firstName}, nil, unlink); err != nil {
+	if _, err := v.remove(context.Background(), []string{statePath(firstName)}, nil, unlink); err != nil {
 		return "", err
 	}
 	if began == 0 {
@@ -82,14 +83,14 @@ func (v *volume) justBefore(now time.Time) (int64, error) {
 
 func makePrivate(parent *tree.Dir, name string) (*tree.Dir, error) { return parent.Make(name, 0o700) }
 
-// withhold moves to partial each file that lacks the source's time, which rsync
+// moveUnfinished moves to partial each file that lacks the source's time, which rsync
 // gives it last. One that rsync gave up on has the time zero.
-func withhold(dir, partial *tree.Dir, began int64) error {
+func moveUnfinished(dir, partial *tree.Dir, began int64) error {
 	names, err := dir.Names()
 	for i := 0; i < len(names) && err == nil; i++ {
 		n := names[i]
 		if n.IsDir {
-			err = dir.Within(n.Name, (*tree.Dir).Enter, func(child *tree.Dir) error { return withhold(child, partial, began) })
+			err = dir.Within(n.Name, (*tree.Dir).Enter, func(child *tree.Dir) error { return moveUnfinished(child, partial, began) })
 			continue
 		}
 		var info tree.Info

@@ -1,12 +1,10 @@
 package receiver
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
 
-	"kubestow.io/kubestow/internal/mover/failure"
 	"kubestow.io/kubestow/internal/mover/sync/link"
 	"kubestow.io/kubestow/internal/mover/sync/passes"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
@@ -23,11 +21,11 @@ const (
 )
 
 // finish says until when a receiver with Once waits for each of two things.
-type finish struct{ bye, barrier time.Time }
+type finish struct{ bye, pause time.Time }
 
-func (f *finish) left() time.Duration { return max(time.Until(f.bye), time.Until(f.barrier)) }
+func (f *finish) left() time.Duration { return max(time.Until(f.bye), time.Until(f.pause)) }
 
-// loop is the only goroutine that writes the target, so nothing does while it holds the barrier.
+// loop is the only goroutine that writes the target, so nothing does while it is paused.
 func (r *Receiver) loop(ctx context.Context) error {
 	var current *peer
 	defer func() { r.dismiss(current) }()
@@ -48,8 +46,8 @@ func (r *Receiver) loop(ctx context.Context) error {
 				return err
 			}
 			continue
-		case r.Barrier.Wanted() && r.state.Settled && !live:
-			if err := r.hold(ctx, current); err != nil {
+		case r.Pauses.wanted() && r.state.Settled && !live:
+			if err := r.pause(ctx, current); err != nil {
 				return err
 			}
 			continue
@@ -66,7 +64,7 @@ func (r *Receiver) loop(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 		case <-timer:
-		case <-r.Barrier.Asked:
+		case <-r.Pauses.asked:
 		case next := <-r.arrivals:
 			r.dismiss(current)
 			current = r.welcome(next)
@@ -89,7 +87,7 @@ func (r *Receiver) nextPass(p *peer) (wait time.Duration, wanted bool) {
 	case p.offered:
 		return max(time.Until(r.trigger.Due()), time.Until(p.lastBegan.Add(minPassGap))), true
 	default:
-		return time.Until(r.retryAt), p.live && r.Barrier.Wanted()
+		return time.Until(r.retryAt), p.live && r.Pauses.wanted()
 	}
 }
 
@@ -122,101 +120,4 @@ func (r *Receiver) dismiss(p *peer) {
 		p.session.Close(errors.New("the receiver hung up"))
 		r.record.Behind(time.Now())
 	}
-}
-
-// runPass fails only if the receiver is to end.
-func (r *Receiver) runPass(ctx context.Context, from *peer) error {
-	p := &pass{Receiver: r, peer: from, began: time.Now()}
-	r.record.SetPhase(moverapi.PhaseSyncing)
-	r.record.Behind(p.began)
-	full := !from.live || !from.caughtUp || r.Barrier.Wanted() && !p.began.Before(r.retryAt)
-	from.offered, from.caughtUp, from.lastBegan = false, true, p.began
-	err := p.run(full)
-	complete := err == nil && !p.outcome.NeedFull && !p.listing.Behind
-	if complete && !from.live {
-		err = p.settle()
-	}
-	if err = explain(err); failure.ReasonOf(err) == moverapi.ReasonNoSpace && r.trash.makeRoom() {
-		err, complete, p.outcome.NeedFull, from.rounds = nil, false, true, 0
-	}
-	began := cmp.Or(from.firstRound, p.began)
-	from.firstRound = began
-	if err != nil || complete || from.live {
-		from.rounds, from.firstRound = 0, time.Time{}
-	}
-	if err != nil {
-		return r.fail(p, err)
-	}
-	if complete {
-		r.trash.percent = 0
-		r.record.Complete(began, p.listing, from.live && p.end.Unwatched == "" && !p.end.Polled)
-		r.trigger.Done(began)
-		r.failures, r.retryAt, r.clock = passes.Streak{}, time.Time{}, p.listing.Clock
-		if from.hello.Once {
-			r.completedRun = from.hello.Run
-		}
-		if r.spec.Once {
-			r.finish = &finish{bye: time.Now().Add(byeWait), barrier: time.Now().Add(r.spec.AwaitBarrier)}
-		}
-	}
-	_ = from.session.Send(link.Message{Outcome: &p.outcome}) // The loop notices a lost session.
-	if complete && p.listing.Full && r.Barrier.Wanted() {
-		return r.hold(ctx, from)
-	}
-	return nil
-}
-
-func (r *Receiver) fail(p *pass, err error) error {
-	session, problem := p.peer.session, passes.ProblemOf(err)
-	// rsync may notice a lost connection before the session does.
-	if problem.Reason == moverapi.ReasonTransferFailed {
-		session.Alive(answerWithin)
-	}
-	if session.Err() != nil && !problem.Reason.IsGuard() {
-		return nil
-	}
-	r.record.Failed(err)
-	if problem.Reason == moverapi.ReasonTransferFailed && p.listing.Full && r.failures.Failing() {
-		// rsync 3.4.1 and 3.4.3, and older ones with their patches, fail on every file that they could resume.
-		_ = errors.Join(r.volume.salvage(), r.volume.dropPartials()) // The next pass meets any error again.
-	}
-	wait, lasted := r.failures.Fail(passes.MaxRetryWait)
-	r.retryAt = time.Now().Add(wait)
-	// A receiver that has never made a pass for who it is will not make one by waiting.
-	wrongUser := r.record.Began().IsZero() &&
-		(problem.Reason == moverapi.ReasonOwnersNotKept || problem.Reason == moverapi.ReasonTargetUnwritable && passes.Denied(problem.Message))
-	p.outcome.Problem, p.outcome.Final = problem, wrongUser || passes.GivesUp(r.spec.SyncOptions, problem.Reason, lasted)
-	_ = session.Send(link.Message{Outcome: &p.outcome}) // The loop notices a lost session.
-	if !p.outcome.Final {
-		return nil
-	}
-	select {
-	case <-session.Messages:
-	case <-time.After(answerWithin):
-	}
-	return err
-}
-
-// hold grants the barrier. No rsync exists meanwhile.
-func (r *Receiver) hold(ctx context.Context, p *peer) error {
-	if p != nil {
-		// A pass afterwards tells whether anything changed.
-		p.offered = p.offered || p.live
-	}
-	r.record.Behind(time.Now())
-	if err := r.volume.root.FlushFilesystem(); err != nil {
-		return explain(err)
-	}
-	r.record.SetPhase(moverapi.PhaseHolding)
-	verdict := r.Barrier.Hold(ctx, r.record.Began())
-	if !verdict.Unbroken {
-		r.record.Logf("The barrier was broken: %s.", verdict.Message)
-	}
-	if r.finish != nil && r.spec.AwaitBarrier > 0 {
-		r.finish.barrier = time.Now().Add(r.spec.AwaitBarrier)
-		if verdict.Unbroken {
-			r.finish.barrier = time.Now().Add(releaseWait)
-		}
-	}
-	return nil
 }

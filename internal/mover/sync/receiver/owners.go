@@ -6,6 +6,7 @@ import (
 
 	"kubestow.io/kubestow/internal/mover/failure"
 	"kubestow.io/kubestow/internal/mover/sync/link"
+	"kubestow.io/kubestow/internal/mover/sync/passes"
 	"kubestow.io/kubestow/internal/mover/sync/tree"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
@@ -20,11 +21,11 @@ type identity struct {
 	process uint32
 	// regroups means that it can choose among groups.
 	regroups bool
-	// moot means that the filesystem lets everyone use every file, as some SMB mounts do.
-	moot bool
+	// openToAll means that the filesystem lets everyone use every file, as some SMB mounts do.
+	openToAll bool
 }
 
-func (id identity) limited() bool { return !id.anyone && !id.moot }
+func (id identity) limited() bool { return !id.anyone && !id.openToAll }
 
 func (id identity) keeps(o link.Owner) bool {
 	return id.anyone || o.UID == id.uid && (!o.GroupOverOthers || slices.Contains(id.groups, o.GID))
@@ -106,4 +107,9 @@ func listedOwners(end link.End) *moverapi.Owners {
 		found.Add(o.UID, o.GID)
 	}
 	return found
+}
+
+// isWrongUser reports whether a failure is for who the receiver is.
+func isWrongUser(reason moverapi.Reason, message string) bool {
+	return reason == moverapi.ReasonOwnersNotKept || reason == moverapi.ReasonTargetUnwritable && passes.Denied(message)
 }

@@ -26,7 +26,7 @@ func TestLocksOut(t *testing.T) {
 		"root's, for another group":     {user, 0, 5, 0o664, true},
 		"root gives it away":            {identity{anyone: true}, 999, 999, 0o600, false},
 		"root without the capability":   {identity{}, 999, 999, 0o600, true},
-		"the filesystem is open to all": {identity{moot: true}, 999, 999, 0o600, false},
+		"the filesystem is open to all": {identity{openToAll: true}, 999, 999, 0o600, false},
 	} {
 		var owners link.Owners
 		owners.Add("file", c.uid, c.gid, c.mode)

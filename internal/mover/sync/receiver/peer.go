@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"path"
 	"syscall"
 	"time"
 
@@ -42,8 +41,8 @@ type peer struct {
 	done bool
 	// caughtUp means that a full pass has been tried, so that small ones make sense.
 	caughtUp bool
-	// doubted means that the last listing would have tripped a guard.
-	doubted bool
+	// relisted means that the last listing would have tripped a guard, and another was asked for to be sure.
+	relisted bool
 	// rounds counts the copies of an only pass that is not complete yet, and firstRound is when that began.
 	rounds     int
 	firstRound time.Time
@@ -117,7 +116,7 @@ func (r *Receiver) replaceCurrent(session *link.Session, run string) error {
 func (r *Receiver) newClient(p *peer) rsync.Client {
 	v := r.volume
 	return rsync.Client{
-		Dir: v.path, TempDir: path.Join(moverapi.StateDir, stateName, tempName), PartialDir: v.state.Path(partialName),
+		Dir: v.path, TempDir: statePath(tempName), PartialDir: v.state.Path(partialName),
 		Lock: v.lock, Nanoseconds: v.nanoseconds, Excludes: p.excludes.Patterns(), Connect: p.session.OpenRsync,
 		StallAfter: cmp.Or(r.spec.StallAfter, moverapi.DefaultStallAfter),
 		Options: rsync.Options{

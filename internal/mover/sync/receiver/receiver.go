@@ -1,6 +1,3 @@
-// Package receiver is `stow-mover receive`: it keeps a directory a copy of a
-// sender's. It trusts the sender with the content of files and nothing else: it
-// runs the rsync that writes, and does all deleting itself, behind the guards.
 package receiver
 
 import (
@@ -13,8 +10,6 @@ import (
 
 	"kubestow.io/kubestow/internal/mover/failure"
 	"kubestow.io/kubestow/internal/mover/owners"
-	"kubestow.io/kubestow/internal/mover/sync/barrier"
-	"kubestow.io/kubestow/internal/mover/sync/ledger"
 	"kubestow.io/kubestow/internal/mover/sync/link"
 	"kubestow.io/kubestow/internal/mover/sync/passes"
 	"kubestow.io/kubestow/internal/mover/sync/rsync"
@@ -23,8 +18,8 @@ import (
 
 // Receiver is one run.
 type Receiver struct {
-	// Barrier answers the manager.
-	Barrier *barrier.Barrier
+	// Pauses answers the manager.
+	Pauses *Pauses
 	// Local takes senders by Attach and does not listen. The sender's spec has then been validated.
 	Local bool
 
@@ -41,7 +36,7 @@ type Receiver struct {
 	// The rest is the loop's alone.
 	rsync  *rsync.Program
 	volume *volume
-	state  ledger.State
+	state  state
 	trash  *trash
 	// limit is nil if there is none.
 	limit   *moverapi.DeleteLimit
@@ -52,8 +47,8 @@ type Receiver struct {
 	lastFull int64
 	// source is whose files the last listing had.
 	source *moverapi.Owners
-	// strays are the plans' of a rolling pass so far.
-	strays   int64
+	// unnamed is the sum of plan.unnamed over a rolling pass so far.
+	unnamed  int64
 	failures passes.Streak
 	retryAt  time.Time
 	// completedRun is the last sender with Once whose pass was complete.
@@ -66,7 +61,8 @@ type Receiver struct {
 func New(spec moverapi.ReceiverSpec, logger *log.Logger) *Receiver {
 	record := passes.NewRecord(logger)
 	return &Receiver{
-		Barrier: barrier.New(), spec: spec, record: record, hello: link.NewHello(record.Status().Run, spec.SyncOptions), arrivals: make(chan *peer),
+		Pauses: &Pauses{asked: make(chan struct{}, 1)}, spec: spec, record: record,
+		hello: link.NewHello(record.Status().Run, spec.SyncOptions), arrivals: make(chan *peer),
 	}
 }
 
@@ -78,7 +74,7 @@ func (r *Receiver) Run(ctx context.Context) moverapi.SyncResult {
 	result := r.record.Result(ctx, r.run(ctx))
 	result.AlreadyDone = result.Succeeded && result.Passes == 0
 	result.SourceChanged = result.Succeeded && r.state.SourceChanged
-	if notKept := result.Reason == moverapi.ReasonOwnersNotKept; notKept || result.Reason == moverapi.ReasonTargetUnwritable && passes.Denied(result.Message) {
+	if isWrongUser(result.Reason, result.Message) {
 		result.Source, result.Target = r.source, owners.Survey(context.WithoutCancel(ctx), r.spec.Dir)
 	}
 	return result
@@ -103,12 +99,12 @@ func (r *Receiver) run(ctx context.Context) (err error) {
 		return explain(err)
 	}
 	defer r.volume.close()
-	if err := r.recall(); err != nil {
+	if err := r.restore(); err != nil {
 		return explain(err)
 	}
 	defer func() {
 		if r.state.Tripped == nil && r.state.OnceToken == "" {
-			r.volume.vacate()
+			r.volume.removeUnusedState()
 		}
 	}()
 	if !r.Local {
@@ -125,8 +121,8 @@ func (r *Receiver) run(ctx context.Context) (err error) {
 	return r.loop(ctx)
 }
 
-// recall takes up where the last receiver left off.
-func (r *Receiver) recall() (err error) {
+// restore takes up where the last receiver left off.
+func (r *Receiver) restore() (err error) {
 	if d := r.spec.Deletion; d.Mirror || d.MaxDelete != "" {
 		limit, err := moverapi.ParseMaxDelete(d.MaxDelete)
 		if err != nil {
@@ -134,7 +130,7 @@ func (r *Receiver) recall() (err error) {
 		}
 		r.limit = &limit
 	}
-	if r.state, err = ledger.Load(r.volume.state); err != nil {
+	if r.state, err = loadState(r.volume.state); err != nil {
 		return err
 	}
 	if r.state.Resume(r.spec.Deletion.Resume); r.state.Tripped != nil {
@@ -147,7 +143,7 @@ func (r *Receiver) recall() (err error) {
 	r.trash = openTrash(r.volume, cmp.Or(r.spec.Deletion.KeepDeleted, moverapi.DefaultKeepDeleted))
 	if r.spec.OnceToken != "" && r.spec.OnceToken == r.state.OnceToken {
 		r.trigger.Done(time.Now())
-		r.finish = &finish{barrier: time.Now().Add(r.spec.AwaitBarrier)}
+		r.finish = &finish{pause: time.Now().Add(r.spec.AwaitBarrier)}
 	}
 	return nil
 }

@@ -2,30 +2,27 @@ package receiver
 
 import (
 	"errors"
-	"io"
 	"io/fs"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"kubestow.io/kubestow/internal/mover/failure"
+	"kubestow.io/kubestow/internal/mover/sync/receiver/guard"
 	"kubestow.io/kubestow/internal/mover/sync/tree"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 // The trash is batches: directories that are named for when they were begun, and
-// hold files under their old paths. A file gets there by one rename, and nothing
+// contain files under their old paths. A file gets there by one rename, and nothing
 // else records it, so a kill at any moment loses nothing.
 
 const (
 	batchLayout = "20060102T150405.000000000Z"
 	// A database's work files have batches of their own, which are few and small, and go first.
-	scratchSuffix     = "-scratch"
-	maxScratchBatches = 10
-	maxScratchFiles   = 1000
+	workSuffix     = "-scratch"
+	maxWorkBatches = 10
+	maxWorkFiles   = 1000
 
 	// An application that starts on the copy needs room too. So once less than one
 	// part in headroom is free, the trash keeps only what is younger than leastKeep.
@@ -35,16 +32,16 @@ const (
 )
 
 type batch struct {
-	began   time.Time
-	scratch bool
+	began time.Time
+	work  bool
 	// files counts those of this run.
 	files int
 }
 
 func (b batch) name() string {
 	name := b.began.UTC().Format(batchLayout)
-	if b.scratch {
-		return name + scratchSuffix
+	if b.work {
+		return name + workSuffix
 	}
 	return name
 }
@@ -52,16 +49,16 @@ func (b batch) name() string {
 type trash struct {
 	volume *volume
 	keep   time.Duration
-	// kept and scratch are being filled.
-	kept, scratch batch
-	tidied        time.Time
+	// kept and work are being filled.
+	kept, work batch
+	tidied     time.Time
 	// percent of the volume is what makeRoom last freed, if that has not been enough yet.
 	percent uint64
 }
 
 func openTrash(v *volume, keep time.Duration) *trash {
 	t := &trash{volume: v, keep: keep}
-	if all := t.batches(); len(all) > 0 && !all[len(all)-1].scratch {
+	if all := t.batches(); len(all) > 0 && !all[len(all)-1].work {
 		t.kept = all[len(all)-1]
 	}
 	return t
@@ -72,25 +69,25 @@ func (t *trash) span() time.Duration { return min(time.Hour, t.keep/10) }
 
 // batches are in the order in which they are given up. Other names are the user's.
 func (t *trash) batches() []batch {
-	var scratch, kept []batch
+	var work, kept []batch
 	// A trash that cannot be read has nothing to give up.
 	_ = t.volume.state.Within(trashName, (*tree.Dir).Child, func(dir *tree.Dir) error {
 		names, err := dir.Names()
 		for _, n := range names {
-			stamp, isScratch := strings.CutSuffix(n.Name, scratchSuffix)
-			if began, err := time.Parse(batchLayout, stamp); err == nil && isScratch {
-				scratch = append(scratch, batch{began: began, scratch: true})
+			stamp, isWork := strings.CutSuffix(n.Name, workSuffix)
+			if began, err := time.Parse(batchLayout, stamp); err == nil && isWork {
+				work = append(work, batch{began: began, work: true})
 			} else if err == nil {
 				kept = append(kept, batch{began: began})
 			}
 		}
 		return err
 	})
-	return slices.Concat(scratch, kept)
+	return slices.Concat(work, kept)
 }
 
 // put takes a file out of the tree. Of a young one that comes and goes, it keeps the first and the latest.
-func (t *trash) put(from *tree.Dir, path string, isScratch bool, young span) error {
+func (t *trash) put(from *tree.Dir, path string, isWorkFile bool, young guard.Span) error {
 	_, name := tree.Split(path)
 	info, err := from.Stat(name)
 	if err != nil {
@@ -101,20 +98,20 @@ func (t *trash) put(from *tree.Dir, path string, isScratch bool, young span) err
 	}
 	for {
 		into := &t.kept
-		if isScratch {
-			into = &t.scratch
+		if isWorkFile {
+			into = &t.work
 		}
 		age := time.Since(into.began)
-		fresh := age < 0 || age > t.span() || isScratch && into.files >= maxScratchFiles
+		fresh := age < 0 || age > t.span() || isWorkFile && into.files >= maxWorkFiles
 		if fresh {
-			*into = batch{began: time.Now(), scratch: isScratch}
+			*into = batch{began: time.Now(), work: isWorkFile}
 		}
-		err := t.volume.store(from, path, trashName+"/"+into.name(), isScratch)
+		err := t.volume.store(from, path, trashName+"/"+into.name(), isWorkFile)
 		switch {
 		case errors.Is(err, fs.ErrExist) && fresh:
 			return failure.New(moverapi.ReasonTargetUnwritable, "cannot keep %q: %s is not a directory, and a symlink is not followed; remove it", path, t.volume.state.Path(trashName))
-		case errors.Is(err, fs.ErrExist) && young.has(info.MTime) && !isScratch:
-			isScratch = true
+		case errors.Is(err, fs.ErrExist) && young.Has(info.MTime) && !isWorkFile:
+			isWorkFile = true
 		case errors.Is(err, fs.ErrExist):
 			*into = batch{}
 		case isFull(err):
@@ -126,62 +123,6 @@ func (t *trash) put(from *tree.Dir, path string, isScratch bool, young span) err
 			return err
 		}
 	}
-}
-
-// store moves a file to its own path under a directory of the state. The error is fs.ErrExist if something is in the way there.
-func (v *volume) store(from *tree.Dir, path, under string, replace bool) error {
-	dir, name := tree.Split(path)
-	err := v.state.Within(strings.TrimSuffix(under+"/"+dir, "/"), makePrivate, func(to *tree.Dir) error {
-		if _, err := to.Stat(name); err == nil && !replace {
-			return fs.ErrExist
-		}
-		err := from.Rename(name, to, name)
-		if errors.Is(err, unix.EXDEV) {
-			return moveAcross(from, name, to)
-		}
-		return err
-	})
-	switch _, still := from.Stat(name); {
-	case err == nil || tree.Gone(still):
-		return nil
-	case errors.Is(err, unix.ENOTDIR), errors.Is(err, unix.ELOOP), errors.Is(err, unix.EISDIR):
-		return fs.ErrExist
-	case tree.Gone(err):
-		// The state has gone, which must not pass for the file having gone.
-		return failure.New(moverapi.ReasonTargetUnwritable, "cannot keep %q in %s: %s", path, v.state.Path(under), err.Error())
-	}
-	return err
-}
-
-// moveAcross is for a directory of the target that is another filesystem. It keeps only regular files.
-func moveAcross(from *tree.Dir, name string, to *tree.Dir) error {
-	info, err := from.Stat(name)
-	if err == nil && info.Kind == tree.Regular {
-		_ = to.Remove(tree.Name{Name: name}) // Creating it meets any error again.
-		if err = copyFile(from, name, to); err != nil {
-			_ = to.Remove(tree.Name{Name: name})
-			return err
-		}
-		err = to.SetMTime(name, info.MTime)
-	}
-	if err != nil {
-		return err
-	}
-	return from.Remove(tree.Name{Name: name})
-}
-
-func copyFile(from *tree.Dir, name string, to *tree.Dir) error {
-	in, err := from.OpenFile(name, os.O_RDONLY)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = in.Close() }()
-	out, err := to.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(out, in)
-	return errors.Join(err, out.Sync(), out.Close())
 }
 
 var errEnough = errors.New("enough has been deleted")
@@ -218,9 +159,9 @@ func (t *trash) tidy(must bool) (err error) {
 	for i, b := range all {
 		age := time.Since(b.began) - t.span()
 		switch {
-		case age > t.keep, i+maxScratchBatches < len(all) && all[i+maxScratchBatches].scratch:
+		case age > t.keep, i+maxWorkBatches < len(all) && all[i+maxWorkBatches].work:
 			err = errors.Join(err, t.drop(b, nil))
-		case (b.scratch || age > leastKeep) && t.crowded():
+		case (b.work || age > leastKeep) && t.crowded():
 			err = errors.Join(err, t.drop(b, func(int64) bool { return !t.crowded() }))
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -18,27 +17,13 @@ import (
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
-// The receiver's own directories: stateName in moverapi.StateDir, and the rest in that.
-const (
-	stateName   = "sync"
-	lockName    = "lock"
-	tempName    = "tmp"
-	partialName = "partial"
-	firstName   = "first"
-	asideName   = "retained"
-	trashName   = "trash"
-)
-
-// lockWait lets the rsync of a receiver that was killed put its file away.
-const lockWait = 5 * time.Second
-
 // volume is the target, locked.
 type volume struct {
 	path        string
 	root, state *tree.Dir
 	lock        *os.File
 	identity    identity
-	// What it can hold.
+	// What its filesystem can keep.
 	xattrs, acls, nanoseconds bool
 }
 
@@ -58,7 +43,7 @@ func openVolume(ctx context.Context, path string) (_ *volume, err error) {
 	if v.root, err = tree.Open(v.path); err != nil {
 		return nil, err
 	}
-	if err = v.openState(); errors.Is(err, fs.ErrPermission) && v.displaceState() {
+	if err = v.openState(); errors.Is(err, fs.ErrPermission) && v.renameForeignState() {
 		err = v.openState()
 	}
 	if err != nil {
@@ -70,26 +55,27 @@ func openVolume(ctx context.Context, path string) (_ *volume, err error) {
 	return v, v.withRoom(v.probe)
 }
 
-func (v *volume) openState() error {
-	return v.inRoot(func(root *tree.Dir) error {
-		shared, err := root.Make(moverapi.StateDir, 0o777)
-		if err != nil {
-			return err
-		}
-		defer shared.Close()
-		state, err := shared.Make(stateName, 0o700)
-		if err != nil {
-			return err
-		}
-		defer state.Close()
-		v.state, err = tree.Open(filepath.Join(v.path, moverapi.StateDir, stateName))
-		return err
-	})
-}
-
 // inRoot gives do a root of its own, which can be unlocked.
 func (v *volume) inRoot(do func(*tree.Dir) error) error {
 	return v.root.Within(".", (*tree.Dir).Child, do)
+}
+
+// at calls do with what is at a path, if anything.
+func (v *volume) at(path string, do func(parent *tree.Dir, n tree.Name, info tree.Info) error) error {
+	dir, name := tree.Split(path)
+	err := v.inRoot(func(root *tree.Dir) error {
+		return root.Within(dir, (*tree.Dir).Enter, func(parent *tree.Dir) error {
+			info, err := parent.Stat(name)
+			if err != nil {
+				return err
+			}
+			return do(parent, tree.Name{Name: name, IsDir: info.Kind == tree.Directory}, info)
+		})
+	})
+	if tree.Gone(err) {
+		return nil
+	}
+	return err
 }
 
 func (v *volume) close() {
@@ -103,20 +89,15 @@ func (v *volume) close() {
 	}
 }
 
-func (v *volume) takeLock(ctx context.Context) (err error) {
-	if v.lock, err = v.state.OpenFile(lockName, os.O_RDWR|os.O_CREATE); err != nil {
-		return err
+// tick is the least difference of times that rsync notices here.
+func (v *volume) tick() int64 {
+	if v.nanoseconds {
+		return 1
 	}
-	for deadline := time.Now().Add(lockWait); ; time.Sleep(20 * time.Millisecond) {
-		err := unix.Flock(int(v.lock.Fd()), unix.LOCK_EX|unix.LOCK_NB)
-		if !errors.Is(err, unix.EWOULDBLOCK) {
-			return os.NewSyscallError("lock "+v.lock.Name(), err)
-		}
-		if ctx.Err() != nil || time.Now().After(deadline) {
-			return failure.New(moverapi.ReasonTargetBusy, "another receiver is writing %s", v.path)
-		}
-	}
+	return int64(2 * time.Second)
 }
+
+func (v *volume) sameTime(a, b int64) bool { return max(a-b, b-a) < v.tick() }
 
 // probe tries on a file of its own what rsync would otherwise fail at on every file.
 func (v *volume) probe() error {
@@ -127,7 +108,7 @@ func (v *volume) probe() error {
 		return err
 	}
 	defer func() { _ = f.Close() }()
-	v.acls = v.state.HoldsACLs()
+	v.acls = v.state.HasACLs()
 	v.xattrs = unix.Fsetxattr(int(f.Fd()), "user.kubestow", []byte{1}, 0) == nil
 	if err := v.state.SetMTime(name, mtime); err != nil {
 		return err
@@ -140,7 +121,7 @@ func (v *volume) probe() error {
 
 // probeIdentity takes a file that has just been made with the mode 0600.
 func probeIdentity(f *os.File, made tree.Info) identity {
-	id := identity{uid: made.UID, process: uint32(os.Geteuid()), groups: []uint32{made.GID}, moot: made.Mode&0o006 == 0o006}
+	id := identity{uid: made.UID, process: uint32(os.Geteuid()), groups: []uint32{made.GID}, openToAll: made.Mode&0o006 == 0o006}
 	// Root may lack the capabilities, or be squashed by a file server.
 	if os.Geteuid() == 0 && f.Chown(1, 1) == nil {
 		id.anyone = f.Chmod(0o600) == nil
@@ -156,8 +137,8 @@ func probeIdentity(f *os.File, made tree.Info) identity {
 	return id
 }
 
-// shortcomings adds to what is lost, and is withdrawn if nothing is.
-func (v *volume) shortcomings(lost []string, xattrs, acls bool) moverapi.Warning {
+// notPreserved adds to what is lost, and is withdrawn if nothing is.
+func (v *volume) notPreserved(lost []string, xattrs, acls bool) moverapi.Warning {
 	for _, feature := range []struct {
 		name string
 		kept bool
@@ -172,6 +153,8 @@ func (v *volume) shortcomings(lost []string, xattrs, acls bool) moverapi.Warning
 	}
 	return w
 }
+
+func isFull(err error) bool { return errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) }
 
 // explain gives a reason to an error of the target's.
 func explain(err error) error {
@@ -188,6 +171,6 @@ func explain(err error) error {
 }
 
 func noSpace(cause string) error {
-	return failure.New(moverapi.ReasonNoSpace, "the target has no room: %s; replacing a file needs room for both versions, and nothing in %s/%s/%s is given up for it",
-		cause, moverapi.StateDir, stateName, asideName)
+	return failure.New(moverapi.ReasonNoSpace, "the target has no room: %s; replacing a file needs room for both versions, and nothing in %s is given up for it",
+		cause, statePath(asideName))
 }

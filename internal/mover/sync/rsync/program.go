@@ -1,6 +1,16 @@
-// Package rsync runs the two ends of a transfer. The receiver is the client,
-// which pulls: its options decide what happens to the target. Each side builds
-// its own command line, and takes only Options from the other.
+// Package rsync runs the two ends of a transfer. The receiver is the client, which
+// pulls, so its options decide what happens to the target:
+//
+//	receiver  rsync OPTIONS --rsh='stow-mover rsync-shell' --temp-dir=… --partial-dir=… source:./ ./
+//	sender    rsync --server --sender -eABILITIES OPTIONS . ./
+//
+// Each side builds its own command line, and takes only Options from the other. The
+// client's cannot delete a tree. Where the kernel has Landlock, each end is also
+// confined to its volume, the server's read-only.
+//
+// rsync sleeps for 20 ms or so as it ends, which a pass waits out to learn its exit
+// status. On SIGTERM it sleeps for 400 ms, so only a client that is cut off gets
+// that, to put its partial file away.
 package rsync
 
 import (

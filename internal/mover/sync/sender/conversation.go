@@ -9,7 +9,7 @@ import (
 	"kubestow.io/kubestow/internal/mover/failure"
 	"kubestow.io/kubestow/internal/mover/sync/link"
 	"kubestow.io/kubestow/internal/mover/sync/passes"
-	"kubestow.io/kubestow/internal/mover/sync/watch"
+	"kubestow.io/kubestow/internal/mover/sync/sender/watch"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 

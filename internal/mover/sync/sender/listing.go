@@ -8,9 +8,8 @@ import (
 	"kubestow.io/kubestow/internal/mover/failure"
 	"kubestow.io/kubestow/internal/mover/sync/link"
 	"kubestow.io/kubestow/internal/mover/sync/passes"
-	"kubestow.io/kubestow/internal/mover/sync/scratch"
+	"kubestow.io/kubestow/internal/mover/sync/sender/watch"
 	"kubestow.io/kubestow/internal/mover/sync/tree"
-	"kubestow.io/kubestow/internal/mover/sync/watch"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
@@ -118,7 +117,7 @@ func (c *conversation) listSmall(root *tree.Dir, hints watch.Hints, began time.T
 	for path, hint := range hints.Paths {
 		paths.add(path)
 		// A journal that has gone is stale only if its database has not.
-		if database, ok := scratch.DatabaseOf(path); ok && hint&watch.Replaced != 0 {
+		if database, ok := tree.DatabaseOf(path); ok && hint&watch.Replaced != 0 {
 			paths.add(database)
 		}
 	}

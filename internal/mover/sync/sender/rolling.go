@@ -6,8 +6,11 @@ import (
 	"kubestow.io/kubestow/internal/mover/sync/tree"
 )
 
-// Changes wait while a full pass runs. So on a source that is being written, the
-// periodic one rolls: each small pass also takes a slice of the tree's directories.
+// Changes wait while a full pass runs: seconds for 100,000 files, and ten times that
+// for a million. So on a source that is being written, the periodic one rolls: each
+// small pass also takes a slice of the tree's directories. An ordinary full pass takes
+// over if a directory is too wide, if the deadline passes, or if the receiver asks for
+// one, as it does when the slices find many deletions or a hard link that differs.
 
 const (
 	// busyFor is how long a source counts as being written. Rolling costs several

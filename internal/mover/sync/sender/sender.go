@@ -1,5 +1,15 @@
 // Package sender is `stow-mover sync`: it tells a receiver what has changed in a
 // directory, and serves it to the receiver's rsync. It writes nothing.
+//
+// sender.go keeps a connection, conversation.go offers passes on it, and listing.go
+// answers each with what walk.go finds. A pass is small if the hints of package watch
+// allow it. It is full on connecting, after a failure, when hints were lost, when the
+// other names of a hard link are not known (links.go), when the receiver asks, and
+// periodically, unless that one can be spread over small passes (rolling.go).
+//
+// Size and time can hide a change. So a file is also marked as written if a hint
+// named it, or if hints are lacking and its modification or change time falls in
+// or after the previous pass.
 package sender
 
 import (

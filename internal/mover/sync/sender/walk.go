@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"kubestow.io/kubestow/internal/mover/sync/link"
+	"kubestow.io/kubestow/internal/mover/sync/sender/watch"
 	"kubestow.io/kubestow/internal/mover/sync/tree"
-	"kubestow.io/kubestow/internal/mover/sync/watch"
 )
 
 const (

@@ -1,5 +1,6 @@
 // Package tree reads and changes a directory tree without ever following a
-// symlink, and holds the format in which a sender lists one.
+// symlink. It also has what both sides must know of one: the format in which a
+// sender lists it, and which names are a database's work files.
 package tree
 
 import (
@@ -51,14 +52,6 @@ func call(op, path string, do func() error) error {
 // Gone reports whether an error means that a name no longer is what it was.
 func Gone(err error) bool {
 	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP)
-}
-
-// Join appends a name to a relative path. The root's is empty.
-func Join(dir, name string) string {
-	if dir == "" {
-		return name
-	}
-	return dir + "/" + name
 }
 
 // File is the directory itself, until Close.
@@ -185,10 +178,8 @@ type Info struct {
 // Stat describes a name.
 func (d *Dir) Stat(name string) (Info, error) {
 	var st unix.Stat_t
-	if err := unix.Fstatat(d.fd, name, &st, unix.AT_SYMLINK_NOFOLLOW); err != nil {
-		if err := call("stat", d.Path(name), func() error { return unix.Fstatat(d.fd, name, &st, unix.AT_SYMLINK_NOFOLLOW) }); err != nil {
-			return Info{}, err
-		}
+	if err := call("stat", d.Path(name), func() error { return unix.Fstatat(d.fd, name, &st, unix.AT_SYMLINK_NOFOLLOW) }); err != nil {
+		return Info{}, err
 	}
 	info := Info{Kind: Other, Mode: uint32(widen(st.Mode) & 0o7777), Size: st.Size, MTime: st.Mtim.Nano(), Inode: st.Ino ^ widen(st.Dev)<<40, Links: widen(st.Nlink)}
 	info.CTime, info.UID, info.GID = st.Ctim.Nano(), st.Uid, st.Gid
@@ -249,8 +240,15 @@ func (d *Dir) Within(path string, open func(*Dir, string) (*Dir, error), do func
 	return child.Within(rest, open, do)
 }
 
-// Split is the inverse of Join.
-func Split(path string) (dir, name string) {
-	slash := strings.LastIndexByte(path, '/')
-	return path[:max(slash, 0)], path[slash+1:]
+// Room is a filesystem's size and what is free of it. Inodes is zero if it has no limit.
+type Room struct{ Bytes, FreeBytes, Inodes, FreeInodes uint64 }
+
+// Room describes the directory's filesystem, without the blocks that it reserves.
+func (d *Dir) Room() (Room, error) {
+	var st unix.Statfs_t
+	if err := call("measure", d.Path("."), func() error { return unix.Fstatfs(d.fd, &st) }); err != nil {
+		return Room{}, err
+	}
+	block := widen(st.Bsize)
+	return Room{Bytes: (st.Blocks - st.Bfree + st.Bavail) * block, FreeBytes: st.Bavail * block, Inodes: st.Files, FreeInodes: st.Ffree}, nil
 }

@@ -7,7 +7,7 @@ import (
 )
 
 // Abs leaves ".." in place. filepath.Abs would cancel it against a symlink, of
-// which $PWD may hold one, and so name another directory than the kernel does.
+// which $PWD may contain one, and so name another directory than the kernel does.
 func Abs(path string) (string, error) {
 	if filepath.IsAbs(path) {
 		return path, nil
@@ -28,4 +28,18 @@ func Resolve(path string) (string, error) {
 		}
 	}
 	return resolved, err
+}
+
+// Join appends a name to a relative path. The root's is empty.
+func Join(dir, name string) string {
+	if dir == "" {
+		return name
+	}
+	return dir + "/" + name
+}
+
+// Split is the inverse of Join.
+func Split(path string) (dir, name string) {
+	slash := strings.LastIndexByte(path, '/')
+	return path[:max(slash, 0)], path[slash+1:]
 }

@@ -23,8 +23,8 @@ func (d *Dir) FlushFilesystem() error {
 	return call("flush the filesystem of", d.Path("."), func() error { return unix.Syncfs(d.fd) })
 }
 
-// HoldsACLs reports whether the directory's filesystem has POSIX ACLs.
-func (d *Dir) HoldsACLs() bool {
+// HasACLs reports whether the directory's filesystem has POSIX ACLs.
+func (d *Dir) HasACLs() bool {
 	_, err := unix.Fgetxattr(d.fd, "system.posix_acl_access", nil)
 	return err == nil || errors.Is(err, unix.ENODATA)
 }

@@ -23,8 +23,8 @@ func (d *Dir) FlushFilesystem() error {
 	return d.file.Sync()
 }
 
-// HoldsACLs is false, as these systems' ACLs are not Linux's.
-func (d *Dir) HoldsACLs() bool { return false }
+// HasACLs is false, as these systems' ACLs are not Linux's.
+func (d *Dir) HasACLs() bool { return false }
 
 // WriteBack has no sync_file_range to call.
 func (d *Dir) WriteBack(string) {}

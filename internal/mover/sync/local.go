@@ -1,5 +1,4 @@
-// Package localsync is `stow-mover sync` to a directory: a sender and a receiver in one process.
-package localsync
+package sync
 
 import (
 	"cmp"
@@ -19,32 +18,32 @@ import (
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
-// Pair is one run. The receiver's status is the pair's.
-type Pair struct {
+// Local is `stow-mover sync` to a directory: a sender and a receiver in one process. Its status is the receiver's.
+type Local struct {
 	*receiver.Receiver
 	spec moverapi.SenderSpec
 }
 
-// New does no I/O.
-func New(spec moverapi.SenderSpec, logger *log.Logger) *Pair {
+// NewLocal does no I/O.
+func NewLocal(spec moverapi.SenderSpec, logger *log.Logger) *Local {
 	options := spec.SyncOptions
 	options.Exclude, options.BandwidthLimit = nil, 0 // The sender brings them.
 	r := receiver.New(moverapi.ReceiverSpec{SyncOptions: options, Dir: spec.Target, Deletion: spec.Deletion, Owners: spec.Owners}, logger)
 	r.Local = true
-	return &Pair{Receiver: r, spec: spec}
+	return &Local{Receiver: r, spec: spec}
 }
 
 // Run ends when either side does.
-func (p *Pair) Run(ctx context.Context) moverapi.SyncResult {
-	if err := p.check(); err != nil {
+func (l *Local) Run(ctx context.Context) moverapi.SyncResult {
+	if err := l.check(); err != nil {
 		return passes.NewRecord(nil).Result(ctx, err)
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	s := sender.New(p.spec, log.New(io.Discard, "", 0))
+	s := sender.New(l.spec, log.New(io.Discard, "", 0))
 	s.Dial = func(ctx context.Context, count func(int)) (*link.Session, error) {
 		near, far := net.Pipe()
-		go p.Attach(ctx, far)
+		go l.Attach(ctx, far)
 		return link.NewSession(ctx, near, true, count)
 	}
 	sent := make(chan moverapi.SyncResult, 1)
@@ -55,7 +54,7 @@ func (p *Pair) Run(ctx context.Context) moverapi.SyncResult {
 		}
 		sent <- result
 	}()
-	result := p.Receiver.Run(ctx)
+	result := l.Receiver.Run(ctx)
 	cancel()
 	if other := <-sent; !other.Succeeded && other.Reason != moverapi.ReasonInterrupted && !result.Succeeded && !result.Reason.IsGuard() {
 		result.Result, result.Source = other.Result, cmp.Or(other.Source, result.Source)
@@ -64,15 +63,15 @@ func (p *Pair) Run(ctx context.Context) moverapi.SyncResult {
 }
 
 // check comes before the target is created.
-func (p *Pair) check() error {
-	if err := p.spec.Validate(); err != nil {
+func (l *Local) check() error {
+	if err := l.spec.Validate(); err != nil {
 		return failure.New(moverapi.ReasonInvalidSpec, "%w", err)
 	}
-	if _, err := os.Stat(p.spec.Dir + "/"); err != nil {
+	if _, err := os.Stat(l.spec.Dir + "/"); err != nil {
 		return passes.Unreadable(err.Error(), os.Geteuid())
 	}
-	if inside(p.spec.Dir, p.spec.Target) || inside(p.spec.Target, p.spec.Dir) {
-		return failure.New(moverapi.ReasonInvalidSpec, "one of %s and %s is inside the other", p.spec.Dir, p.spec.Target)
+	if inside(l.spec.Dir, l.spec.Target) || inside(l.spec.Target, l.spec.Dir) {
+		return failure.New(moverapi.ReasonInvalidSpec, "one of %s and %s is inside the other", l.spec.Dir, l.spec.Target)
 	}
 	return nil
 }

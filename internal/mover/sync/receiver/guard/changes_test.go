@@ -1,10 +1,9 @@
-package receiver
+package guard
 
 import (
 	"testing"
 	"time"
 
-	"kubestow.io/kubestow/internal/mover/sync/ledger"
 	"kubestow.io/kubestow/internal/mover/sync/tree"
 )
 
@@ -24,11 +23,11 @@ func TestYouth(t *testing.T) {
 		"by a clock that is far off":    {99, 0, -2, false},
 		"after the clock has gone back": {99, -5, 0, true},
 	} {
-		if got := youth(now-c.first*hour, now-c.last*hour, now).has(now - c.written*hour); got != c.want {
+		if got := Youth(now-c.first*hour, now-c.last*hour, now).Has(now - c.written*hour); got != c.want {
 			t.Errorf("%s: got %v", name, got)
 		}
 	}
-	if youth(0, 0, now).has(now) {
+	if Youth(0, 0, now).Has(now) {
 		t.Error("a file is young before any pass")
 	}
 }
@@ -36,12 +35,12 @@ func TestYouth(t *testing.T) {
 // The target has 50 files that the last full pass listed, and 50 more that only its rsync found.
 func TestUnlistedFilesAreNoPeakUnlessNoneFollow(t *testing.T) {
 	for made, want := range map[int64]int64{50: 100, 0: 0} {
-		over := turnover{tick: 1, young: span{1, 200}, unlisted: span{51, 200}, made: made}
+		changes := Changes{Tick: 1, Young: Span{1, 200}, Unlisted: Span{51, 200}, Made: made}
 		for mtime := range int64(100) {
-			over.leave("", "", tree.Info{MTime: mtime + 1}, false)
+			changes.Leave("", "", tree.Info{MTime: mtime + 1}, false)
 		}
-		var p ledger.Proposal
-		if over.weigh(&p); len(p.Young) != 100 || p.Made != want {
+		var p Proposal
+		if changes.Weigh(&p); len(p.Young) != 100 || p.Made != want {
 			t.Errorf("%d new files make up for %d of %d, want %d of 100", made, p.Made, len(p.Young), want)
 		}
 	}

@@ -1,4 +1,4 @@
-package ledger
+package guard
 
 import (
 	"math/rand/v2"
@@ -22,21 +22,21 @@ func TestJudge(t *testing.T) {
 		return ids
 	}
 	lose := func(n FileID, of int64) Proposal {
-		return Proposal{Doomed: files(0, n), Old: files(0, n), TargetFiles: of}
+		return Proposal{Deleted: files(0, n), Old: files(0, n), TargetFiles: of}
 	}
 	churn := func(old, young FileID, made int64) Proposal {
-		return Proposal{Doomed: files(0, old+young), Old: files(0, old), Young: files(old, old+young), Made: made}
+		return Proposal{Deleted: files(0, old+young), Old: files(0, old), Young: files(old, old+young), Made: made}
 	}
 	drain := func(n FileID, young bool) Proposal {
-		p := Proposal{SourceEmpty: true, Doomed: files(0, n)}
+		p := Proposal{SourceEmpty: true, Deleted: files(0, n)}
 		if young {
-			p.Young = p.Doomed
+			p.Young = p.Deleted
 		}
 		return p
 	}
-	from := func(source string, n FileID) Proposal { return Proposal{SourceID: source, Doomed: files(0, n)} }
+	from := func(source string, n FileID) Proposal { return Proposal{SourceID: source, Deleted: files(0, n)} }
 	approved := func(reason moverapi.Reason, shown []FileID) State {
-		return State{Approved: reason, ApprovedFiles: int64(len(shown)), shown: shown}
+		return State{Approved: reason, ApprovedFiles: int64(len(shown)), Shown: shown}
 	}
 	swap := State{SourceID: "a", Approved: swapped, ApprovedFiles: 900, ApprovedSource: "b"}
 	for name, c := range map[string]struct {
@@ -48,7 +48,7 @@ func TestJudge(t *testing.T) {
 		"at the percentage":         {State{}, "10%", lose(100, 1000), ""},
 		"past the percentage":       {State{}, "10%", lose(101, 1000), tooMany},
 		"no limit":                  {State{}, "", lose(999, 1000), ""},
-		"nothing is lost":           {ago(5, 99), "0", Proposal{Doomed: files(0, 900)}, ""},
+		"nothing is lost":           {ago(5, 99), "0", Proposal{Deleted: files(0, 900)}, ""},
 		"ten are always allowed":    {State{}, "0", lose(10, 11), ""},
 		"eleven are not":            {State{}, "0%", lose(11, 1000), tooMany},
 		"the base does not shrink":  {ago(5, 99), "10%", lose(1, 901), ""},

@@ -8,42 +8,12 @@ import (
 	"slices"
 
 	"kubestow.io/kubestow/internal/mover/exclude"
-	"kubestow.io/kubestow/internal/mover/sync/ledger"
 	"kubestow.io/kubestow/internal/mover/sync/link"
-	"kubestow.io/kubestow/internal/mover/sync/scratch"
+	"kubestow.io/kubestow/internal/mover/sync/receiver/guard"
 	"kubestow.io/kubestow/internal/mover/sync/tree"
 )
 
-// plan is what must be done to the target before rsync runs. Making it changes nothing.
-type plan struct {
-	// doomed and scratch are the topmost paths to delete. The second are a database's work files.
-	doomed, scratch []string
-	turnover        turnover
-	// strays are those of their files that the listing does not name as missing.
-	strays int64
-	// foreign are another user's, where the copy must be the receiver's.
-	foreign []string
-	// differs means that some name or content is to change.
-	differs bool
-	// conflicts are a directory on one side and not on the other.
-	conflicts []string
-	// stale files would pass rsync's check of size and time, but must be copied.
-	stale []string
-	// written files would pass it if their old time were put back before rsync looks.
-	written []string
-	// targetFiles is a count only after a full listing, and added is how many files are new to the target.
-	targetFiles, added int64
-
-	// paths are what rsync is to copy in a small pass, and needFull says that they will not do.
-	paths    []string
-	needFull bool
-	rootTime int64
-	entries  int
-	// err is the first that the target gave.
-	err error
-}
-
-// planner compares a listing with the target as it streams by, and holds one directory for each level.
+// planner compares a listing with the target as it streams by, and keeps one directory open for each level.
 type planner struct {
 	plan
 	volume   *volume
@@ -64,8 +34,8 @@ type level struct {
 	// unseen are the target's names that the listing has not come to, if it is to have them all.
 	unseen []tree.Name
 	last   string
-	// files are the regular ones that have been listed, under Retain, and doomed the names that are to go.
-	files, doomed []string
+	// files are the regular ones that have been listed, under Retain, and deletions the names that are to go.
+	files, deletions []string
 	// moved means that it, or a directory above, may have been renamed.
 	moved bool
 }
@@ -96,7 +66,7 @@ func (p *planner) add(e tree.Entry) error {
 	parent.last = e.Name
 	for ; len(parent.unseen) > 0 && parent.unseen[0].Name <= e.Name; parent.unseen = parent.unseen[1:] {
 		if n := parent.unseen[0]; n.Name != e.Name {
-			p.doomStray(parent, n)
+			p.planUnnamedDeletion(parent, n)
 		}
 	}
 	if !p.full && e.Kind != tree.Missing {
@@ -132,10 +102,10 @@ func (p *planner) compare(in *level, path string, e tree.Entry) *tree.Dir {
 	foreign := id.limited() && have.UID != id.uid && (have.UID != 0 || !e.Roots)
 	switch {
 	case e.Kind == tree.Missing:
-		p.doom(in, path, tree.Name{Name: e.Name, IsDir: isDir})
+		p.planDeletion(in, path, tree.Name{Name: e.Name, IsDir: isDir})
 	case isDir != (e.Kind == tree.Directory):
 		p.conflicts = append(p.conflicts, path)
-		p.doom(in, path, tree.Name{Name: e.Name, IsDir: isDir})
+		p.planDeletion(in, path, tree.Name{Name: e.Name, IsDir: isDir})
 		p.lacks(in, path, e, true)
 	case !isDir:
 		p.compareFile(in, path, e, have, foreign)
@@ -154,12 +124,12 @@ func (p *planner) compareFile(in *level, path string, e tree.Entry, have tree.In
 	if !same {
 		p.lacks(in, path, e, false)
 		if p.swapped {
-			p.turnover.replaced = append(p.turnover.replaced, ledger.IDOf(path))
+			p.changes.Replaced = append(p.changes.Replaced, guard.IDOf(path))
 		}
 	} else if in.moved && p.prune {
-		p.turnover.moved(e)
+		p.changes.Moved(e)
 	}
-	if same && p.turnover.unlisted.has(e.MTime) {
+	if same && p.changes.Unlisted.Has(e.MTime) {
 		p.countMade(in, path, e)
 	}
 	switch {
@@ -178,7 +148,7 @@ func (p *planner) lacks(in *level, path string, e tree.Entry, isNew bool) {
 	// A device is never copied, and so always lacking.
 	p.differs = p.differs || e.Kind == tree.Directory || e.Kind == tree.Regular || e.Written
 	if p.prune && (e.Kind == tree.Regular || e.Kind == tree.Other) {
-		p.turnover.come(e)
+		p.changes.Arrive(e)
 		if isNew {
 			p.added++
 			p.countMade(in, path, e)
@@ -188,8 +158,8 @@ func (p *planner) lacks(in *level, path string, e tree.Entry, isNew bool) {
 
 // countMade leaves out work files. As their going is no loss, their coming must make up for none.
 func (p *planner) countMade(in *level, path string, e tree.Entry) {
-	if p.prune && p.turnover.young.has(e.MTime) && !scratch.Path(path) && (in.dir == nil || !p.isJournal(in, e.Name)) {
-		p.turnover.made++
+	if p.prune && p.changes.Young.Has(e.MTime) && !tree.IsWorkFile(path) && (in.dir == nil || !p.isJournal(in, e.Name)) {
+		p.changes.Made++
 	}
 }
 
@@ -233,7 +203,7 @@ func (p *planner) leave(depth int) {
 	for ; len(p.stack) > depth; p.stack = p.stack[:len(p.stack)-1] {
 		top := p.stack[len(p.stack)-1]
 		for _, n := range top.unseen {
-			p.doomStray(&top, n)
+			p.planUnnamedDeletion(&top, n)
 		}
 		if top.dir != nil {
 			top.dir.Close()
@@ -249,29 +219,29 @@ func (p *planner) abandon() {
 	p.leave(0)
 }
 
-func (p *planner) doomStray(in *level, n tree.Name) {
-	before := len(p.turnover.leaving)
-	p.doom(in, tree.Join(in.path, n.Name), n)
-	p.strays += int64(len(p.turnover.leaving) - before)
+func (p *planner) planUnnamedDeletion(in *level, n tree.Name) {
+	before := p.changes.Leaving()
+	p.planDeletion(in, tree.Join(in.path, n.Name), n)
+	p.unnamed += p.changes.Leaving() - before
 }
 
-// doom is for a name that the source does not have.
-func (p *planner) doom(in *level, path string, n tree.Name) {
+// planDeletion is for a name that the source does not have.
+func (p *planner) planDeletion(in *level, path string, n tree.Name) {
 	journal := !n.IsDir && p.isJournal(in, n.Name)
 	if !p.prune && !journal || p.excludes.Match(path, n.IsDir) {
 		return
 	}
-	isScratch := journal || scratch.Path(path)
-	if isScratch {
-		p.scratch = append(p.scratch, path)
+	isWorkFile := journal || tree.IsWorkFile(path)
+	if isWorkFile {
+		p.workFiles = append(p.workFiles, path)
 	} else {
-		p.doomed, in.doomed = append(p.doomed, path), append(in.doomed, n.Name)
+		p.deletions, in.deletions = append(p.deletions, path), append(in.deletions, n.Name)
 	}
 	p.note(eachDeletable(in.dir, path, n, p.excludes, func(dir *tree.Dir, path string, n tree.Name) error {
 		if !n.IsDir {
 			info, err := dir.Stat(n.Name)
 			p.note(err)
-			p.turnover.leave(path, n.Name, info, isScratch)
+			p.changes.Leave(path, n.Name, info, isWorkFile)
 			p.targetFiles++
 			p.differs = true
 		}
@@ -282,12 +252,12 @@ func (p *planner) doom(in *level, path string, n tree.Name) {
 // isJournal reports whether a name is that of a journal whose database stays.
 // SQLite would replay a stale one, so not even Retain leaves it.
 func (p *planner) isJournal(in *level, name string) bool {
-	database, ok := scratch.DatabaseOf(name)
+	database, ok := tree.DatabaseOf(name)
 	if _, listed := slices.BinarySearch(in.files, database); !ok || !p.prune && !listed {
 		return false
 	}
-	// A database sorts before its journals, so it has been doomed by now if it is to be.
-	if _, doomed := slices.BinarySearch(in.doomed, database); doomed {
+	// A database sorts before its journals, so it is among the deletions by now if it is to go.
+	if _, goes := slices.BinarySearch(in.deletions, database); goes {
 		return false
 	}
 	if info, err := in.dir.Stat(database); err != nil || info.Kind != tree.Regular {
@@ -300,26 +270,6 @@ func (p *planner) isJournal(in *level, name string) bool {
 		return false
 	}
 	defer func() { _ = f.Close() }()
-	header, _ := io.ReadAll(io.LimitReader(f, int64(len(scratch.SQLiteHeader))))
-	return string(header) == scratch.SQLiteHeader
-}
-
-// eachDeletable visits what is not excluded at and under a name, children first. excludes may be nil.
-func eachDeletable(parent *tree.Dir, path string, n tree.Name, excludes *exclude.Set, visit func(*tree.Dir, string, tree.Name) error) error {
-	if excludes != nil && excludes.Match(path, n.IsDir) {
-		return nil
-	}
-	if n.IsDir {
-		err := parent.Within(n.Name, (*tree.Dir).Enter, func(dir *tree.Dir) error {
-			names, err := dir.Names()
-			for i := 0; i < len(names) && err == nil; i++ {
-				err = eachDeletable(dir, tree.Join(path, names[i].Name), names[i], excludes, visit)
-			}
-			return err
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return visit(parent, path, n)
+	header, _ := io.ReadAll(io.LimitReader(f, int64(len(tree.SQLiteHeader))))
+	return string(header) == tree.SQLiteHeader
 }

@@ -1,8 +1,8 @@
-package scratch
+package tree
 
 import "testing"
 
-func TestPath(t *testing.T) {
+func TestIsWorkFile(t *testing.T) {
 	for path, want := range map[string]bool{
 		"pgdata/pg_wal/000000010000000000000007":               true,
 		"pg_wal/archive_status/000000010000000000000007.ready": true,
@@ -14,7 +14,7 @@ func TestPath(t *testing.T) {
 		"archive/000000010000000000000007":                     false,
 		"scans/t3_16384":                                       false,
 	} {
-		if got := Path(path); got != want {
+		if got := IsWorkFile(path); got != want {
 			t.Errorf("%s: got %v", path, got)
 		}
 	}

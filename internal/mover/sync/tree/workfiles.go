@@ -1,11 +1,13 @@
-// Package scratch knows, by their names, the files that databases make and remove in their ordinary work.
-package scratch
+package tree
 
 import (
 	"regexp"
 	"slices"
 	"strings"
 )
+
+// Work files are those that a database makes and removes as it runs. They are known
+// by their names. Their going is no loss, and a stale one can corrupt a copy.
 
 // DatabaseOf returns the SQLite database that a name or a path would be the journal of.
 func DatabaseOf(journal string) (database string, ok bool) {
@@ -21,7 +23,7 @@ func DatabaseOf(journal string) (database string, ok bool) {
 const SQLiteHeader = "SQLite format 3\x00"
 
 var (
-	// workDirs are where PostgreSQL and MySQL turn files over.
+	// workDirs are where PostgreSQL and MySQL keep their work files.
 	workDirs = []string{
 		"pg_wal", "pg_xact", "pg_subtrans", "pg_multixact", "pg_commit_ts", "pg_logical", "pg_replslot", "pg_stat", "pg_stat_tmp",
 		"pg_dynshmem", "pg_notify", "pg_serial", "pg_snapshots", "pg_twophase", "#innodb_redo", "#innodb_temp",
@@ -30,8 +32,8 @@ var (
 	temporary = regexp.MustCompile(`(^|/)(pgsql_tmp|base/\d+/t\d+_\d+[^/]*$|pg_internal\.init$|postmaster\.pid$)`)
 )
 
-// Path reports whether a database removes a path as a matter of course. That is never so for a whole work directory.
-func Path(path string) bool {
+// IsWorkFile reports whether a database removes a path as a matter of course. That is never so for a whole work directory.
+func IsWorkFile(path string) bool {
 	names := strings.Split(path, "/")
 	return slices.ContainsFunc(names[:len(names)-1], func(dir string) bool { return slices.Contains(workDirs, dir) }) || temporary.MatchString(path)
 }
