@@ -96,7 +96,7 @@ func newLogger(cmd *cobra.Command) *log.Logger { return log.New(cmd.ErrOrStderr(
 
 func receiverRoutes(r *receiver.Receiver) []status.Route {
 	return []status.Route{
-		status.Progress(r.Status), status.Action(moverapi.BarrierPath, r.Pauses.Request), status.Action(moverapi.ReleasePath, r.Pauses.Release),
+		status.Progress(r.Status), status.Action(moverapi.PausePath, r.Pauses.Request), status.Action(moverapi.ReleasePath, r.Pauses.Release),
 	}
 }
 

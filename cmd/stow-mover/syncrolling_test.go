@@ -44,7 +44,7 @@ func TestARollingPassFindsWhatNoNotificationTold(t *testing.T) {
 	receiver, _ := r.startRolling()
 	// Under the barrier no rsync runs, which could fail and bring on a full pass.
 	spoil := func(id string, how func()) (fullPasses int64) {
-		held := receiver.hold(id, time.Minute)
+		held := receiver.pause(id, time.Minute)
 		before := receiver.now()
 		how()
 		receiver.release(held, true)
@@ -106,7 +106,7 @@ func TestARollingPassStopsAtTheGuard(t *testing.T) {
 	r.receive.Deletion = moverapi.Deletion{Mirror: true, MaxDelete: "50"}
 	r.pad()
 	receiver, _ := r.startRolling()
-	held := receiver.hold("strays", time.Minute)
+	held := receiver.pause("strays", time.Minute)
 	before := countFiles(r.dst)
 	for i := range 21 {
 		r.fill(fmt.Sprintf("%s/pad/%d/%d/theirs", r.dst, i%3, i), 3)

@@ -267,7 +267,7 @@ func (s *snapshotter) take(ctx context.Context, pass string) error {
 	// A manual receiver ends on release, which must not cancel the confirmation.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), wrapUp)
 	defer cancel()
-	if err = cmp.Or(err, s.release(ctx, hold.Hold)); err == nil {
+	if err = cmp.Or(err, s.release(ctx, hold.Token)); err == nil {
 		return s.label(ctx, v, snapshotConfirmed)
 	}
 	if v.UID != "" {
@@ -278,19 +278,19 @@ func (s *snapshotter) take(ctx context.Context, pass string) error {
 }
 
 func (s *snapshotter) timeout() time.Duration {
-	return cmp.Or(s.settings.Timeout, &metav1.Duration{Duration: moverapi.DefaultHold}).Duration
+	return cmp.Or(s.settings.Timeout, &metav1.Duration{Duration: moverapi.DefaultPause}).Duration
 }
 
-func (s *snapshotter) awaitHold(ctx context.Context) (moverapi.BarrierAnswer, error) {
-	request := moverapi.BarrierRequest{ID: strings.ToLower(rand.Text()), Timeout: s.timeout()}
+func (s *snapshotter) awaitHold(ctx context.Context) (moverapi.PauseAnswer, error) {
+	request := moverapi.PauseRequest{ID: strings.ToLower(rand.Text()), Timeout: s.timeout()}
 	for began := time.Now(); ; {
-		answer, err := moverclient.Post[moverapi.BarrierAnswer](ctx, s.movers, s.receiver, moverapi.BarrierPath, request)
+		answer, err := moverclient.Post[moverapi.PauseAnswer](ctx, s.movers, s.receiver, moverapi.PausePath, request)
 		switch {
 		case err != nil:
 			return answer, unreachable(err)
-		case answer.State == moverapi.BarrierHeld:
+		case answer.State == moverapi.PauseGranted:
 			return answer, nil
-		case answer.State != moverapi.BarrierPending:
+		case answer.State != moverapi.PausePending:
 			return answer, reconcile.Retrying("HoldBroken", "the receiver's hold ended before a snapshot could be asked for")
 		case !sleep(ctx, min(max(time.Since(began)/10, 100*time.Millisecond), request.Timeout/4)):
 			return answer, ctx.Err()
@@ -323,7 +323,7 @@ func (s *snapshotter) cut(ctx context.Context, v *snapshot, limit time.Duration)
 // release returns nil only if the receiver confirms that it held still until now.
 func (s *snapshotter) release(ctx context.Context, hold string) error {
 	for tries := 1; ; tries++ {
-		answer, err := moverclient.Post[moverapi.ReleaseAnswer](ctx, s.movers, s.receiver, moverapi.ReleasePath, moverapi.ReleaseRequest{Hold: hold})
+		answer, err := moverclient.Post[moverapi.ReleaseAnswer](ctx, s.movers, s.receiver, moverapi.ReleasePath, moverapi.ReleaseRequest{Token: hold})
 		switch {
 		case err == nil && answer.Unbroken:
 			return nil

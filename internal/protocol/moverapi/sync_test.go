@@ -1,6 +1,7 @@
 package moverapi
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 	"time"
@@ -64,5 +65,16 @@ func TestSyncResultFitsATerminationMessage(t *testing.T) {
 	text := SyncResult{Result: Result{Reason: ReasonTooManyDeletions, Message: strings.Repeat("<", 5000)}, Guard: guard}.Encode()
 	if got, err := ParseSyncResult(string(text)); err != nil || !cmp.Equal(got.Guard, guard) || !got.Reason.IsGuard() {
 		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+// A manager pauses receivers of other releases.
+func TestAPauseKeepsItsNamesOnTheWire(t *testing.T) {
+	answer, _ := json.Marshal(PauseAnswer{State: PauseGranted, Token: "t"})
+	release, _ := json.Marshal(ReleaseRequest{Token: "t"})
+	got := []string{PausePath, string(answer), ReleasePath, string(release), string(PhasePaused)}
+	want := []string{"/v1/barrier", `{"state":"Held","hold":"t"}`, "/v1/barrier/release", `{"hold":"t"}`, "Holding"}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
 	}
 }

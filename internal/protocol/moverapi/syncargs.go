@@ -57,9 +57,9 @@ func (s *ReceiverSpec) AddFlags(f *pflag.FlagSet) {
 	s.addFlags(f)
 	f.StringVar(&s.Listen, "listen", "", "`host:port` on which to wait for the sender (default "+SyncListenAddress+")")
 	f.DurationVar(&s.StallAfter, "stall-after", 0, "how long a transfer may get nowhere before it is tried again (default "+DefaultStallAfter.String()+")")
-	f.StringVar(&s.ClientName, "client-name", "", "common or DNS `name` that the sender's certificate must hold (default: any that the CA signed)")
+	f.StringVar(&s.ClientName, "client-name", "", "common or DNS `name` that the sender's certificate must have (default: any that the CA signed)")
 	f.StringVar(&s.OnceToken, "once-token", "", "`id` of a run with --once; once it has finished, it does not run again")
-	f.DurationVar(&s.AwaitBarrier, "await-barrier", 0, "with --once, wait this long after the pass for a snapshot barrier")
+	f.DurationVar(&s.AwaitBarrier, "await-barrier", 0, "with --once, wait this long after the pass for a request to pause for a snapshot")
 }
 
 // Args renders s as the arguments of stow-mover, as ImportSpec.Args does.

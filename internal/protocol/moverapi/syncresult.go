@@ -36,7 +36,7 @@ type Guard struct {
 	// Deleted files went in the hour before, of the Limit that an hour allows.
 	Deleted int64 `json:"deleted"`
 	Limit   int64 `json:"limit"`
-	// TargetFiles is how many the target held.
+	// TargetFiles is how many the target had.
 	TargetFiles int64 `json:"targetFiles"`
 }
 

@@ -53,9 +53,9 @@ type SyncOptions struct {
 	Once bool
 	// Suspend allows no pass. The mover still connects and serves its status.
 	Suspend bool
-	// Exclude holds rsync patterns. What either side excludes is neither copied nor deleted.
+	// Exclude are rsync patterns. What either side excludes is neither copied nor deleted.
 	Exclude []string
-	// BandwidthLimit is in bytes per second; 0 is no limit. The lower side's holds.
+	// BandwidthLimit is in bytes per second; 0 is no limit. The lower side's applies.
 	BandwidthLimit int64
 	// GiveUpAfter is how long passes, or a sender's connections, may keep failing
 	// before the mover ends with a Result. A receiver waits for a sender forever.
@@ -66,7 +66,7 @@ type SyncOptions struct {
 	// client's, and each side's ca.crt must have signed the other's.
 	TLSDir string
 
-	// StatusAddress is where to serve SyncStatus and the barrier, as host:port.
+	// StatusAddress is where to serve SyncStatus and take requests for a pause, as host:port.
 	StatusAddress string
 	// ManagerCert is the PEM certificate of the only client that is served there.
 	ManagerCert string
@@ -81,7 +81,7 @@ type SenderSpec struct {
 	Dir string
 	// Target is the receiver's host:port, or else a directory.
 	Target string
-	// ServerName is sent by SNI, and the receiver's certificate must hold it. The default is Target's host.
+	// ServerName is sent by SNI, and the receiver's certificate must have it. The default is Target's host.
 	ServerName string
 	// SourceID names the volume, such as by its claim's UID. To the receiver, another id is a swapped source.
 	SourceID string
@@ -97,18 +97,18 @@ type SenderSpec struct {
 // ReceiverSpec is one run of `stow-mover receive`.
 type ReceiverSpec struct {
 	SyncOptions
-	// Dir is the target, and holds StateDir. The receiver writes nowhere else.
+	// Dir is the target, and contains StateDir. The receiver writes nowhere else.
 	Dir string
 	// Listen is a host:port. The default is SyncListenAddress.
 	Listen string
-	// ClientName, if set, is a common or DNS name that the sender's certificate must hold.
+	// ClientName, if set, is a common or DNS name that the sender's certificate must have.
 	ClientName string
 	Deletion   Deletion
 	// OnceToken names a run with Once. If the volume's last pass was that run's,
 	// the receiver reports AlreadyDone. Put the Sync's UID in it.
 	OnceToken string
 	// AwaitBarrier keeps a receiver with Once running after its pass, until a
-	// hold has been released unbroken or none has been asked for in this long.
+	// pause has been released unbroken or none has been asked for in this long.
 	AwaitBarrier time.Duration
 	// StallAfter is how long a transfer may get nowhere before its pass fails.
 	StallAfter time.Duration
@@ -251,7 +251,7 @@ func (s ReceiverSpec) Validate() error {
 	p.refuse(s.Listen != "" && !IsAddress(s.Listen), "the address to listen on, %.100q, must be a host:port", s.Listen)
 	p.refuse(!s.Once && (s.OnceToken != "" || s.AwaitBarrier != 0), "--once-token and --await-barrier need --once")
 	p.refuse(s.StallAfter != 0 && s.StallAfter < time.Second, "--stall-after must be at least 1s")
-	p.refuse(s.AwaitBarrier < 0, "the wait for a barrier cannot be negative")
+	p.refuse(s.AwaitBarrier < 0, "--await-barrier cannot be negative")
 	p.refuse(len(s.OnceToken) > MaxTokenBytes, "the once token is longer than %d bytes", MaxTokenBytes)
 	return errors.Join(p...)
 }

@@ -7,11 +7,11 @@ const (
 	PhaseConnecting Phase = "Connecting" // there is no peer
 	PhaseIdle       Phase = "Idle"
 	PhaseSyncing    Phase = "Syncing"
-	PhaseHolding    Phase = "Holding"   // a receiver is at the barrier
+	PhasePaused     Phase = "Holding"   // a receiver stands still for a snapshot
 	PhaseSuspended  Phase = "Suspended" // on either side
 )
 
-// SyncStatus is what either side serves at statusapi.ProgressPath. It holds no
+// SyncStatus is what either side serves at statusapi.ProgressPath. It has no
 // time of day: ages are by the mover's monotonic clock at the moment it
 // answers, in nanoseconds, for the reader to subtract from its own clock.
 type SyncStatus struct {
@@ -65,7 +65,7 @@ const (
 	WarningSetAside        WarningKind = "SetAside"        // something was moved out of the tree, and stays until the user removes it
 	WarningPeerRefused     WarningKind = "PeerRefused"     // a client failed the TLS handshake
 	WarningNoNotifications WarningKind = "NoNotifications" // only full passes find changes
-	WarningNotPreserved    WarningKind = "NotPreserved"    // the target cannot hold some attribute
+	WarningNotPreserved    WarningKind = "NotPreserved"    // the target cannot keep some attribute
 	WarningUnconfined      WarningKind = "Unconfined"      // the kernel cannot confine rsync to the volume
 )
 
@@ -75,64 +75,66 @@ type Warning struct {
 	Message string      `json:"message"`
 }
 
-// The barrier is two POSTs to a receiver's status address. The manager repeats
-// a BarrierRequest until it is Held, has the snapshot cut, and then sends a
-// ReleaseRequest. The snapshot is good only if the answer is Unbroken.
+// A receiver pauses for a snapshot by two POSTs to its status address. The manager
+// repeats a PauseRequest until it is granted, has the snapshot cut, and then sends
+// a ReleaseRequest. The snapshot is good only if the answer is Unbroken.
+//
+// On the wire, asking for a pause is a "barrier" and the pause itself a "hold".
 const (
-	BarrierPath = "/v1/barrier"
+	PausePath   = "/v1/barrier"
 	ReleasePath = "/v1/barrier/release"
 
-	// DefaultHold stands in for a Timeout of zero, and MaxHold is the longest.
-	DefaultHold = time.Minute
-	MaxHold     = 30 * time.Minute
+	// DefaultPause stands in for a Timeout of zero, and MaxPause is the longest.
+	DefaultPause = time.Minute
+	MaxPause     = 30 * time.Minute
 )
 
-// BarrierRequest asks for a hold, or how an earlier request stands. The answer
+// PauseRequest asks for a pause, or how an earlier request stands. The answer
 // takes at most two seconds.
 //
-// If both triggers are always, the request starts a full pass and the hold
-// follows it. Otherwise the hold begins at once if the target is as a complete
+// If both triggers are always, the request starts a full pass and the pause
+// follows it. Otherwise the pause begins at once if the target is as a complete
 // pass left it, or else when the next is complete.
-type BarrierRequest struct {
+type PauseRequest struct {
 	// ID is the caller's name for this attempt, of 1 to MaxTokenBytes bytes.
-	// Another ID replaces a pending request, and breaks a hold.
+	// Another ID replaces a pending request, and breaks a pause.
 	ID string `json:"id"`
-	// Timeout is how long the hold lasts if nobody releases it. Repeats do not extend it.
+	// Timeout is how long the pause lasts if nobody releases it. Repeats do not extend it.
 	Timeout time.Duration `json:"timeout,omitempty"`
 }
 
-// BarrierState is how a request stands.
-type BarrierState string
+// PauseState is how a request stands.
+type PauseState string
 
 // The states of a request, in order.
 const (
-	BarrierPending BarrierState = "Pending"
-	BarrierHeld    BarrierState = "Held"  // the target is flushed, and nothing writes it
-	BarrierEnded   BarrierState = "Ended" // released, timed out or broken; ask with a new ID
+	PausePending PauseState = "Pending"
+	PauseGranted PauseState = "Held"  // the target is flushed, and nothing writes it
+	PauseEnded   PauseState = "Ended" // released, timed out or broken; ask with a new ID
 )
 
-// BarrierAnswer answers a BarrierRequest.
-type BarrierAnswer struct {
-	State BarrierState `json:"state"`
-	// Hold names this very hold. The receiver makes it up, so that a request that
+// PauseAnswer answers a PauseRequest.
+type PauseAnswer struct {
+	State PauseState `json:"state"`
+	// Token names this very pause. The receiver makes it up, so that a request that
 	// is repeated after a restart gets another. Record it before the cut begins.
-	Hold string `json:"hold,omitempty"`
-	// Remaining is the time left while Held.
+	Token string `json:"hold,omitempty"`
+	// Remaining is the time left while the pause lasts.
 	Remaining time.Duration `json:"remaining,omitempty"`
-	// DataAge is how long ago the held pass began, while Held. It is zero if that was in an earlier Run.
+	// DataAge is how long ago the last pass began, while the pause lasts. It is zero if that was in an earlier Run.
 	DataAge time.Duration `json:"dataAge,omitempty"`
 }
 
-// ReleaseRequest ends a hold. Repeating it gives the same answer, unless the
-// receiver has restarted or 64 more holds have ended.
+// ReleaseRequest ends a pause. Repeating it gives the same answer, unless the
+// receiver has restarted or 64 more pauses have ended.
 type ReleaseRequest struct {
-	Hold string `json:"hold"`
+	Token string `json:"hold"`
 }
 
 // ReleaseAnswer answers a ReleaseRequest.
 type ReleaseAnswer struct {
-	// Unbroken means that the hold lasted from its start until its first release.
-	// It is false for a hold that this process does not know.
+	// Unbroken means that the pause lasted from its start until its first release.
+	// It is false for a pause that this process does not know.
 	Unbroken bool `json:"unbroken"`
 	// Message says why not.
 	Message string `json:"message,omitempty"`

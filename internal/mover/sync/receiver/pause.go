@@ -31,8 +31,8 @@ type Pauses struct {
 }
 
 type pause struct {
-	moverapi.BarrierRequest
-	state          moverapi.BarrierState
+	moverapi.PauseRequest
+	state          moverapi.PauseState
 	token          string
 	until, data    time.Time
 	verdict        moverapi.ReleaseAnswer
@@ -41,16 +41,16 @@ type pause struct {
 
 // end needs the lock. The first verdict stands.
 func (one *pause) end(verdict moverapi.ReleaseAnswer) {
-	if one.state != moverapi.BarrierEnded {
-		one.state, one.verdict = moverapi.BarrierEnded, verdict
+	if one.state != moverapi.PauseEnded {
+		one.state, one.verdict = moverapi.PauseEnded, verdict
 		close(one.ended)
 	}
 }
 
 // Request answers the manager.
-func (p *Pauses) Request(ctx context.Context, request moverapi.BarrierRequest) (moverapi.BarrierAnswer, error) {
-	if request.ID == "" || len(request.ID) > moverapi.MaxTokenBytes || request.Timeout < 0 || request.Timeout > moverapi.MaxHold {
-		return moverapi.BarrierAnswer{}, fmt.Errorf("a pause needs an id of 1 to %d bytes, and a timeout of at most %s", moverapi.MaxTokenBytes, moverapi.MaxHold)
+func (p *Pauses) Request(ctx context.Context, request moverapi.PauseRequest) (moverapi.PauseAnswer, error) {
+	if request.ID == "" || len(request.ID) > moverapi.MaxTokenBytes || request.Timeout < 0 || request.Timeout > moverapi.MaxPause {
+		return moverapi.PauseAnswer{}, fmt.Errorf("a pause needs an id of 1 to %d bytes, and a timeout of at most %s", moverapi.MaxTokenBytes, moverapi.MaxPause)
 	}
 	one := p.findOrAdd(request)
 	select {
@@ -61,8 +61,8 @@ func (p *Pauses) Request(ctx context.Context, request moverapi.BarrierRequest) (
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	answer := moverapi.BarrierAnswer{State: one.state, Hold: one.token}
-	if one.state == moverapi.BarrierHeld {
+	answer := moverapi.PauseAnswer{State: one.state, Token: one.token}
+	if one.state == moverapi.PauseGranted {
 		answer.Remaining = max(time.Until(one.until), 0)
 		if !one.data.IsZero() {
 			answer.DataAge = time.Since(one.data)
@@ -71,7 +71,7 @@ func (p *Pauses) Request(ctx context.Context, request moverapi.BarrierRequest) (
 	return answer, nil
 }
 
-func (p *Pauses) findOrAdd(request moverapi.BarrierRequest) *pause {
+func (p *Pauses) findOrAdd(request moverapi.PauseRequest) *pause {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if i := slices.IndexFunc(p.all, func(one *pause) bool { return one.ID == request.ID }); i >= 0 {
@@ -80,7 +80,7 @@ func (p *Pauses) findOrAdd(request moverapi.BarrierRequest) *pause {
 	if n := len(p.all); n > 0 {
 		p.all[n-1].end(moverapi.ReleaseAnswer{Message: "another request replaced the pause"})
 	}
-	one := &pause{BarrierRequest: request, state: moverapi.BarrierPending, granted: make(chan struct{}), ended: make(chan struct{})}
+	one := &pause{PauseRequest: request, state: moverapi.PausePending, granted: make(chan struct{}), ended: make(chan struct{})}
 	p.all = append(p.all[max(len(p.all)-rememberedPauses, 0):], one)
 	select {
 	case p.asked <- struct{}{}:
@@ -94,7 +94,7 @@ func (p *Pauses) Release(_ context.Context, request moverapi.ReleaseRequest) (mo
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, one := range p.all {
-		if one.token != "" && one.token == request.Hold {
+		if one.token != "" && one.token == request.Token {
 			one.end(moverapi.ReleaseAnswer{Unbroken: true})
 			return one.verdict, nil
 		}
@@ -104,7 +104,7 @@ func (p *Pauses) Release(_ context.Context, request moverapi.ReleaseRequest) (mo
 
 // pending needs the lock.
 func (p *Pauses) pending() *pause {
-	if n := len(p.all); n > 0 && p.all[n-1].state == moverapi.BarrierPending {
+	if n := len(p.all); n > 0 && p.all[n-1].state == moverapi.PausePending {
 		return p.all[n-1]
 	}
 	return nil
@@ -126,8 +126,8 @@ func (p *Pauses) grant(ctx context.Context, data time.Time) moverapi.ReleaseAnsw
 		p.mu.Unlock()
 		return moverapi.ReleaseAnswer{Message: "nobody asked"}
 	}
-	timeout := cmp.Or(one.Timeout, moverapi.DefaultHold)
-	one.state, one.token, one.until, one.data = moverapi.BarrierHeld, rand.Text(), time.Now().Add(timeout), data
+	timeout := cmp.Or(one.Timeout, moverapi.DefaultPause)
+	one.state, one.token, one.until, one.data = moverapi.PauseGranted, rand.Text(), time.Now().Add(timeout), data
 	close(one.granted)
 	p.mu.Unlock()
 
@@ -154,7 +154,7 @@ func (r *Receiver) pause(ctx context.Context, p *peer) error {
 	if err := r.volume.root.FlushFilesystem(); err != nil {
 		return explain(err)
 	}
-	r.record.SetPhase(moverapi.PhaseHolding)
+	r.record.SetPhase(moverapi.PhasePaused)
 	verdict := r.Pauses.grant(ctx, r.record.Began())
 	if !verdict.Unbroken {
 		r.record.Logf("The pause for a snapshot was broken: %s.", verdict.Message)
