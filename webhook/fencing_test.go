@@ -71,12 +71,12 @@ func TestHoldIsInjected(t *testing.T) {
 			`labels: {kubestow.io/failover: "true", kubestow.io/role: mover}`, onNFS + `, tolerations: [` + stock + `]`,
 			strings.Replace(held, `"true"`, `"true", kubestow.io/role: mover`, 1), onNFS + stays + gate},
 	} {
-		lookup, calls := testLookup(t, fencedTeam(t, "mover: {tolerations: ["+strings.Replace(stock, "300", "60", 1)+"]}", ""), nil)
-		got, _ := mutate(t, lookup, podText(t, c.metadata, c.spec))
+		hooks, calls := testAdmitter(t, fencedTeam(t, "mover: {tolerations: ["+strings.Replace(stock, "300", "60", 1)+"]}", ""), nil)
+		got, _ := patchPod(t, hooks, podText(t, c.metadata, c.spec))
 		if want := podText(t, c.wantMetadata, c.wantSpec); !jsonpatch.Equal(got, want) || *calls > 0 {
 			t.Errorf("%s: after %d calls, got\n%s\nwant\n%s", name, *calls, got, want)
 		}
-		if _, again := mutate(t, lookup, got); again {
+		if _, again := patchPod(t, hooks, got); again {
 			t.Errorf("%s: the second call gave a patch", name)
 		}
 	}
@@ -94,17 +94,17 @@ func TestHoldDoesNotTrustTheCache(t *testing.T) {
 		"a volume made again": fencedTeam(t, "", "", bound("csi: {driver: drbd}")),
 		"fencing just set":    append(bound("nfs: {}"), team("prod"), limited("Enforce", "1Gi")),
 	} {
-		lookup, _ := testLookup(t, cached, fencedTeam(t, "", "", bound("nfs: {}")))
-		got, _ := mutate(t, lookup, podText(t, selected, onClaim))
-		if pod := parseYAML[corev1.Pod](t, got); !fencing.HasHold(&pod) || !hasGate(&pod, v1alpha1.GateFencing) {
+		hooks, _ := testAdmitter(t, cached, fencedTeam(t, "", "", bound("nfs: {}")))
+		got, _ := patchPod(t, hooks, podText(t, selected, onClaim))
+		if pod := parseYAML[corev1.Pod](t, got); !fencing.HasHold(&pod) || !fencing.IsGated(&pod) {
 			t.Errorf("%s: got %s", name, got)
 		}
 	}
 
-	lookup, calls := testLookup(t, fencedTeam(t, "", "", bound("nfs: {}")), nil)
-	pod, patched := mutate(t, lookup, podText(t, "", onClaim))
+	hooks, calls := testAdmitter(t, fencedTeam(t, "", "", bound("nfs: {}")), nil)
+	pod, patched := patchPod(t, hooks, podText(t, "", onClaim))
 	// The one call is for the claim's Imports.
-	if answer := validate(t, lookup, pod, nil); patched || answer != "admitted" || *calls != 1 {
+	if answer := validate(t, hooks, pod, nil); patched || answer != "admitted" || *calls != 1 {
 		t.Errorf("a pod that is not selected is %s as %s after %d calls", answer, pod, *calls)
 	}
 }
@@ -171,12 +171,12 @@ func TestFencingRules(t *testing.T) {
 		"no longer shared":         {oldMetadata: shared("v"), oldSpec: onNFS, spec: onNFS, want: "admitted: metadata: the verdict is now Unfenced..."},
 		"an older pod gets edited": {oldSpec: onNFS + ", nodeName: a", spec: onNFS + ", nodeName: a", want: "admitted"},
 	} {
-		lookup, _ := testLookup(t, fencedTeam(t, c.profile, c.settings), fencedTeam(t, c.profile, c.settings, workloads()))
+		hooks, _ := testAdmitter(t, fencedTeam(t, c.profile, c.settings), fencedTeam(t, c.profile, c.settings, workloads()))
 		var old []byte
 		if c.oldSpec != "" {
 			old = podText(t, cmp.Or(c.oldMetadata, selected), c.oldSpec)
 		}
-		got := validate(t, lookup, podText(t, cmp.Or(c.metadata, selected), c.spec), old)
+		got := validate(t, hooks, podText(t, cmp.Or(c.metadata, selected), c.spec), old)
 		if start, open := strings.CutSuffix(c.want, "..."); got != c.want && (!open || !strings.HasPrefix(got, start)) {
 			t.Errorf("%s: got\n%s\nwant\n%s", name, got, c.want)
 		}

@@ -11,6 +11,7 @@ import (
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/policy/claims"
 	"kubestow.io/kubestow/internal/policy/moverpod"
+	"kubestow.io/kubestow/internal/policy/podintent"
 )
 
 func claimAged(age time.Duration, phase corev1.PersistentVolumeClaimPhase) *corev1.PersistentVolumeClaim {
@@ -51,17 +52,17 @@ func TestGate(t *testing.T) {
 		"nodeName":            {live: objects{old, fill}, pod: onDisk(`"nodeName":"n",`)},
 		"no claim yet":        {live: objects{fill}, gated: true, callAPI: true},
 	} {
-		lookup, calls := testLookup(t, append(c.cached, team("prod"), &v1alpha1.Profile{
+		hooks, calls := testAdmitter(t, append(c.cached, team("prod"), &v1alpha1.Profile{
 			ObjectMeta: metav1.ObjectMeta{Name: "prod"}, Spec: v1alpha1.ProfileSpec{Scheduling: v1alpha1.Scheduling{Pods: v1alpha1.PodsNone}},
 		}), c.live)
 		if c.pod == nil {
 			c.pod = onDisk("")
 		}
-		got, _ := mutate(t, lookup, c.pod)
-		if pod := parseYAML[corev1.Pod](t, got); isGated(&pod) != c.gated || (*calls > 0) != c.callAPI {
+		got, _ := patchPod(t, hooks, c.pod)
+		if pod := parseYAML[corev1.Pod](t, got); podintent.HasGate(&pod, v1alpha1.GateImport) != c.gated || (*calls > 0) != c.callAPI {
 			t.Errorf("%s: after %d calls, got %s", name, *calls, got)
 		}
-		if _, again := mutate(t, lookup, got); again {
+		if _, again := patchPod(t, hooks, got); again {
 			t.Errorf("%s: the second call gave a patch", name)
 		}
 	}
@@ -88,8 +89,8 @@ func TestGateCannotBeEvaded(t *testing.T) {
 		stored := func(claim *corev1.PersistentVolumeClaim) objects {
 			return objects{team("prod"), limited(c.mode, "1Gi"), importInto("disk"), claim}
 		}
-		lookup, _ := testLookup(t, stored(unfilled), stored(c.live))
-		if got := validate(t, lookup, c.pod, c.old); !strings.HasPrefix(got, c.want) || c.want == "admitted" && got != c.want {
+		hooks, _ := testAdmitter(t, stored(unfilled), stored(c.live))
+		if got := validate(t, hooks, c.pod, c.old); !strings.HasPrefix(got, c.want) || c.want == "admitted" && got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
 	}
@@ -98,12 +99,12 @@ func TestGateCannotBeEvaded(t *testing.T) {
 // Another replica admitted the Import a moment ago, so nothing tells this one that its cache is behind.
 func TestGateFindsAnImportThatOnlyTheAPIServerKnows(t *testing.T) {
 	stored := func() objects { return objects{team("default"), claimAged(time.Hour, corev1.ClaimBound)} }
-	lookup, _ := testLookup(t, stored(), append(stored(), importInto("disk")))
-	got, _ := mutate(t, lookup, onDisk(""))
-	if pod := parseYAML[corev1.Pod](t, got); !isGated(&pod) {
+	hooks, _ := testAdmitter(t, stored(), append(stored(), importInto("disk")))
+	got, _ := patchPod(t, hooks, onDisk(""))
+	if pod := parseYAML[corev1.Pod](t, got); !podintent.HasGate(&pod, v1alpha1.GateImport) {
 		t.Errorf("got %s", got)
 	}
-	if answer := validate(t, lookup, onDisk(`"nodeName":"n",`), nil); !strings.Contains(answer, `Import "fill" has not filled claim "disk" yet`) {
+	if answer := validate(t, hooks, onDisk(`"nodeName":"n",`), nil); !strings.Contains(answer, `Import "fill" has not filled claim "disk" yet`) {
 		t.Errorf("a pod with nodeName is %s", answer)
 	}
 }

@@ -43,17 +43,17 @@ func toJSON[T any](t *testing.T, value T) []byte {
 	return text
 }
 
-func under(t *testing.T, spec string) lookup {
+func under(t *testing.T, spec string) *admitter {
 	t.Helper()
 	stored := parseYAML[v1alpha1.Profile](t, []byte("{metadata: {name: prod}, spec: {"+spec+"}}"))
-	lookup, _ := testLookup(t, objects{team("prod"), &stored}, objects{team("prod"), stored.DeepCopy()})
-	return lookup
+	hooks, _ := testAdmitter(t, objects{team("prod"), &stored}, objects{team("prod"), stored.DeepCopy()})
+	return hooks
 }
 
 // validate returns "refused: " and the reason, or "admitted" and any warnings.
-func validate(t *testing.T, lookup lookup, pod, old []byte) string {
+func validate(t *testing.T, hooks *admitter, pod, old []byte) string {
 	t.Helper()
-	response := call(t, (&validator{testInstallation, lookup, newAdmissionCounter()}).handle, pod, old)
+	response := call(t, hooks.validatePod, pod, old)
 	if !response.Allowed {
 		return "refused: " + response.Result.Message
 	}
@@ -61,7 +61,7 @@ func validate(t *testing.T, lookup lookup, pod, old []byte) string {
 }
 
 func TestImportFaultsAreRefused(t *testing.T) {
-	lookup := under(t, `importer: {allowedSources: ["https://images.example/", "s3://sets/"]}`)
+	hooks := under(t, `importer: {allowedSources: ["https://images.example/", "s3://sets/"]}`)
 	volume := func(source string) string {
 		return `containers: [{name: app}], volumes: [{name: data, ` + source + `}]`
 	}
@@ -85,14 +85,14 @@ func TestImportFaultsAreRefused(t *testing.T) {
 		{fromAllowed, plainSpec + `, initContainers: [{name: kubestow-import}]`, `spec.initContainers[0].name: Invalid value: "kubestow-import": is needed`},
 		{fromAllowed, plainSpec + `, os: {name: windows}`, `runs only on Linux`},
 	} {
-		pod, _ := mutate(t, lookup, importing(t, c.annotations, c.spec))
-		if got := validate(t, lookup, pod, nil); !strings.HasPrefix(got, "refused") || !strings.Contains(got, c.want) || strings.Contains(got, "SECRET") {
+		pod, _ := patchPod(t, hooks, importing(t, c.annotations, c.spec))
+		if got := validate(t, hooks, pod, nil); !strings.HasPrefix(got, "refused") || !strings.Contains(got, c.want) || strings.Contains(got, "SECRET") {
 			t.Errorf("%s with %s:\n got %s\nwant %s", c.annotations, c.spec, got, c.want)
 		}
 	}
 
 	bare := importing(t, fromAllowed, plainSpec)
-	injected, _ := mutate(t, lookup, bare)
+	injected, _ := patchPod(t, hooks, bare)
 	edited := func(from, to string) []byte { return []byte(strings.Replace(string(injected), from, to, 1)) }
 	none := importing(t, "", plainSpec)
 	for name, c := range map[string]struct {
@@ -106,19 +106,19 @@ func TestImportFaultsAreRefused(t *testing.T) {
 		"removed, never applied": {none, bare, "admitted"},
 		"unchanged":              {injected, injected, "admitted"},
 	} {
-		if got := validate(t, lookup, c.pod, c.old); !strings.Contains(got, c.want) {
+		if got := validate(t, hooks, c.pod, c.old); !strings.Contains(got, c.want) {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
 	}
 }
 
 func TestInjectionIsIdempotent(t *testing.T) {
-	lookup := under(t, `mover: {env: [{name: ROLE, value: mover}]},
+	hooks := under(t, `mover: {env: [{name: ROLE, value: mover}]},
   importer: {env: [{name: ROLE, value: importer}], bandwidthLimit: 1Ki, imagePullPolicy: Always, nodeSelector: {a: b}, resources: {requests: {ephemeral-storage: 1Mi}}}`)
 	sent := importing(t, `from: "https://images.example/$(HOME)\n", into: data, secret: keys, unpack: auto`,
 		`initContainers: [{name: own, future: 1}], containers: [{name: app}], volumes: [{name: data, future: 2, emptyDir: {sizeLimit: 1Mi}}]`)
 	sent = []byte(strings.Replace(string(sent), `"annotations"`, `"labels":{"kubestow.io/role":"mover"},"annotations"`, 1))
-	first, _ := mutate(t, lookup, sent)
+	first, _ := patchPod(t, hooks, sent)
 	pod := parseYAML[corev1.Pod](t, first)
 	c := pod.Spec.InitContainers[0]
 	run, err := moverapi.ParseImportArgs(c.Args)
@@ -132,14 +132,14 @@ func TestInjectionIsIdempotent(t *testing.T) {
 	if got != want {
 		t.Errorf("got  %swant %s", got, want)
 	}
-	if _, again := mutate(t, lookup, []byte(strings.Replace(string(first), "kubestow:v1", "mirror.example/kubestow:v1", 1))); again {
+	if _, again := patchPod(t, hooks, []byte(strings.Replace(string(first), "kubestow:v1", "mirror.example/kubestow:v1", 1))); again {
 		t.Error("the second call gave a patch")
 	}
 
 	// An edited copy ends up as the same edit to the original would.
 	for from, to := range map[string]string{`import-unpack":"auto`: `import-unpack":"None`, `import-secret":"keys`: `import-secret":"other`} {
-		fresh, _ := mutate(t, lookup, []byte(strings.Replace(string(sent), from, to, 1)))
-		copied, patched := mutate(t, lookup, []byte(strings.Replace(string(first), from, to, 1)))
+		fresh, _ := patchPod(t, hooks, []byte(strings.Replace(string(sent), from, to, 1)))
+		copied, patched := patchPod(t, hooks, []byte(strings.Replace(string(first), from, to, 1)))
 		if diff := cmp.Diff(parseYAML[corev1.Pod](t, fresh), parseYAML[corev1.Pod](t, copied)); diff != "" || !patched {
 			t.Errorf("%s: patched is %t (-fresh +copied):\n%s", to, patched, diff)
 		}
@@ -173,8 +173,8 @@ func TestImportWorksForTheApplication(t *testing.T) {
 			`0:null fsGroup null {"requests":{"cpu":"2","memory":"1Gi"}}`, ""},
 		"Warn": {`mode: Warn, importer: {allowedSources: ["s3://sets/"]}`, plainSpec, `65532:65532 fsGroup null {}`, "is not under the Profile's importer.allowedSources (s3://sets/)"},
 	} {
-		lookup := under(t, c.profile)
-		sent, _ := mutate(t, lookup, importing(t, fromAllowed, c.spec))
+		hooks := under(t, c.profile)
+		sent, _ := patchPod(t, hooks, importing(t, fromAllowed, c.spec))
 		pod := parseYAML[corev1.Pod](t, sent)
 		var fsGroup *int64
 		if pod.Spec.SecurityContext != nil {
@@ -188,7 +188,7 @@ func TestImportWorksForTheApplication(t *testing.T) {
 		if anyUser := slices.Contains(init.Args, "--any-user=true"); anyUser == strings.Contains(c.spec, "runAsUser") {
 			t.Errorf("%s: the arguments are %q", name, init.Args)
 		}
-		if got := validate(t, lookup, sent, nil); !strings.HasPrefix(got, "admitted") || !strings.Contains(got, c.warning) || c.warning == "" && got != "admitted" {
+		if got := validate(t, hooks, sent, nil); !strings.HasPrefix(got, "admitted") || !strings.Contains(got, c.warning) || c.warning == "" && got != "admitted" {
 			t.Errorf("%s: got %s, want the warning %q", name, got, c.warning)
 		}
 	}

@@ -17,6 +17,7 @@ import (
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/policy/profile"
+	"kubestow.io/kubestow/webhook/internal/rules"
 )
 
 // author writes random YAML from few enough words that pods and Profiles often collide.
@@ -144,8 +145,8 @@ func TestMutationProperties(t *testing.T) {
 		profileText := a.profile()
 		stored := parseYAML[v1alpha1.Profile](t, []byte(profileText))
 		cluster := objects{team("prod"), stored.DeepCopy(), classes[0].DeepCopy(), classes[1].DeepCopy()}
-		lookup, _ := testLookup(t, cluster, nil)
-		lookup.live = lookup.cached
+		hooks, _ := testAdmitter(t, cluster, nil)
+		hooks.lookup.Live = hooks.lookup.Cached
 		spec := profile.Effective(&stored)
 
 		for range 25 {
@@ -155,7 +156,7 @@ func TestMutationProperties(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			after, patched := mutate(t, lookup, before)
+			after, patched := patchPod(t, hooks, before)
 
 			want := parseYAML[corev1.Pod](t, before)
 			changed := profile.Apply(&want, &spec, profile.Facts{PriorityClasses: classes})
@@ -165,7 +166,7 @@ func TestMutationProperties(t *testing.T) {
 			if diff := cmp.Diff(want, parseYAML[corev1.Pod](t, after), cmpopts.EquateEmpty()); diff != "" || patched != (len(changed) > 0) {
 				t.Errorf("patched is %t for the changes %v (-Apply +patch):\n%s", patched, changed, diff)
 			}
-			if _, again := mutate(t, lookup, after); again {
+			if _, again := patchPod(t, hooks, after); again {
 				t.Error("the second call gave a patch")
 			}
 			checkRequestsFitLimits(t, &want)
@@ -213,11 +214,11 @@ func checkUnknownFieldsKept(t *testing.T, before, after any) {
 
 func TestMoversNeedNoAPICall(t *testing.T) {
 	stored := parseYAML[v1alpha1.Profile](t, []byte(`{metadata: {name: prod}, spec: {mover: {priorityClassName: movers, resources: {requests: {cpu: 1}}}}}`))
-	lookup, calls := testLookup(t, objects{team("prod"), &stored, &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: "movers"}}}, nil)
-	after, _ := mutate(t, lookup, []byte(`{"metadata":{"namespace":"team","labels":{"kubestow.io/role":"mover"}},"spec":{"containers":[{"name":"c"}]}}`))
+	hooks, calls := testAdmitter(t, objects{team("prod"), &stored, &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: "movers"}}}, nil)
+	after, _ := patchPod(t, hooks, []byte(`{"metadata":{"namespace":"team","labels":{"kubestow.io/role":"mover"}},"spec":{"containers":[{"name":"c"}]}}`))
 	pod := parseYAML[corev1.Pod](t, after)
-	got, err := (&validator{installation: testInstallation, lookup: lookup}).judge(t.Context(), subject{pod: &pod})
-	if applied := pod.Annotations[v1alpha1.AnnotationApplied]; applied != "schedulerName,priorityClassName,resources" || got.result != resultAllowed || err != nil || *calls != 0 {
-		t.Errorf("applied %q, then %s with error %v, after %d calls", applied, got.result, err, *calls)
+	got, err := hooks.judgePod(t.Context(), rules.Subject{Pod: &pod})
+	if applied := pod.Annotations[v1alpha1.AnnotationApplied]; applied != "schedulerName,priorityClassName,resources" || got.Reason != "" || err != nil || *calls != 0 {
+		t.Errorf("applied %q, then %q with error %v, after %d calls", applied, got.Reason, err, *calls)
 	}
 }

@@ -2,9 +2,7 @@ package webhook
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -15,8 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"kubestow.io/kubestow/api/v1alpha1"
@@ -31,26 +27,11 @@ const (
 	sidecarLookupTimeout = 4 * time.Second
 )
 
-// RegisterSidecars adds the webhooks that inject and validate OnDemandSidecars
-// to a manager that has not started yet, and runs in ownNamespace.
-func RegisterSidecars(ctx context.Context, mgr manager.Manager, ownNamespace string) error {
-	informer, err := mgr.GetCache().GetInformer(ctx, &v1alpha1.OnDemandSidecar{})
-	if err != nil {
-		return fmt.Errorf("watching ondemandsidecars: %w", err)
-	}
-	results := prometheus.NewCounterVec(prometheus.CounterOpts{
+func newInjectionCounter() *prometheus.CounterVec {
+	return prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "kubestow_sidecar_injections_total",
 		Help: "Sidecars that were due in a new pod, by result: injected or skipped; or error, for a pod whose sidecars could not be read.",
 	}, []string{"result"})
-	server := mgr.GetWebhookServer()
-	server.Register("/inject-sidecars", admission.WithDefaulter(mgr.GetScheme(), &sidecarInjector{mgr.GetCache(), mgr.GetAPIReader(), results}))
-	server.Register("/validate-sidecars", admission.WithValidator(mgr.GetScheme(), sidecarValidator{ownNamespace}))
-	return errors.Join(metrics.Registry.Register(results), mgr.AddReadyzCheck("ondemandsidecars", func(*http.Request) error {
-		if !informer.HasSynced() {
-			return errors.New("still listing ondemandsidecars")
-		}
-		return nil
-	}))
 }
 
 // sidecarInjector follows the controller's decisions, and never looks at demand

@@ -1,7 +1,6 @@
 package webhook
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -25,6 +25,9 @@ import (
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/policy/claims"
+	"kubestow.io/kubestow/internal/policy/moverpod"
+	"kubestow.io/kubestow/webhook/internal/lookup"
+	"kubestow.io/kubestow/webhook/internal/rules"
 )
 
 type objects = []client.Object
@@ -38,8 +41,15 @@ func testScheme(t *testing.T) *runtime.Scheme {
 	return scheme
 }
 
-// testLookup also counts the calls to the API server.
-func testLookup(t *testing.T, cached, live objects) (lookup, *int) {
+func limited(mode v1alpha1.Mode, size string) *v1alpha1.Profile {
+	return &v1alpha1.Profile{
+		ObjectMeta: metav1.ObjectMeta{Name: "prod"},
+		Spec:       v1alpha1.ProfileSpec{Mode: mode, Scheduling: v1alpha1.Scheduling{MaxDiskPerPod: new(resource.MustParse(size))}},
+	}
+}
+
+// testAdmitter also counts the calls to the API server.
+func testAdmitter(t *testing.T, cached, live objects) (*admitter, *int) {
 	t.Helper()
 	calls := new(0)
 	count := interceptor.Funcs{Get: func(ctx context.Context, c client.WithWatch, key client.ObjectKey, into client.Object, _ ...client.GetOption) error {
@@ -49,10 +59,18 @@ func testLookup(t *testing.T, cached, live objects) (lookup, *int) {
 		*calls++
 		return c.List(ctx, into, opts...)
 	}}
-	holding := func(stored objects, field string) *fake.ClientBuilder {
-		return fake.NewClientBuilder().WithScheme(testScheme(t)).WithObjects(stored...).WithIndex(&v1alpha1.Import{}, field, claimOfImport)
+	scheme := testScheme(t)
+	with := func(stored objects) *fake.ClientBuilder {
+		return fake.NewClientBuilder().WithScheme(scheme).WithObjects(stored...).WithIndex(&v1alpha1.Import{}, claims.ImportsByClaim, func(im client.Object) []string {
+			return []string{im.(*v1alpha1.Import).Spec.Target.ClaimName}
+		})
 	}
-	return lookup{holding(cached, claimIndex).Build(), holding(live, claims.ImportsByClaim).WithInterceptorFuncs(count).Build()}, calls
+	return &admitter{
+		scheme: scheme, decoder: admission.NewDecoder(scheme),
+		lookup:       lookup.Lookup{Cached: with(cached).Build(), Live: with(live).WithInterceptorFuncs(count).Build(), PoolClasses: []string{"local"}},
+		installation: rules.Installation{Pools: []string{"data", "node"}, SchedulerNames: []string{"kubestow"}},
+		mover:        moverpod.Image{Name: "kubestow:v1", PullSecrets: []string{"registry"}},
+	}, calls
 }
 
 func team(profile string) *corev1.Namespace {
@@ -65,29 +83,38 @@ func TestLaggingCache(t *testing.T) {
 	generous := objects{team("prod"), limited("Enforce", "1Ti")}
 	for name, c := range map[string]struct {
 		cached, live objects
-		want         reason
+		want         string
 		wantCalls    bool
 	}{
-		"usual path":           {generous, generous, reasonNone, false},
-		"built-in default":     {objects{team("default")}, objects{team("default")}, reasonNone, false},
+		"usual path":           {generous, generous, "", false},
+		"built-in default":     {objects{team("default")}, objects{team("default")}, "", false},
 		"new namespace":        {nil, strict, "MaxDiskPerPod", true},
 		"new label":            {objects{unlabelled}, strict, "MaxDiskPerPod", true},
-		"new Profile":          {objects{team("prod")}, generous, reasonNone, true},
-		"limit just raised":    {strict, generous, reasonNone, true},
-		"label just removed":   {objects{team("prod")}, objects{unlabelled}, reasonNone, true},
+		"new Profile":          {objects{team("prod")}, generous, "", true},
+		"limit just raised":    {strict, generous, "", true},
+		"label just removed":   {objects{team("prod")}, objects{unlabelled}, "", true},
 		"Profile truly absent": {objects{team("prod")}, objects{team("prod")}, "ProfileMissing", true},
 		"empty label":          {objects{team("")}, objects{team("")}, "ProfileMissing", true},
 	} {
-		lookup, calls := testLookup(t, c.cached, c.live)
-		got, err := (&validator{installation: testInstallation, lookup: lookup}).judge(t.Context(), subject{pod: diskPod("2Gi")})
-		if err != nil || got.reason != c.want || (*calls > 0) != c.wantCalls {
-			t.Errorf("%s: got %s, error %v, after %d calls; want %s", name, got.reason, err, *calls, c.want)
+		hooks, calls := testAdmitter(t, c.cached, c.live)
+		got, err := hooks.judgePod(t.Context(), rules.Subject{Pod: object[corev1.Pod](t,
+			`metadata: {namespace: team, annotations: {kubestow.io/disk: 2Gi}}, spec: {schedulerName: kubestow}`)})
+		if err != nil || got.Reason != c.want || (*calls > 0) != c.wantCalls {
+			t.Errorf("%s: got %s, error %v, after %d calls; want %s", name, got.Reason, err, *calls, c.want)
 		}
 	}
 }
 
+func post(t *testing.T, handle handler, body string) *httptest.ResponseRecorder {
+	request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", strings.NewReader(body))
+	request.Header.Set("Content-Type", "application/json")
+	recorder := httptest.NewRecorder()
+	route{"test", handle, newAdmissionCounter()}.ServeHTTP(recorder, request)
+	return recorder
+}
+
 // call sends a pod to a handler as the API server does. old is nil for a new pod.
-func call(t *testing.T, handle func(context.Context, *podRequest) admission.Response, pod, old []byte) *admissionv1.AdmissionResponse {
+func call(t *testing.T, handle handler, pod, old []byte) *admissionv1.AdmissionResponse {
 	t.Helper()
 	body, err := json.Marshal(admissionv1.AdmissionReview{Request: &admissionv1.AdmissionRequest{
 		UID: "call", Namespace: "team", Object: runtime.RawExtension{Raw: pod}, OldObject: runtime.RawExtension{Raw: old},
@@ -95,8 +122,7 @@ func call(t *testing.T, handle func(context.Context, *podRequest) admission.Resp
 	if err != nil {
 		t.Fatal(err)
 	}
-	recorder := httptest.NewRecorder()
-	podWebhook{"test", newAdmissionCounter(), handle}.ServeHTTP(recorder, httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", bytes.NewReader(body)))
+	recorder := post(t, handle, string(body))
 	var review admissionv1.AdmissionReview
 	if err := json.Unmarshal(recorder.Body.Bytes(), &review); err != nil || review.Kind != "AdmissionReview" || review.Response.UID != "call" {
 		t.Fatalf("%v in the answer %s", err, recorder.Body)
@@ -105,15 +131,15 @@ func call(t *testing.T, handle func(context.Context, *podRequest) admission.Resp
 }
 
 func TestUnreadableReviewsAreRefused(t *testing.T) {
+	hooks, _ := testAdmitter(t, nil, nil)
 	for body, want := range map[string]string{
-		"":                                    "unexpected end",
-		`{}`:                                  "has no pod",
-		`{"request":{"object":null}}`:         "has no pod",
-		`{"request":{"object":{"spec":1}}}`:   "cannot unmarshal",
-		strings.Repeat(" ", maxReviewBytes+1): "too large",
+		"":                                  "reading the AdmissionReview",
+		`{}`:                                "no content to decode",
+		`{"request":{"object":null}}`:       "no content to decode",
+		`{"request":{"object":{"spec":1}}}`: "cannot unmarshal",
+		strings.Repeat(" ", 7<<20+1):        "too large",
 	} {
-		recorder := httptest.NewRecorder()
-		podWebhook{"test", newAdmissionCounter(), nil}.ServeHTTP(recorder, httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", strings.NewReader(body)))
+		recorder := post(t, hooks.validatePod, body)
 		if recorder.Code != http.StatusBadRequest || !strings.Contains(recorder.Body.String(), want) {
 			t.Errorf("%.40q: got %d %s, want %q", body, recorder.Code, recorder.Body, want)
 		}
@@ -122,24 +148,19 @@ func TestUnreadableReviewsAreRefused(t *testing.T) {
 
 // The API server would take an answer that is not "allowed" for a refusal, whatever the failure policy.
 func TestAFailedLookupFailsTheCall(t *testing.T) {
-	lookup, _ := testLookup(t, nil, nil)
-	counter := newAdmissionCounter()
-	for _, w := range []podWebhook{
-		{"mutate", counter, (&mutator{testInstallation, lookup, counter}).handle}, {"validate", counter, (&validator{testInstallation, lookup, counter}).handle},
-	} {
-		recorder := httptest.NewRecorder()
-		w.ServeHTTP(recorder, httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", strings.NewReader(`{"request":{"namespace":"team","object":{}}}`)))
+	hooks, _ := testAdmitter(t, nil, nil)
+	for name, handle := range map[string]handler{"mutate": hooks.mutatePod, "validate": hooks.validatePod} {
+		recorder := post(t, handle, `{"request":{"namespace":"team","object":{}}}`)
 		if recorder.Code != http.StatusInternalServerError || !strings.Contains(recorder.Body.String(), `reading namespace "team"`) {
-			t.Errorf("%s: got %d %s", w.name, recorder.Code, recorder.Body)
+			t.Errorf("%s: got %d %s", name, recorder.Code, recorder.Body)
 		}
 	}
 }
 
-// mutate returns the patched pod, and whether there was a patch.
-func mutate(t *testing.T, lookup lookup, pod []byte) ([]byte, bool) {
+// patchPod returns the patched pod, and whether there was a patch.
+func patchPod(t *testing.T, hooks *admitter, pod []byte) ([]byte, bool) {
 	t.Helper()
-	m := &mutator{testInstallation, lookup, newAdmissionCounter()}
-	response := call(t, m.handle, pod, nil)
+	response := call(t, hooks.mutatePod, pod, nil)
 	if !response.Allowed {
 		t.Fatal(response.Result)
 	}
@@ -161,12 +182,12 @@ func TestMutationKeepsUnknownFieldsAndIsIdempotent(t *testing.T) {
 		"spec":{"schedulerName":"default-scheduler","future":{"a":1},"containers":[{"name":"c","resources":{},"future":[true]}]}}`
 	want := strings.NewReplacer("default-scheduler", "kubestow", `"labels"`, `"annotations":{"kubestow.io/applied":"schedulerName"},"labels"`).Replace(before)
 
-	lookup, calls := testLookup(t, objects{team("default")}, nil)
-	got, _ := mutate(t, lookup, []byte(before))
+	hooks, calls := testAdmitter(t, objects{team("default")}, nil)
+	got, _ := patchPod(t, hooks, []byte(before))
 	if !jsonpatch.Equal(got, []byte(want)) {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
-	if _, patched := mutate(t, lookup, got); patched {
+	if _, patched := patchPod(t, hooks, got); patched {
 		t.Error("the second call gave a patch")
 	}
 	if *calls != 0 {
@@ -191,7 +212,7 @@ func TestClaimsOfPoolsAreRouted(t *testing.T) {
 			Spec: corev1.PersistentVolumeClaimSpec{StorageClassName: class},
 		}}}
 	}
-	lookup, _ := testLookup(t,
+	hooks, _ := testAdmitter(t,
 		objects{team("default"), claim("pooled", "local"), claim("remote", "cloud"), class("cloud", 1), class("local", 2)},
 		objects{claim("fresh", "local")})
 
@@ -212,7 +233,7 @@ func TestClaimsOfPoolsAreRouted(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _, routed := mutate(t, lookup, pod); routed != c.want {
+		if _, routed := patchPod(t, hooks, pod); routed != c.want {
 			t.Errorf("%s: routed is %t", name, routed)
 		}
 	}

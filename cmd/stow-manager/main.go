@@ -2,6 +2,7 @@
 package main
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"os"
@@ -15,6 +16,7 @@ import (
 
 	"kubestow.io/kubestow/internal/controller"
 	"kubestow.io/kubestow/internal/protocol/version"
+	"kubestow.io/kubestow/webhook"
 )
 
 // gcPercent is low because the heap is mostly caches that seldom change, and Go's
@@ -27,6 +29,7 @@ func main() {
 		debug.SetGCPercent(gcPercent)
 	}
 	var options controller.Options
+	var webhooks webhook.Server
 	command := &cobra.Command{
 		Use:           "stow-manager",
 		Short:         "Run KubeStow's controllers and admission webhooks",
@@ -36,10 +39,11 @@ func main() {
 		SilenceErrors: true,
 		RunE: func(*cobra.Command, []string) error {
 			log.SetLogger(klog.Background())
-			return controller.Run(signals.SetupSignalHandler(), &options)
+			return run(signals.SetupSignalHandler(), &options, &webhooks)
 		},
 	}
 	options.AddFlags(command.Flags())
+	webhooks.AddFlags(command.Flags())
 
 	borrowed := flag.NewFlagSet("", flag.ContinueOnError)
 	klog.InitFlags(borrowed)
@@ -53,4 +57,19 @@ func main() {
 		fmt.Fprintln(os.Stderr, "stow-manager:", err)
 		os.Exit(1)
 	}
+}
+
+func run(ctx context.Context, options *controller.Options, webhooks *webhook.Server) error {
+	base, err := webhooks.ManagerOptions(options.Namespace())
+	if err != nil {
+		return err
+	}
+	mgr, err := controller.NewManager(ctx, options, base)
+	if err != nil {
+		return err
+	}
+	if err := webhooks.Register(ctx, mgr, options.Namespace(), options.MoverImage()); err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
 }

@@ -8,11 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -24,18 +22,13 @@ import (
 	"kubestow.io/kubestow/internal/policy/moverpod"
 )
 
-// cacheOptions selects by name wherever RBAC grants by name, and holds little of
-// the kinds that a cluster has by the ten thousand.
-func cacheOptions(namespace string) (cache.Options, error) {
-	named := func(name string) fields.Selector { return fields.OneTermEqualSelector(metav1.ObjectNameField, name) }
+// cacheOptions keeps little of the kinds that a cluster has by the ten thousand.
+func cacheOptions() (cache.Options, error) {
 	isMover, moverErr := labels.Parse(moverpod.LabelKind)
 	ofSync, syncErr := labels.Parse(v1alpha1.LabelSync)
 	return cache.Options{
 		DefaultTransform: cache.TransformStripManagedFields(),
 		ByObject: map[client.Object]cache.ByObject{
-			&corev1.Secret{}: {Namespaces: map[string]cache.Config{namespace: {FieldSelector: named(secretName)}}},
-			&admissionregistrationv1.MutatingWebhookConfiguration{}:   {Field: named(configurationName)},
-			&admissionregistrationv1.ValidatingWebhookConfiguration{}: {Field: named(configurationName)},
 			&corev1.Pod{}:                   {Label: isMover, Transform: slim},
 			&corev1.Service{}:               {Label: ofSync},
 			&corev1.PersistentVolumeClaim{}: {Transform: slim},
@@ -100,7 +93,7 @@ func typeOf(source *corev1.PersistentVolumeSource) (slim corev1.PersistentVolume
 	return slim
 }
 
-// slimMetadata reports whether the object is a stranger to KubeStow.
+// slimMetadata reports whether KubeStow has no part in the object.
 func slimMetadata(m *metav1.ObjectMeta) bool {
 	m.ManagedFields = nil
 	ours := func(key string) bool { return strings.Contains(key, v1alpha1.KeyPrefix) }

@@ -1,75 +1,30 @@
-// Package controller assembles stow-manager: its cache, webhooks, controllers, certificate and probes.
+// Package controller assembles stow-manager's manager: its cache, controllers, leader election and probes.
 package controller
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
+	"maps"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
-	webhookserver "sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/controller/sidecar"
-	"kubestow.io/kubestow/webhook"
-	"kubestow.io/kubestow/webhook/cert"
 )
 
-// The chart's names for what the manager may touch.
-const (
-	serviceName       = "stow-manager"
-	secretName        = "stow-manager-tls"
-	configurationName = "kubestow"
-	leaseName         = "kubestow-manager"
-)
+// leaseName is the one that the chart lets the manager write.
+const leaseName = "kubestow-manager"
 
-// Run serves until ctx ends.
-func Run(ctx context.Context, o *Options) error {
+// NewManager returns a manager that has every controller, and has not started yet.
+// Of base it keeps the webhook server and the cache's settings by kind.
+func NewManager(ctx context.Context, o *Options, base manager.Options) (manager.Manager, error) {
 	if err := o.validate(); err != nil {
-		return err
-	}
-	var certificate cert.Source
-	mgr, err := newManager(o, &certificate)
-	if err != nil {
-		return err
-	}
-
-	secret := client.ObjectKey{Namespace: o.namespace, Name: secretName}
-	if err := certificate.Watch(ctx, mgr, secret); err != nil {
-		return err
-	}
-	if o.rotateCertificate {
-		names := append([]string{serviceName + "." + o.namespace + ".svc"}, o.extraDNSNames...)
-		if err := cert.Rotate(mgr, cert.Rotation{Secret: secret, Configuration: configurationName, DNSNames: names}); err != nil {
-			return err
-		}
-	}
-	o.installation.MoverImage = o.moverImage
-	if err := errors.Join(
-		addIndexes(ctx, mgr.GetFieldIndexer()),
-		webhook.Register(ctx, mgr, o.installation),
-		webhook.RegisterSidecars(ctx, mgr, o.namespace),
-		sidecar.Register(mgr, o.namespace),
-		addMoverControllers(ctx, mgr, o),
-		mgr.AddHealthzCheck("ping", healthz.Ping),
-		mgr.AddReadyzCheck("certificate", certificate.Ready),
-		mgr.AddReadyzCheck("webhook-server", mgr.GetWebhookServer().StartedChecker()),
-	); err != nil {
-		return err
-	}
-	return mgr.Start(ctx)
-}
-
-func newManager(o *Options, certificate *cert.Source) (manager.Manager, error) {
-	host, port, err := o.webhookHostPort()
-	if err != nil {
 		return nil, err
 	}
 	restConfig, err := config.GetConfig()
@@ -80,10 +35,11 @@ func newManager(o *Options, certificate *cert.Source) (manager.Manager, error) {
 	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
-	caching, err := cacheOptions(o.namespace)
+	caching, err := cacheOptions()
 	if err != nil {
 		return nil, err
 	}
+	maps.Copy(caching.ByObject, base.Cache.ByObject)
 	mgr, err := manager.New(restConfig, manager.Options{
 		Scheme:                        scheme,
 		Cache:                         caching,
@@ -95,13 +51,15 @@ func newManager(o *Options, certificate *cert.Source) (manager.Manager, error) {
 		LeaderElectionID:              leaseName,
 		LeaderElectionNamespace:       o.namespace,
 		LeaderElectionReleaseOnCancel: true,
-		WebhookServer: webhookserver.NewServer(webhookserver.Options{
-			Host: host, Port: port,
-			TLSOpts: []func(*tls.Config){func(c *tls.Config) { c.GetCertificate = certificate.GetCertificate }},
-		}),
+		WebhookServer:                 base.WebhookServer,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("connecting to %s: %w", restConfig.Host, err)
 	}
-	return mgr, nil
+	return mgr, errors.Join(
+		addIndexes(ctx, mgr.GetFieldIndexer()),
+		sidecar.Register(mgr, o.namespace),
+		addMoverControllers(ctx, mgr, o),
+		mgr.AddHealthzCheck("ping", healthz.Ping),
+	)
 }

@@ -6,35 +6,44 @@ import (
 	"time"
 
 	"kubestow.io/kubestow/test/bench/admission"
+	"kubestow.io/kubestow/test/cluster"
 )
 
-func webhookLatency(ctx context.Context, r *run) (figures []figure, err error) {
-	const unit = "µs p99"
-	r.logf("starting a cluster")
-	rig, err := admission.Start(ctx, r.dir)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, rig.Stop()) }()
+// writeObjective is Kubernetes' own objective for the 99th percentile of a write, in milliseconds.
+const writeObjective = 1000
 
-	webhooks := []admission.Webhook{admission.DoNothing, admission.Mutating, admission.Validating}
-	var contenders []contender
-	for _, w := range webhooks {
-		contenders = append(contenders, contender{w.Name, func(ctx context.Context) (float64, error) {
-			var p99 time.Duration
-			err := r.profile(func() (err error) {
-				p99, err = rig.P99(ctx, w)
-				return err
-			})
-			return float64(p99) / float64(time.Microsecond), err
-		}})
-	}
-	times, err := r.medians(ctx, unit, contenders...)
+func webhookLatency(ctx context.Context, r *run) (_ []figure, err error) {
+	const unit = "ms p99"
+	r.logf("starting a cluster")
+	c, err := cluster.Start(ctx, cluster.Options{Dir: r.dir})
 	if err != nil {
 		return nil, err
 	}
-	for i, w := range webhooks[1:] {
-		figures = append(figures, figure{name: w.Name, ours: times[i+1], peer: times[0], unit: unit, target: &target{ratio: 1.5, ceiling: true}})
+	defer func() {
+		c.Stop()
+		err = errors.Join(err, cluster.RemoveData(c.Dir))
+	}()
+	optedIn, plain, err := admission.Prepare(ctx, c)
+	if err != nil {
+		return nil, err
 	}
-	return figures, nil
+	p99 := func(name string, namespace admission.Namespace) contender {
+		return contender{name, func(ctx context.Context) (float64, error) {
+			times, err := namespace.Latencies(ctx)
+			if err != nil {
+				return 0, err
+			}
+			r.logf("%s: the median is %s", name, times[len(times)/2])
+			return float64(times[len(times)*99/100]) / float64(time.Millisecond), nil
+		}}
+	}
+	times, err := r.medians(ctx, unit, p99("opted in", optedIn), p99("not opted in", plain))
+	if err != nil {
+		return nil, err
+	}
+	return []figure{
+		// KubeStow should leave nine tenths of the objective to the cluster's other webhooks and its load.
+		{name: "create-pod", ours: times[0], peer: writeObjective, unit: unit, target: &target{ratio: 0.1, ceiling: true}},
+		{name: "beside-no-webhook", ours: times[0], peer: times[1], unit: unit},
+	}, nil
 }

@@ -22,9 +22,9 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 )
 
-// The Secret holds these beside tls.crt and tls.key.
+// The Secret has these beside tls.crt and tls.key.
 const (
-	// bundleKey holds the CAs that the API server must trust. The first signs.
+	// bundleKey has the CAs that the API server must trust. The first signs.
 	bundleKey = "ca.crt"
 	caKeyKey  = "ca.key"
 )

@@ -22,7 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 )
 
-// Rotation says what to keep current. The manager's cache should hold only the
+// Rotation says what to keep current. The manager's cache should have only the
 // objects named here, as RBAC allows no others.
 type Rotation struct {
 	Secret client.ObjectKey

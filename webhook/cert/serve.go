@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 )
 
-// Source holds the last usable certificate seen in the Secret. It follows a
+// Source keeps the last usable certificate seen in the Secret. It follows a
 // watch, because kubelet takes up to a minute to update a mounted Secret.
 type Source struct {
 	current atomic.Pointer[tls.Certificate]

@@ -48,7 +48,7 @@ func TestBoundClaims(t *testing.T) {
 		"all but one node": {san + on(term(corev1.LabelHostname, "NotIn", "a")), claimed, writes, "Unfenced"},
 		"unenforced field": {san + on("{matchFields: [{key: metadata.name, operator: In, values: [a]}]}"), claimed, writes, "Unfenced"},
 	} {
-		w := newWorld().bind("data", parse[corev1.PersistentVolumeSpec](t, c.volume))
+		w := newFakeStorage().bind("data", parse[corev1.PersistentVolumeSpec](t, c.volume))
 		wantVolume(t, name, w.classify(t, podWith(t, c.source, c.use)), c.want)
 	}
 }
@@ -62,13 +62,13 @@ func TestInlineCSIIsNeverReadOnly(t *testing.T) {
 		"cinder: {readOnly: true}":            advice,
 		"gcePersistentDisk: {}":               "Unfenced: unless the volume itself has readOnly: true",
 	} {
-		wantVolume(t, source, newWorld().classify(t, podWith(t, source, reads)), want)
+		wantVolume(t, source, newFakeStorage().classify(t, podWith(t, source, reads)), want)
 	}
 }
 
 func TestDatalessDrivers(t *testing.T) {
 	settings := &v1alpha1.Fencing{DatalessDrivers: []string{"keys.example"}}
-	w := newWorld().bind("data", parse[corev1.PersistentVolumeSpec](t, "csi: {driver: keys.example}"))
+	w := newFakeStorage().bind("data", parse[corev1.PersistentVolumeSpec](t, "csi: {driver: keys.example}"))
 	for source, want := range map[string]string{
 		"csi: {driver: secrets-store.csi.k8s.io, readOnly: true}": "Harmless: ends with the pod",
 		"csi: {driver: csi.cert-manager.io, readOnly: true}":      "Harmless",
@@ -104,16 +104,16 @@ func TestClaimsWithoutVolumes(t *testing.T) {
 		dataset("data"):  "Harmless: Dataset data",
 		dataset("other"): "Unfenced",
 	} {
-		w := newWorld()
+		w := newFakeStorage()
 		w.claims["data"] = parse[corev1.PersistentVolumeClaim](t, claim)
 		w.claims["data"].Name = "data"
 		wantVolume(t, claim, w.classify(t, podWith(t, claimed, writes)), want)
 	}
-	wantVolume(t, "no claim", newWorld().classify(t, podWith(t, claimedReadOnly, reads)), "Unfenced: claim data was not found")
+	wantVolume(t, "no claim", newFakeStorage().classify(t, podWith(t, claimedReadOnly, reads)), "Unfenced: claim data was not found")
 }
 
 func TestAPlacedPodKeepsItsDeletedClaim(t *testing.T) {
-	w, pod := newWorld().bind("data", parse[corev1.PersistentVolumeSpec](t, "csi: {driver: drbd}")), podWith(t, claimed, writes)
+	w, pod := newFakeStorage().bind("data", parse[corev1.PersistentVolumeSpec](t, "csi: {driver: drbd}")), podWith(t, claimed, writes)
 	w.claims["data"].DeletionTimestamp, pod.Spec.NodeName = &pod.CreationTimestamp, "a"
 	want := fencing.Volume{Name: "v", Class: fencing.Fenced, Reason: "CSI driver drbd, listed as fenced", Claim: "data", PersistentVolume: "pv-data", Driver: "drbd"}
 	if diff := cmp.Diff(want, w.classify(t, pod).Volumes[0]); diff != "" {
@@ -123,7 +123,7 @@ func TestAPlacedPodKeepsItsDeletedClaim(t *testing.T) {
 
 func TestEphemeralVolumes(t *testing.T) {
 	pod := podWith(t, "ephemeral: {volumeClaimTemplate: {spec: {storageClassName: quorum}}}", writes)
-	w := newWorld().bind("app-v", parse[corev1.PersistentVolumeSpec](t, "nfs: {}"))
+	w := newFakeStorage().bind("app-v", parse[corev1.PersistentVolumeSpec](t, "nfs: {}"))
 	wantVolume(t, "a new pod", w.classify(t, pod), "Fenced: class quorum")
 	pod.UID = "1"
 	wantVolume(t, "a stranger's claim", w.classify(t, pod), "Fenced: class quorum")
@@ -141,7 +141,7 @@ func TestEveryContainerCounts(t *testing.T) {
 		`containers: [{` + reads + `}], initContainers: [{` + writes + `}]`:      "Unfenced",
 		`containers: [{` + reads + `}], ephemeralContainers: [{` + writes + `}]`: "Unfenced",
 	} {
-		wantVolume(t, containers, newWorld().classify(t, parse[corev1.Pod](t, `spec: {volumes: [{name: v, nfs: {}}], `+containers+`}`)), want)
+		wantVolume(t, containers, newFakeStorage().classify(t, parse[corev1.Pod](t, `spec: {volumes: [{name: v, nfs: {}}], `+containers+`}`)), want)
 	}
 }
 
@@ -149,12 +149,12 @@ func TestSharedVolumesAreHarmless(t *testing.T) {
 	for names, want := range map[string]string{"v": "Harmless: named in", " a , v,": "Harmless", "data,vv": "Unfenced", "": "Unfenced"} {
 		pod := podWith(t, claimed, writes)
 		pod.Annotations = map[string]string{v1alpha1.AnnotationSharedVolumes: names}
-		wantVolume(t, names, newWorld().classify(t, pod), want)
+		wantVolume(t, names, newFakeStorage().classify(t, pod), want)
 	}
 }
 
 func TestAFailedReadGivesNoVerdict(t *testing.T) {
-	w := &world{err: errors.New("timeout")}
+	w := &fakeStorage{err: errors.New("timeout")}
 	for _, source := range []string{claimed, "ephemeral: {volumeClaimTemplate: {}}"} {
 		if result, err := fencing.Classify(podWith(t, source, writes), &listed, w); !errors.Is(err, w.err) || result.Verdict != "" {
 			t.Errorf("%s: got %+v, %v", source, result, err)
@@ -163,7 +163,7 @@ func TestAFailedReadGivesNoVerdict(t *testing.T) {
 }
 
 func TestVerdicts(t *testing.T) {
-	w := newWorld().bind("data", parse[corev1.PersistentVolumeSpec](t, "local: {}"))
+	w := newFakeStorage().bind("data", parse[corev1.PersistentVolumeSpec](t, "local: {}"))
 	sources := map[rune]string{'H': "emptyDir: {}", 'F': "csi: {driver: drbd}", 'P': claimed, 'U': "nfs: {}"}
 	// The verdict, the action without and with evictMixedVolumeTypes, and the volumes to blame.
 	for classes, want := range map[string]string{
@@ -201,7 +201,7 @@ func TestDescribeIsBounded(t *testing.T) {
 }
 
 func TestNothingAddedMakesAPodSafer(t *testing.T) {
-	w := newWorld()
+	w := newFakeStorage()
 	var sources []corev1.VolumeSource
 	eachType[corev1.VolumeSource](func(name string, _ bool) { sources = append(sources, *parse[corev1.VolumeSource](t, name+": {}")) })
 	for i, spec := range []string{"local: {}", "nfs: {}", "iscsi: {}", "csi: {driver: drbd}", "csi: {driver: drbd}, accessModes: [ReadOnlyMany]"} {
@@ -233,8 +233,8 @@ func TestNothingAddedMakesAPodSafer(t *testing.T) {
 			risk, seen[result.Verdict] = now, true
 			for what, other := range map[string]struct {
 				settings *v1alpha1.Fencing
-				storage  *world
-			}{"with nothing listed": {&v1alpha1.Fencing{}, w}, "with its claims unknown": {&listed, &world{}}} {
+				storage  *fakeStorage
+			}{"with nothing listed": {&v1alpha1.Fencing{}, w}, "with its claims unknown": {&listed, &fakeStorage{}}} {
 				if less, err := fencing.Classify(pod, other.settings, other.storage); err != nil || result.Action == fencing.Hold && less.Action != fencing.Hold {
 					t.Fatalf("seed %d: a held pod is %+v %s; %v", seed, less, what, err)
 				}

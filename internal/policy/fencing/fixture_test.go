@@ -27,16 +27,16 @@ var listed = v1alpha1.Fencing{Fenced: []v1alpha1.FencedStorage{
 	{Driver: "drbd"}, {Driver: "san", StorageClasses: []string{"quorum"}}, {Driver: "ebs.csi.aws.com"},
 }}
 
-// world is the storage of one namespace.
-type world struct {
+// fakeStorage is the storage of one namespace.
+type fakeStorage struct {
 	claims  map[string]*corev1.PersistentVolumeClaim
 	volumes map[string]*corev1.PersistentVolume
 	classes []storagev1.StorageClass
 	err     error
 }
 
-func newWorld() *world {
-	w := &world{claims: map[string]*corev1.PersistentVolumeClaim{}, volumes: map[string]*corev1.PersistentVolume{}}
+func newFakeStorage() *fakeStorage {
+	w := &fakeStorage{claims: map[string]*corev1.PersistentVolumeClaim{}, volumes: map[string]*corev1.PersistentVolume{}}
 	for name, provisioner := range map[string]string{
 		"replicated": "drbd", "quorum": "san", "plain": "san", "gp2": "kubernetes.io/aws-ebs", "static": "kubernetes.io/no-provisioner",
 	} {
@@ -49,14 +49,16 @@ func newWorld() *world {
 	return w
 }
 
-func (w *world) Claim(_, name string) (*corev1.PersistentVolumeClaim, error) {
+func (w *fakeStorage) Claim(_, name string) (*corev1.PersistentVolumeClaim, error) {
 	return w.claims[name], w.err
 }
-func (w *world) Volume(name string) (*corev1.PersistentVolume, error) { return w.volumes[name], w.err }
-func (w *world) Classes() ([]storagev1.StorageClass, error)           { return w.classes, w.err }
+func (w *fakeStorage) Volume(name string) (*corev1.PersistentVolume, error) {
+	return w.volumes[name], w.err
+}
+func (w *fakeStorage) Classes() ([]storagev1.StorageClass, error) { return w.classes, w.err }
 
 // bind adds a claim, and a volume with this spec.
-func (w *world) bind(claim string, spec *corev1.PersistentVolumeSpec) *world {
+func (w *fakeStorage) bind(claim string, spec *corev1.PersistentVolumeSpec) *fakeStorage {
 	w.claims[claim] = &corev1.PersistentVolumeClaim{
 		ObjectMeta: metav1.ObjectMeta{Name: claim}, Spec: corev1.PersistentVolumeClaimSpec{VolumeName: "pv-" + claim},
 	}
@@ -64,7 +66,7 @@ func (w *world) bind(claim string, spec *corev1.PersistentVolumeSpec) *world {
 	return w
 }
 
-func (w *world) classify(t *testing.T, pod *corev1.Pod) fencing.Result {
+func (w *fakeStorage) classify(t *testing.T, pod *corev1.Pod) fencing.Result {
 	t.Helper()
 	result, err := fencing.Classify(pod, &listed, w)
 	if err != nil {

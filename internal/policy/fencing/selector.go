@@ -36,6 +36,9 @@ func Selects(settings *v1alpha1.Fencing, pod *corev1.Pod) bool {
 	return true
 }
 
+// AsksForFailover reports whether a pod has the label that a Profile selects by default.
+func AsksForFailover(pod *corev1.Pod) bool { return pod.Labels[v1alpha1.LabelFailover] == "true" }
+
 // SharedVolumes returns the names in a pod's annotation kubestow.io/shared-volumes.
 func SharedVolumes(annotations map[string]string) []string {
 	var names []string

@@ -16,7 +16,7 @@ type medium int
 const (
 	// unknown is never read-only.
 	unknown medium = iota
-	// private holds nothing that outlives the pod.
+	// private has nothing that outlives the pod.
 	private
 	// files is a file share or a host's directory: read-only container mounts are enough.
 	files

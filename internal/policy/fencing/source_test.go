@@ -54,11 +54,11 @@ func eachType[Union any](visit func(name string, hasFlag bool)) {
 	}
 }
 
-func checkType(t *testing.T, name, want string, worlds []*world, pods []*corev1.Pod) {
+func checkType(t *testing.T, name, want string, storages []*fakeStorage, pods []*corev1.Pod) {
 	t.Helper()
 	var got string
 	for i, pod := range pods {
-		v := worlds[i].classify(t, pod).Volumes[0]
+		v := storages[i].classify(t, pod).Volumes[0]
 		if strings.Contains(v.Reason, "does not know") || want == "" {
 			t.Errorf("Kubernetes has the volume type %s: teach it to source.go, and list it in sourceCases", name)
 			return
@@ -74,13 +74,13 @@ func checkType(t *testing.T, name, want string, worlds []*world, pods []*corev1.
 }
 
 func TestEveryInlineType(t *testing.T) {
-	w := newWorld()
+	w := newFakeStorage()
 	eachType[corev1.VolumeSource](func(name string, hasFlag bool) {
 		pods := []*corev1.Pod{podWith(t, name+": {}", writes), podWith(t, name+": {}", reads)}
 		if hasFlag {
 			pods = append(pods, podWith(t, name+": {readOnly: true}", writes))
 		}
-		checkType(t, name, sourceCases[name].inline, []*world{w, w, w}, pods)
+		checkType(t, name, sourceCases[name].inline, []*fakeStorage{w, w, w}, pods)
 	})
 }
 
@@ -91,18 +91,18 @@ func TestEveryPersistentType(t *testing.T) {
 			// Kubelet does not go by this one, so it must change nothing.
 			source = name + ": {readOnly: true}"
 		}
-		bound := func(mode string) *world {
-			return newWorld().bind("data", parse[corev1.PersistentVolumeSpec](t, source+", accessModes: ["+mode+"]"))
+		bound := func(mode string) *fakeStorage {
+			return newFakeStorage().bind("data", parse[corev1.PersistentVolumeSpec](t, source+", accessModes: ["+mode+"]"))
 		}
 		once, many, flagged := bound("ReadWriteOnce"), bound("ReadOnlyMany"), podWith(t, claimedReadOnly, writes)
-		checkType(t, name, sourceCases[name].persistent, []*world{many, many, once, many},
+		checkType(t, name, sourceCases[name].persistent, []*fakeStorage{many, many, once, many},
 			[]*corev1.Pod{podWith(t, claimed, writes), podWith(t, claimed, reads), flagged, flagged})
 	})
 }
 
 // A type that is newer than ours is decoded as no type at all.
 func TestUnknownTypeIsNeverHarmless(t *testing.T) {
-	w := newWorld().bind("data", parse[corev1.PersistentVolumeSpec](t, "accessModes: [ReadOnlyMany]"))
+	w := newFakeStorage().bind("data", parse[corev1.PersistentVolumeSpec](t, "accessModes: [ReadOnlyMany]"))
 	wantVolume(t, "inline", w.classify(t, podWith(t, "", reads)), "Unfenced: does not know")
 	wantVolume(t, "persistent", w.classify(t, podWith(t, claimedReadOnly, reads)), "Unfenced: does not know")
 }

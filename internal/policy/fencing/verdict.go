@@ -64,6 +64,9 @@ type Result struct {
 	Volumes []Volume
 }
 
+// Held reports whether the pod is kept on a lost node. A nil Result is that of a pod that is not selected.
+func (r *Result) Held() bool { return r != nil && r.Action == Hold }
+
 // Of returns the volumes of a class.
 func (r Result) Of(class Class) []Volume {
 	return slices.DeleteFunc(slices.Clone(r.Volumes), func(v Volume) bool { return v.Class != class })

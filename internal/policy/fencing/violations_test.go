@@ -28,7 +28,7 @@ func TestViolations(t *testing.T) {
 	} {
 		pod := parse[corev1.Pod](t, text)
 		var got []string
-		for _, err := range fencing.Violations(pod, settings, newWorld().classify(t, pod)) {
+		for _, err := range fencing.Violations(pod, settings, newFakeStorage().classify(t, pod)) {
 			if got = append(got, err.Field); !strings.Contains(err.Detail, "v (nfs, which nothing fences);") {
 				t.Errorf("%s does not blame the volume", err)
 			}
@@ -40,7 +40,7 @@ func TestViolations(t *testing.T) {
 }
 
 func TestSurgingRollouts(t *testing.T) {
-	w, pod := newWorld(), podWith(t, "nfs: {}", writes)
+	w, pod := newFakeStorage(), podWith(t, "nfs: {}", writes)
 	rolling := func(amounts string) string { return "strategy: {rollingUpdate: {" + amounts + "}}" }
 	for spec, want := range map[string]bool{
 		``:                              true,

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/policy/podintent"
 )
 
 // Gate decides which pods of one namespace may pass the scheduling gate
@@ -27,7 +28,7 @@ type Gate struct {
 // Turn is what the Gate makes of one gated pod.
 type Turn struct {
 	Pod *corev1.Pod
-	// OtherGates have to go first. A pod that they hold must not keep a volume
+	// OtherGates have to go first. A pod behind them must not keep a volume
 	// from one that can run, such as the mover that it waits for.
 	OtherGates []string
 	// Blocker is the pod that it waits for, if any.
@@ -51,16 +52,14 @@ type Blocker struct {
 func (t Turn) Passes() bool { return len(t.OtherGates) == 0 && t.Blocker == nil }
 
 // IsGated reports whether a pod has the gate.
-func IsGated(pod *corev1.Pod) bool {
-	return slices.Contains(pod.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: v1alpha1.GateFencing})
-}
+func IsGated(pod *corev1.Pod) bool { return podintent.HasGate(pod, v1alpha1.GateFencing) }
 
 // HasEnded reports whether all of a pod's containers are known to have stopped for good.
 func HasEnded(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
-// Turns returns one for each gated pod, oldest first. pods must hold all of the
+// Turns returns one for each gated pod, oldest first. pods must include all of the
 // namespace that share an Identity with a gated one. The pods that pass can do so
 // together. A pod gets all of its volumes or none, and reserves none while it waits.
 func (g Gate) Turns(pods []*corev1.Pod) ([]Turn, error) {

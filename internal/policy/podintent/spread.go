@@ -24,7 +24,7 @@ type Spread struct {
 }
 
 // ParseSpread reads a pod's replica group and its settings. A pod with no group
-// gives the zero Spread. With an error, the result still holds the group, and
+// gives the zero Spread. With an error, the result still has the group, and
 // the default in place of each malformed setting.
 func ParseSpread(meta *metav1.ObjectMeta) (Spread, error) {
 	group := meta.Labels[v1alpha1.LabelReplicaGroup]

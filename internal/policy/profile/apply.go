@@ -58,7 +58,6 @@ type setting struct {
 	apply     func(*target) bool
 }
 
-// The webhook's patch must cover each field that a setting writes.
 var settings = []setting{
 	{"schedulerName", false, route},
 	{"imagePullPolicy", true, eachWorker(overridePullPolicy)},

@@ -1,79 +1,50 @@
 package admission
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"slices"
 	"sync"
 	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubestow.io/kubestow/api/v1alpha1"
 )
 
 const (
-	requestsPerSecond = 500
-	warmUpRequests    = 250
-	timedRequests     = 5000
+	// podsPerSecond is as many as kube-controller-manager lets one controller create.
+	podsPerSecond = 20
+	warmUpPods    = 20
+	timedPods     = 500
 )
 
-// P99 returns the time within which a webhook answers 99 requests of 100.
-// Requests leave on schedule, whether or not earlier ones have been answered.
-func (r *Rig) P99(ctx context.Context, w Webhook) (time.Duration, error) {
-	review, err := r.review()
-	if err != nil {
-		return 0, err
-	}
-	type exchange struct {
-		took   time.Duration
-		answer []byte
-		err    error
-	}
-	exchanges := make([]exchange, warmUpRequests+timedRequests)
-	callsBefore := r.apiCalls.Load()
+// Latencies returns, in rising order, how long the API server took to admit each pod.
+// Requests leave on schedule, whether or not earlier ones have been answered. They are
+// dry runs, which pass every webhook but leave nothing for a scheduler to compete over.
+func (n Namespace) Latencies(ctx context.Context) ([]time.Duration, error) {
+	times, errs := make([]time.Duration, warmUpPods+timedPods), make([]error, warmUpPods+timedPods)
+	ticker := time.NewTicker(time.Second / podsPerSecond)
+	defer ticker.Stop()
 	var pending sync.WaitGroup
-	start := time.Now()
-	for i := 0; i < len(exchanges) && ctx.Err() == nil; i++ {
-		time.Sleep(time.Until(start.Add(time.Duration(i) * time.Second / requestsPerSecond)))
-		sent := time.Now()
-		pending.Go(func() {
-			answer, err := r.post(ctx, w.path, review)
-			exchanges[i] = exchange{time.Since(sent), answer, err}
-		})
+	for i := 0; i < len(times) && ctx.Err() == nil; i++ {
+		<-ticker.C
+		pending.Go(func() { times[i], errs[i] = n.createPod(ctx) })
 	}
 	pending.Wait()
-	if err := ctx.Err(); err != nil {
-		return 0, err
-	}
-	if calls := r.apiCalls.Load() - callsBefore; calls > 0 {
-		return 0, fmt.Errorf("the webhook called the API server %d times", calls)
-	}
-
-	var times []time.Duration
-	for _, e := range exchanges[warmUpRequests:] {
-		if e.err != nil {
-			return 0, e.err
-		}
-		if err := w.check(e.answer); err != nil {
-			return 0, err
-		}
-		times = append(times, e.took)
-	}
-	slices.Sort(times)
-	return times[len(times)*99/100], nil
+	return slices.Sorted(slices.Values(times[warmUpPods:])), cmp.Or(ctx.Err(), cmp.Or(errs...))
 }
 
-func (r *Rig) post(ctx context.Context, path string, body []byte) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, r.url+path, bytes.NewReader(body))
-	if err != nil {
-		return nil, err
+func (n Namespace) createPod(ctx context.Context) (time.Duration, error) {
+	pod := n.pod.DeepCopy()
+	start := time.Now()
+	if err := n.client.Create(ctx, pod, client.DryRunAll); err != nil {
+		return 0, err
 	}
-	request.Header.Set("Content-Type", "application/json")
-	response, err := r.client.Do(request)
-	if err != nil {
-		return nil, err
+	took := time.Since(start)
+	if applied, verdict := pod.Annotations[v1alpha1.AnnotationApplied], pod.Annotations[v1alpha1.AnnotationFencing]; applied != n.applied || verdict != n.verdict {
+		return 0, fmt.Errorf("the pod got the changes %q and the verdict %q, want %q and %q", applied, verdict, n.applied, n.verdict)
 	}
-	answer, err := io.ReadAll(response.Body)
-	return answer, errors.Join(err, response.Body.Close())
+	return took, nil
 }

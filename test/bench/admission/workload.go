@@ -1,20 +1,21 @@
+// Package admission measures how long the API server takes to admit a pod, in a
+// namespace that has opted in and in one that has not.
 package admission
 
 import (
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
-	"strings"
+	"time"
 
-	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/test/cluster"
+	"kubestow.io/kubestow/test/cluster/process"
 )
 
 const profileYAML = `
@@ -22,6 +23,7 @@ metadata: {name: bench}
 spec:
   peers: [VolSync, CDI, Velero]
   scheduling: {maxDiskPerPod: 1Ti}
+  fencing: {fenced: [{driver: fenced.example}]}
   mover:
     imagePullPolicy: IfNotPresent
     priorityClassName: data-movers
@@ -31,11 +33,12 @@ spec:
     env: [{name: HTTPS_PROXY, value: "http://proxy.example:3128"}]
 `
 
-// podYAML is a mover that every setting of the Profile changes. It has no claim, for which the webhook would ask the API server.
+// podYAML is a mover that every setting of the Profile changes. It has a claim and asks
+// for failover, so the webhooks ask the API server for its Imports, claim and volume.
 const podYAML = `
 metadata:
   generateName: copy-
-  labels: {app: copy, kubestow.io/role: mover, kubestow.io/replica-group: copy}
+  labels: {app: copy, kubestow.io/role: mover, kubestow.io/replica-group: copy, kubestow.io/failover: "true"}
   annotations: {kubestow.io/disk: data=50Gi}
 spec:
   containers:
@@ -47,77 +50,66 @@ spec:
       volumeMounts: [{name: source, mountPath: /source}, {name: target, mountPath: /target}]
   volumes:
     - {name: source, configMap: {name: source}}
-    - {name: target, emptyDir: {}}
+    - {name: target, persistentVolumeClaim: {claimName: target}}
 `
 
-func (r *Rig) storeProfile(ctx context.Context) (err error) {
-	var profile v1alpha1.Profile
-	if err := yaml.UnmarshalStrict([]byte(profileYAML), &profile); err != nil {
-		return err
-	}
-	if err := r.cluster.Client.Create(ctx, &profile); err != nil {
-		return err
-	}
-	r.namespace, err = r.cluster.CreateNamespace(ctx, "bench", nil)
+// These take the name of the namespace.
+const (
+	volumeYAML = `
+metadata: {name: %[1]s}
+spec: {accessModes: [ReadWriteOnce], capacity: {storage: 1Gi}, csi: {driver: fenced.example, volumeHandle: %[1]s}}
+`
+	claimYAML = `
+metadata: {namespace: %[1]s, name: target}
+spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}, storageClassName: "", volumeName: %[1]s}
+`
+)
+
+// A Namespace is one to create the pod in.
+type Namespace struct {
+	client client.Client
+	pod    corev1.Pod
+	// applied and verdict are the annotations with which each pod must come back.
+	applied, verdict string
+}
+
+// Prepare makes the Profile and both namespaces.
+func Prepare(ctx context.Context, c *cluster.Cluster) (optedIn, plain Namespace, err error) {
+	optedIn = Namespace{applied: "schedulerName,imagePullPolicy,priorityClassName,resources,tolerations,nodeSelector,env", verdict: string(v1alpha1.VerdictSafe)}
+	err = errors.Join(
+		create(ctx, c, profileYAML, &v1alpha1.Profile{}),
+		create(ctx, c, "{metadata: {name: data-movers}, value: 1000}", &schedulingv1.PriorityClass{}),
+		optedIn.prepare(ctx, c, map[string]string{v1alpha1.LabelProfile: "bench"}),
+		plain.prepare(ctx, c, nil),
+	)
+	return optedIn, plain, err
+}
+
+func (n *Namespace) prepare(ctx context.Context, c *cluster.Cluster, labels map[string]string) error {
+	name, err := c.CreateNamespace(ctx, "bench", labels)
 	if err != nil {
 		return err
 	}
-	if err := r.cluster.Client.Create(ctx, &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: profile.Spec.Mover.PriorityClassName}, Value: 1000}); err != nil {
+	var claim corev1.PersistentVolumeClaim
+	if err := errors.Join(
+		yaml.UnmarshalStrict([]byte(podYAML), &n.pod),
+		create(ctx, c, fmt.Sprintf(volumeYAML, name), &corev1.PersistentVolume{}),
+		create(ctx, c, fmt.Sprintf(claimYAML, name), &claim),
+	); err != nil {
 		return err
 	}
-	// The API server's defaults and its own admission come first, as in a cluster.
-	if err := yaml.UnmarshalStrict([]byte(podYAML), &r.pod); err != nil {
-		return err
-	}
-	r.pod.Namespace = r.namespace
-	if err := r.cluster.Client.Create(ctx, &r.pod, client.DryRunAll); err != nil {
-		return err
-	}
-	optIn := fmt.Appendf(nil, `{"metadata":{"labels":{%q:%q}}}`, v1alpha1.LabelProfile, profile.Name)
-	return r.cluster.Client.Patch(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: r.namespace}}, client.RawPatch(client.Merge.Type(), optIn))
-}
-
-// review is the request that the API server sends for the new pod.
-func (r *Rig) review() ([]byte, error) {
-	pod := r.pod.DeepCopy()
-	pod.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}
-	return json.Marshal(admissionv1.AdmissionReview{
-		TypeMeta: metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: "AdmissionReview"},
-		Request: &admissionv1.AdmissionRequest{
-			UID:       pod.UID,
-			Kind:      metav1.GroupVersionKind{Version: "v1", Kind: "Pod"},
-			Resource:  metav1.GroupVersionResource{Version: "v1", Resource: "pods"},
-			Namespace: r.namespace,
-			Operation: admissionv1.Create,
-			Object:    runtime.RawExtension{Object: pod},
-		},
+	n.client, n.pod.Namespace = c.Client, name
+	return process.Poll(ctx, time.Minute, func(ctx context.Context) error {
+		if err := c.Client.Get(ctx, client.ObjectKeyFromObject(&claim), &claim); err != nil || claim.Status.Phase == corev1.ClaimBound {
+			return err
+		}
+		return errors.New("the claim is not bound")
 	})
 }
 
-// A Webhook is one path of the server.
-type Webhook struct {
-	Name string
-	path string
-	// patched are texts that its patch must hold.
-	patched []string
-}
-
-// The webhooks that a new pod passes, and their peer.
-var (
-	Mutating   = Webhook{"mutating", "/mutate-pods", []string{"schedulerName", "IfNotPresent", "data-movers", "128Mi", "storage", "linux", "HTTPS_PROXY"}}
-	Validating = Webhook{Name: "validating", path: "/validate-pods"}
-	DoNothing  = Webhook{Name: "do-nothing", path: doNothingPath}
-)
-
-func (w Webhook) check(answer []byte) error {
-	var review admissionv1.AdmissionReview
-	if err := json.Unmarshal(answer, &review); err != nil || review.Response == nil || !review.Response.Allowed {
-		return fmt.Errorf("the pod was not admitted: %s", answer)
+func create(ctx context.Context, c *cluster.Cluster, text string, object client.Object) error {
+	if err := yaml.UnmarshalStrict([]byte(text), object); err != nil {
+		return err
 	}
-	for _, text := range w.patched {
-		if !strings.Contains(string(review.Response.Patch), text) {
-			return fmt.Errorf("the patch lacks %q: %s", text, review.Response.Patch)
-		}
-	}
-	return nil
+	return c.Client.Create(ctx, object)
 }

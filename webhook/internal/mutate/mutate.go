@@ -1,0 +1,81 @@
+// Package mutate changes a new pod, and writes the change as a patch, with no I/O.
+// It refuses nothing, so that the rules can list every violation at once.
+package mutate
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/policy/fencing"
+	"kubestow.io/kubestow/internal/policy/moverpod"
+	"kubestow.io/kubestow/internal/policy/podintent"
+	"kubestow.io/kubestow/internal/policy/profile"
+	"kubestow.io/kubestow/webhook/internal/podimport"
+)
+
+// Facts are all that Pod needs to know of the cluster.
+type Facts struct {
+	profile.Facts
+	// Spec is the namespace's effective Profile. With none, the pod stays as it is.
+	Spec *v1alpha1.ProfileSpec
+	// AwaitsImport is set if an Import has yet to fill one of the pod's claims.
+	AwaitsImport bool
+	// Fenced is nil for a pod that fencing does not select.
+	Fenced *fencing.Result
+}
+
+// Pod injects a pod's import, gates and holds it, and applies its Profile. Called
+// again on its own result, it changes nothing.
+func Pod(pod *corev1.Pod, facts Facts, mover moverpod.Image) {
+	if facts.Spec == nil {
+		return
+	}
+	// The rules report the faults of an import.
+	if request, _ := podimport.Parse(pod); request != nil {
+		profile.MarkApplied(pod, request.Inject(pod, mover, facts.Spec, facts.Facts)...)
+	}
+	if facts.AwaitsImport && addGate(pod, v1alpha1.GateImport) {
+		profile.MarkApplied(pod, profile.AppliedGate)
+	}
+	// A verdict that the pod came with was forged, or copied with another pod.
+	delete(pod.Annotations, v1alpha1.AnnotationFencing)
+	if facts.Fenced != nil {
+		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1alpha1.AnnotationFencing, string(facts.Fenced.Verdict))
+	}
+	if facts.Fenced.Held() {
+		if stays, waits := stayOnLostNode(pod), addGate(pod, v1alpha1.GateFencing); stays || waits {
+			profile.MarkApplied(pod, profile.AppliedHold)
+		}
+	}
+	profile.Apply(pod, facts.Spec, facts.Facts)
+}
+
+// addGate reports whether it changed the pod. The API server refuses a gate on a pod that has a node.
+func addGate(pod *corev1.Pod, name string) bool {
+	if pod.Spec.NodeName != "" || podintent.HasGate(pod, name) {
+		return false
+	}
+	pod.Spec.SchedulingGates = append(pod.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: name})
+	return true
+}
+
+// stayOnLostNode keeps a pod from being evicted, and reports whether that changed it.
+func stayOnLostNode(pod *corev1.Pod) bool {
+	if fencing.HasHold(pod) {
+		return false
+	}
+	// Eviction goes by the first match. One that also covers other taints stays, behind ours.
+	list := pod.Spec.Tolerations
+	switch at := slices.IndexFunc(list, fencing.ToleratesUnreachable); {
+	case at < 0:
+		pod.Spec.Tolerations = append(list, fencing.HoldToleration)
+	case list[at].Key == corev1.TaintNodeUnreachable:
+		list[at] = fencing.HoldToleration
+	default:
+		pod.Spec.Tolerations = slices.Insert(list, at, fencing.HoldToleration)
+	}
+	return true
+}
