@@ -45,7 +45,7 @@ type injected struct {
 }
 
 // Inject applies a fault to new requests, until lift is called. That also
-// releases the responses that it holds.
+// releases the responses that it stalls.
 func (s *Server) Inject(fault Fault) (lift func()) {
 	f := &injected{Fault: fault, lifted: make(chan struct{})}
 	s.mu.Lock()

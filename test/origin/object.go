@@ -17,7 +17,7 @@ type Object struct {
 	etag    string
 }
 
-// Bytes is an object that holds data. As in S3, its ETag is the data's MD5.
+// Bytes is an object that contains data. As in S3, its ETag is the data's MD5.
 func Bytes(data []byte) Object {
 	return Object{bytes.NewReader(data), int64(len(data)), fmt.Sprintf(`"%x"`, md5.Sum(data))}
 }

@@ -100,7 +100,7 @@ func (s *Server) tlsConfig(ip net.IP) (*tls.Config, error) {
 	return &tls.Config{Certificates: []tls.Certificate{certificate}}, err
 }
 
-// Close drops every connection, held ones too.
+// Close drops every connection, stalled ones too.
 func (s *Server) Close() { _ = s.http.Close() }
 
 // Put adds or replaces an object, and returns its HTTP URL. Responses that are

@@ -86,7 +86,7 @@ func TestHoldGoesOnWithTheOldContent(t *testing.T) {
 	defer func() { _ = response.Body.Close() }()
 	var got bytes.Buffer
 	if _, err := io.CopyN(&got, response.Body, 70_000); err != nil || f.BytesServed() != 70_000 {
-		t.Fatalf("served %d bytes while held: %v", f.BytesServed(), err)
+		t.Fatalf("served %d bytes while stalled: %v", f.BytesServed(), err)
 	}
 	f.Put("a", Generated(2, 300_000))
 	lift()

@@ -196,8 +196,8 @@ func (f *fixture) write(name, data string) {
 	f.must(os.WriteFile(name, []byte(data), 0o644))
 }
 
-// holds checks every file and empty directory ("name/") outside the state directory.
-func (f *fixture) holds(want map[string]string) {
+// contains checks every file and empty directory ("name/") outside the state directory.
+func (f *fixture) contains(want map[string]string) {
 	f.Helper()
 	brief := func(data string) string {
 		if len(data) > 40 {

@@ -36,7 +36,7 @@ func TestRenewedLinkResumesAndLeavesNoTrace(t *testing.T) {
 	wantNoTrace()
 	f.sign("sig=" + signature + "2")
 	result := f.succeed()
-	f.holds(map[string]string{"file": string(data)})
+	f.contains(map[string]string{"file": string(data)})
 	wantNoTrace()
 	if said := f.log.String() + string(result.Encode()); !strings.Contains(said, "Resuming after 1000 bytes") || strings.Contains(said, signature) {
 		t.Errorf("the mover said: %s", said)

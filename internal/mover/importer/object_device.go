@@ -21,7 +21,9 @@ import (
 const signatureBytes = 1 << 20
 
 // device is a block device. Its journal is in its own last bytes, because
-// nothing else outlives the pod.
+// nothing else outlives the pod. It is written in place, so Overwrite destroys
+// its data before the checksum is known. An image that reaches into the journal
+// leaves no marker, and a later run with new scratch space finds other data there.
 type device struct {
 	file    *os.File
 	size    int64
@@ -64,7 +66,7 @@ func (d *device) load() error {
 		return err
 	}
 	if d.size < signatureBytes {
-		return failure.New(moverapi.ReasonTooLarge, "%s holds %d bytes, and a device must have at least %d", d.file.Name(), d.size, signatureBytes)
+		return failure.New(moverapi.ReasonTooLarge, "%s has %d bytes, and a device must have at least %d", d.file.Name(), d.size, signatureBytes)
 	}
 	if d.journal, err = journal.Read(d.file, d.journalAt()); err != nil {
 		return err
@@ -110,7 +112,7 @@ func (d *device) claim(overwrite bool) error {
 				return err
 			}
 			if bytes.Count(data, []byte{0}) != len(data) {
-				return failure.New(moverapi.ReasonTargetNotEmpty, "%s holds data that is not this import's partial copy: set overwrite to replace it", d.file.Name())
+				return failure.New(moverapi.ReasonTargetNotEmpty, "%s contains data that is not this import's partial copy: set overwrite to replace it", d.file.Name())
 			}
 		}
 	}
@@ -162,7 +164,8 @@ func (d *device) finish(marker moverapi.Marker) error {
 }
 
 // close notes how a failed run leaves the device's start, so that the claim
-// lapses once anyone else has written there.
+// lapses once anyone else has written there. A kill during unpacking, or before
+// the first saved position, leaves a claim that does not lapse.
 func (d *device) close() {
 	if d.claimed && d.journal.Record.Object == nil {
 		if head, err := d.head(d.size); err == nil {

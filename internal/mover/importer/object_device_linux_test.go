@@ -34,7 +34,7 @@ func (f *fixture) deviceStartsWith(want []byte) {
 	got, err := os.ReadFile(f.spec.Device)
 	f.must(err)
 	if !bytes.HasPrefix(got, want) {
-		f.Error("the device does not hold the image")
+		f.Error("the device does not contain the image")
 	}
 }
 
@@ -142,10 +142,10 @@ func TestFullDiskHealsAndResumes(t *testing.T) {
 			f.serveTree(files)
 			f.spec.URL = url
 			f.fail(moverapi.ReasonNoSpace, f.spec.Dir)
-			f.holds(nil)
+			f.contains(nil)
 			f.must(syscall.Mount("tmpfs", f.spec.Dir, "tmpfs", syscall.MS_REMOUNT, "size=13m"))
 			f.succeed()
-			f.holds(files)
+			f.contains(files)
 		})
 	}
 }

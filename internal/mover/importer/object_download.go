@@ -50,7 +50,7 @@ func (d *download) journal() *journal.Journal {
 
 func (d *download) checkFits(size int64) error {
 	if dev := d.device(); dev != nil && size > dev.size {
-		return failure.New(moverapi.ReasonTooLarge, "%s needs at least %d bytes, and %s holds %d", d.im.source, size, dev.file.Name(), dev.size)
+		return failure.New(moverapi.ReasonTooLarge, "%s needs at least %d bytes, and %s has %d", d.im.source, size, dev.file.Name(), dev.size)
 	}
 	return d.im.checkSize(size)
 }
@@ -101,7 +101,7 @@ func (d *download) open(object source.Object, resumed bool) error {
 		return errors.Join(err, file.Close())
 	}
 	d.writer = d.out
-	// With its full length, the file shows that it holds a saved offset even if that follows a hole.
+	// With its full length, the file shows that it reaches a saved offset even if that follows a hole.
 	return d.out.Finish(max(object.Size, 0))
 }
 
@@ -170,7 +170,8 @@ func (d *download) byRanges(ctx context.Context, object source.Object, resumed b
 	return d.finish()
 }
 
-// inOneResponse starts from zero after every break.
+// inOneResponse starts from zero after every break. A response with neither a
+// length nor chunking cannot be told from one that was cut short, except by a checksum.
 func (d *download) inOneResponse(ctx context.Context, p *probe) error {
 	var furthest int64
 	return d.im.source.Retry(ctx, func() (bool, error) {

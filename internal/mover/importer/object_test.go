@@ -31,7 +31,7 @@ func TestObjectsOfEverySize(t *testing.T) {
 			if got := f.succeed(); got.Bytes != size || got.Files != 1 || got.ContentDigest != digestOf(data) {
 				t.Errorf("got %+v", got)
 			}
-			f.holds(map[string]string{"a b%.bin": string(data)})
+			f.contains(map[string]string{"a b%.bin": string(data)})
 			if n := f.scratch(); n != 0 {
 				t.Errorf("%d bytes of scratch are left", n)
 			}
@@ -50,7 +50,7 @@ func TestEachChecksumSurvivesResumingAndCatchesWrongBytes(t *testing.T) {
 			f.spec.Checksum = checksum
 			f.serve("file", content(3, 3*mib))
 			f.fail(moverapi.ReasonChecksumMismatch, strings.ToLower(checksum))
-			f.holds(nil)
+			f.contains(nil)
 			if n := f.scratch(); n != 0 {
 				t.Errorf("%d wrong bytes were kept", n)
 			}
@@ -59,7 +59,7 @@ func TestEachChecksumSurvivesResumingAndCatchesWrongBytes(t *testing.T) {
 			if got, whole := f.asked(func() { f.succeed() }); got != 3*mib-100_001+unpack.HeadBytes || whole != nil {
 				t.Errorf("resuming asked for %d bytes and %v", got, whole)
 			}
-			f.holds(map[string]string{"file": string(data)})
+			f.contains(map[string]string{"file": string(data)})
 		})
 	}
 }
@@ -82,7 +82,7 @@ func TestBrokenResponseGoesOnFromItsOffset(t *testing.T) {
 			}) {
 				t.Errorf("no request went on from byte %d", fault.After)
 			}
-			f.holds(map[string]string{"file": string(data)})
+			f.contains(map[string]string{"file": string(data)})
 			if !strings.Contains(f.log.String(), "Retrying") {
 				t.Errorf("the log tells of no retry: %s", &f.log)
 			}
@@ -97,13 +97,13 @@ func TestSlowTransferIsNeverCut(t *testing.T) {
 	f.spec.IdleTimeout = time.Second
 	f.origin.Inject(origin.Fault{BytesPerSecond: 20_000})
 	f.succeed()
-	f.holds(map[string]string{"file": string(data)})
+	f.contains(map[string]string{"file": string(data)})
 	if n := f.origin.Requests(); n != 2 {
 		t.Errorf("made %d requests, want the probe and one more: %s", n, &f.log)
 	}
 }
 
-func TestBandwidthLimitHoldsOverAllConnections(t *testing.T) {
+func TestBandwidthLimitAppliesOverAllConnections(t *testing.T) {
 	f := newFixture(t)
 	f.serve("file", content(6, 2*mib))
 	f.spec.BandwidthLimit = 2 * mib
@@ -138,7 +138,7 @@ func TestStartsCleanWhenPartsCannotBeJoined(t *testing.T) {
 			f.serve("file", fresh)
 			f.origin.Inject(c.fault)
 			f.succeed()
-			f.holds(map[string]string{"file": string(fresh)})
+			f.contains(map[string]string{"file": string(fresh)})
 		})
 	}
 }
@@ -156,7 +156,7 @@ func TestObjectReplacedDuringTheRun(t *testing.T) {
 	if got := wait(); got.ContentDigest != digestOf(fresh) {
 		t.Errorf("got %+v", got)
 	}
-	f.holds(map[string]string{"file": string(fresh)})
+	f.contains(map[string]string{"file": string(fresh)})
 }
 
 func TestOddServers(t *testing.T) {
@@ -195,7 +195,7 @@ func TestOddServers(t *testing.T) {
 			f := newFixture(t)
 			f.serveBy(handler)
 			f.succeed()
-			f.holds(map[string]string{"file": string(data)})
+			f.contains(map[string]string{"file": string(data)})
 		})
 	}
 }
@@ -206,7 +206,7 @@ func TestZerosBecomeHoles(t *testing.T) {
 	copy(data[5*mib:], "in the middle")
 	f.serve("disk", data)
 	f.succeed()
-	f.holds(map[string]string{"disk": string(data)})
+	f.contains(map[string]string{"disk": string(data)})
 	info, err := os.Stat(filepath.Join(f.spec.Dir, "disk"))
 	f.must(err)
 	if used := info.Sys().(*syscall.Stat_t).Blocks * 512; used > 16*mib {
@@ -244,7 +244,7 @@ func TestSizeLimit(t *testing.T) {
 		f.serve("file.gz", packed)
 		f.spec.Unpack, f.spec.MaxSize = true, int64(len(packed))+mib-1
 		f.fail(moverapi.ReasonTooLarge)
-		f.holds(nil)
+		f.contains(nil)
 		f.spec.MaxSize++
 		if got := f.served(func() { f.succeed() }); got > unpack.HeadBytes {
 			t.Errorf("fetched %d bytes again", got)
@@ -290,7 +290,7 @@ func TestFailuresOfTheSource(t *testing.T) {
 			if text := string(result.Encode()) + f.log.String(); strings.Contains(text, "hunter") {
 				t.Errorf("a secret is in %s", text)
 			}
-			f.holds(nil)
+			f.contains(nil)
 			lift()
 			f.succeed()
 		})

@@ -22,6 +22,8 @@ const (
 	minObjectCharge = 4096
 )
 
+// importPrefix takes no snapshot: each object is of the version that was listed,
+// and is checked by that version and its size.
 func (im *Importer) importPrefix(ctx context.Context) (moverapi.Marker, error) {
 	var marker moverapi.Marker
 	to := treeDestination(im.spec)

@@ -24,7 +24,8 @@ const prefixConnections = 16
 
 // treeCopy fetches a plan's entries into a directory. Small objects are written
 // side by side, and large ones in turn, each by many requests. No file is
-// flushed by itself: each checkpoint flushes the filesystem once.
+// flushed by itself: each checkpoint flushes the filesystem once, and so also
+// waits for other writers there.
 type treeCopy struct {
 	im          *Importer
 	tree        *os.Root

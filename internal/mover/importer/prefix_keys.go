@@ -47,7 +47,7 @@ func (c *keyChecker) check(object source.Object) (string, error) {
 	elements := strings.Split(clean, "/")
 	switch {
 	case (isFolder || name == "") && object.Size > 0:
-		return bad("ends in a slash but holds data")
+		return bad("ends in a slash but contains data")
 	case name == "":
 		return "", nil
 	case clean == "." || !fs.ValidPath(clean) || strings.ContainsRune(clean, 0):

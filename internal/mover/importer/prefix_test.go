@@ -32,7 +32,7 @@ func TestKeyOrPrefix(t *testing.T) {
 			} else {
 				f.succeed()
 			}
-			f.holds(want)
+			f.contains(want)
 		})
 	}
 }
@@ -60,7 +60,7 @@ func TestPrefixOfManyPagesAndOddKeys(t *testing.T) {
 	if got := f.succeed(); got.Files != int64(len(files)-1) || got.ContentDigest != manifestDigest(files) {
 		t.Errorf("got %+v, want the digest %s", got, manifestDigest(files))
 	}
-	f.holds(files)
+	f.contains(files)
 }
 
 func TestResumedPrefixFetchesOnlyWhatItLacks(t *testing.T) {
@@ -75,7 +75,7 @@ func TestResumedPrefixFetchesOnlyWhatItLacks(t *testing.T) {
 	f.await("a saved position", func() bool { r := f.saved(); return r.Prefix != nil && r.Prefix.At.Offset == 70_000 })
 	stop()
 	lift()
-	f.holds(nil)
+	f.contains(nil)
 
 	for _, name := range []string{"c/gone", "d", "h/gone-ahead"} {
 		f.origin.Delete("set/" + name)
@@ -94,7 +94,7 @@ func TestResumedPrefixFetchesOnlyWhatItLacks(t *testing.T) {
 	if result.ContentDigest != manifestDigest(files) {
 		t.Errorf("the digest is %s, want %s", result.ContentDigest, manifestDigest(files))
 	}
-	f.holds(files)
+	f.contains(files)
 }
 
 func TestPrefixChangedBetweenListingAndReading(t *testing.T) {
@@ -110,7 +110,7 @@ func TestPrefixChangedBetweenListingAndReading(t *testing.T) {
 	if got := wait(); !got.Succeeded {
 		t.Fatalf("got %+v", got)
 	}
-	f.holds(map[string]string{"a": "first", "b": "new"})
+	f.contains(map[string]string{"a": "first", "b": "new"})
 }
 
 func TestLaterCopyMustEqualTheFirst(t *testing.T) {
@@ -127,7 +127,7 @@ func TestLaterCopyMustEqualTheFirst(t *testing.T) {
 			f.origin.Put("set/a", origin.Bytes([]byte("uno")))
 			f.spec.RejectVersion = f.fail(moverapi.ReasonContentChanged, f.spec.ExpectDigest).SourceVersion
 			f.fail(moverapi.ReasonVersionRejected)
-			f.holds(nil)
+			f.contains(nil)
 		})
 	}
 }
@@ -150,7 +150,7 @@ func TestPrefixIsRefusedBeforeAnyDownload(t *testing.T) {
 			if got := f.served(func() { f.fail(c.reason) }); got != 0 {
 				t.Errorf("fetched %d bytes", got)
 			}
-			f.holds(map[string]string{"theirs/a": "kept"})
+			f.contains(map[string]string{"theirs/a": "kept"})
 		})
 	}
 }

@@ -14,7 +14,7 @@ import (
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
-// checkVacant refuses a destination that holds data, unless that may be replaced.
+// checkVacant refuses a destination that contains data, unless that may be replaced.
 func (im *Importer) checkVacant(to string) error {
 	if to == wholeDir || im.spec.Overwrite && to != lostAndFound {
 		return nil

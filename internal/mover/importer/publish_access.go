@@ -73,7 +73,7 @@ func (w *workspace) isEmptyDir(name string) bool {
 	return err == nil && !found
 }
 
-// writersOf gives the bits by which others than its owner may replace what a directory holds.
+// writersOf gives the bits by which others than its owner may replace what a directory contains.
 func writersOf(dir fs.FileInfo) fs.FileMode {
 	if dir.Mode()&fs.ModeSticky != 0 {
 		return 0

@@ -74,7 +74,7 @@ func TestEmptyDirectoryKeepsItsOwnerAndMode(t *testing.T) {
 			f.serveTree(files)
 			f.spec.Path = path
 			f.succeed()
-			f.holds(map[string]string{"data/a": "1", "data/d/b": "2"})
+			f.contains(map[string]string{"data/a": "1", "data/d/b": "2"})
 			if diff := cmp.Diff(before, inodeOf(f.stat("data"))); diff != "" {
 				t.Error(diff)
 			}
@@ -96,5 +96,5 @@ func TestFillingThatWasCutShortKeepsWhatHadMoved(t *testing.T) {
 	}))
 	w.close()
 	f.succeed()
-	f.holds(map[string]string{"data/a": "1", "data/b": "2"})
+	f.contains(map[string]string{"data/a": "1", "data/b": "2"})
 }

@@ -36,7 +36,7 @@ func TestWhereOutputLands(t *testing.T) {
 			f.serve(c.key, c.data)
 			f.spec.Path, f.spec.Unpack, f.spec.Owner, f.spec.Checksum = c.path, true, "owner", digestOf(c.data)
 			result := f.succeed()
-			f.holds(c.want)
+			f.contains(c.want)
 			root, err := os.OpenRoot(f.spec.Dir)
 			f.must(err)
 			defer func() { _ = root.Close() }()
@@ -65,7 +65,7 @@ func TestBadArchivePublishesNothing(t *testing.T) {
 			f.serve("x", data)
 			f.spec.Unpack = true
 			f.fail(moverapi.ReasonBadArchive)
-			f.holds(nil)
+			f.contains(nil)
 			if n := f.scratch(); n != 0 {
 				t.Errorf("%d bytes are left", n)
 			}
@@ -84,10 +84,10 @@ func TestOtherDataIsReplacedOnlyOnRequest(t *testing.T) {
 		}
 		f.spec.Overwrite, f.spec.Checksum = true, digestOf(nil)
 		f.fail(moverapi.ReasonChecksumMismatch)
-		f.holds(map[string]string{"file": "theirs"})
+		f.contains(map[string]string{"file": "theirs"})
 		f.spec.Checksum = ""
 		f.succeed()
-		f.holds(map[string]string{"file": "ours"})
+		f.contains(map[string]string{"file": "ours"})
 	})
 	t.Run("archive", func(t *testing.T) {
 		f := newFixture(t)
@@ -98,10 +98,10 @@ func TestOtherDataIsReplacedOnlyOnRequest(t *testing.T) {
 		f.serve("x.tar", tarred(map[string]string{"a": "5", "b/new": "6", "c": "7"}))
 		f.spec.Unpack = true
 		f.fail(moverapi.ReasonTargetNotEmpty)
-		f.holds(theirs)
+		f.contains(theirs)
 		f.spec.Overwrite = true
 		f.succeed()
-		f.holds(map[string]string{"a": "5", "b/new": "6", "c": "7", "other": "3", "lost+found/x": "4"})
+		f.contains(map[string]string{"a": "5", "b/new": "6", "c": "7", "other": "3", "lost+found/x": "4"})
 	})
 	t.Run("written during the download", func(t *testing.T) {
 		f := newFixture(t)
@@ -109,13 +109,13 @@ func TestOtherDataIsReplacedOnlyOnRequest(t *testing.T) {
 		lift := f.origin.Inject(origin.Fault{Hold: true, After: 1000})
 		im, wait, _ := f.start()
 		f.await("the first bytes", func() bool { return im.Progress().BytesDone > 0 })
-		f.holds(nil)
+		f.contains(nil)
 		f.write("file", "theirs")
 		lift()
 		if got := wait(); got.Reason != moverapi.ReasonTargetNotEmpty {
 			t.Errorf("got %+v", got)
 		}
-		f.holds(map[string]string{"file": "theirs"})
+		f.contains(map[string]string{"file": "theirs"})
 	})
 	t.Run("an empty directory is no data", func(t *testing.T) {
 		f := newFixture(t)
@@ -123,7 +123,7 @@ func TestOtherDataIsReplacedOnlyOnRequest(t *testing.T) {
 		f.serveTree(map[string]string{"a": "1"})
 		f.spec.Path = "p"
 		f.succeed()
-		f.holds(map[string]string{"p/a": "1"})
+		f.contains(map[string]string{"p/a": "1"})
 	})
 }
 
@@ -137,7 +137,7 @@ func TestSymlinkCannotLeadOutOfTheVolume(t *testing.T) {
 			f.spec.Path, f.spec.Overwrite = "p/file", true
 			f.fail(moverapi.ReasonTargetUnwritable)
 			f.spec.Dir = outside
-			f.holds(nil)
+			f.contains(nil)
 		})
 	}
 }
@@ -158,7 +158,7 @@ func TestFinishedOwnerNeverRunsAgain(t *testing.T) {
 			if diff := cmp.Diff(want, f.succeed()); diff != "" || f.origin.Requests() != before {
 				t.Errorf("made %d requests; result (-want +got):\n%s", f.origin.Requests()-before, diff)
 			}
-			f.holds(map[string]string{"other": "the application's"})
+			f.contains(map[string]string{"other": "the application's"})
 		})
 	}
 }
@@ -172,14 +172,14 @@ func TestRepeatedCommand(t *testing.T) {
 	}
 	f.must(os.Remove(filepath.Join(f.spec.Dir, "file")))
 	f.succeed()
-	f.holds(map[string]string{"file": "one"})
+	f.contains(map[string]string{"file": "one"})
 	f.write("file", "edited")
 	f.fail(moverapi.ReasonTargetNotEmpty)
 	f.spec.Overwrite = true
 	f.succeed()
 	f.serve("file", []byte("two"))
 	f.succeed()
-	f.holds(map[string]string{"file": "two"})
+	f.contains(map[string]string{"file": "two"})
 }
 
 func TestMoversOnOneTargetExcludeEachOther(t *testing.T) {
@@ -203,7 +203,7 @@ func TestMoversOnOneTargetExcludeEachOther(t *testing.T) {
 	if a, b := first(), second(); !a.Succeeded || a.AlreadyDone || !b.AlreadyDone {
 		t.Errorf("the init containers ended with %+v and %+v", a, b)
 	}
-	f.holds(map[string]string{"file": string(data), "elsewhere/a": "1"})
+	f.contains(map[string]string{"file": string(data), "elsewhere/a": "1"})
 }
 
 func TestAbandonedCopyOfTheTargetIsDeleted(t *testing.T) {
@@ -239,7 +239,7 @@ func TestPublishingIsCompletedAfterACrash(t *testing.T) {
 			}))
 			w.close()
 			f.succeed()
-			f.holds(map[string]string{"a/file": "a", "b/file": "b", "c/file": "c"})
+			f.contains(map[string]string{"a/file": "a", "b/file": "b", "c/file": "c"})
 			if got := f.succeed(); !got.AlreadyDone || got.Files != 3 {
 				t.Errorf("got %+v", got)
 			}
@@ -267,7 +267,7 @@ func TestRepeatedCommandRestoresOutputDeletedFromAmongOtherFiles(t *testing.T) {
 			}
 			f.must(os.RemoveAll(filepath.Join(f.spec.Dir, c.gone)))
 			f.succeed()
-			f.holds(map[string]string{c.dir + "other": "the user's", c.file: "one"})
+			f.contains(map[string]string{c.dir + "other": "the user's", c.file: "one"})
 		})
 	}
 }

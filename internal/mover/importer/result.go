@@ -69,7 +69,7 @@ func (im *Importer) describeDenial(ctx context.Context, err error) (*moverapi.Ow
 	case found.Empty():
 		text += "; the volume is empty, so set fsGroup in the pod's securityContext"
 	default:
-		text += "; set fsGroup in the pod's securityContext, which also gives that group the files that the volume already holds"
+		text += "; set fsGroup in the pod's securityContext, which also gives that group the files that the volume already contains"
 	}
 	return found, text
 }

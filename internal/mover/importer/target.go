@@ -55,7 +55,7 @@ func fileDestination(spec moverapi.ImportSpec, name string) (string, error) {
 	return to, nil
 }
 
-// target is the narrowest place that is sure to hold the output.
+// target is the narrowest place that is sure to contain the output.
 func (im *Importer) target() (string, error) {
 	switch {
 	case im.spec.Device != "":

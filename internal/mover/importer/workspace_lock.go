@@ -36,6 +36,7 @@ func (im *Importer) lock(ctx context.Context, target string) error {
 
 // lock excludes other runs of this owner, and movers whose target has the same
 // first element or is the whole directory. The kernel frees a dead mover's locks.
+// They reach other nodes only on a filesystem whose flock does.
 func (w *workspace) lock(target string) error {
 	if err := w.makeDirs(moverapi.StateDir, w.common); err != nil {
 		return err

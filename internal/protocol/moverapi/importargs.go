@@ -25,7 +25,7 @@ func (s *ImportSpec) AddFlags(f *pflag.FlagSet) {
 	f.StringVar(&s.Checksum, "checksum", "", "sha256:, sha512:, sha1: or md5: and the `digest` of the object as stored")
 	s.Unpack, s.MaxSize, s.BandwidthLimit = false, 0, 0
 	f.Var((*unpackValue)(&s.Unpack), "unpack", "none, or auto: decompress gz, zst and xz, extract tar, convert qcow2 to raw")
-	f.Var((*sizeValue)(&s.MaxSize), "max-size", "most that output and scratch may hold together, such as 1Gi")
+	f.Var((*sizeValue)(&s.MaxSize), "max-size", "most that output and scratch may take together, such as 1Gi")
 	f.Var((*sizeValue)(&s.BandwidthLimit), "bandwidth-limit", "most bytes to download per second, such as 100Mi")
 	f.DurationVar(&s.IdleTimeout, "idle-timeout", 0, "reconnect after this much silence (default "+DefaultIdleTimeout.String()+")")
 	f.IntVar(&s.Connections, "connections", 0, "most requests at once (default 8 for an object, 16 for a prefix)")

@@ -38,7 +38,7 @@ const (
 type ImportSpec struct {
 	// URL has one of Schemes. In a bucket, a trailing slash is a prefix.
 	URL string
-	// Dir is the root of the volume, and holds StateDir. With Device it is only
+	// Dir is the root of the volume, and contains StateDir. With Device it is only
 	// scratch space, and need not outlive the pod.
 	Dir string
 	// Path is what to create within Dir: the file for one object, the directory
@@ -58,7 +58,7 @@ type ImportSpec struct {
 	Checksum string
 	// Unpack decompresses, extracts and converts one object, by its content.
 	Unpack bool
-	// MaxSize is the most bytes that output and scratch may hold together; 0 is no limit.
+	// MaxSize is the most bytes that output and scratch may take together; 0 is no limit.
 	MaxSize int64
 	// BandwidthLimit is in bytes per second; 0 is no limit.
 	BandwidthLimit int64
@@ -108,7 +108,7 @@ func (s ImportSpec) IsPrefix() bool {
 }
 
 // Validate reports every reason why the mover would refuse s. No error repeats
-// the URL, which may hold a secret.
+// the URL, which may contain a secret.
 func (s ImportSpec) Validate() error {
 	errs := []error{validateURL(s.URL), ValidatePath(s.Path)}
 	refuse := func(bad bool, format string, args ...any) {

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// StateDir is the directory, in ImportSpec.Dir, that holds all that the
+	// StateDir is the directory, in ImportSpec.Dir, that contains all that the
 	// mover keeps: locks, partial copies and markers.
 	StateDir = ".kubestow"
 	// MarkerVersion is the format of Marker.

@@ -29,9 +29,9 @@ const (
 	ReasonSourceUnstable   Reason = "SourceUnstable"   // the source kept changing while it was read
 	ReasonNoSpace          Reason = "NoSpace"          // the disk, its inodes or a quota ran out
 	ReasonTooLarge         Reason = "TooLarge"         // past MaxSize, or the end of the device
-	ReasonTargetNotEmpty   Reason = "TargetNotEmpty"   // it holds other data, and Overwrite is not set
+	ReasonTargetNotEmpty   Reason = "TargetNotEmpty"   // it contains other data, and Overwrite is not set
 	ReasonTargetUnwritable Reason = "TargetUnwritable" // permissions, a read-only mount or an I/O error
-	ReasonTargetBusy       Reason = "TargetBusy"       // another mover holds the lock
+	ReasonTargetBusy       Reason = "TargetBusy"       // another mover has the lock
 	ReasonBadArchive       Reason = "BadArchive"       // corrupt, unsupported or unsafe to unpack
 	ReasonBadKey           Reason = "BadKey"           // an object's key cannot be a path in the target
 	ReasonInterrupted      Reason = "Interrupted"      // stopped by a signal; the next run resumes
@@ -47,7 +47,7 @@ type Result struct {
 	// OtherPath is where that run's output went, if this one asked for another place.
 	OtherPath string `json:"otherPath,omitempty"`
 	Reason    Reason `json:"reason,omitempty"`
-	// Message names the cause, and holds no credential or query string.
+	// Message names the cause, and contains no credential or query string.
 	Message string `json:"message,omitempty"`
 	// Bytes and Files count what was published.
 	Bytes int64 `json:"bytes,omitempty"`

@@ -63,7 +63,7 @@ func Read(file *os.File, base int64) (*Journal, error) {
 		var r Record
 		if err := json.Unmarshal(text, &r); err != nil || r.Version != stateVersion {
 			return nil, failure.New(moverapi.ReasonTargetNotEmpty,
-				"%s holds state of version %d, and this mover reads version %d: use the mover that wrote it, or delete it", file.Name(), r.Version, stateVersion)
+				"%s contains state of version %d, and this mover reads version %d: use the mover that wrote it, or delete it", file.Name(), r.Version, stateVersion)
 		}
 		if r.Sequence > j.Record.Sequence {
 			j.Record = r

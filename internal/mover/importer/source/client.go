@@ -42,7 +42,7 @@ func newClient(spec moverapi.ImportSpec, ca string, redactor *Redactor) (*client
 			roots = x509.NewCertPool()
 		}
 		if !roots.AppendCertsFromPEM([]byte(ca)) {
-			return nil, failure.New(moverapi.ReasonUnauthorized, "%s holds no PEM certificate", moverapi.KeyCA)
+			return nil, failure.New(moverapi.ReasonUnauthorized, "%s contains no PEM certificate", moverapi.KeyCA)
 		}
 	}
 	idle := cmp.Or(spec.IdleTimeout, moverapi.DefaultIdleTimeout)
@@ -101,7 +101,8 @@ func (c idleConn) Write(p []byte) (int, error) {
 }
 
 // checkRedirect is stricter than net/http, which hands credentials to other
-// ports and subdomains, and a signed query to anyone as the Referer.
+// ports and subdomains, and a signed query to anyone as the Referer. It does
+// not bound where a redirect leads: that is for a NetworkPolicy.
 func checkRedirect(next *http.Request, via []*http.Request, verified bool) error {
 	first := via[0]
 	switch {

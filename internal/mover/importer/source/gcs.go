@@ -29,7 +29,10 @@ var gcsScheme = scheme{
 
 const gcsScope = "https://www.googleapis.com/auth/devstorage.read_only"
 
-// gcsStore speaks the JSON API of Google Cloud Storage.
+// gcsStore speaks the JSON API of Google Cloud Storage. Google's smallest client,
+// google.golang.org/api/storage/v1, would replace only the two requests below.
+// It brings gRPC, which was measured at 8 MiB more binary and 7 MiB more memory
+// in every mover, whatever its source.
 type gcsStore struct {
 	client *client
 	// objects is the URL of the bucket's collection of objects.

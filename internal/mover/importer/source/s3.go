@@ -37,6 +37,10 @@ const (
 var regionName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,63}$`)
 
 // s3Store has the SDK address, sign and parse. Sending and retrying stay with this package.
+// The SDK takes about 0.1 ms of CPU for each request, which is small beside a round trip to a store.
+//
+// Requester-pays buckets and customer-supplied keys are not supported, and a
+// directory bucket cannot be a prefix, as it does not list in order.
 type s3Store struct {
 	api    *s3.Client
 	client *client

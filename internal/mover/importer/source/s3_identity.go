@@ -23,7 +23,7 @@ import (
 // the Secret's, or the SDK's usual chain, or none.
 //
 // The node's own role is used only on request. It is not the tenant's, and
-// looking for it would hold up every read of a public bucket outside EC2.
+// looking for it would delay every read of a public bucket outside EC2.
 func resolveAWS(ctx context.Context, c *client, o moverapi.S3Options, s secret) (moverapi.S3Options, aws.CredentialsProvider, error) {
 	nodeRole := strings.EqualFold(os.Getenv("AWS_EC2_METADATA_DISABLED"), "false")
 	shared := c.Transport.(*http.Transport)

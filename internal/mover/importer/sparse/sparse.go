@@ -1,5 +1,5 @@
 // Package sparse writes data without storing its zeros: they become holes in a
-// file, and are really zeroed on a block device, which may hold old data.
+// file, and are really zeroed on a block device, which may contain old data.
 package sparse
 
 import (
@@ -113,7 +113,7 @@ func (w *Writer) Finish(size int64) error {
 
 func (w *Writer) checkFits(end int64) error {
 	if w.device && end > w.existing {
-		return fmt.Errorf("%s holds %d bytes, and at least %d are needed: %w", w.file.Name(), w.existing, end, syscall.ENOSPC)
+		return fmt.Errorf("%s has %d bytes, and at least %d are needed: %w", w.file.Name(), w.existing, end, syscall.ENOSPC)
 	}
 	return nil
 }
@@ -129,7 +129,7 @@ func (w *Writer) writeZeros(off, end int64) error {
 	return nil
 }
 
-// nextRun measures the leading blocks of p that are all zero, or all hold data.
+// nextRun measures the leading blocks of p that are all zero, or all contain data.
 // Blocks are aligned in the file, in which p starts at off.
 func nextRun(p []byte, off int64) (n int, zero bool) {
 	n = min(len(p), blockSize-int(off%blockSize))

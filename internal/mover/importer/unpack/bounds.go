@@ -20,7 +20,7 @@ type feed struct {
 
 func (f *feed) Read(p []byte) (int, error) {
 	if f.in.failure == nil && (f.taken-freeInnerBytes)/maxInnerRatio > f.to.given {
-		f.in.failure = fmt.Errorf("%w: %d MiB of the inner %s data hold only %d bytes, as empty members or padding do; compress it once",
+		f.in.failure = fmt.Errorf("%w: %d MiB of the inner %s data contain only %d bytes, as empty members or padding do; compress it once",
 			ErrUnsupported, f.taken>>20, f.to.format, f.to.given)
 	}
 	if err := f.in.check(); err != nil {

@@ -16,7 +16,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// bomb is a zstd file that holds head, and then 64 GiB of unit.
+// bomb is a zstd file that contains head, and then 64 GiB of unit.
 func bomb(head, unit []byte) []byte {
 	encoder := must(zstd.NewWriter(nil))
 	frame := encoder.EncodeAll(bytes.Repeat(unit, 4<<20/len(unit)), nil)

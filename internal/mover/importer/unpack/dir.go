@@ -43,7 +43,7 @@ func (t *tree) closeFrom(depth int) {
 	t.open = t.open[:depth]
 }
 
-// parent opens the directory that holds path, making what is missing. It is valid until the next call.
+// parent opens the directory that contains path, making what is missing. It is valid until the next call.
 func (t *tree) parent(path []string) (dir *os.Root, name string, err error) {
 	dir = t.top
 	for depth, name := range path[:len(path)-1] {

@@ -43,7 +43,7 @@ func wantError(t *testing.T, err, class error, text string) {
 // fixture reads a file that testdata/generate.sh made with the real tools.
 func fixture(name string) []byte { return must(os.ReadFile(filepath.Join("testdata", name))) }
 
-// text is what the compressed fixtures hold.
+// text is what the compressed fixtures contain.
 func text() []byte {
 	var b []byte
 	for i := range 300 {
@@ -117,7 +117,7 @@ func wantFile(t *testing.T, data, want []byte) (path string) {
 		t.Errorf("got %+v for one file of %d bytes", result, len(want))
 	}
 	if left := must(os.ReadDir(dir)); len(left) != 1 {
-		t.Errorf("the directory holds %v, want only the output", left)
+		t.Errorf("the directory contains %v, want only the output", left)
 	}
 	return path
 }

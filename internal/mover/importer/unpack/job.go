@@ -48,7 +48,7 @@ func (j *job) charge(n int64) error {
 
 func checkFits(out *sparse.Writer, size int64) error {
 	if capacity, isDevice := out.Capacity(); isDevice && size > capacity {
-		return fmt.Errorf("%w: unpacking needs at least %d bytes, and the device holds %d", ErrTooLarge, size, capacity)
+		return fmt.Errorf("%w: unpacking needs at least %d bytes, and the device has %d", ErrTooLarge, size, capacity)
 	}
 	return nil
 }

@@ -71,6 +71,7 @@ func checkQcow2Header(head []byte) (int64, error) {
 	return int64(h.Size), nil
 }
 
+// convertQcow2 writes the current state of an image that has internal snapshots.
 func convertQcow2(c conversion) error {
 	configureQcow2()
 	image, err := qcow2.Open(c.in, nil)

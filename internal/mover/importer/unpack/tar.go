@@ -64,7 +64,8 @@ const (
 	typeVolumeLabel = 'V'
 )
 
-// An extraction writes the entries of a tar to a tree.
+// An extraction writes the entries of a tar to a tree. Owners, special mode bits,
+// ACLs and extended attributes are dropped, and files inside are not unpacked further.
 type extraction struct {
 	*job
 	tree        *tree

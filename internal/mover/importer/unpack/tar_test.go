@@ -57,7 +57,7 @@ func TestExtractsWhatGNUTarWrote(t *testing.T) {
 	}
 }
 
-// guarded is a target that holds the importer's state and has a neighbour.
+// guarded is a target that contains the importer's state and has a neighbour.
 type guarded struct{ outer, target string }
 
 func newGuarded(t *testing.T) guarded {

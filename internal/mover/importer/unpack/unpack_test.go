@@ -77,7 +77,7 @@ func TestCutOrExtendedStreamsFail(t *testing.T) {
 				}
 			}
 			for n := 1; n < len(data); n++ {
-				// pzstd's first frame is a whole one that holds nothing.
+				// pzstd's first frame is a whole one that contains nothing.
 				if n > 40 && n < len(data)-40 && n%16 != 0 || name == "pzstd.zst" && n == 12 {
 					continue
 				}
