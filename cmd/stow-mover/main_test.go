@@ -130,7 +130,7 @@ func TestTerminationLeavesAResultAndTheProgress(t *testing.T) {
 		return result
 	}
 	for i, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
-		lift := server.Inject(origin.Fault{Hold: true, After: 1000})
+		lift := server.Inject(origin.Fault{Stall: true, After: 1000})
 		saved := fmt.Appendf(nil, `"offset":%d,`, 1000*(i+1))
 		start(t, nil, spec.Args()...).signalWhen(signal, func() bool { return journalHas(spec.Dir, saved) })
 		lift()

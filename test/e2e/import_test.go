@@ -26,7 +26,7 @@ func TestImportFillsAClaimBeforeItsApplicationStarts(t *testing.T) {
 	defer source.Close()
 	object := origin.Generated(1, 4<<20)
 	source.Put("disk.img", object)
-	release := source.Inject(origin.Fault{Hold: true, After: 100 << 10})
+	release := source.Inject(origin.Fault{Stall: true, After: 100 << 10})
 	defer release()
 
 	namespace := s.Namespace(v1alpha1.DefaultProfileName)

@@ -83,7 +83,7 @@ func datasetBacksOffOneNode(t *testing.T, c *cluster.Cluster) {
 func datasetLimitSparesOtherNodes(t *testing.T, c *cluster.Cluster) {
 	r := newDatasetRig(t, c, "spare", 1, 0)
 	r.ds.Spec.Replicas, r.ds.Spec.Retry.Limit = nil, new(int32(0))
-	release := r.server.Inject(origin.Fault{Hold: true})
+	release := r.server.Inject(origin.Fault{Stall: true})
 	r.create(r.ds)
 	r.awaitPods(1, c.PodIsRunning)
 	bad := r.addNode("offline")

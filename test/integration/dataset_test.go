@@ -122,7 +122,7 @@ func datasetIsIdentical(t *testing.T, c *cluster.Cluster) {
 	first, second := r.object, origin.Generated(2, 3<<20)
 	// Without ranges each mover makes one request, which keeps the content that it began with.
 	r.server.Inject(origin.Fault{IgnoreRange: true})
-	release := r.server.Inject(origin.Fault{Hold: true, After: 1 << 20, Times: 1})
+	release := r.server.Inject(origin.Fault{Stall: true, After: 1 << 20, Times: 1})
 	occupant := r.occupy(r.nodes[1])
 	r.create(r.ds)
 	eventually(t, func(context.Context) error {
@@ -150,7 +150,7 @@ func datasetIsIdentical(t *testing.T, c *cluster.Cluster) {
 
 func datasetHasOneWriter(t *testing.T, c *cluster.Cluster) {
 	r := newDatasetRig(t, c, "twin", 2, 2)
-	release := r.server.Inject(origin.Fault{Hold: true})
+	release := r.server.Inject(origin.Fault{Stall: true})
 	occupant := r.occupy(r.nodes[1])
 	r.create(r.ds)
 	r.await("TooFewNodes")

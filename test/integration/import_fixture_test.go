@@ -211,7 +211,7 @@ func (s *importScene) wantContent(claim, name string, want []byte) {
 
 // hold stops the source within each range that a mover asks for, until it is released.
 func (s *importScene) hold() (release func()) {
-	release = s.origin.Inject(origin.Fault{Hold: true, After: 100 << 10})
+	release = s.origin.Inject(origin.Fault{Stall: true, After: 100 << 10})
 	s.Cleanup(release)
 	return release
 }

@@ -48,7 +48,7 @@ func (s *showcase) startImports() func() {
 	slowOrigin, err := origin.Start(origin.Options{})
 	must(s.T, err)
 	s.Cleanup(slowOrigin.Close)
-	s.Cleanup(slowOrigin.Inject(origin.Fault{Hold: true, After: 100 << 10}))
+	s.Cleanup(slowOrigin.Inject(origin.Fault{Stall: true, After: 100 << 10}))
 
 	done, slow, failing, given := s.importInto("done", "done"), s.importInto("slow", "slow"), s.importInto("failing", "failing"), s.importInto("given-up", "given-up")
 	slow.Spec.Source.URL = slowOrigin.Put("slow.img", origin.Generated(1, 2<<20))

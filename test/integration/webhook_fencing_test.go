@@ -165,7 +165,7 @@ func TestWebhookHoldsNoMover(t *testing.T) {
 	must(t, err)
 	t.Cleanup(server.Close)
 	url := server.Put("disk.img", origin.Bytes([]byte("disk")))
-	release := server.Inject(origin.Fault{Hold: true})
+	release := server.Inject(origin.Fault{Stall: true})
 
 	// A hostPath volume with no affinity is unfenced. Its files are on one node, so all pods go there.
 	const there = "{nodeSelector: {kubernetes.io/hostname: node-1}}"

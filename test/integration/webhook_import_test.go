@@ -27,7 +27,7 @@ func TestWebhookGatesPodsOfAnImport(t *testing.T) {
 	must(t, err)
 	t.Cleanup(server.Close)
 	source := fmt.Sprintf("{url: %q}", server.Put("disk.img", origin.Bytes([]byte("disk"))))
-	release := server.Inject(origin.Fault{Hold: true})
+	release := server.Inject(origin.Fault{Stall: true})
 
 	namespace := newNamespace(t, c, "default")
 	wantWarnings(t, c, fmt.Sprintf(importManifest, source)+injectedClaim+"\n---\napiVersion: v1\nkind: Pod"+restrictedOnClaim, "create --filename=- --namespace="+namespace)

@@ -31,9 +31,9 @@ type Fault struct {
 	// BytesPerSecond throttles each response, and so each connection.
 	BytesPerSecond int64
 
-	// Drop closes the connection. Hold goes silent until the fault is lifted, and then goes on.
-	Drop, Hold bool
-	// After is how many bytes of each response's body come before Drop or Hold.
+	// Drop closes the connection. Stall goes silent until the fault is lifted, and then goes on.
+	Drop, Stall bool
+	// After is how many bytes of each response's body come before Drop or Stall.
 	// With zero, not even the header does.
 	After int64
 }
@@ -77,15 +77,15 @@ func (s *Server) faultFor(method, key string) (e effect) {
 		e.Status, e.RedirectTo = cmp.Or(e.Status, f.Status), cmp.Or(e.RedirectTo, f.RedirectTo)
 		e.IgnoreRange, e.NoValidators = e.IgnoreRange || f.IgnoreRange, e.NoValidators || f.NoValidators
 		e.BytesPerSecond = cmp.Or(e.BytesPerSecond, f.BytesPerSecond)
-		if !e.Drop && !e.Hold {
-			e.Drop, e.Hold, e.After, e.lifted = f.Drop, f.Hold, f.After, f.lifted
+		if !e.Drop && !e.Stall {
+			e.Drop, e.Stall, e.After, e.lifted = f.Drop, f.Stall, f.After, f.lifted
 		}
 	}
 	return e
 }
 
 func (e effect) interrupt(ctx context.Context) {
-	if e.Hold {
+	if e.Stall {
 		select {
 		case <-e.lifted:
 		case <-ctx.Done():

@@ -78,7 +78,7 @@ func TestFaults(t *testing.T) {
 func TestHoldGoesOnWithTheOldContent(t *testing.T) {
 	f := start(t)
 	object := Generated(1, 300_000)
-	lift := f.Inject(Fault{Hold: true, After: 70_000})
+	lift := f.Inject(Fault{Stall: true, After: 70_000})
 	response, err := f.client.Get(f.Put("a", object))
 	if err != nil {
 		t.Fatal(err)

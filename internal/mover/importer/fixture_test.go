@@ -150,7 +150,7 @@ func (f *fixture) saved() journal.Record {
 // interruptObject leaves a partial copy of the object's first n bytes, with n under a piece.
 func (f *fixture) interruptObject(n int64) {
 	f.Helper()
-	lift := f.origin.Inject(origin.Fault{Hold: true, After: n})
+	lift := f.origin.Inject(origin.Fault{Stall: true, After: n})
 	defer lift()
 	_, _, stop := f.start()
 	f.await("a saved offset", func() bool { r := f.saved(); return r.Object != nil && r.Object.At.Offset == n })

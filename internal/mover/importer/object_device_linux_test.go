@@ -41,7 +41,7 @@ func (f *fixture) deviceStartsWith(want []byte) {
 // interruptDevice stops an import after 100,000 bytes, and loses the pod's scratch space.
 func (f *fixture) interruptDevice() {
 	f.Helper()
-	defer f.origin.Inject(origin.Fault{Hold: true, After: 100_000})()
+	defer f.origin.Inject(origin.Fault{Stall: true, After: 100_000})()
 	file, err := os.Open(f.spec.Device)
 	f.must(err)
 	defer func() { _ = file.Close() }()

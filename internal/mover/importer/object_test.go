@@ -66,7 +66,7 @@ func TestEachChecksumSurvivesResumingAndCatchesWrongBytes(t *testing.T) {
 
 func TestBrokenResponseGoesOnFromItsOffset(t *testing.T) {
 	for name, fault := range map[string]origin.Fault{
-		"silent":  {Hold: true, After: 100_000, Skip: 1, Times: 2},
+		"silent":  {Stall: true, After: 100_000, Skip: 1, Times: 2},
 		"dropped": {Drop: true, After: 10_000},
 		"503":     {Status: 503, Skip: 1, Times: 3},
 	} {
@@ -147,7 +147,7 @@ func TestObjectReplacedDuringTheRun(t *testing.T) {
 	f := newFixture(t)
 	f.serve("file", content(9, 12*mib))
 	f.spec.Connections = 1
-	lift := f.origin.Inject(origin.Fault{Hold: true, After: mib})
+	lift := f.origin.Inject(origin.Fault{Stall: true, After: mib})
 	im, wait, _ := f.start()
 	f.await("the first bytes", func() bool { return im.Progress().BytesDone == mib })
 	fresh := content(10, 12*mib)

@@ -70,7 +70,7 @@ func TestResumedPrefixFetchesOnlyWhatItLacks(t *testing.T) {
 		"f/large": string(content(2, 5*mib)), "g/ahead": "ahead", "h/gone-ahead": "x",
 	}
 	f.serveTree(files)
-	lift := f.origin.Inject(origin.Fault{Key: "set/f/large", Hold: true, After: 70_000})
+	lift := f.origin.Inject(origin.Fault{Key: "set/f/large", Stall: true, After: 70_000})
 	_, _, stop := f.start()
 	f.await("a saved position", func() bool { r := f.saved(); return r.Prefix != nil && r.Prefix.At.Offset == 70_000 })
 	stop()
@@ -101,7 +101,7 @@ func TestPrefixChangedBetweenListingAndReading(t *testing.T) {
 	f := newFixture(t)
 	f.serveTree(map[string]string{"a": "first", "b": "old", "c": "gone"})
 	f.spec.Connections = 1
-	lift := f.origin.Inject(origin.Fault{Key: "set/a", Hold: true, After: 1})
+	lift := f.origin.Inject(origin.Fault{Key: "set/a", Stall: true, After: 1})
 	im, wait, _ := f.start()
 	f.await("the first byte", func() bool { return im.Progress().BytesDone == 1 })
 	f.serveTree(map[string]string{"b": "new"})

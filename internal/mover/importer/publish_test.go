@@ -106,7 +106,7 @@ func TestOtherDataIsReplacedOnlyOnRequest(t *testing.T) {
 	t.Run("written during the download", func(t *testing.T) {
 		f := newFixture(t)
 		f.serve("file", content(1, mib))
-		lift := f.origin.Inject(origin.Fault{Hold: true, After: 1000})
+		lift := f.origin.Inject(origin.Fault{Stall: true, After: 1000})
 		im, wait, _ := f.start()
 		f.await("the first bytes", func() bool { return im.Progress().BytesDone > 0 })
 		f.contains(nil)
@@ -187,7 +187,7 @@ func TestMoversOnOneTargetExcludeEachOther(t *testing.T) {
 	data := content(1, mib)
 	f.serve("file", data)
 	f.spec.Init = true
-	lift := f.origin.Inject(origin.Fault{Key: "file", Hold: true, After: 1000})
+	lift := f.origin.Inject(origin.Fault{Key: "file", Stall: true, After: 1000})
 	im, first, _ := f.start()
 	f.await("the first bytes", func() bool { return im.Progress().BytesDone > 0 })
 	_, second, _ := f.start()
