@@ -17,6 +17,7 @@ import (
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/policy/injection"
+	"kubestow.io/kubestow/internal/protocol/sidecarapi"
 )
 
 const (
@@ -75,10 +76,10 @@ func (i *sidecarInjector) Default(ctx context.Context, pod *corev1.Pod) error {
 func (i *sidecarInjector) due(ctx context.Context, namespace string, pod *corev1.Pod, dryRun bool) ([]*injection.Sidecar, map[string]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, sidecarLookupTimeout)
 	defer cancel()
-	tried, trial := pod.Annotations[injection.AnnotationTrial]
+	tried, trial := pod.Annotations[sidecarapi.AnnotationDryRun]
 	trial = trial && dryRun
 	reader := i.cached
-	if trial || time.Since(injection.ParseStamp(pod.Annotations[injection.AnnotationRollout]).At).Abs() < sidecarCacheLag {
+	if trial || time.Since(sidecarapi.ParseStamp(pod.Annotations[sidecarapi.AnnotationRollout]).At).Abs() < sidecarCacheLag {
 		reader = i.live
 	}
 

@@ -19,8 +19,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/policy/demand"
 	"kubestow.io/kubestow/internal/policy/injection"
+	"kubestow.io/kubestow/internal/protocol/sidecarapi"
 )
 
 // sidecarCluster has a regular and a native sidecar for every pod of the namespace "a".
@@ -38,7 +38,7 @@ func sidecarCluster(t *testing.T, wanted bool) client.Client {
 	sidecars[0].Spec.Volumes = []corev1.Volume{{Name: "own"}}
 	builder := fake.NewClientBuilder().WithScheme(scheme).WithObjects(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "a"}})
 	for _, s := range injection.Targeting("a", sidecars) {
-		s.Annotations = map[string]string{injection.AnnotationDecision: injection.Decision{Want: demand.Want{Wanted: wanted}, Approved: s.Fingerprint}.String()}
+		s.Annotations = map[string]string{sidecarapi.AnnotationDecision: sidecarapi.DecisionCodec.Encode(sidecarapi.Decision{Want: sidecarapi.Want{Wanted: wanted}, Approved: s.Fingerprint})}
 		builder.WithObjects(s.OnDemandSidecar)
 	}
 	return builder.Build()
@@ -91,17 +91,17 @@ func TestSidecarInjectionKeepsUnknownFieldsAndIsIdempotent(t *testing.T) {
 
 func TestSidecarInjectionFollowsTheDecision(t *testing.T) {
 	unwanted, wanted := sidecarCluster(t, false), sidecarCluster(t, true)
-	stamp := func(age time.Duration) string { return injection.Stamp{Goal: "g", At: time.Now().Add(-age)}.String() }
+	stamp := func(age time.Duration) string { return sidecarapi.Stamp{Goal: "g", At: time.Now().Add(-age)}.String() }
 	for name, c := range map[string]struct {
 		cached, live client.Client
 		key, value   string
 		dryRun, want bool
 	}{
-		"cache behind a rollout": {unwanted, wanted, injection.AnnotationRollout, stamp(0), false, true},
-		"cache behind a removal": {wanted, unwanted, injection.AnnotationRollout, stamp(0), false, false},
-		"no call for an old one": {wanted, nil, injection.AnnotationRollout, stamp(time.Hour), false, true},
-		"trial":                  {unwanted, unwanted, injection.AnnotationTrial, "plain", true, true},
-		"trial in a real pod":    {unwanted, unwanted, injection.AnnotationTrial, "plain", false, false},
+		"cache behind a rollout": {unwanted, wanted, sidecarapi.AnnotationRollout, stamp(0), false, true},
+		"cache behind a removal": {wanted, unwanted, sidecarapi.AnnotationRollout, stamp(0), false, false},
+		"no call for an old one": {wanted, nil, sidecarapi.AnnotationRollout, stamp(time.Hour), false, true},
+		"trial":                  {unwanted, unwanted, sidecarapi.AnnotationDryRun, "plain", true, true},
+		"trial in a real pod":    {unwanted, unwanted, sidecarapi.AnnotationDryRun, "plain", false, false},
 		"listed but absent":      {wanted, nil, v1alpha1.AnnotationInjectedSidecars, "native=native@1,plain=plain@1", false, true},
 		"static pod":             {wanted, nil, corev1.MirrorPodAnnotationKey, "x", false, false},
 	} {

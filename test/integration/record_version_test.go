@@ -7,7 +7,7 @@ import (
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/policy/attempts"
-	"kubestow.io/kubestow/internal/policy/injection"
+	"kubestow.io/kubestow/internal/protocol/sidecarapi"
 )
 
 const futureRecord = `{"version":2}`
@@ -28,11 +28,11 @@ func TestImportKeepsARecordOfAnotherVersion(t *testing.T) {
 func TestSidecarKeepsADecisionOfAnotherVersion(t *testing.T) {
 	s := newSidecarScene(t, sharedCluster(t))
 	sidecar := s.sidecar("proxy", time.Minute)
-	sidecar.Annotations = map[string]string{injection.AnnotationDecision: futureRecord}
+	sidecar.Annotations = map[string]string{sidecarapi.AnnotationDecision: futureRecord}
 	s.create(sidecar)
 	t.Cleanup(func() { must(t, s.c.Client.Delete(context.Background(), sidecar)) })
-	s.wantReason(sidecar, attempts.ReasonUnknownVersion, injection.AnnotationDecision+" has version 2")
-	if got := sidecar.Annotations[injection.AnnotationDecision]; got != futureRecord {
+	s.wantReason(sidecar, attempts.ReasonUnknownVersion, sidecarapi.AnnotationDecision+" has version 2")
+	if got := sidecar.Annotations[sidecarapi.AnnotationDecision]; got != futureRecord {
 		t.Errorf("the decision is now %s", got)
 	}
 }

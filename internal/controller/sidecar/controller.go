@@ -33,7 +33,6 @@ import (
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/kube/reconcile"
-	"kubestow.io/kubestow/internal/policy/injection"
 )
 
 const (
@@ -59,8 +58,8 @@ type reconciler struct {
 	leading context.Context
 	queue   queue
 
-	mu    sync.Mutex
-	sites map[string]*site
+	mu         sync.Mutex
+	namespaces map[string]*watches
 }
 
 // Register adds the controller to a manager that runs in ownNamespace.
@@ -70,7 +69,7 @@ func Register(mgr manager.Manager, ownNamespace string) error {
 		client:       mgr.GetClient(),
 		live:         mgr.GetAPIReader(),
 		events:       mgr.GetEventRecorder("kubestow.io/manager"),
-		sites:        map[string]*site{},
+		namespaces:   map[string]*watches{},
 		rollouts: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "kubestow_sidecar_rollouts_total",
 			Help: "Rolling updates started for OnDemandSidecars, by the kind of workload and the cause: change or repair.",
@@ -115,25 +114,4 @@ func batched(namespaceOf func(client.Object) string) handler.EventHandler {
 			enqueue(q, namespaceOf(e.ObjectNew))
 		},
 	}
-}
-
-// Reconcile makes one pass over the namespace that the request names.
-func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
-	namespace := &corev1.Namespace{}
-	if err := r.client.Get(ctx, request.NamespacedName, namespace); client.IgnoreNotFound(err) != nil {
-		return ctrl.Result{}, err
-	}
-	var all v1alpha1.OnDemandSidecarList
-	if err := r.client.List(ctx, &all, client.UnsafeDisableDeepCopy); err != nil {
-		return ctrl.Result{}, err
-	}
-	p := &pass{reconciler: r, name: request.Name, namespace: namespace, sidecars: injection.Targeting(request.Name, all.Items)}
-	for _, s := range p.sidecars {
-		s.OnDemandSidecar = s.DeepCopy()
-	}
-	p.enabled = injection.Enabled(namespace.Labels) && !injection.Exempt(request.Name, r.ownNamespace)
-	if p.site = r.siteOf(request.Name, p.enabled, p.sidecars); p.site == nil {
-		return ctrl.Result{}, nil
-	}
-	return p.run(ctx)
 }

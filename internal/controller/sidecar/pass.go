@@ -1,11 +1,9 @@
 package sidecar
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,20 +12,18 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrl "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/kube/reconcile"
 	"kubestow.io/kubestow/internal/kube/watch"
-	"kubestow.io/kubestow/internal/policy/attempts"
 	"kubestow.io/kubestow/internal/policy/demand"
 	"kubestow.io/kubestow/internal/policy/injection"
 	"kubestow.io/kubestow/internal/policy/rollout"
+	"kubestow.io/kubestow/internal/protocol/record"
+	"kubestow.io/kubestow/internal/protocol/sidecarapi"
 )
 
-const (
-	// listingPatience saves a restart from showing in every object's status.
-	listingPatience = 3 * time.Second
-	// maxExceptions bounds the decision's size. Past it, no workload gets the sidecar.
-	maxExceptions = 200
-)
+// listingPatience saves a restart from showing in every object's status.
+const listingPatience = 3 * time.Second
 
 // pass is one look at a namespace.
 type pass struct {
@@ -36,71 +32,67 @@ type pass struct {
 	// namespace is empty if there is none of that name.
 	namespace *corev1.Namespace
 	enabled   bool
-	site      *site
+	watches   *watches
 	sidecars  []*injection.Sidecar
 
-	now time.Time
-	snapshot
+	now      time.Time
+	snapshot rollout.Snapshot
 	// readings and problems are by the name of the sidecar.
 	readings map[string]reading
 	problems map[string][]reconcile.Outcome
 	wake     time.Duration
 }
 
-func (p *pass) run(ctx context.Context) (ctrl.Result, error) {
+// Reconcile makes one pass over the namespace that the request names.
+func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	namespace := &corev1.Namespace{}
+	if err := r.client.Get(ctx, request.NamespacedName, namespace); client.IgnoreNotFound(err) != nil {
+		return ctrl.Result{}, err
+	}
+	var all v1alpha1.OnDemandSidecarList
+	if err := r.client.List(ctx, &all, client.UnsafeDisableDeepCopy); err != nil {
+		return ctrl.Result{}, err
+	}
+	p := &pass{reconciler: r, name: request.Name, namespace: namespace, sidecars: injection.Targeting(request.Name, all.Items)}
+	for _, s := range p.sidecars {
+		s.OnDemandSidecar = s.DeepCopy()
+	}
+	p.enabled = injection.Enabled(namespace.Labels) && !injection.Exempt(request.Name, r.ownNamespace)
+	if p.watches = r.watchesOf(request.Name, p.enabled, p.sidecars); p.watches == nil {
+		return ctrl.Result{}, nil
+	}
 	p.readings, p.problems = map[string]reading{}, map[string][]reconcile.Outcome{}
-	err := cmp.Or(p.observe(ctx), p.checkDecisions())
-	if err == nil {
-		for _, s := range p.sidecars {
-			p.want(ctx, s)
-		}
-		err = p.decide(ctx)
-	}
-	if err == nil {
-		err = p.rollAll(ctx)
-	}
+	err := p.run(ctx)
 	if reconcile.IsStale(err) {
 		return ctrl.Result{RequeueAfter: batchDelay}, nil
 	}
-
-	var errs []error
-	if err != nil && reconcile.Of(err).State == reconcile.StateRetrying {
-		errs = append(errs, err)
-	}
-	for _, s := range p.sidecars {
-		status, outcome := p.status(s, err)
-		result, err := reconcile.Report(ctx, p.reporter, s.OnDemandSidecar, s.Status, status, outcome)
-		p.wake, errs = reconcile.Sooner(p.wake, result.RequeueAfter), append(errs, err)
-	}
-	if err := errors.Join(errs...); err != nil {
-		return ctrl.Result{}, err
-	}
-	return ctrl.Result{RequeueAfter: p.wake}, nil
+	return p.report(ctx, err)
 }
 
-// checkDecisions stops the whole namespace, as a roll for any sidecar would drop one that the webhook cannot read.
-func (p *pass) checkDecisions() error {
+func (p *pass) run(ctx context.Context) error {
+	if err := p.observe(ctx); err != nil {
+		return err
+	}
 	for _, s := range p.sidecars {
-		if err := s.CheckDecision(); err != nil {
-			return reconcile.Stalled(attempts.ReasonUnknownVersion, "OnDemandSidecar %s: %v", s.Name, err)
+		// The whole namespace stops, as a roll for any sidecar would drop one that the webhook cannot read.
+		if s.UnknownVersion != nil {
+			return reconcile.Stalled(record.ReasonUnknownVersion, "OnDemandSidecar %s: %v", s.Name, s.UnknownVersion)
 		}
 	}
-	return nil
-}
-
-func (p *pass) wakeAt(t time.Time) {
-	p.wake = reconcile.Sooner(p.wake, max(t.Sub(p.now), time.Millisecond))
-}
-
-func (p *pass) note(sidecar string, problem reconcile.Outcome) {
-	p.problems[sidecar] = append(p.problems[sidecar], problem)
+	for _, s := range p.sidecars {
+		p.want(ctx, s)
+	}
+	if err := p.decide(ctx); err != nil {
+		return err
+	}
+	return p.rollAll(ctx)
 }
 
 func (p *pass) observe(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, listingPatience)
 	defer cancel()
-	p.snapshot, err = p.site.snapshot(ctx)
-	for spec, reader := range p.site.demands {
+	p.snapshot, err = p.watches.snapshot(ctx)
+	for spec, reader := range p.watches.demands {
 		shared := reader.read(ctx)
 		for _, s := range p.sidecars {
 			if s.Spec.Demand == spec {
@@ -120,15 +112,12 @@ func (p *pass) want(ctx context.Context, s *injection.Sidecar) {
 	last := s.Decision.Want
 	if !s.Decided {
 		// Replacing the object drops its annotations, which must not cut the wait short.
-		last.Wanted = slices.ContainsFunc(p.all, func(pod *rollout.Pod) bool {
-			_, has := pod.Sidecar(s.Name)
-			return has
-		})
+		last.Wanted = p.snapshot.Carries(s)
 	}
-	next := last.Next(p.readings[s.Name].level, removeAfter(s), p.now)
+	next := demand.Next(last, p.readings[s.Name].level, removeAfter(s), p.now)
 	if last.Wanted && !next.Wanted {
-		p.readings[s.Name] = p.site.demands[s.Spec.Demand].confirm(ctx)
-		next = last.Next(p.readings[s.Name].level, removeAfter(s), p.now)
+		p.readings[s.Name] = p.watches.demands[s.Spec.Demand].confirm(ctx)
+		next = demand.Next(last, p.readings[s.Name].level, removeAfter(s), p.now)
 	}
 	if s.Decision.Want = next; !next.IdleSince.IsZero() && p.readings[s.Name].level == demand.None {
 		p.wakeAt(next.IdleSince.Add(removeAfter(s)))
@@ -144,42 +133,30 @@ func removeAfter(s *injection.Sidecar) time.Duration {
 
 // decide tries the wanted sidecars on their workloads, and tells the webhook where to inject them.
 func (p *pass) decide(ctx context.Context) error {
-	trials := make([]trial, len(p.workloads))
-	for i, w := range p.workloads {
-		trials[i] = p.try(ctx, w, time.Time{})
+	dryRuns := map[*rollout.Workload]rollout.DryRun{}
+	for _, w := range p.snapshot.Workloads {
+		dryRuns[w] = p.dryRun(ctx, w, time.Time{})
 	}
 	for _, s := range p.sidecars {
-		next := injection.Decision{Want: s.Decision.Want}
-		for i, w := range p.workloads {
-			f, failed := trials[i].failures[s.Name]
-			if !failed {
-				continue
-			}
-			// A trial that proves nothing leaves things as they were.
-			if f.refused || !s.Injects(w.Owner, w.Labels) {
-				next.Except = append(next.Except, w.Owner)
-				p.note(s.Name, trialOutcome(w, f))
-			}
+		next, excepted := rollout.Approve(s, p.snapshot.Workloads, dryRuns, p.enabled)
+		for _, w := range excepted {
+			p.note(s.Name, dryRunOutcome(w, dryRuns[w].Failures[s.Name]))
 		}
-		if len(next.Except) > maxExceptions {
-			next.Except = nil
-		} else if next.Wanted && p.enabled {
-			next.Approved = s.Fingerprint
-		}
-		if err := p.record(ctx, s, next); err != nil {
+		if err := p.store(ctx, s, next); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (p *pass) record(ctx context.Context, s *injection.Sidecar, decision injection.Decision) error {
+func (p *pass) store(ctx context.Context, s *injection.Sidecar, decision sidecarapi.Decision) error {
 	s.Decision = decision
-	if s.Annotations[injection.AnnotationDecision] == decision.String() {
+	text := sidecarapi.DecisionCodec.Encode(decision)
+	if s.Annotations[sidecarapi.AnnotationDecision] == text {
 		return nil
 	}
 	patch := client.MergeFromWithOptions(s.DeepCopy(), client.MergeFromWithOptimisticLock{})
-	metav1.SetMetaDataAnnotation(&s.ObjectMeta, injection.AnnotationDecision, decision.String())
+	metav1.SetMetaDataAnnotation(&s.ObjectMeta, sidecarapi.AnnotationDecision, text)
 	err := p.client.Patch(ctx, s.OnDemandSidecar, patch)
 	if apierrors.IsNotFound(err) {
 		return reconcile.ErrStale
@@ -187,4 +164,29 @@ func (p *pass) record(ctx context.Context, s *injection.Sidecar, decision inject
 		return fmt.Errorf("recording the decision on %s: %w", s.Name, err)
 	}
 	return nil
+}
+
+// report writes the status of each sidecar. failure is what ended the pass early, if anything.
+func (p *pass) report(ctx context.Context, failure error) (ctrl.Result, error) {
+	var errs []error
+	if failure != nil && reconcile.Of(failure).State == reconcile.StateRetrying {
+		errs = append(errs, failure)
+	}
+	for _, s := range p.sidecars {
+		status, outcome := p.status(s, failure)
+		result, err := reconcile.Report(ctx, p.reporter, s.OnDemandSidecar, s.Status, status, outcome)
+		p.wake, errs = reconcile.Sooner(p.wake, result.RequeueAfter), append(errs, err)
+	}
+	if err := errors.Join(errs...); err != nil {
+		return ctrl.Result{}, err
+	}
+	return ctrl.Result{RequeueAfter: p.wake}, nil
+}
+
+func (p *pass) wakeAt(t time.Time) {
+	p.wake = reconcile.Sooner(p.wake, max(t.Sub(p.now), time.Millisecond))
+}
+
+func (p *pass) note(sidecar string, problem reconcile.Outcome) {
+	p.problems[sidecar] = append(p.problems[sidecar], problem)
 }

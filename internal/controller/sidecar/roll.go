@@ -17,26 +17,28 @@ import (
 	"kubestow.io/kubestow/internal/kube/reconcile"
 	"kubestow.io/kubestow/internal/policy/injection"
 	"kubestow.io/kubestow/internal/policy/rollout"
+	"kubestow.io/kubestow/internal/protocol/sidecarapi"
 )
 
-// rollAll acts on each workload. The failure of one does not hold up the others.
+// rollAll acts on each workload. The failure of one does not delay the others.
 func (p *pass) rollAll(ctx context.Context) error {
 	current := sync.OnceValue(func() error { return p.checkCurrent(ctx) })
-	for _, w := range p.workloads {
-		memory := p.site.memories[w.UID]
-		plan := rollout.Decide(w, p.pods[w.Owner], p.sidecars, memory.written, p.now)
+	pods := p.snapshot.PodsByOwner()
+	for _, w := range p.snapshot.Workloads {
+		memory := p.watches.memories[w.UID]
+		plan := rollout.Decide(w, pods[w.Owner], p.sidecars, memory.written, p.now)
 		outcome := reconcile.Waiting(reasonRollingOut, "waiting for the rollout of %s", w.Owner)
 		switch plan.Action {
 		case rollout.Leave:
-			memory.written = injection.Stamp{}
+			memory.written = sidecarapi.Stamp{}
 		case rollout.Await:
-		case rollout.Hold:
-			outcome = reconcile.Stalled(reasonCannotRoll, "%s %s", w.Owner, w.Hold)
+		case rollout.GiveUp:
+			outcome = reconcile.Stalled(reasonCannotRoll, "%s %s", w.Owner, w.CannotRoll)
 		case rollout.BackOff:
 			p.wakeAt(plan.NotBefore)
 			outcome = reconcile.Waiting(reasonRepairDelayed, "rollouts of %s left pods with the wrong sidecars, and the next is at %s; "+
 				"check that every manager replica answers the webhook, and that nothing reverts the annotation %s",
-				w.Owner, plan.NotBefore.UTC().Format(time.RFC3339), injection.AnnotationRollout)
+				w.Owner, plan.NotBefore.UTC().Format(time.RFC3339), sidecarapi.AnnotationRollout)
 		case rollout.Roll:
 			if err := current(); err != nil {
 				return err
@@ -71,27 +73,27 @@ func (p *pass) checkCurrent(ctx context.Context) error {
 	return nil
 }
 
-// roll stamps a workload's template, once a new trial shows that its next pods will be right.
+// roll stamps a workload's template, once a new dry run shows that its next pods will be right.
 func (p *pass) roll(ctx context.Context, w *rollout.Workload, plan rollout.Plan) error {
-	failures := p.try(ctx, w, p.now).failures
+	failures := p.dryRun(ctx, w, p.now).Failures
 	object, err := p.getWorkload(ctx, w)
 	if err != nil {
 		return err
 	}
 	for _, s := range p.sidecars {
 		if f, failed := failures[s.Name]; failed && s.Injects(w.Owner, w.Labels) {
-			if f.refused {
+			if f.Refused {
 				return reconcile.ErrStale // The next pass makes an exception of it.
 			}
-			return trialOutcome(w, f)
+			return dryRunOutcome(w, f)
 		}
 	}
 	patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q},"spec":{"template":{"metadata":{"annotations":{%q:%q}}}}}`,
-		object.GetResourceVersion(), injection.AnnotationRollout, plan.Stamp)
+		object.GetResourceVersion(), sidecarapi.AnnotationRollout, plan.Stamp)
 	if err := p.client.Patch(ctx, object, client.RawPatch(types.MergePatchType, patch)); err != nil {
 		return fmt.Errorf("rolling %s: %w", w.Owner, err)
 	}
-	p.site.memories[w.UID].written = plan.Stamp
+	p.watches.memories[w.UID].written = plan.Stamp
 	cause := "change"
 	if plan.Stamp.Repairs > 0 {
 		cause = "repair"

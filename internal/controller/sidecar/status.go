@@ -13,7 +13,7 @@ import (
 	"kubestow.io/kubestow/internal/policy/rollout"
 )
 
-// The reasons of the conditions, which docs/ondemandsidecar.md explains.
+// The reasons of the conditions.
 const (
 	reasonServing           = "Serving"
 	reasonNoDemand          = "NoDemand"
@@ -23,7 +23,7 @@ const (
 	reasonNotRunning        = "NotRunning"
 	reasonNoPods            = "NoPods"
 	reasonRepairDelayed     = "RepairDelayed"
-	reasonTrialFailed       = "TrialFailed"
+	reasonDryRunFailed      = "TrialFailed"
 	reasonDemandKindMissing = "DemandKindMissing"
 	reasonDemandUnreadable  = "DemandUnreadable"
 	reasonDemandForbidden   = "DemandForbidden"
@@ -37,14 +37,7 @@ const (
 // status sums up the pass for one sidecar. failure is what ended the pass early, if anything.
 func (p *pass) status(s *injection.Sidecar, failure error) (v1alpha1.OnDemandSidecarStatus, reconcile.Outcome) {
 	var status v1alpha1.OnDemandSidecarStatus
-	for _, pod := range p.all {
-		if s.Selects(pod.Labels) {
-			status.TargetPods++
-			if carried, _ := pod.Sidecar(s.Name); carried.Running {
-				status.RunningPods++
-			}
-		}
-	}
+	status.TargetPods, status.RunningPods = p.snapshot.Count(s)
 	reading := p.readings[s.Name]
 	if tally := reading.tally; tally != nil {
 		status.Demand = new(int32(tally.Asking.Count))
@@ -110,20 +103,7 @@ func (p *pass) targetProblems(s *injection.Sidecar) []reconcile.Outcome {
 
 // strayProblems reports the pods that are wrong, and that no rollout would put right.
 func (p *pass) strayProblems(s *injection.Sidecar) []reconcile.Outcome {
-	var names []string
-	due := func(pod *rollout.Pod) bool { return s.Decision.Wanted && s.Selects(pod.Labels) }
-	for _, pod := range p.strays {
-		if carried, has := pod.Sidecar(s.Name); due(pod) && carried.Revision != s.Revision || has && !due(pod) {
-			names = append(names, pod.Name)
-		}
-	}
-	for _, w := range p.workloads {
-		for _, pod := range p.pods[w.Owner] {
-			if carried, _ := pod.Sidecar(s.Name); carried.Revision != s.Revision && due(pod) && !s.Selects(w.Labels) {
-				names = append(names, pod.Name)
-			}
-		}
-	}
+	names := p.snapshot.BeyondRollout(s)
 	if len(names) == 0 {
 		return nil
 	}
@@ -132,11 +112,11 @@ func (p *pass) strayProblems(s *injection.Sidecar) []reconcile.Outcome {
 		count(len(names), "pod"), slices.Min(names))}
 }
 
-func trialOutcome(w *rollout.Workload, f failure) reconcile.Outcome {
-	if f.refused {
-		return reconcile.Stalled(reasonInjectionRefused, "%s is not rolled, and its new pods go without the sidecar: %s", w.Owner, f.cause)
+func dryRunOutcome(w *rollout.Workload, f rollout.Failure) reconcile.Outcome {
+	if f.Refused {
+		return reconcile.Stalled(reasonInjectionRefused, "%s is not rolled, and its new pods go without the sidecar: %s", w.Owner, f.Cause)
 	}
-	return reconcile.Retrying(reasonTrialFailed, "%s is not rolled until a dry run of its pod succeeds: %s", w.Owner, f.cause).After(retryInconclusive)
+	return reconcile.Retrying(reasonDryRunFailed, "%s is not rolled until a dry run of its pod succeeds: %s", w.Owner, f.Cause).After(rollout.RepeatInconclusive)
 }
 
 func count(n int, noun string) string {

@@ -9,6 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+
+	"kubestow.io/kubestow/internal/protocol/sidecarapi"
 )
 
 func TestCompileRefuses(t *testing.T) {
@@ -123,10 +125,10 @@ func TestNext(t *testing.T) {
 		"SUUUU":    "+++++",
 		"SNRRRN":   "+++++-",
 	} {
-		var w Want
+		var w sidecarapi.Want
 		got := ""
 		for i, letter := range history {
-			w = w.Next(levels[letter], 2*time.Minute, time.Unix(int64(60*i), 0))
+			w = Next(w, levels[letter], 2*time.Minute, time.Unix(int64(60*i), 0))
 			got += map[bool]string{true: "+", false: "-"}[w.Wanted]
 		}
 		if got != want {

@@ -1,6 +1,10 @@
 package demand
 
-import "time"
+import (
+	"time"
+
+	"kubestow.io/kubestow/internal/protocol/sidecarapi"
+)
 
 // Level is how much demand there is.
 type Level int
@@ -17,21 +21,14 @@ const (
 	Some
 )
 
-// Want is whether a sidecar should run.
-type Want struct {
-	Wanted bool `json:"wanted"`
-	// IdleSince is when demand for a wanted sidecar was first seen to be zero.
-	IdleSince time.Time `json:"idleSince,omitzero"`
-}
-
 // Next wants a sidecar as soon as anyone asks, and until nobody has for removeAfter.
-func (w Want) Next(level Level, removeAfter time.Duration, now time.Time) Want {
+func Next(w sidecarapi.Want, level Level, removeAfter time.Duration, now time.Time) sidecarapi.Want {
 	switch {
 	case level == Some:
-		return Want{Wanted: true}
+		return sidecarapi.Want{Wanted: true}
 	case level == Unknown || !w.Wanted:
 		// Time in which someone may have asked does not count as idle.
-		return Want{Wanted: w.Wanted}
+		return sidecarapi.Want{Wanted: w.Wanted}
 	case level == Unread:
 		// A manager that restarts often must still get to the end of the wait.
 		return w
@@ -40,7 +37,7 @@ func (w Want) Next(level Level, removeAfter time.Duration, now time.Time) Want {
 		w.IdleSince = now.UTC()
 	}
 	if now.Sub(w.IdleSince) >= removeAfter {
-		return Want{}
+		return sidecarapi.Want{}
 	}
 	return w
 }

@@ -15,7 +15,7 @@ var podSecurity = sync.OnceValues(func() (policy.Evaluator, error) {
 })
 
 // checkPodSecurity applies the level that a namespace's labels enforce. A
-// cluster-wide default is not visible from here; the controller's trial meets it.
+// cluster-wide default is not visible from here; the controller's dry run meets it.
 func checkPodSecurity(namespaceLabels map[string]string, meta *metav1.ObjectMeta, spec *corev1.PodSpec) error {
 	evaluator, err := podSecurity()
 	if err != nil {

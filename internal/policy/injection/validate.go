@@ -18,7 +18,7 @@ func Exempt(namespace, ownNamespace string) bool {
 }
 
 // Validate lists what is wrong with a spec, beyond what its schema can tell.
-// Whether the container is valid in a given pod is for a trial to find.
+// Whether the container is valid in a given pod is for a dry run to find.
 func Validate(spec *v1alpha1.OnDemandSidecarSpec, ownNamespace string) field.ErrorList {
 	path := field.NewPath("spec")
 	errs := metavalidation.ValidateLabelSelector(&spec.Target.Selector, metavalidation.LabelSelectorValidationOptions{}, path.Child("target", "selector"))

@@ -6,6 +6,7 @@ import (
 
 	"kubestow.io/kubestow/internal/policy/injection"
 	"kubestow.io/kubestow/internal/policy/retry"
+	"kubestow.io/kubestow/internal/protocol/sidecarapi"
 )
 
 // repairBackoff spaces the repairs that follow the first, which is made at once.
@@ -27,8 +28,8 @@ const (
 	Await
 	// BackOff until the plan's NotBefore: earlier rollouts did not help.
 	BackOff
-	// Hold off: it would not replace its pods.
-	Hold
+	// GiveUp on it: it would not replace its pods.
+	GiveUp
 )
 
 // Plan is the decision on one workload.
@@ -36,14 +37,14 @@ type Plan struct {
 	Action Action
 	// Wrong names the sidecars that some pod lacks, has in another revision, or should not have.
 	Wrong     []string
-	Stamp     injection.Stamp
+	Stamp     sidecarapi.Stamp
 	NotBefore time.Time
 }
 
 // Decide compares a workload's pods with the sidecars of its namespace. written
 // is the last stamp that this process gave it, if any: should some tool keep
 // taking the stamp off, that is what keeps the two from rolling it without end.
-func Decide(w *Workload, pods []*Pod, sidecars []*injection.Sidecar, written injection.Stamp, now time.Time) Plan {
+func Decide(w *Workload, pods []*Pod, sidecars []*injection.Sidecar, written sidecarapi.Stamp, now time.Time) Plan {
 	var due []*injection.Sidecar
 	var goal []string
 	for _, s := range sidecars {
@@ -51,7 +52,7 @@ func Decide(w *Workload, pods []*Pod, sidecars []*injection.Sidecar, written inj
 			due, goal = append(due, s), append(goal, s.Name, s.Revision)
 		}
 	}
-	plan := Plan{Stamp: injection.Stamp{Goal: injection.Digest(goal), At: now}}
+	plan := Plan{Stamp: sidecarapi.Stamp{Goal: injection.Digest(goal), At: now}}
 	// The rollout to the current stamp will not replace a pod that has it already.
 	missed := false
 	for _, pod := range pods {
@@ -64,7 +65,7 @@ func Decide(w *Workload, pods []*Pod, sidecars []*injection.Sidecar, written inj
 	}
 	slices.Sort(plan.Wrong)
 
-	last := injection.ParseStamp(w.Stamp)
+	last := sidecarapi.ParseStamp(w.Stamp)
 	stamped := last.Goal == plan.Stamp.Goal
 	if written.Goal == plan.Stamp.Goal && (!stamped || written.At.After(last.At)) {
 		last = written
@@ -72,8 +73,8 @@ func Decide(w *Workload, pods []*Pod, sidecars []*injection.Sidecar, written inj
 	switch {
 	case len(plan.Wrong) == 0:
 		plan.Action = Leave
-	case w.Hold != "":
-		plan.Action = Hold
+	case w.CannotRoll != "":
+		plan.Action = GiveUp
 	case stamped && !missed:
 		plan.Action = Await
 	case last.Goal != plan.Stamp.Goal || now.Sub(last.At).Abs() > forgetAfter:

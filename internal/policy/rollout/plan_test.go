@@ -12,6 +12,7 @@ import (
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/policy/injection"
+	"kubestow.io/kubestow/internal/protocol/sidecarapi"
 )
 
 var (
@@ -29,7 +30,7 @@ func TestDecide(t *testing.T) {
 	carry := func(p *Pod, revision string) {
 		p.Sidecars = []Carried{{Injected: injection.Injected{Name: "side", Revision: revision}}}
 	}
-	stamp := injection.Stamp{Goal: injection.Digest([]string{"side", "r2"}), At: start}.String()
+	stamp := sidecarapi.Stamp{Goal: injection.Digest([]string{"side", "r2"}), At: start}.String()
 	for name, c := range map[string]struct {
 		change func(*Workload, *Pod, *injection.Sidecar)
 		want   Action
@@ -39,10 +40,10 @@ func TestDecide(t *testing.T) {
 		"has an old one":     {func(_ *Workload, p *Pod, _ *injection.Sidecar) { carry(p, "r1") }, Roll},
 		"no longer wanted":   {func(_ *Workload, p *Pod, s *injection.Sidecar) { carry(p, "r2"); s.Decision.Wanted = false }, Roll},
 		"new spec untried":   {func(_ *Workload, p *Pod, s *injection.Sidecar) { carry(p, "r1"); s.Decision.Approved = "old" }, Leave},
-		"excepted":           {func(w *Workload, _ *Pod, s *injection.Sidecar) { s.Decision.Except = []injection.Owner{w.Owner} }, Leave},
+		"excepted":           {func(w *Workload, _ *Pod, s *injection.Sidecar) { s.Decision.Except = []sidecarapi.Owner{w.Owner} }, Leave},
 		"rollout under way":  {func(w *Workload, _ *Pod, _ *injection.Sidecar) { w.Stamp = stamp }, Await},
 		"missed by it":       {func(w *Workload, p *Pod, _ *injection.Sidecar) { w.Stamp, p.Stamp = stamp, stamp }, Roll},
-		"paused":             {func(w *Workload, _ *Pod, _ *injection.Sidecar) { w.Hold = "is paused" }, Hold},
+		"paused":             {func(w *Workload, _ *Pod, _ *injection.Sidecar) { w.CannotRoll = "is paused" }, GiveUp},
 		"pod labelled in":    {func(w *Workload, _ *Pod, _ *injection.Sidecar) { w.Labels = others }, Leave},
 		"pod labelled out":   {func(_ *Workload, p *Pod, _ *injection.Sidecar) { carry(p, "r2"); p.Labels = others }, Leave},
 		"no longer selected": {func(w *Workload, p *Pod, _ *injection.Sidecar) { carry(p, "r2"); w.Labels, p.Labels = others, others }, Roll},
@@ -50,7 +51,7 @@ func TestDecide(t *testing.T) {
 	} {
 		w, pod, s := &Workload{Labels: target}, &Pod{Labels: target}, wanted()
 		c.change(w, pod, s)
-		if got := Decide(w, []*Pod{pod}, []*injection.Sidecar{s}, injection.Stamp{}, start).Action; got != c.want {
+		if got := Decide(w, []*Pod{pod}, []*injection.Sidecar{s}, sidecarapi.Stamp{}, start).Action; got != c.want {
 			t.Errorf("%s: got action %d, want %d", name, got, c.want)
 		}
 	}
@@ -59,7 +60,7 @@ func TestDecide(t *testing.T) {
 func TestRolloutsThatDoNotHelpBackOff(t *testing.T) {
 	for _, reverted := range []bool{false, true} {
 		w, pod := &Workload{Labels: target}, &Pod{Labels: target}
-		var written injection.Stamp
+		var written sidecarapi.Stamp
 		var minutes []int
 		for minute := range 4 * 24 * 60 {
 			plan := Decide(w, []*Pod{pod}, []*injection.Sidecar{wanted()}, written, start.Add(time.Duration(minute)*time.Minute))

@@ -16,6 +16,7 @@ import (
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/policy/injection"
+	"kubestow.io/kubestow/internal/protocol/sidecarapi"
 )
 
 // Labels is a label set as ",key=value,key=value,", a fraction of a map's size.
@@ -54,7 +55,7 @@ type Carried struct {
 type Pod struct {
 	Name   string
 	Labels Labels
-	Owner  injection.Owner
+	Owner  sidecarapi.Owner
 	// Stamp is that of the template which it was made from.
 	Stamp    string
 	Sidecars []Carried
@@ -66,7 +67,7 @@ func PodOf(pod *corev1.Pod) *Pod {
 	if mirror || pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
 		return nil
 	}
-	record := &Pod{Name: pod.Name, Labels: packLabels(pod.Labels), Owner: injection.OwnerOf(pod), Stamp: pod.Annotations[injection.AnnotationRollout]}
+	record := &Pod{Name: pod.Name, Labels: packLabels(pod.Labels), Owner: injection.OwnerOf(pod), Stamp: pod.Annotations[sidecarapi.AnnotationRollout]}
 	ready := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 	})
@@ -92,13 +93,13 @@ func (p *Pod) Sidecar(name string) (Carried, bool) {
 
 // Workload is all that is kept of a Deployment, StatefulSet or DaemonSet.
 type Workload struct {
-	injection.Owner
+	sidecarapi.Owner
 	UID types.UID
 	// Labels and Stamp are those of its template, and Template is a digest of all but the stamp.
 	Labels          Labels
 	Stamp, Template string
-	// Hold says why a new stamp would not replace its pods, and what to do.
-	Hold string
+	// CannotRoll says why a new stamp would not replace its pods, and what to do.
+	CannotRoll string
 }
 
 // WorkloadOf returns nil for one that is being deleted.
@@ -107,21 +108,21 @@ func WorkloadOf(object runtime.Object) *Workload {
 	const onDelete = "has the update strategy OnDelete; delete its pods"
 	switch o := object.(type) {
 	case *appsv1.Deployment:
-		w.Owner, w.UID = injection.Owner{Kind: injection.KindDeployment, Name: o.Name}, o.UID
+		w.Owner, w.UID = sidecarapi.Owner{Kind: injection.KindDeployment, Name: o.Name}, o.UID
 		if o.Spec.Paused {
-			w.Hold = "is paused; resume it"
+			w.CannotRoll = "is paused; resume it"
 		}
 	case *appsv1.StatefulSet:
-		w.Owner, w.UID = injection.Owner{Kind: injection.KindStatefulSet, Name: o.Name}, o.UID
+		w.Owner, w.UID = sidecarapi.Owner{Kind: injection.KindStatefulSet, Name: o.Name}, o.UID
 		if strategy := o.Spec.UpdateStrategy; strategy.Type == appsv1.OnDeleteStatefulSetStrategyType {
-			w.Hold = onDelete
+			w.CannotRoll = onDelete
 		} else if rolling := strategy.RollingUpdate; rolling != nil && rolling.Partition != nil && *rolling.Partition > 0 {
-			w.Hold = fmt.Sprintf("has the partition %d; set it to 0", *rolling.Partition)
+			w.CannotRoll = fmt.Sprintf("has the partition %d; set it to 0", *rolling.Partition)
 		}
 	case *appsv1.DaemonSet:
-		w.Owner, w.UID = injection.Owner{Kind: injection.KindDaemonSet, Name: o.Name}, o.UID
+		w.Owner, w.UID = sidecarapi.Owner{Kind: injection.KindDaemonSet, Name: o.Name}, o.UID
 		if o.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType {
-			w.Hold = onDelete
+			w.CannotRoll = onDelete
 		}
 	}
 	pod := NextPod(object)
@@ -129,10 +130,10 @@ func WorkloadOf(object runtime.Object) *Workload {
 		return nil
 	}
 	if _, copied := pod.Annotations[v1alpha1.AnnotationInjectedSidecars]; copied {
-		w.Hold = "has the annotation " + v1alpha1.AnnotationInjectedSidecars + " in its template; remove it, and the containers that it lists"
+		w.CannotRoll = "has the annotation " + v1alpha1.AnnotationInjectedSidecars + " in its template; remove it, and the containers that it lists"
 	}
-	w.Labels, w.Stamp = packLabels(pod.Labels), pod.Annotations[injection.AnnotationRollout]
-	delete(pod.Annotations, injection.AnnotationRollout)
+	w.Labels, w.Stamp = packLabels(pod.Labels), pod.Annotations[sidecarapi.AnnotationRollout]
+	delete(pod.Annotations, sidecarapi.AnnotationRollout)
 	w.Template = injection.Digest(pod)
 	return w
 }

@@ -16,44 +16,12 @@ import (
 	"kubestow.io/kubestow/internal/kube/reconcile"
 	"kubestow.io/kubestow/internal/policy/injection"
 	"kubestow.io/kubestow/internal/policy/rollout"
+	"kubestow.io/kubestow/internal/protocol/sidecarapi"
 )
 
-// A trial is repeated, as policies and quotas that are not watched may change.
-const (
-	retryPassed       = 5 * time.Minute
-	retryRefused      = 30 * time.Second
-	retryInconclusive = 5 * time.Second
-)
-
-// trial is what came of creating a workload's next pod in a dry run. That meets
-// validation, Pod Security, quotas and every webhook, ours too, as a real pod would.
-type trial struct {
-	// inputs is a digest of all that is known to bear on it.
-	inputs string
-	at     time.Time
-	// failures are by the name of the sidecar.
-	failures map[string]failure
-}
-
-type failure struct {
-	cause string
-	// refused means that the sidecar cannot be in that pod. Otherwise the trial proves nothing.
-	refused bool
-}
-
-func (t trial) expires() time.Time {
-	life := retryPassed
-	for _, f := range t.failures {
-		if life = min(life, retryRefused); !f.refused {
-			life = retryInconclusive
-		}
-	}
-	return t.at.Add(life)
-}
-
-// try returns a trial of the wanted sidecars that select the workload. It makes a
+// dryRun returns one of the wanted sidecars that select the workload. It makes a
 // new one if the last has expired or was made before notBefore.
-func (p *pass) try(ctx context.Context, w *rollout.Workload, notBefore time.Time) trial {
+func (p *pass) dryRun(ctx context.Context, w *rollout.Workload, notBefore time.Time) rollout.DryRun {
 	var wanted []*injection.Sidecar
 	var specs []string
 	for _, s := range p.sidecars {
@@ -62,26 +30,26 @@ func (p *pass) try(ctx context.Context, w *rollout.Workload, notBefore time.Time
 		}
 	}
 	if len(wanted) == 0 {
-		return trial{}
+		return rollout.DryRun{}
 	}
-	t := &p.site.memories[w.UID].trial
+	last := &p.watches.memories[w.UID].dryRun
 	inputs := injection.Digest(specs, w.Template, p.namespace.Labels)
-	if t.inputs != inputs || t.at.Before(notBefore) || !p.now.Before(t.expires()) {
-		*t = trial{inputs: inputs, at: p.now, failures: p.tryEach(ctx, w, wanted)}
+	if last.Inputs != inputs || last.At.Before(notBefore) || !p.now.Before(last.Expires()) {
+		*last = rollout.DryRun{Inputs: inputs, At: p.now, Failures: p.tryEach(ctx, w, wanted)}
 	}
-	p.wakeAt(t.expires())
-	return *t
+	p.wakeAt(last.Expires())
+	return *last
 }
 
 // tryEach adds the sidecars one by one, so that a refusal has one to blame.
-func (p *pass) tryEach(ctx context.Context, w *rollout.Workload, sidecars []*injection.Sidecar) map[string]failure {
-	failures := map[string]failure{}
+func (p *pass) tryEach(ctx context.Context, w *rollout.Workload, sidecars []*injection.Sidecar) map[string]rollout.Failure {
+	failures := map[string]rollout.Failure{}
 	object, err := p.getWorkload(ctx, w)
 	var passed []string
 	for _, s := range sidecars {
 		if err != nil {
-			failures[s.Name] = failure{cause: err.Error()}
-		} else if f := p.dryRun(ctx, rollout.NextPod(object), passed, s); f != nil {
+			failures[s.Name] = rollout.Failure{Cause: err.Error()}
+		} else if f := p.createPod(ctx, rollout.NextPod(object), passed, s); f != nil {
 			failures[s.Name] = *f
 		} else {
 			passed = append(passed, s.Name)
@@ -90,25 +58,25 @@ func (p *pass) tryEach(ctx context.Context, w *rollout.Workload, sidecars []*inj
 	return failures
 }
 
-func (p *pass) dryRun(ctx context.Context, pod *corev1.Pod, others []string, s *injection.Sidecar) *failure {
+func (p *pass) createPod(ctx context.Context, pod *corev1.Pod, others []string, s *injection.Sidecar) *rollout.Failure {
 	// The name is fixed because errors quote it, and they end up in status.
 	pod.Namespace, pod.Name = p.name, "kubestow-sidecar-trial"
-	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, injection.AnnotationTrial, strings.Join(append(slices.Clip(others), s.Name), ","))
+	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, sidecarapi.AnnotationDryRun, strings.Join(append(slices.Clip(others), s.Name), ","))
 	err := p.client.Create(ctx, pod, client.DryRunAll)
 	switch {
 	case apierrors.IsAlreadyExists(err):
-		return &failure{cause: err.Error() + "; delete that pod"}
+		return &rollout.Failure{Cause: err.Error() + "; delete that pod"}
 	case err != nil:
-		// A trial pod is one more than the workload has, so a full quota may only be passing.
+		// This pod is one more than the workload has, so a full quota may only be passing.
 		refused := (apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)) && !strings.Contains(err.Error(), "exceeded quota")
-		return &failure{cause: err.Error(), refused: refused}
+		return &rollout.Failure{Cause: err.Error(), Refused: refused}
 	case slices.ContainsFunc(injection.InjectedInto(pod), func(i injection.Injected) bool { return i.Name == s.Name }):
 		return nil
 	}
 	if err := s.Inject(pod, p.namespace.Labels); err != nil {
-		return &failure{cause: err.Error(), refused: true}
+		return &rollout.Failure{Cause: err.Error(), Refused: true}
 	}
-	return &failure{cause: "the API server did not reach the webhook inject-sidecars.kubestow.io; check the MutatingWebhookConfiguration kubestow"}
+	return &rollout.Failure{Cause: "the API server did not reach the webhook inject-sidecars.kubestow.io; check the MutatingWebhookConfiguration kubestow"}
 }
 
 // getWorkload reads the whole of a workload, provided that it is as recorded.

@@ -18,9 +18,9 @@ func TestSidecarsWithTheSameDemandShareOneReading(t *testing.T) {
 		}}
 	}
 	a, b, other := asking("a", "("), asking("b", "("), asking("other", ")")
-	r := &reconciler{sites: map[string]*site{}}
+	r := &reconciler{namespaces: map[string]*watches{}}
 	p := &pass{sidecars: []*injection.Sidecar{a, b, other}, readings: map[string]reading{}}
-	p.site = r.siteOf("ns", false, p.sidecars)
+	p.watches = r.watchesOf("ns", false, p.sidecars)
 	if err := p.observe(t.Context()); err != nil {
 		t.Fatal(err)
 	}
@@ -28,8 +28,8 @@ func TestSidecarsWithTheSameDemandShareOneReading(t *testing.T) {
 		t.Errorf("got the readings %+v, want one for a and b, and another", p.readings)
 	}
 
-	shared := p.site.demands[a.Spec.Demand]
-	if left := r.siteOf("ns", false, []*injection.Sidecar{b}).demands; len(left) != 1 || left[b.Spec.Demand] != shared {
+	shared := p.watches.demands[a.Spec.Demand]
+	if left := r.watchesOf("ns", false, []*injection.Sidecar{b}).demands; len(left) != 1 || left[b.Spec.Demand] != shared {
 		t.Errorf("b alone has the readers %v, want the one that it shared", left)
 	}
 }
