@@ -50,8 +50,8 @@ func evaluate(inv *inventory, chosen scope) ([]finding, []string, error) {
 	}
 	e := &evaluator{inventory: inv, scope: chosen, policies: map[string]*policy{}, findings: []finding{}, unselected: map[string][]string{}}
 	groups := e.groups()
-	for _, f := range groups {
-		if err := e.visit(f); err != nil {
+	for _, group := range groups {
+		if err := e.visit(group); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -123,21 +123,21 @@ func ownerIn(byUID map[types.UID]manifest.Object, w manifest.Object) manifest.Ob
 	return nil
 }
 
-func (e *evaluator) visit(f *workloadGroup) error {
-	namespace := f.head.GetNamespace()
+func (e *evaluator) visit(group *workloadGroup) error {
+	namespace := group.head.GetNamespace()
 	p := e.policy(namespace)
 	if p == nil {
 		return nil
 	}
-	head, err := e.judge(f.head, p.settings)
+	head, err := e.judge(group.head, p.settings)
 	if err != nil {
 		return err
 	}
-	if set, ok := f.head.(*appsv1.StatefulSet); ok && replicasOf(set) > maxReplicas {
+	if set, ok := group.head.(*appsv1.StatefulSet); ok && replicasOf(set) > maxReplicas {
 		e.notes = append(e.notes, fmt.Sprintf("only the first %d replicas of %s in %s are checked", maxReplicas, head.title(), namespace))
 	}
 	e.list(head, p)
-	for _, pod := range f.pods {
+	for _, pod := range group.pods {
 		own, err := e.judge(pod, p.settings)
 		if err != nil {
 			return err

@@ -19,7 +19,6 @@ import (
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/cli/internal/chart"
 	"kubestow.io/kubestow/internal/cli/internal/output"
-	"kubestow.io/kubestow/internal/policy/injection"
 	"kubestow.io/kubestow/internal/protocol/peercert"
 )
 
@@ -120,7 +119,7 @@ func checkAdmission(e *evaluation) string {
 		return ""
 	}
 	namespaces = slices.DeleteFunc(slices.Clone(namespaces), func(n corev1.Namespace) bool {
-		return n.DeletionTimestamp != nil || injection.Exempt(n.Name, e.Namespace)
+		return n.DeletionTimestamp != nil || n.Name == metav1.NamespaceSystem || n.Name == e.Namespace
 	})
 	if len(namespaces) == 0 {
 		return e.probeWithNamespace()

@@ -12,7 +12,7 @@ import (
 	"kubestow.io/kubestow/internal/cli/internal/output"
 )
 
-// checks has causes before their effects. Their names are public.
+// checks are in the order of causes before their effects. Their names are public.
 var checks = []struct {
 	name string
 	// run returns what to say if all is well.
@@ -36,8 +36,8 @@ var checks = []struct {
 }
 
 func checkNames() (names []string) {
-	for _, e := range checks {
-		names = append(names, e.name)
+	for _, check := range checks {
+		names = append(names, check.name)
 	}
 	return names
 }
@@ -112,12 +112,12 @@ func (o options) runChecks(r *reader) (all report) {
 func (all report) conclusion() error {
 	var problems int
 	var failed, unchecked []string
-	for _, d := range all {
-		if problems += len(d.Problems); len(d.Problems) > 0 {
-			failed = append(failed, d.Check)
+	for _, result := range all {
+		if problems += len(result.Problems); len(result.Problems) > 0 {
+			failed = append(failed, result.Check)
 		}
-		if len(d.NotChecked) > 0 {
-			unchecked = append(unchecked, d.Check)
+		if len(result.NotChecked) > 0 {
+			unchecked = append(unchecked, result.Check)
 		}
 	}
 	var rest string

@@ -16,29 +16,29 @@ func (all report) render(p output.Painter) string {
 	}
 	rows := [][]string{{"CHECK", "RESULT", "DETAIL"}}
 	below := &output.Page{Painter: p}
-	for _, d := range all {
-		detail := d.Summary + strings.Join(d.NotChecked, "; ")
-		if len(d.Problems) > 0 {
-			if detail = output.Count(len(d.Problems), "problem") + ", below"; len(d.NotChecked) > 0 {
-				detail += "; partly not checked: " + strings.Join(d.NotChecked, "; ")
+	for _, result := range all {
+		detail := result.Summary + strings.Join(result.NotChecked, "; ")
+		if len(result.Problems) > 0 {
+			if detail = output.Count(len(result.Problems), "problem") + ", below"; len(result.NotChecked) > 0 {
+				detail += "; partly not checked: " + strings.Join(result.NotChecked, "; ")
 			}
-			d.renderProblems(below)
+			result.renderProblems(below)
 		}
-		rows = append(rows, []string{d.Check, labels[d.Status], output.Printable(detail)})
+		rows = append(rows, []string{result.Check, labels[result.Status], output.Printable(detail)})
 	}
 	return output.Align(rows) + below.String()
 }
 
 // renderProblems gives a fix once for a run of problems that share it.
-func (d checkResult) renderProblems(p *output.Page) {
-	p.Heading(d.Check)
-	shown := d.Problems[:min(len(d.Problems), mostProblems)]
+func (result checkResult) renderProblems(p *output.Page) {
+	p.Heading(result.Check)
+	shown := result.Problems[:min(len(result.Problems), mostProblems)]
 	for i, a := range shown {
 		if p.Line(1, "%s: %s", a.Object, a.Message); i+1 == len(shown) || shown[i+1].Fix != a.Fix {
 			p.Line(2, "fix: %s", a.Fix)
 		}
 	}
-	if more := len(d.Problems) - len(shown); more > 0 {
+	if more := len(result.Problems) - len(shown); more > 0 {
 		p.Line(1, "and %d more, which -o json lists", more)
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"kubestow.io/kubestow/internal/cli/internal/chart"
 	"kubestow.io/kubestow/internal/cli/internal/output"
 	"kubestow.io/kubestow/internal/policy/fencing"
-	"kubestow.io/kubestow/internal/policy/injection"
 )
 
 // PaintVerdict colours the verdicts that are safe, and those that call for a hold.
@@ -54,7 +53,9 @@ func DescribeVolume(v fencing.Volume) string {
 }
 
 // IsExempt reports whether the webhook never sees a namespace, whatever its label.
-func IsExempt(namespace string) bool { return injection.Exempt(namespace, chart.UsualNamespace) }
+func IsExempt(namespace string) bool {
+	return namespace == metav1.NamespaceSystem || namespace == chart.UsualNamespace
+}
 
 // ProfileSwapRisk goes with any advice to mend a namespace whose Profile is missing.
 const ProfileSwapRisk = "a Profile without the same fencing lets gated pods start beside the writers they wait for"
