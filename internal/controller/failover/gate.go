@@ -16,6 +16,7 @@ import (
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/kube/reconcile"
+	"kubestow.io/kubestow/internal/kube/storage"
 	"kubestow.io/kubestow/internal/policy/fencing"
 	"kubestow.io/kubestow/internal/policy/nodeloss"
 )
@@ -60,7 +61,7 @@ func takeTurns(ctx context.Context, reader client.Reader, namespace string, pods
 	if err != nil {
 		return nil, err
 	}
-	return fencing.Gate{Settings: g.Fencing(), MissingProfile: g.Lost(), Storage: readOnce(ctx, reader), Node: node}.Turns(pods)
+	return fencing.Gate{Settings: g.Fencing(), MissingProfile: g.Lost(), Storage: storage.Through(ctx, reader), Node: node}.Turns(pods)
 }
 
 // letThrough gives the API server the last word, as a gate cannot be put back.
@@ -88,16 +89,7 @@ func (c *controllers) letThrough(ctx context.Context, namespace string, passing,
 	if err != nil {
 		return fmt.Errorf("reading the pods of namespace %s: %w", namespace, err)
 	}
-	states := map[string]fencing.NodeState{}
-	turns, err := takeTurns(ctx, c.live, namespace, pods, func(name string) (fencing.NodeState, error) {
-		return recall(states, name, func() (fencing.NodeState, error) {
-			node := &corev1.Node{}
-			if err := c.live.Get(ctx, client.ObjectKey{Name: name}, node); err != nil {
-				return fencing.StateOfNode(nil), client.IgnoreNotFound(err)
-			}
-			return fencing.StateOfNode(node), nil
-		})
-	})
+	turns, err := takeTurns(ctx, c.live, namespace, pods, c.liveNodes(ctx))
 	errs := []error{err}
 	for _, turn := range turns {
 		if turn.Passes() {
@@ -107,6 +99,23 @@ func (c *controllers) letThrough(ctx context.Context, namespace string, passing,
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// liveNodes reads the state of each node once.
+func (c *controllers) liveNodes(ctx context.Context) func(name string) (fencing.NodeState, error) {
+	states := map[string]fencing.NodeState{}
+	return func(name string) (fencing.NodeState, error) {
+		if state, known := states[name]; known {
+			return state, nil
+		}
+		node := &corev1.Node{}
+		err := c.live.Get(ctx, client.ObjectKey{Name: name}, node)
+		if err != nil {
+			return fencing.StateOfNode(nil), client.IgnoreNotFound(err)
+		}
+		states[name] = fencing.StateOfNode(node)
+		return states[name], nil
+	}
 }
 
 // reread visits at least the pods that have these pods' names.

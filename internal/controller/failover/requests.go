@@ -6,11 +6,15 @@ import (
 	"net/http"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"kubestow.io/kubestow/internal/kube/profiles"
 	"kubestow.io/kubestow/internal/kube/reconcile"
+	"kubestow.io/kubestow/internal/kube/watch"
+	"kubestow.io/kubestow/internal/policy/profile"
 )
 
 const (
@@ -84,4 +88,16 @@ func (c *controllers) suspectOutage(ctx context.Context) {
 	if err != nil {
 		c.nodes.interrupt()
 	}
+}
+
+// governing takes a namespace that is gone for one that has not opted in.
+func governing(ctx context.Context, reader client.Reader, namespace string) (profile.Governing, error) {
+	g, err := profiles.Read(ctx, reader, namespace)
+	return g, client.IgnoreNotFound(err)
+}
+
+// eachPod reads a namespace's pods from the API server.
+func (c *controllers) eachPod(ctx context.Context, namespace, selector string, visit func(*corev1.Pod) error) error {
+	_, err := watch.Each(ctx, watch.From(c.api.CoreV1().Pods(namespace)), metav1.ListOptions{LabelSelector: selector}, visit)
+	return err
 }
