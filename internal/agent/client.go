@@ -92,20 +92,20 @@ func (c *client) node(ctx context.Context, name string) (*corev1.Node, error) {
 	return call[corev1.Node](ctx, c.core.Get().Resource("nodes").Name(name).Param("resourceVersion", "0"))
 }
 
-// currentNode and currentPods are never stale, for what cannot be undone.
-func (c *client) currentNode(ctx context.Context, name string) (*corev1.Node, error) {
+// CurrentNode and CurrentPods are never stale, for what cannot be undone.
+func (c *client) CurrentNode(ctx context.Context, name string) (*corev1.Node, error) {
 	return call[corev1.Node](ctx, c.core.Get().Resource("nodes").Name(name))
 }
 
-func (c *client) currentPods(ctx context.Context, node string) (*corev1.PodList, error) {
+func (c *client) CurrentPods(ctx context.Context, node string) (*corev1.PodList, error) {
 	return call[corev1.PodList](ctx, c.core.Get().Resource("pods").Param("fieldSelector", liveOn(node).String()))
 }
 
-func (c *client) claim(ctx context.Context, namespace, name string) (*corev1.PersistentVolumeClaim, error) {
+func (c *client) Claim(ctx context.Context, namespace, name string) (*corev1.PersistentVolumeClaim, error) {
 	return call[corev1.PersistentVolumeClaim](ctx, c.core.Get().Namespace(namespace).Resource("persistentvolumeclaims").Name(name))
 }
 
-func (c *client) volume(ctx context.Context, name string) (*corev1.PersistentVolume, error) {
+func (c *client) Volume(ctx context.Context, name string) (*corev1.PersistentVolume, error) {
 	return call[corev1.PersistentVolume](ctx, c.core.Get().Resource("persistentvolumes").Name(name))
 }
 

@@ -3,7 +3,6 @@ package agent
 import (
 	"path"
 	"path/filepath"
-	"slices"
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/agent/config"
@@ -23,16 +22,16 @@ func Confine(hostRoot string, pools []config.Pool) error {
 // writableDir is empty without a pool "data". It is that pool's parent if no other
 // pool is there, since a right to the pool itself would miss a disk that is mounted on it later.
 func writableDir(pools []config.Pool) string {
-	i := slices.IndexFunc(pools, func(p config.Pool) bool { return p.Name == v1alpha1.DataPool })
-	if i < 0 {
+	data, ok := config.Find(pools, v1alpha1.DataPool)
+	if !ok {
 		return ""
 	}
-	parent := path.Dir(pools[i].Path)
+	parent := path.Dir(data.Path)
 	for _, other := range pools {
-		_, inside := below(parent, other.Path)
-		_, around := below(other.Path, parent)
+		_, inside := config.Below(parent, other.Path)
+		_, around := config.Below(other.Path, parent)
 		if other.Name != v1alpha1.DataPool && (inside || around || other.Path == parent) {
-			return pools[i].Path
+			return data.Path
 		}
 	}
 	return parent

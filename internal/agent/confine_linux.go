@@ -48,7 +48,7 @@ func restrictWrites(dir string) error {
 			return &os.PathError{Op: "landlock_add_rule", Path: dir, Err: errno}
 		}
 	}
-	// Both hold for one thread, and those that it starts.
+	// Both apply to one thread, and those that it starts.
 	if _, _, errno := syscall.AllThreadsSyscall6(unix.SYS_PRCTL, unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0, 0); errno != 0 {
 		return os.NewSyscallError("prctl", errno)
 	}

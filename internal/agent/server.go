@@ -7,10 +7,12 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"kubestow.io/kubestow/internal/agent/measure"
 )
 
 // silenceLimit is how long without a round or a report counts as a fault.
-const silenceLimit = 3 * heartbeat
+const silenceLimit = 3 * measure.Heartbeat
 
 // Handler serves /metrics, /healthz and /readyz.
 func (a *Agent) Handler() http.Handler {
@@ -41,7 +43,7 @@ func (a *Agent) alive() error {
 }
 
 func (a *Agent) ready() error {
-	seen, written := a.demand().seen, a.lastWrite.Load()
+	seen, written := a.progress().Seen, a.publisher.lastWrite.Load()
 	switch {
 	case seen.Pods == "":
 		return errors.New("the node's pods have not been listed")

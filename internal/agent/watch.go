@@ -1,22 +1,29 @@
 package agent
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/client-go/tools/cache"
+
+	"kubestow.io/kubestow/internal/agent/copies"
+	"kubestow.io/kubestow/internal/agent/measure"
+	"kubestow.io/kubestow/internal/protocol/datasetdir"
 )
 
-// progress follows how far one watch has got. The stores below sit directly
-// under a reflector, with no queue between, so a version is noted only together
-// with its event.
+// The stores of this file sit directly under a Reflector, with no queue between, so a
+// version is noted only together with its event. A watch.Cache would not do: it lists
+// again after each outage, and an agent runs on every node.
+
+// progress follows how far one watch has got.
 type progress struct {
-	wake chan<- struct{}
+	wake wakeUp
 
 	mu            sync.Mutex
 	seen, awaited string
@@ -24,18 +31,15 @@ type progress struct {
 
 // note records a version. The caller holds the lock.
 func (p *progress) note(version string, awaited bool) {
-	if !wellFormed(version) {
+	if _, malformed := resourceversion.CompareResourceVersion(version, version); malformed != nil {
 		return
 	}
-	if versionBefore(p.seen, version) {
+	if measure.VersionBefore(p.seen, version) {
 		p.seen = version
 	}
 	if awaited {
 		p.awaited = p.seen
-		select {
-		case p.wake <- struct{}{}:
-		default:
-		}
+		p.wake.signal()
 	}
 }
 
@@ -64,24 +68,15 @@ func (*progress) Resync() error { return nil }
 // surveyStore watches the survey Lease, of which only the version matters.
 type surveyStore struct{ progress }
 
-var (
-	_ cache.ReflectorStore         = (*surveyStore)(nil)
-	_ cache.ResourceVersionUpdater = (*surveyStore)(nil)
-	_ cache.ReflectorStore         = (*podStore)(nil)
-	_ cache.ResourceVersionUpdater = (*podStore)(nil)
-)
+var _ cache.ResourceVersionUpdater = (*progress)(nil)
 
 func (s *surveyStore) Add(obj any) error    { return s.Update(obj) }
 func (s *surveyStore) Delete(obj any) error { return s.Update(obj) }
 
 func (s *surveyStore) Update(obj any) error {
-	lease, err := meta.Accessor(obj)
-	if err != nil {
-		return err
-	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.note(lease.GetResourceVersion(), true)
+	s.note(obj.(*coordinationv1.Lease).ResourceVersion, true)
 	return nil
 }
 
@@ -92,57 +87,40 @@ func (s *surveyStore) Replace(_ []any, version string) error {
 	return nil
 }
 
-// podStore holds the little that the agent needs of each live pod of its node.
+// podStore has the little that the agent needs of each live pod of its node.
 type podStore struct {
 	progress
-	pods map[types.UID]livePod
-}
-
-func asPod(obj any) (*corev1.Pod, error) {
-	pod, ok := obj.(*corev1.Pod)
-	if !ok {
-		return nil, fmt.Errorf("expected a pod, got %T", obj)
-	}
-	return pod, nil
+	pods map[types.UID]measure.Pod
 }
 
 func (s *podStore) Add(obj any) error { return s.Update(obj) }
 
 func (s *podStore) Update(obj any) error {
-	pod, err := asPod(obj)
-	if err != nil {
-		return err
-	}
-	live := newLivePod(pod)
+	pod := obj.(*corev1.Pod)
+	live := measure.PodOf(pod)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	// A scheduler may still hold the promise of an annotation that was removed.
-	live.hasNeed = live.hasNeed || s.pods[pod.UID].hasNeed
+	// A scheduler may still have the promise of an annotation that was removed.
+	live.HasNeed = live.HasNeed || s.pods[pod.UID].HasNeed
 	s.pods[pod.UID] = live
 	s.note(pod.ResourceVersion, false)
 	return nil
 }
 
 func (s *podStore) Delete(obj any) error {
-	pod, err := asPod(obj)
-	if err != nil {
-		return err
-	}
+	pod := obj.(*corev1.Pod)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.note(pod.ResourceVersion, s.pods[pod.UID].hasNeed || newLivePod(pod).hasNeed)
+	s.note(pod.ResourceVersion, s.pods[pod.UID].HasNeed || measure.PodOf(pod).HasNeed)
 	delete(s.pods, pod.UID)
 	return nil
 }
 
 func (s *podStore) Replace(objs []any, version string) error {
-	pods := make(map[types.UID]livePod, len(objs))
+	pods := make(map[types.UID]measure.Pod, len(objs))
 	for _, obj := range objs {
-		pod, err := asPod(obj)
-		if err != nil {
-			return err
-		}
-		pods[pod.UID] = newLivePod(pod)
+		pod := obj.(*corev1.Pod)
+		pods[pod.UID] = measure.PodOf(pod)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -151,8 +129,53 @@ func (s *podStore) Replace(objs []any, version string) error {
 	return nil
 }
 
-func (s *podStore) list() []livePod {
+func (s *podStore) list() []measure.Pod {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Collect(maps.Values(s.pods))
+}
+
+// nodeStore has the orders on the agent's own Node. With the pods, it is the keeper's copies.Node.
+type nodeStore struct {
+	copies.RemovalCheck
+	pods    *podStore
+	changed func()
+	orders  atomic.Pointer[map[string]datasetdir.Order]
+}
+
+func (s *nodeStore) set(orders map[string]datasetdir.Order) error {
+	if old := s.orders.Swap(&orders); old == nil || !maps.Equal(*old, orders) {
+		s.changed()
+	}
+	return nil
+}
+
+func (s *nodeStore) Add(obj any) error { return s.Update(obj) }
+func (s *nodeStore) Delete(any) error  { return s.set(nil) }
+func (*nodeStore) Resync() error       { return nil }
+
+func (s *nodeStore) Update(obj any) error {
+	node := obj.(*corev1.Node)
+	return s.set(datasetdir.Orders(node.Labels, node.Annotations))
+}
+
+func (s *nodeStore) Replace(objs []any, _ string) error {
+	if len(objs) == 0 {
+		return s.set(nil)
+	}
+	return s.Update(objs[0])
+}
+
+func (s *nodeStore) Orders() (map[string]datasetdir.Order, bool) {
+	orders := s.orders.Load()
+	if seen, _ := s.pods.versions(); orders == nil || seen == "" {
+		return nil, false
+	}
+	return *orders, true
+}
+
+func (s *nodeStore) Writing(uid string) (bool, string) {
+	writing := len(measure.WritersOf(uid, s.pods.list())) > 0
+	_, endedBy := s.pods.versions()
+	return writing, endedBy
 }

@@ -23,7 +23,7 @@ const (
 	kind       = "AgentConfiguration"
 
 	maxFileBytes = 1 << 20
-	maxPools     = 32 // as many as a NodeDisk holds
+	maxPools     = 32 // as many as a NodeDisk takes
 )
 
 // Pool is a named path whose space the agent reports.
@@ -40,6 +40,20 @@ type Pool struct {
 
 // Capped reports whether the pool may use only a part of its filesystem.
 func (p Pool) Capped() bool { return p.Capacity > 0 }
+
+// Find returns the pool of a name.
+func Find(pools []Pool, name string) (Pool, bool) {
+	if i := slices.IndexFunc(pools, func(p Pool) bool { return p.Name == name }); i >= 0 {
+		return pools[i], true
+	}
+	return Pool{}, false
+}
+
+// Below returns p relative to dir, if p is strictly inside it.
+func Below(dir, p string) (string, bool) {
+	rest, ok := strings.CutPrefix(p, strings.TrimSuffix(dir, "/")+"/")
+	return rest, ok && rest != ""
+}
 
 // Load reads the pools from a configuration file.
 func Load(file string) ([]Pool, error) {

@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	// MaxCopies is as many as a NodeDisk holds.
+	// MaxCopies is as many as a NodeDisk takes.
 	MaxCopies = 1024
 
 	busyInterval    = 500 * time.Millisecond
@@ -59,7 +59,7 @@ type Keeper struct {
 	node    Node
 	changed func()
 	wake    chan struct{}
-	held    atomic.Pointer[[]Copy]
+	copies  atomic.Pointer[[]Copy]
 	looked  atomic.Bool
 
 	// These belong to Run.
@@ -99,8 +99,8 @@ func (k *Keeper) HasLooked() bool { return k.looked.Load() }
 
 // Copies returns the copies sorted by UID, or false if they are not known.
 func (k *Keeper) Copies() ([]Copy, bool) {
-	if held := k.held.Load(); held != nil {
-		return *held, true
+	if copies := k.copies.Load(); copies != nil {
+		return *copies, true
 	}
 	return nil, false
 }
@@ -146,7 +146,7 @@ func (k *Keeper) pass(ctx context.Context, steps *sync.WaitGroup) (idle bool) {
 	all, err := k.store.scan()
 	if err != nil {
 		// Once is no news: a step may have renamed what was being read.
-		if k.scanFails && k.held.Swap(nil) != nil || !k.HasLooked() {
+		if k.scanFails && k.copies.Swap(nil) != nil || !k.HasLooked() {
 			klog.FromContext(ctx).Error(err, "Cannot tell which copies of Datasets are here")
 		}
 		k.scanFails = true
@@ -161,7 +161,7 @@ func (k *Keeper) pass(ctx context.Context, steps *sync.WaitGroup) (idle bool) {
 	maps.DeleteFunc(k.jobs, func(uid string, j *job) bool { return !j.running && all[uid].UID == "" })
 
 	idle = true
-	var held []Copy
+	var copies []Copy
 	for _, uid := range slices.Sorted(maps.Keys(all)) {
 		j := cmp.Or(k.jobs[uid], &job{})
 		k.jobs[uid] = j
@@ -171,10 +171,10 @@ func (k *Keeper) pass(ctx context.Context, steps *sync.WaitGroup) (idle bool) {
 		}
 		k.advance(ctx, steps, j, f, orders[uid].State)
 		idle = idle && !j.running && (f.State != v1alpha1.NodeCopyPartial || orders[uid].State != datasetdir.Copying)
-		held = append(held, describe(f, orders[uid], j))
+		copies = append(copies, describe(f, orders[uid], j))
 	}
-	held = held[:min(len(held), MaxCopies)]
-	if old := k.held.Swap(&held); old == nil || !slices.EqualFunc(*old, held, func(a, b Copy) bool { return a.UID == b.UID && a.State == b.State }) {
+	copies = copies[:min(len(copies), MaxCopies)]
+	if old := k.copies.Swap(&copies); old == nil || !slices.EqualFunc(*old, copies, func(a, b Copy) bool { return a.UID == b.UID && a.State == b.State }) {
 		k.changed()
 	}
 	return idle

@@ -74,7 +74,7 @@ func readMarker(dir *os.Root, uid string) (moverapi.Marker, error) {
 }
 
 // seal lets every user read a tree and only its owner write it, whatever a
-// umask or an fsGroup did. It refuses what no source can hold, such as a device.
+// umask or an fsGroup did. It refuses what no source can contain, such as a device.
 func seal(ctx context.Context, dir *os.Root, depth int) error {
 	if depth > maxDepth {
 		return damaged("directories are nested more than %d deep", maxDepth)

@@ -38,7 +38,7 @@ type record struct {
 	Files  int64  `json:"files"`
 }
 
-// found is what the disk holds of one Dataset.
+// found is what the disk contains of one Dataset.
 type found struct {
 	v1alpha1.NodeCopy
 	// staged means that there is a staging directory, and filled that a mover has finished with it.
@@ -222,7 +222,7 @@ func flush(dir *os.Root, name string) error {
 	return errors.Join(f.Sync(), f.Close())
 }
 
-// eachEntry visits a directory without holding all its names.
+// eachEntry visits a directory without keeping all its names.
 func eachEntry(dir *os.Root, visit func(fs.DirEntry) error) error {
 	f, err := dir.Open(".")
 	if err != nil {

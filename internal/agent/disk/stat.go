@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Filesystem is the state of the filesystem that holds a directory.
+// Filesystem is the state of the filesystem that contains a directory.
 type Filesystem struct {
 	// Device is the same for all paths on one filesystem, whatever their mounts.
 	Device string
@@ -22,7 +22,7 @@ type Filesystem struct {
 	Inodes, FreeInodes int64
 }
 
-// Stat measures the filesystem that holds dir.
+// Stat measures the filesystem that contains dir.
 func Stat(dir string) (Filesystem, error) {
 	f, err := openDir(dir)
 	if err != nil {

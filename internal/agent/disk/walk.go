@@ -112,7 +112,7 @@ type walker struct {
 	skipped   error
 }
 
-// directory visits what dir holds. It returns only errors that end the walk.
+// directory visits what dir contains. It returns only errors that end the walk.
 func (w *walker) directory(ctx context.Context, dir *os.File, at *route, part, depth int) error {
 	if !w.request.Whole && part == noPart {
 		for name, next := range at.next {

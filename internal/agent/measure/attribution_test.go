@@ -1,4 +1,4 @@
-package agent
+package measure
 
 import (
 	"fmt"
@@ -53,9 +53,9 @@ func TestFindTargets(t *testing.T) {
 		"a volume wins":        {pods: []*corev1.Pod{writes("p", "/data/a"), writes("q", "/data/a/v/x")}, volumes: map[string]string{"v": "/data/a/v"}, want: []string{"v data a/v"}},
 		"two volumes, one dir": {volumes: map[string]string{"v": "/data/a", "w": "/data/a"}},
 	} {
-		var pods []livePod
+		var pods []Pod
 		for _, pod := range tc.pods {
-			pods = append(pods, newLivePod(pod))
+			pods = append(pods, PodOf(pod))
 		}
 		var got []string
 		for pool, targets := range findTargets(pools, pods, tc.volumes) {
@@ -69,7 +69,7 @@ func TestFindTargets(t *testing.T) {
 }
 
 func TestNodePoolCreditsOnlyWhatEndsWithThePod(t *testing.T) {
-	pods := []livePod{newLivePod(podWith("p", true, corev1.VolumeMount{Name: "/kubelet/mine"})), newLivePod(podWith("q", false))}
+	pods := []Pod{PodOf(podWith("p", true, corev1.VolumeMount{Name: "/kubelet/mine"})), PodOf(podWith("q", false))}
 	check(t, "targets",
 		map[string][]target{"node": {{owner{pool: "node", pod: "p"}, "pods/p/volumes/kubernetes.io~empty-dir"}}},
 		findTargets([]config.Pool{{Name: "node", Path: "/kubelet"}}, pods, nil))

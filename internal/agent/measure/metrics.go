@@ -1,4 +1,4 @@
-package agent
+package measure
 
 import (
 	"time"
@@ -13,10 +13,9 @@ import (
 type metrics struct {
 	capacity, free, margin, freeInodes, measured *prometheus.GaugeVec
 	copies, copyBytes                            *prometheus.GaugeVec
-	reports, walkErrors                          *prometheus.CounterVec
+	walkErrors                                   *prometheus.CounterVec
 	walkSeconds                                  *prometheus.HistogramVec
-	reportErrors, summaryErrors                  prometheus.Counter
-	lastReport                                   prometheus.Gauge
+	summaryErrors                                prometheus.Counter
 }
 
 func newMetrics(registry prometheus.Registerer) *metrics {
@@ -34,8 +33,6 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 		margin:        gauge("pool_margin_bytes", "Bytes of the pool that must stay free."),
 		freeInodes:    gauge("pool_free_inodes", "Unused inodes on the pool's filesystem."),
 		measured:      gauge("pool_measured", "1 if the pool could be measured, 0 if not."),
-		reports:       with.NewCounterVec(counter("reports_total", "NodeDisk reports written, by reason."), []string{"reason"}),
-		reportErrors:  with.NewCounter(counter("report_errors_total", "NodeDisk reports that could not be written.")),
 		summaryErrors: with.NewCounter(counter("kubelet_summary_errors_total", "Failed reads of kubelet's summary.")),
 		walkErrors:    with.NewCounterVec(counter("walk_errors_total", "Walks that did not see every file."), byPool),
 		walkSeconds: with.NewHistogramVec(prometheus.HistogramOpts{
@@ -48,9 +45,6 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 		copyBytes: with.NewGaugeVec(prometheus.GaugeOpts{
 			Name: prefix + "dataset_bytes", Help: "Bytes in the node's copies of Datasets, by state.",
 		}, byState),
-		lastReport: with.NewGauge(prometheus.GaugeOpts{
-			Name: prefix + "last_report_timestamp_seconds", Help: "When a NodeDisk report was last written.",
-		}),
 	}
 }
 
@@ -84,8 +78,8 @@ func (m *metrics) observe(status v1alpha1.NodeDiskStatus) {
 }
 
 // observeCopies has no series while the copies are unknown, which is not the same as none.
-func (m *metrics) observeCopies(held *v1alpha1.NodeDatasets) {
-	if held == nil {
+func (m *metrics) observeCopies(datasets *v1alpha1.NodeDatasets) {
+	if datasets == nil {
 		m.copies.Reset()
 		m.copyBytes.Reset()
 		return
@@ -94,7 +88,7 @@ func (m *metrics) observeCopies(held *v1alpha1.NodeDatasets) {
 		v1alpha1.NodeCopyPartial, v1alpha1.NodeCopyFilled, v1alpha1.NodeCopyPublished, v1alpha1.NodeCopyDamaged, v1alpha1.NodeCopyRemoving,
 	} {
 		var count, bytes int64
-		for _, c := range held.Copies {
+		for _, c := range datasets.Copies {
 			if c.State == state {
 				count, bytes = count+1, bytes+c.Bytes
 			}

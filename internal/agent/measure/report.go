@@ -1,4 +1,4 @@
-package agent
+package measure
 
 import (
 	"cmp"
@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// These are the most that a NodeDisk holds, and a bound on text that holds tenants' file names.
+	// These are the most that a NodeDisk takes, and a bound on text that has tenants' file names.
 	maxUsageEntries = 2048
 	maxProblemBytes = 512
 )
@@ -26,15 +26,15 @@ var (
 	inodeMargin    = config.Margin{Percent: 10}
 )
 
-// report is a status without its sequence number and time.
-type report struct {
-	status  v1alpha1.NodeDiskStatus
+// Report is a status without its sequence number and time.
+type Report struct {
+	Status  v1alpha1.NodeDiskStatus
 	written map[owner]int64
 }
 
 // compose turns one round's readings into a report. after was noted before the round.
-func compose(after v1alpha1.Watermark, readings []reading) report {
-	r := report{status: v1alpha1.NodeDiskStatus{After: after}, written: map[owner]int64{}}
+func compose(after v1alpha1.Watermark, readings []reading) Report {
+	r := Report{Status: v1alpha1.NodeDiskStatus{After: after}, written: map[owner]int64{}}
 	var devices []string
 	byDevice := map[string][]reading{}
 	for _, pool := range readings {
@@ -50,29 +50,29 @@ func compose(after v1alpha1.Watermark, readings []reading) report {
 			devices = append(devices, device)
 		}
 		byDevice[device] = append(byDevice[device], pool)
-		r.status.After = oldest(r.status.After, pool.after)
+		r.Status.After = oldest(r.Status.After, pool.after)
 		maps.Copy(r.written, pool.written)
 	}
 	for _, device := range devices {
 		if fs := composeFilesystem(byDevice[device]); len(fs.Pools) > 0 {
-			r.status.Filesystems = append(r.status.Filesystems, fs)
+			r.Status.Filesystems = append(r.Status.Filesystems, fs)
 		}
 	}
-	r.status.Pods, r.status.Volumes = listUsage(r.written)
-	r.status.Summary = summarize(r.status)
+	r.Status.Pods, r.Status.Volumes = listUsage(r.written)
+	r.Status.Summary = summarize(r.Status)
 	return r
 }
 
-func (r *report) addProblem(pool, message string) {
+func (r *Report) addProblem(pool, message string) {
 	if len(message) > maxProblemBytes {
 		// The cause is at the end, after the path.
 		message = message[:maxProblemBytes/2] + "..." + message[len(message)-maxProblemBytes/2:]
 	}
-	r.status.Problems = append(r.status.Problems, v1alpha1.PoolProblem{Pool: pool, Message: strings.ToValidUTF8(message, "?")})
+	r.Status.Problems = append(r.Status.Problems, v1alpha1.PoolProblem{Pool: pool, Message: strings.ToValidUTF8(message, "?")})
 }
 
 // composeFilesystem joins the pools of one device. A capped pool of unknown use
-// is left out, but its margin still holds.
+// is left out, but its margin still counts.
 func composeFilesystem(pools []reading) v1alpha1.Filesystem {
 	state := slices.MinFunc(pools, func(a, b reading) int { return cmp.Compare(a.filesystem.Free, b.filesystem.Free) }).filesystem
 	fs := v1alpha1.Filesystem{Device: state.Device, Space: v1alpha1.Space{CapacityBytes: state.Capacity, FreeBytes: state.Free}}
@@ -126,10 +126,6 @@ func listUsage(written map[owner]int64) (pods []v1alpha1.PodUsage, volumes []v1a
 		}
 	}
 	return pods, volumes
-}
-
-func hasProblem(status v1alpha1.NodeDiskStatus, pool string) bool {
-	return slices.ContainsFunc(status.Problems, func(p v1alpha1.PoolProblem) bool { return p.Pool == pool })
 }
 
 // poolSpace gives a pool's size and margin, and the free space that both its cap and its filesystem allow.

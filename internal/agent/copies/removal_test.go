@@ -1,4 +1,4 @@
-package agent
+package copies
 
 import (
 	"context"
@@ -10,8 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/agent/copies"
 	"kubestow.io/kubestow/internal/protocol/datasetdir"
 )
 
@@ -23,16 +21,16 @@ type evidence struct {
 	nodeErr, podsErr, claimErr error
 }
 
-func (e evidence) currentNode(context.Context, string) (*corev1.Node, error) {
+func (e evidence) CurrentNode(context.Context, string) (*corev1.Node, error) {
 	return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{datasetdir.NodeKey(datasetUID): e.label}}}, e.nodeErr
 }
 
-func (e evidence) currentPods(context.Context, string) (*corev1.PodList, error) {
+func (e evidence) CurrentPods(context.Context, string) (*corev1.PodList, error) {
 	source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "claim"}}
 	return &corev1.PodList{Items: []corev1.Pod{{Spec: corev1.PodSpec{Volumes: []corev1.Volume{{VolumeSource: source}}}}}}, e.podsErr
 }
 
-func (e evidence) claim(context.Context, string, string) (*corev1.PersistentVolumeClaim, error) {
+func (e evidence) Claim(context.Context, string, string) (*corev1.PersistentVolumeClaim, error) {
 	return &corev1.PersistentVolumeClaim{Spec: corev1.PersistentVolumeClaimSpec{VolumeName: e.volume}}, e.claimErr
 }
 
@@ -53,24 +51,12 @@ func TestRemovalNeedsEvidence(t *testing.T) {
 		"no pods":                {evidence: evidence{label: "removing", podsErr: down}},
 		"no claim":               {evidence: evidence{label: "removing", claimErr: down}},
 	} {
-		view := &nodeView{api: tc.evidence, podsDir: t.TempDir()}
-		if err := os.MkdirAll(filepath.Join(view.podsDir, "pod", "volumes", "kubernetes.io~local-volume", tc.mounted), 0o700); err != nil {
+		check := RemovalCheck{API: tc.evidence, PodsDir: t.TempDir()}
+		if err := os.MkdirAll(filepath.Join(check.PodsDir, "pod", "volumes", "kubernetes.io~local-volume", tc.mounted), 0o700); err != nil {
 			t.Fatal(err)
 		}
-		if err := view.ConfirmRemoval(t.Context(), datasetUID); (err == nil) != tc.allowed {
+		if err := check.ConfirmRemoval(t.Context(), datasetUID); (err == nil) != tc.allowed {
 			t.Errorf("%s: got %v, want allowed=%t", name, err, tc.allowed)
-		}
-	}
-}
-
-func TestCopyIsPromisedUntilMeasured(t *testing.T) {
-	held := &heldCopies{copies: []copies.Copy{{
-		NodeCopy: v1alpha1.NodeCopy{UID: datasetUID, State: v1alpha1.NodeCopyPublished, ReservedBytes: 100, Bytes: 80}, WrittenBy: "20",
-	}}}
-	for after, want := range map[string]int64{"19": 100, "20": 0} {
-		r := report{status: v1alpha1.NodeDiskStatus{After: v1alpha1.Watermark{Pods: after}}}
-		if got := describeCopies(held, r, nil, nil).Copies[0]; got.ReservedBytes != want || (got.State == v1alpha1.NodeCopyPublished) != (want == 0) {
-			t.Errorf("measured after %s: got %+v, want %d reserved", after, got, want)
 		}
 	}
 }

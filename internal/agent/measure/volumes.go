@@ -1,4 +1,4 @@
-package agent
+package measure
 
 import (
 	"context"
@@ -11,6 +11,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/klog/v2"
+
+	"kubestow.io/kubestow/internal/policy/retry"
 )
 
 const (
@@ -22,9 +24,10 @@ const (
 // provisionedName matches how provisioners name a volume, and begin its directory's name.
 var provisionedName = regexp.MustCompile(`^pvc-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 
-type volumeAPI interface {
-	claim(ctx context.Context, namespace, name string) (*corev1.PersistentVolumeClaim, error)
-	volume(ctx context.Context, name string) (*corev1.PersistentVolume, error)
+// API is what a Measurer asks of the API server.
+type API interface {
+	Claim(ctx context.Context, namespace, name string) (*corev1.PersistentVolumeClaim, error)
+	Volume(ctx context.Context, name string) (*corev1.PersistentVolume, error)
 }
 
 // claimUse is keyed by pod because a claim can be replaced only once no pod uses it.
@@ -35,22 +38,22 @@ type claimUse struct {
 
 // lookup is a cached answer from the API server.
 type lookup struct {
-	value string
-	next  time.Time
-	delay time.Duration
+	value    string
+	next     time.Time
+	failures int32
 }
 
 func (l *lookup) due() bool { return !time.Now().Before(l.next) }
 
 func (l *lookup) retryLater() {
-	l.delay = min(max(2*l.delay, firstRetry), volumeRecheck)
-	l.next = time.Now().Add(l.delay)
+	l.failures++
+	l.next = time.Now().Add(retry.Backoff{Initial: firstRetry, Max: volumeRecheck}.Delay(l.failures))
 }
 
 // volumeFinder learns which persistent volumes are directories on this node,
 // by reading the few that its pods and its pools' directories point to.
 type volumeFinder struct {
-	api volumeAPI
+	api API
 	// inPool reports whether a path is worth remembering.
 	inPool  func(path string) bool
 	claims  map[claimUse]*lookup // to the volume's name
@@ -60,7 +63,7 @@ type volumeFinder struct {
 }
 
 // find returns the paths of volumes by name. names are those at the top of the pools.
-func (f *volumeFinder) find(ctx context.Context, pods []livePod, names []string) map[string]string {
+func (f *volumeFinder) find(ctx context.Context, pods []Pod, names []string) map[string]string {
 	mounted := f.mountedVolumes(ctx, pods)
 	f.mounted = mounted
 	wanted := maps.Clone(mounted)
@@ -78,7 +81,7 @@ func (f *volumeFinder) find(ctx context.Context, pods []livePod, names []string)
 	paths := map[string]string{}
 	for name, l := range f.volumes {
 		// A mounted volume that was read cannot change or go away.
-		if settled := mounted[name] && l.delay == 0 && !l.next.IsZero(); !settled && l.due() {
+		if settled := mounted[name] && l.failures == 0 && !l.next.IsZero(); !settled && l.due() {
 			f.readVolume(ctx, name, l)
 		}
 		if l.value != "" {
@@ -88,7 +91,7 @@ func (f *volumeFinder) find(ctx context.Context, pods []livePod, names []string)
 	return paths
 }
 
-func (f *volumeFinder) mountedVolumes(ctx context.Context, pods []livePod) map[string]bool {
+func (f *volumeFinder) mountedVolumes(ctx context.Context, pods []Pod) map[string]bool {
 	mounted := map[string]bool{}
 	claims := map[claimUse]*lookup{}
 	for _, pod := range pods {
@@ -112,7 +115,7 @@ func (f *volumeFinder) mountedVolumes(ctx context.Context, pods []livePod) map[s
 }
 
 func (f *volumeFinder) readClaim(ctx context.Context, use claimUse, l *lookup) {
-	claim, err := f.api.claim(ctx, use.namespace, use.name)
+	claim, err := f.api.Claim(ctx, use.namespace, use.name)
 	if err != nil {
 		klog.FromContext(ctx).Error(err, "Cannot read a claim; its volume counts as empty", "claim", klog.KRef(use.namespace, use.name))
 	}
@@ -126,7 +129,7 @@ func (f *volumeFinder) readClaim(ctx context.Context, use claimUse, l *lookup) {
 }
 
 func (f *volumeFinder) readVolume(ctx context.Context, name string, l *lookup) {
-	volume, err := f.api.volume(ctx, name)
+	volume, err := f.api.Volume(ctx, name)
 	switch {
 	case apierrors.IsNotFound(err):
 		// A provisioner makes the directory first, so the volume may be yet to come.

@@ -1,4 +1,4 @@
-package agent
+package measure
 
 import (
 	"path"
@@ -10,16 +10,18 @@ import (
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/agent/config"
+	"kubestow.io/kubestow/internal/policy/claims"
 	"kubestow.io/kubestow/internal/policy/podintent"
 )
 
-// livePod is a pod that has not ended, cut down to where it can write.
-type livePod struct {
+// Pod is one that has not ended, cut down to where it can write.
+type Pod struct {
 	uid       types.UID
 	namespace string
-	hasNeed   bool
 	hostPaths []hostPath
-	claims    []string
+	// HasNeed is whether it has asked for disk.
+	HasNeed bool
+	claims  []string
 }
 
 type hostPath struct {
@@ -28,15 +30,11 @@ type hostPath struct {
 	written bool
 }
 
-func newLivePod(pod *corev1.Pod) livePod {
-	live := livePod{uid: pod.UID, namespace: pod.Namespace, hasNeed: podintent.HasDiskNeed(pod)}
+// PodOf reduces a pod.
+func PodOf(pod *corev1.Pod) Pod {
+	live := Pod{uid: pod.UID, namespace: pod.Namespace, HasNeed: podintent.HasDiskNeed(pod), claims: claims.OfPod(pod)}
 	for _, v := range pod.Spec.Volumes {
-		switch {
-		case v.PersistentVolumeClaim != nil:
-			live.claims = append(live.claims, v.PersistentVolumeClaim.ClaimName)
-		case v.Ephemeral != nil:
-			live.claims = append(live.claims, pod.Name+"-"+v.Name)
-		case v.HostPath != nil:
+		if v.HostPath != nil {
 			live.hostPaths = append(live.hostPaths, mountedPaths(pod, v.Name, v.HostPath.Path)...)
 		}
 	}
@@ -72,19 +70,13 @@ type target struct {
 	path string
 }
 
-// below returns p relative to dir, if p is strictly inside it.
-func below(dir, p string) (string, bool) {
-	rest, ok := strings.CutPrefix(p, strings.TrimSuffix(dir, "/")+"/")
-	return rest, ok && rest != ""
-}
-
-// locate finds the innermost pool that holds p. A pool's own directory is nobody's.
+// locate finds the innermost pool that contains p. A pool's own directory is nobody's.
 func locate(pools []config.Pool, p string) (pool, relative string, ok bool) {
 	for _, candidate := range pools {
 		if candidate.Path == p {
 			return "", "", false
 		}
-		if rest, inside := below(candidate.Path, p); inside && (!ok || len(rest) < len(relative)) {
+		if rest, inside := config.Below(candidate.Path, p); inside && (!ok || len(rest) < len(relative)) {
 			pool, relative, ok = candidate.Name, rest, true
 		}
 	}
@@ -102,7 +94,7 @@ type use struct {
 // findTargets decides which directories to size, by pool. No two of them
 // overlap, and a directory that two owners could have filled is left out.
 // volumes maps the names of persistent volumes to their paths.
-func findTargets(pools []config.Pool, pods []livePod, volumes map[string]string) map[string][]target {
+func findTargets(pools []config.Pool, pods []Pod, volumes map[string]string) map[string][]target {
 	uses := findUses(pools, pods, volumes)
 	slices.SortFunc(uses, func(a, b use) int { return strings.Compare(a.key, b.key) })
 	for i := range uses {
@@ -129,26 +121,35 @@ func findTargets(pools []config.Pool, pods []livePod, volumes map[string]string)
 
 // findUses ignores mounts of a whole pool or more: monitoring agents and
 // storage drivers have those on every node, and so does this agent.
-func findUses(pools []config.Pool, pods []livePod, volumes map[string]string) []use {
+func findUses(pools []config.Pool, pods []Pod, volumes map[string]string) []use {
 	var uses []use
 	for name, p := range volumes {
 		if pool, rest, ok := locate(pools, p); ok {
 			uses = append(uses, use{target{owner{pool: pool, volume: name}, rest}, p + "/", true})
 		}
 	}
-	nodePool := slices.IndexFunc(pools, func(p config.Pool) bool { return p.Name == v1alpha1.NodePool })
+	nodePool, hasNodePool := config.Find(pools, v1alpha1.NodePool)
 	for _, pod := range pods {
 		for _, h := range pod.hostPaths {
 			// Bytes reported in the node pool must go away with the pod, and a hostPath's do not.
 			if pool, rest, ok := locate(pools, h.path); ok && pool != v1alpha1.NodePool {
-				uses = append(uses, use{target{owner{pool: pool, pod: pod.uid}, rest}, h.path + "/", pod.hasNeed && h.written})
+				uses = append(uses, use{target{owner{pool: pool, pod: pod.uid}, rest}, h.path + "/", pod.HasNeed && h.written})
 			}
 		}
-		if pod.hasNeed && nodePool >= 0 {
-			rest := path.Join(podsDir, string(pod.uid), "volumes/kubernetes.io~empty-dir")
-			key := path.Join(pools[nodePool].Path, rest) + "/"
+		if pod.HasNeed && hasNodePool {
+			rest := path.Join(PodsDir, string(pod.uid), "volumes/kubernetes.io~empty-dir")
+			key := path.Join(nodePool.Path, rest) + "/"
 			uses = append(uses, use{target{owner{pool: v1alpha1.NodePool, pod: pod.uid}, rest}, key, true})
 		}
 	}
 	return uses
+}
+
+// creditSummary takes the bytes of the node pool from kubelet's summary.
+func creditSummary(written map[owner]int64, pods []Pod, summary map[types.UID]int64) {
+	for _, pod := range pods {
+		if bytes := summary[pod.uid]; pod.HasNeed && bytes > 0 {
+			written[owner{pool: v1alpha1.NodePool, pod: pod.uid}] = bytes
+		}
+	}
 }

@@ -1,4 +1,4 @@
-package agent
+package measure
 
 import (
 	"context"
@@ -37,9 +37,9 @@ func testMeter(d disks, pools ...config.Pool) meter {
 	return newMeter("/host", pools, d, newMetrics(prometheus.NewRegistry()))
 }
 
-func measureAt(t *testing.T, m meter, seen, awaited string, targets ...target) report {
-	d := demand{seen: mark(seen, seen), awaited: mark(awaited, awaited)}
-	return compose(d.seen, m.measure(t.Context(), d, map[string][]target{"data": targets}))
+func measureAt(t *testing.T, m meter, seen, awaited string, targets ...target) Report {
+	progress := Progress{Seen: mark(seen, seen), Awaited: mark(awaited, awaited)}
+	return compose(progress.Seen, m.measure(t.Context(), progress, map[string][]target{"data": targets}))
 }
 
 var cappedData = config.Pool{Name: "data", Path: "/data", Capacity: 50 * gi}
@@ -57,7 +57,7 @@ func TestHungPoolLeavesOthersAlone(t *testing.T) {
 
 		measureAt(t, m, "1", "1")
 		start := time.Now()
-		got := measureAt(t, m, "2", "2").status
+		got := measureAt(t, m, "2", "2").Status
 		check(t, "time of a later round", 0, time.Since(start))
 		check(t, "calls that hang", 2, hung.Load())
 		check(t, "summary", "node: 0 free, data: unknown", got.Summary)
@@ -66,7 +66,7 @@ func TestHungPoolLeavesOthersAlone(t *testing.T) {
 
 		close(release)
 		synctest.Wait()
-		check(t, "problems after recovery", 0, len(measureAt(t, m, "3", "2").status.Problems))
+		check(t, "problems after recovery", 0, len(measureAt(t, m, "3", "2").Status.Problems))
 	})
 }
 
@@ -79,18 +79,18 @@ func TestWatermarkIsThatOfTheOldestWalk(t *testing.T) {
 				time.Sleep(10 * time.Second)
 			}
 		}), cappedData)
-		check(t, "during the first walk", "data: unknown", measureAt(t, m, "1", "1").status.Summary)
+		check(t, "during the first walk", "data: unknown", measureAt(t, m, "1", "1").Status.Summary)
 		time.Sleep(time.Minute)
-		check(t, "while resting", mark("1", "1"), measureAt(t, m, "2", "1").status.After)
+		check(t, "while resting", mark("1", "1"), measureAt(t, m, "2", "1").Status.After)
 		check(t, "walks when nobody waits", 1, walks.Load())
-		check(t, "while walking again", mark("1", "1"), measureAt(t, m, "3", "3").status.After)
+		check(t, "while walking again", mark("1", "1"), measureAt(t, m, "3", "3").Status.After)
 		time.Sleep(11 * time.Second)
-		check(t, "after that walk", mark("3", "3"), measureAt(t, m, "4", "4").status.After)
+		check(t, "after that walk", mark("3", "3"), measureAt(t, m, "4", "4").Status.After)
 		check(t, "walks, with a rest even when awaited", 2, walks.Load())
 	})
 }
 
-func TestStuckWalkStopsHoldingTheWatermark(t *testing.T) {
+func TestStuckWalkStopsDelayingTheWatermark(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var stuck atomic.Bool
 		m := testMeter(fakeDisks(new(atomic.Int64), func(op, _ string) {
@@ -102,7 +102,7 @@ func TestStuckWalkStopsHoldingTheWatermark(t *testing.T) {
 		stuck.Store(true)
 		measureAt(t, m, "2", "2")
 		time.Sleep(walkTimeout)
-		got := measureAt(t, m, "3", "2").status
+		got := measureAt(t, m, "3", "2").Status
 		check(t, "summary", "data: unknown", got.Summary)
 		check(t, "watermark", mark("3", "3"), got.After)
 	})
@@ -121,7 +121,7 @@ func TestWrittenBytesAreNeverAlsoFree(t *testing.T) {
 		pod := target{owner{pool: "data", pod: "p"}, "dir"}
 		got := measureAt(t, m, "1", "1", pod)
 		check(t, "written", 10*gi, got.written[pod.owner])
-		check(t, "free", 40*gi, got.status.Filesystems[0].FreeBytes)
+		check(t, "free", 40*gi, got.Status.Filesystems[0].FreeBytes)
 
 		free.Add(4 * gi)
 		check(t, "written, with space freed since the walk", 6*gi, measureAt(t, m, "1", "1", pod).written[pod.owner])

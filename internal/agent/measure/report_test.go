@@ -1,4 +1,4 @@
-package agent
+package measure
 
 import (
 	"errors"
@@ -61,7 +61,7 @@ func TestCompose(t *testing.T) {
 			{Pool: "deep", Message: "cannot tell how much of its capacity is used: too deep"},
 			{Pool: "gone", Message: "no such directory"},
 		},
-	}, got.status)
+	}, got.Status)
 }
 
 func TestFilesystemMargin(t *testing.T) {
@@ -102,29 +102,29 @@ func TestReasonToWrite(t *testing.T) {
 		edit    func(*reading)
 		age     time.Duration
 		awaited v1alpha1.Watermark
-		want    reason
+		want    Reason
 	}{
 		"idle":                        {pool: data, age: 59 * time.Second},
-		"heartbeat":                   {pool: data, age: time.Minute, want: reasonHeartbeat},
+		"heartbeat":                   {pool: data, age: time.Minute, want: ReasonHeartbeat},
 		"bookmarks":                   {pool: data, edit: func(r *reading) { r.after = mark("200", "200") }, awaited: mark("100", "100")},
-		"a pod ended":                 {pool: data, edit: func(r *reading) { r.after.Pods = "101" }, awaited: mark("101", "1"), want: reasonAwaited},
-		"a survey":                    {pool: data, edit: func(r *reading) { r.after.Survey = "1000" }, awaited: mark("1", "1000"), want: reasonAwaited},
+		"a pod ended":                 {pool: data, edit: func(r *reading) { r.after.Pods = "101" }, awaited: mark("101", "1"), want: ReasonAwaited},
+		"a survey":                    {pool: data, edit: func(r *reading) { r.after.Survey = "1000" }, awaited: mark("1", "1000"), want: ReasonAwaited},
 		"a survey not yet answered":   {pool: data, awaited: mark("1", "101")},
 		"a little written to the cap": {pool: data, edit: func(r *reading) { r.used += 5 * mi }},
-		"1% written to the cap":       {pool: data, edit: func(r *reading) { r.used += 11 * mi }, want: reasonChange},
+		"1% written to the cap":       {pool: data, edit: func(r *reading) { r.used += 11 * mi }, want: ReasonChange},
 		"others fill a roomy disk":    {pool: data, edit: func(r *reading) { r.filesystem.Free -= 30 * gi }},
-		"others squeeze the cap":      {pool: data, edit: func(r *reading) { r.filesystem.Free = gi }, want: reasonChange},
+		"others squeeze the cap":      {pool: data, edit: func(r *reading) { r.filesystem.Free = gi }, want: ReasonChange},
 		"noise on an uncapped pool":   {pool: node, edit: func(r *reading) { r.filesystem.Free -= 900 * mi }},
-		"space freed":                 {pool: node, edit: func(r *reading) { r.filesystem.Free += gi }, want: reasonChange},
-		"written bytes become known":  {pool: node, edit: func(r *reading) { r.written[owner{pool: "node", pod: "p"}] = gi }, want: reasonChange},
-		"inodes run out":              {pool: node, edit: func(r *reading) { r.filesystem.FreeInodes = 100 }, want: reasonChange},
-		"a pool fails":                {pool: node, edit: func(r *reading) { r.err = errNoAnswer }, want: reasonChange},
+		"space freed":                 {pool: node, edit: func(r *reading) { r.filesystem.Free += gi }, want: ReasonChange},
+		"written bytes become known":  {pool: node, edit: func(r *reading) { r.written[owner{pool: "node", pod: "p"}] = gi }, want: ReasonChange},
+		"inodes run out":              {pool: node, edit: func(r *reading) { r.filesystem.FreeInodes = 100 }, want: ReasonChange},
+		"a pool fails":                {pool: node, edit: func(r *reading) { r.err = errNoAnswer }, want: ReasonChange},
 	} {
 		r := on("a", 60*gi, tc.pool)
 		last := compose(r.after, []reading{r})
 		if tc.edit != nil {
 			tc.edit(&r)
 		}
-		check(t, name, tc.want, reasonToWrite(&last, tc.age, compose(r.after, []reading{r}), demand{awaited: tc.awaited}))
+		check(t, name, tc.want, ReasonToWrite(&last, tc.age, compose(r.after, []reading{r}), Progress{Awaited: tc.awaited}))
 	}
 }

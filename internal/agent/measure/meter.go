@@ -1,4 +1,4 @@
-package agent
+package measure
 
 import (
 	"context"
@@ -97,7 +97,7 @@ type walkResult struct {
 type reading struct {
 	pool config.Pool
 	statResult
-	// used is what a capped pool holds, unless usedErr says why that is unknown.
+	// used is what a capped pool contains, unless usedErr says why that is unknown.
 	used    int64
 	usedErr error
 	// after dates the oldest measurement of free space.
@@ -119,7 +119,7 @@ type poolMeter struct {
 	statting *job[statResult]
 }
 
-// meter measures all pools, and lets none hold up the others for long.
+// meter measures all pools, and lets none delay the others for long.
 type meter []*poolMeter
 
 func newMeter(hostRoot string, pools []config.Pool, d disks, m *metrics) meter {
@@ -135,11 +135,11 @@ func (p *poolMeter) narrowTo(part string) { p.dir, p.part = filepath.Join(p.dir,
 
 // measure takes one round. Walks are collected before any statfs starts, so
 // that free space lacks all the bytes that are reported as written.
-func (m meter) measure(ctx context.Context, d demand, targets map[string][]target) []reading {
+func (m meter) measure(ctx context.Context, progress Progress, targets map[string][]target) []reading {
 	for _, p := range m {
 		p.collectWalk(ctx, 0)
-		if p.walkIsDue(d) {
-			p.startWalk(ctx, d.seen, targets[p.pool.Name])
+		if p.walkIsDue(progress) {
+			p.startWalk(ctx, progress.Seen, targets[p.pool.Name])
 		}
 	}
 	for _, p := range m {
@@ -160,17 +160,17 @@ func (m meter) measure(ctx context.Context, d demand, targets map[string][]targe
 	}
 	readings := make([]reading, len(m))
 	for i, p := range m {
-		readings[i] = p.read(ctx, d.seen, targets[p.pool.Name])
+		readings[i] = p.read(ctx, progress.Seen, targets[p.pool.Name])
 	}
 	return readings
 }
 
-func (p *poolMeter) walkIsDue(d demand) bool {
+func (p *poolMeter) walkIsDue(progress Progress) bool {
 	if p.walking != nil || p.lastWalk == nil {
 		return p.walking == nil
 	}
 	rest := p.lastWalk.work * restFactor
-	if p.pool.Capped() && p.lastWalk.err == nil && !covers(p.lastWalk.after, d.awaited) {
+	if p.pool.Capped() && p.lastWalk.err == nil && !covers(p.lastWalk.after, progress.Awaited) {
 		rest = p.lastWalk.work * awaitedRestFactor
 	}
 	return time.Since(p.lastWalk.ended) >= rest
@@ -180,7 +180,7 @@ func (p *poolMeter) startWalk(ctx context.Context, after v1alpha1.Watermark, tar
 	request := disk.Request{Root: p.dir, Whole: p.pool.Capped(), Limits: walkLimits}
 	var sized []target
 	for _, t := range targets {
-		if rest, inside := below("/"+p.part, "/"+t.path); inside {
+		if rest, inside := config.Below("/"+p.part, "/"+t.path); inside {
 			request.Parts, sized = append(request.Parts, rest), append(sized, t)
 		}
 	}

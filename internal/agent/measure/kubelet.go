@@ -1,4 +1,4 @@
-package agent
+package measure
 
 import (
 	"context"
@@ -19,18 +19,20 @@ import (
 
 const (
 	summaryInterval = 15 * time.Second
+	summaryTimeout  = 15 * time.Second
 	maxSummaryBytes = 8 << 20
 )
 
-// kubelet reads the summary of the node's own kubelet. Going through the API
+// Kubelet reads the summary of the node's own kubelet. Going through the API
 // server would need nodes/proxy, which also allows running commands in any pod.
-type kubelet struct {
+type Kubelet struct {
 	http    *http.Client
 	getNode func(context.Context) (*corev1.Node, error)
 	address string
 }
 
-func newKubelet(base *rest.Config, insecure bool, getNode func(context.Context) (*corev1.Node, error)) (*kubelet, error) {
+// NewKubelet does not touch the network. getNode is for kubelet's address.
+func NewKubelet(base *rest.Config, insecure bool, getNode func(context.Context) (*corev1.Node, error)) (*Kubelet, error) {
 	cfg := rest.CopyConfig(base)
 	cfg.ServerName = ""
 	cfg.Proxy = func(*http.Request) (*url.URL, error) { return nil, nil }
@@ -41,16 +43,16 @@ func newKubelet(base *rest.Config, insecure bool, getNode func(context.Context) 
 	if err != nil {
 		return nil, err
 	}
-	return &kubelet{getNode: getNode, http: &http.Client{
+	return &Kubelet{getNode: getNode, http: &http.Client{
 		Transport: transport,
-		Timeout:   requestTimeout,
+		Timeout:   summaryTimeout,
 		// The transport adds the token to every request, so none may lead elsewhere.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}, nil
 }
 
 // written returns each pod's bytes on kubelet's filesystem.
-func (k *kubelet) written(ctx context.Context) (map[types.UID]int64, error) {
+func (k *Kubelet) written(ctx context.Context) (map[types.UID]int64, error) {
 	if k.address == "" {
 		node, err := k.getNode(ctx)
 		if err != nil {
@@ -67,7 +69,7 @@ func (k *kubelet) written(ctx context.Context) (map[types.UID]int64, error) {
 	return written, err
 }
 
-func (k *kubelet) fetch(ctx context.Context) (map[types.UID]int64, error) {
+func (k *Kubelet) fetch(ctx context.Context) (map[types.UID]int64, error) {
 	where := url.URL{Scheme: "https", Host: k.address, Path: "/stats/summary"}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, where.String(), nil)
 	if err != nil {

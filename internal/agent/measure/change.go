@@ -1,4 +1,4 @@
-package agent
+package measure
 
 import (
 	"slices"
@@ -7,45 +7,47 @@ import (
 	"kubestow.io/kubestow/api/v1alpha1"
 )
 
-const heartbeat = time.Minute
+// Heartbeat is the longest time between two reports.
+const Heartbeat = time.Minute
 
-// reason is why a report is written.
-type reason string
+// Reason is why a report is written, and the label of its metric.
+type Reason string
 
+// The reasons.
 const (
-	noReason        reason = ""
-	reasonStart     reason = "start"
-	reasonAwaited   reason = "awaited"
-	reasonChange    reason = "change"
-	reasonHeartbeat reason = "heartbeat"
+	NoReason        Reason = ""
+	ReasonStart     Reason = "start"
+	ReasonAwaited   Reason = "awaited"
+	ReasonChange    Reason = "change"
+	ReasonHeartbeat Reason = "heartbeat"
 )
 
-// reasonToWrite compares next with the last report that was written, age ago,
+// ReasonToWrite compares next with the last report that was written, age ago,
 // so that slow drift adds up.
-func reasonToWrite(last *report, age time.Duration, next report, d demand) reason {
+func ReasonToWrite(last *Report, age time.Duration, next Report, progress Progress) Reason {
 	switch {
 	case last == nil:
-		return reasonStart
-	case d.answers(last.status.After, next.status.After):
-		return reasonAwaited
+		return ReasonStart
+	case progress.answers(last.Status.After, next.Status.After):
+		return ReasonAwaited
 	case changed(*last, next):
-		return reasonChange
-	case age >= heartbeat:
-		return reasonHeartbeat
+		return ReasonChange
+	case age >= Heartbeat:
+		return ReasonHeartbeat
 	}
-	return noReason
+	return NoReason
 }
 
-func changed(last, next report) bool {
+func changed(last, next Report) bool {
 	samePool := func(a, b v1alpha1.PoolProblem) bool { return a.Pool == b.Pool }
-	if !slices.EqualFunc(last.status.Problems, next.status.Problems, samePool) ||
-		!slices.EqualFunc(last.status.Filesystems, next.status.Filesystems, sameLayout) ||
-		!sameCopies(last.status.Datasets, next.status.Datasets) {
+	if !slices.EqualFunc(last.Status.Problems, next.Status.Problems, samePool) ||
+		!slices.EqualFunc(last.Status.Filesystems, next.Status.Filesystems, sameLayout) ||
+		!sameCopies(last.Status.Datasets, next.Status.Datasets) {
 		return true
 	}
 	moved := writtenChange(last.written, next.written)
-	for i, was := range last.status.Filesystems {
-		now := next.status.Filesystems[i]
+	for i, was := range last.Status.Filesystems {
+		now := next.Status.Filesystems[i]
 		if outOfInodes(was) != outOfInodes(now) {
 			return true
 		}
