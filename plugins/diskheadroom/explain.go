@@ -58,7 +58,7 @@ type refusal struct {
 // PostFilter adds the figures and the fix to a waiting pod's message. It also
 // keeps a pod from preempting again while its last victim's space is on its way.
 func (p *plugin) PostFilter(_ context.Context, cycle fwk.CycleState, pod *corev1.Pod, statuses fwk.NodeToStatusReader) (*fwk.PostFilterResult, *fwk.Status) {
-	s := p.state.Read(cycle)
+	s := stateKey.Read(cycle)
 	if s == nil {
 		return nil, fwk.NewStatus(fwk.Unschedulable)
 	}

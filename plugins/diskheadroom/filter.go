@@ -36,7 +36,7 @@ func (p *plugin) PreFilter(ctx context.Context, cycle fwk.CycleState, pod *corev
 	if current, err := p.pods.Pods(pod.Namespace).Get(pod.Name); err != nil || current.UID != pod.UID {
 		p.tracker.stopWaiting(pod.UID)
 	}
-	p.state.Write(cycle, &state{waiter: w, claims: claims})
+	stateKey.Write(cycle, &state{waiter: w, claims: claims})
 	return nil, nil
 }
 
@@ -80,7 +80,7 @@ func claimName(pod *corev1.Pod, volume *corev1.Volume) string {
 
 // Filter refuses a node whose disks lack room, or are not known to have it.
 func (p *plugin) Filter(_ context.Context, cycle fwk.CycleState, _ *corev1.Pod, node fwk.NodeInfo) *fwk.Status {
-	return statusOf(p.fit(p.state.Read(cycle), node.Node().Name))
+	return statusOf(p.fit(stateKey.Read(cycle), node.Node().Name))
 }
 
 func (p *plugin) fit(s *state, node string) headroom.Verdict {
@@ -91,11 +91,11 @@ func (p *plugin) PreFilterExtensions() fwk.PreFilterExtensions { return p }
 
 // AddPod charges the node for a nominated pod, or for a victim that is spared.
 func (p *plugin) AddPod(_ context.Context, cycle fwk.CycleState, _ *corev1.Pod, other fwk.PodInfo, node fwk.NodeInfo) *fwk.Status {
-	s, pod := p.state.Read(cycle), other.GetPod()
-	amounts, held := p.tracker.freed(pod.UID)
+	s, pod := stateKey.Read(cycle), other.GetPod()
+	amounts, promised := p.tracker.freed(pod.UID)
 	switch {
 	case pod.Spec.NodeName != "":
-	case held: // Nominated while it is being bound: Reserve has charged it.
+	case promised: // Nominated while it is being bound: Reserve has charged it.
 		return nil
 	default:
 		// A pod with a malformed annotation is never bound, so it needs nothing.
@@ -113,7 +113,7 @@ func (p *plugin) RemovePod(_ context.Context, cycle fwk.CycleState, _ *corev1.Po
 		p.tracker.countOn(victim.GetPod())
 	}
 	amounts, _ := p.tracker.freed(victim.GetPod().UID)
-	p.state.Read(cycle).adjust(node.Node().Name, amounts, -1)
+	stateKey.Read(cycle).adjust(node.Node().Name, amounts, -1)
 	return nil
 }
 

@@ -33,7 +33,6 @@ type plugin struct {
 	claims     corelisters.PersistentVolumeClaimLister
 	tracker    *tracker
 	rejections *prometheus.CounterVec
-	state      cyclestate.Slot[*state]
 }
 
 var (
@@ -91,7 +90,6 @@ func NewFactory(metrics prometheus.Registerer) frameworkruntime.PluginFactory {
 			claims:     handle.SharedInformerFactory().Core().V1().PersistentVolumeClaims().Lister(),
 			tracker:    shared.tracker,
 			rejections: counter,
-			state:      cyclestate.Slot[*state]{Key: Name},
 		}, nil
 	}
 }
@@ -110,7 +108,7 @@ func (*plugin) SignPod(_ context.Context, pod *corev1.Pod) ([]fwk.SignFragment, 
 
 // Reserve opens the pod's promises before the next pod is considered.
 func (p *plugin) Reserve(_ context.Context, cycle fwk.CycleState, pod *corev1.Pod, node string) *fwk.Status {
-	if s := p.state.Read(cycle); s != nil {
+	if s := stateKey.Read(cycle); s != nil {
 		p.tracker.reserve(pod, node, s.claims)
 	}
 	return nil
@@ -118,10 +116,12 @@ func (p *plugin) Reserve(_ context.Context, cycle fwk.CycleState, pod *corev1.Po
 
 // Unreserve frees the share of a pod that was not bound.
 func (p *plugin) Unreserve(_ context.Context, cycle fwk.CycleState, pod *corev1.Pod, _ string) {
-	if s := p.state.Read(cycle); s != nil {
+	if s := stateKey.Read(cycle); s != nil {
 		p.tracker.change(func(l *headroom.Ledger) { l.Unreserve(pod.UID, s.claims) })
 	}
 }
+
+const stateKey cyclestate.Key[*state] = Name
 
 // state exists in the cycles of pods that need room.
 type state struct {

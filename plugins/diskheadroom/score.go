@@ -10,7 +10,7 @@ import (
 
 // PreScore skips a pod that needs no room.
 func (p *plugin) PreScore(_ context.Context, cycle fwk.CycleState, _ *corev1.Pod, _ []fwk.NodeInfo) *fwk.Status {
-	if p.state.Read(cycle) == nil {
+	if stateKey.Read(cycle) == nil {
 		return fwk.NewStatus(fwk.Skip)
 	}
 	return nil
@@ -18,7 +18,7 @@ func (p *plugin) PreScore(_ context.Context, cycle fwk.CycleState, _ *corev1.Pod
 
 // Score is the headroom that the pod would leave, in KiB. An unknown disk gets none.
 func (p *plugin) Score(_ context.Context, cycle fwk.CycleState, _ *corev1.Pod, node fwk.NodeInfo) (int64, *fwk.Status) {
-	return max(0, p.fit(p.state.Read(cycle), node.Node().Name).LeftBytes) >> 10, nil
+	return max(0, p.fit(stateKey.Read(cycle), node.Node().Name).LeftBytes) >> 10, nil
 }
 
 func (p *plugin) ScoreExtensions() fwk.ScoreExtensions { return p }

@@ -40,7 +40,7 @@ func newSurveyor(client kubernetes.Interface, namespace string, t *tracker) *sur
 
 // dateEnd ends the pod's promise as of the next survey.
 func (s *surveyor) dateEnd(pod *corev1.Pod) {
-	if _, held := s.tracker.freed(pod.UID); !held {
+	if _, promised := s.tracker.freed(pod.UID); !promised {
 		s.tracker.endPod(pod, v1alpha1.Watermark{})
 		return
 	}

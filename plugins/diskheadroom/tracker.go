@@ -19,7 +19,7 @@ type waiter struct {
 	need         []podintent.PoolBytes
 	staleAfter   time.Duration
 	allowUnknown bool
-	// trust holds for the pod's latest cycle.
+	// trust is that of the pod's latest cycle.
 	trust headroom.Trust
 	// crowded is set if that cycle had to leave room for nominated pods.
 	crowded atomic.Bool
@@ -42,7 +42,7 @@ func (w *waiter) helpedBy(before, after *headroom.Budget, now time.Time) bool {
 
 // A tracker guards the ledger, and wakes waiting pods when a change helps them.
 type tracker struct {
-	// filled is closed once the ledger holds what existed at start-up.
+	// filled is closed once the ledger has what existed at start-up.
 	filled   chan struct{}
 	activate func(map[string]*corev1.Pod)
 	// nominees gives a node's nominated pods by UID. It asks the queue, since a pod's
@@ -50,8 +50,9 @@ type tracker struct {
 	nominees func(node string) map[string]*corev1.Pod
 	// nodeExists is false for a node whose deletion has been seen.
 	nodeExists func(node string) bool
-	// board is nil while it lacks a node. It is written with the lock held, and read without.
-	board atomic.Pointer[board]
+	// budgets has the ledger's by node, for the filters. They ask for hundreds at once
+	// from all cores, and would otherwise fight over the lock.
+	budgets sync.Map
 
 	mu             sync.RWMutex
 	ledger         *headroom.Ledger
@@ -110,6 +111,26 @@ func (t *tracker) change(edit func(*headroom.Ledger)) {
 	}
 }
 
+// publish runs at the end of an edit, with the lock held, so that no filter sees
+// a promise between its old and new entry.
+func (t *tracker) publish() {
+	for _, node := range t.unpublished {
+		if budget := t.ledger.Budget(node); budget != nil {
+			t.budgets.Store(node, budget)
+		} else {
+			t.budgets.Delete(node)
+		}
+	}
+	t.unpublished = t.unpublished[:0]
+}
+
+// budget returns the node's as of the last finished edit, or nil.
+func (t *tracker) budget(node string) *headroom.Budget {
+	stored, _ := t.budgets.Load(node)
+	budget, _ := stored.(*headroom.Budget)
+	return budget
+}
+
 func (t *tracker) budgetChanged(node string, before, after *headroom.Budget) {
 	t.unpublished = append(t.unpublished, node)
 	if t.woken == nil || len(t.waiting) == 0 {
@@ -151,10 +172,10 @@ func (t *tracker) placed(claim types.UID) bool {
 	return t.ledger.Placed(claim)
 }
 
-func (t *tracker) freed(pod types.UID) (amounts []podintent.PoolBytes, held bool) {
+func (t *tracker) freed(pod types.UID) (amounts []podintent.PoolBytes, promised bool) {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
-	return t.ledger.Freed(pod), t.ledger.Holds(pod)
+	return t.ledger.Freed(pod), t.ledger.HasPromise(pod)
 }
 
 // setPod records a pod that is on a node.
@@ -183,7 +204,7 @@ func (t *tracker) endPod(pod *corev1.Pod, moment v1alpha1.Watermark) {
 		}
 		l.EndPod(pod.UID, moment)
 		// A deleted node's pods are collected after it, and no report of it will come.
-		if l.Holds(pod.UID) && !t.nodeExists(pod.Spec.NodeName) {
+		if l.HasPromise(pod.UID) && !t.nodeExists(pod.Spec.NodeName) {
 			l.ForgetNode(pod.Spec.NodeName)
 		}
 	})

@@ -75,8 +75,8 @@ func TestADeletedNodeKeepsNoPromise(t *testing.T) {
 		}
 		for i, step := range steps {
 			step()
-			if _, held := tracker.freed(pod.UID); held != (i == 0) {
-				t.Errorf("the node goes first: %t; after step %d the promise is held: %t", nodeGoesFirst, i, held)
+			if _, promised := tracker.freed(pod.UID); promised != (i == 0) {
+				t.Errorf("the node goes first: %t; after step %d the promise is open: %t", nodeGoesFirst, i, promised)
 			}
 		}
 	}

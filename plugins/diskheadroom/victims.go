@@ -22,7 +22,7 @@ type victim struct {
 
 // noteVictim ignores a pod without a promise. The lock must be held.
 func (t *tracker) noteVictim(pod *corev1.Pod) {
-	if _, known := t.victims[pod.UID]; !known && t.ledger.Holds(pod.UID) {
+	if _, known := t.victims[pod.UID]; !known && t.ledger.HasPromise(pod.UID) {
 		t.victims[pod.UID] = victim{node: pod.Spec.NodeName}
 	}
 }

@@ -12,10 +12,10 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/scheduler-plugins/pkg/util"
 
 	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/kube/profiles"
 	"kubestow.io/kubestow/internal/kube/watch"
 	"kubestow.io/kubestow/internal/policy/headroom"
 )
@@ -46,7 +46,7 @@ func startWatcher(ctx context.Context, handle fwk.Handle, surveyNamespace string
 	if err != nil {
 		return nil, fmt.Errorf("watching NodeDisks (are KubeStow's CRDs installed?): %w", err)
 	}
-	profiles, err := custom.GetInformer(ctx, &v1alpha1.Profile{})
+	profileInformer, err := custom.GetInformer(ctx, &v1alpha1.Profile{})
 	if err != nil {
 		return nil, fmt.Errorf("watching Profiles (are KubeStow's CRDs installed?): %w", err)
 	}
@@ -68,11 +68,8 @@ func startWatcher(ctx context.Context, handle fwk.Handle, surveyNamespace string
 			return ""
 		},
 		func(name string) *v1alpha1.Profile {
-			var p v1alpha1.Profile
-			if reader.Get(ctx, client.ObjectKey{Name: name}, &p) != nil {
-				return nil
-			}
-			return &p
+			stored, _ := profiles.Finder(ctx, reader)(name) // A cache that is filled does not fail.
+			return stored
 		},
 		func(pods map[string]*corev1.Pod) { handle.Activate(klog.FromContext(ctx), pods) },
 		func(node string) map[string]*corev1.Pod {
@@ -91,7 +88,7 @@ func startWatcher(ctx context.Context, handle fwk.Handle, surveyNamespace string
 
 	feeds := append(w.coreFeeds(factory),
 		watch.Feed{Informer: disks, Handler: watch.Handler(w.setReport, w.deleteReport)},
-		watch.Feed{Informer: profiles, Handler: watch.Handler(
+		watch.Feed{Informer: profileInformer, Handler: watch.Handler(
 			func(_, _ *v1alpha1.Profile) { t.reapplyPolicy() },
 			func(*v1alpha1.Profile, bool) { t.reapplyPolicy() })},
 	)

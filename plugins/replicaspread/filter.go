@@ -46,7 +46,7 @@ func (p *plugin) PreFilter(ctx context.Context, cycle fwk.CycleState, pod *corev
 			}
 		}
 	}
-	p.filtering.Write(cycle, s)
+	filterKey.Write(cycle, s)
 	return nil, nil
 }
 
@@ -58,7 +58,7 @@ func (s *filterState) count(node fwk.NodeInfo, rivals int) {
 
 // Filter refuses a node whose domain is at the group's limit.
 func (p *plugin) Filter(_ context.Context, cycle fwk.CycleState, _ *corev1.Pod, node fwk.NodeInfo) *fwk.Status {
-	s := p.filtering.Read(cycle)
+	s := filterKey.Read(cycle)
 	domain, ok := s.domainOf(node.Node())
 	if !ok {
 		return fwk.NewStatus(fwk.UnschedulableAndUnresolvable, fmt.Sprintf("node(s) lacked the label %s to spread by", s.By))
@@ -77,7 +77,7 @@ func (p *plugin) PreFilterExtensions() fwk.PreFilterExtensions { return p }
 
 // AddPod counts a nominated pod, or a victim that is spared.
 func (p *plugin) AddPod(_ context.Context, cycle fwk.CycleState, _ *corev1.Pod, other fwk.PodInfo, node fwk.NodeInfo) *fwk.Status {
-	if s := p.filtering.Read(cycle); s.isRival(other.GetPod()) {
+	if s := filterKey.Read(cycle); s.isRival(other.GetPod()) {
 		s.altered = true
 		s.count(node, 1)
 	}
@@ -86,7 +86,7 @@ func (p *plugin) AddPod(_ context.Context, cycle fwk.CycleState, _ *corev1.Pod, 
 
 // RemovePod frees a victim's slot.
 func (p *plugin) RemovePod(_ context.Context, cycle fwk.CycleState, _ *corev1.Pod, victim fwk.PodInfo, node fwk.NodeInfo) *fwk.Status {
-	if s := p.filtering.Read(cycle); s.isRival(victim.GetPod()) {
+	if s := filterKey.Read(cycle); s.isRival(victim.GetPod()) {
 		s.count(node, -1)
 	}
 	return nil
@@ -94,7 +94,7 @@ func (p *plugin) RemovePod(_ context.Context, cycle fwk.CycleState, _ *corev1.Po
 
 // PostFilter adds to a waiting pod's message how many domains were eligible, and the fix.
 func (p *plugin) PostFilter(_ context.Context, cycle fwk.CycleState, _ *corev1.Pod, statuses fwk.NodeToStatusReader) (*fwk.PostFilterResult, *fwk.Status) {
-	s := p.filtering.Read(cycle)
+	s := filterKey.Read(cycle)
 	if s == nil {
 		return nil, fwk.NewStatus(fwk.Unschedulable)
 	}

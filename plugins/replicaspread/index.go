@@ -50,7 +50,7 @@ type member struct {
 // know where to look, and counts in the scheduler's own snapshot, so it agrees
 // with preemption and with the events that requeue a pod.
 type index struct {
-	// filled is closed once the index holds the pods that existed at start-up.
+	// filled is closed once the index has the pods that existed at start-up.
 	filled chan struct{}
 
 	mu      sync.Mutex
@@ -97,8 +97,8 @@ func (x *index) stayingAndLeaving(f family, r podintent.Revision) (staying, leav
 	return staying, leaving
 }
 
-// holdsOnly reports whether the family has no pod of another revision.
-func (x *index) holdsOnly(f family, r podintent.Revision) bool {
+// hasOnly reports whether the family has no pod of another revision.
+func (x *index) hasOnly(f family, r podintent.Revision) bool {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	return !slices.ContainsFunc(x.cohorts[f], func(c *cohort) bool { return c.revision != r })

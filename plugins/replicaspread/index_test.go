@@ -54,8 +54,8 @@ func TestIndexAgreesWithAPlainCount(t *testing.T) {
 					only = only && podintent.RevisionOf(pod) == r
 				}
 			}
-			if !maps.Equal(x.nodesOf(f), counts) || x.holdsOnly(f, r) != only {
-				t.Fatalf("seed %d, step %d: got %v and %t, want %v and %t", seed, step, x.nodesOf(f), x.holdsOnly(f, r), counts, only)
+			if !maps.Equal(x.nodesOf(f), counts) || x.hasOnly(f, r) != only {
+				t.Fatalf("seed %d, step %d: got %v and %t, want %v and %t", seed, step, x.nodesOf(f), x.hasOnly(f, r), counts, only)
 			}
 		}
 		for uid := range pods {

@@ -24,13 +24,16 @@ import (
 // Name is the plugin's name in a scheduler profile.
 const Name = "ReplicaSpread"
 
+const (
+	filterKey cyclestate.Key[*filterState] = Name + "/filter"
+	scoreKey  cyclestate.Key[*scoreState]  = Name + "/score"
+)
+
 type plugin struct {
 	handle        fwk.Handle
 	spreadByOwner bool
 	index         *index
 	rejections    *prometheus.CounterVec
-	filtering     cyclestate.Slot[*filterState]
-	scoring       cyclestate.Slot[*scoreState]
 }
 
 var (
@@ -62,11 +65,7 @@ func NewFactory(metrics prometheus.Registerer) frameworkruntime.PluginFactory {
 			shared = newIndex()
 			go shared.follow(ctx, handle.SharedInformerFactory().Core().V1().Pods().Informer())
 		}
-		return &plugin{
-			handle: handle, spreadByOwner: *args.SpreadByOwner, index: shared, rejections: counter,
-			filtering: cyclestate.Slot[*filterState]{Key: Name + "/filter"},
-			scoring:   cyclestate.Slot[*scoreState]{Key: Name + "/score"},
-		}, nil
+		return &plugin{handle: handle, spreadByOwner: *args.SpreadByOwner, index: shared, rejections: counter}, nil
 	}
 }
 
@@ -117,9 +116,9 @@ func (p *plugin) Unreserve(_ context.Context, _ fwk.CycleState, pod *corev1.Pod,
 // filterState exists in the cycles of pods whose spread is required.
 type filterState struct {
 	rule
-	// suspects are the nodes that may hold a rival. It is shared by clones.
+	// suspects are the nodes that may have a rival. It is shared by clones.
 	suspects map[string]int
-	// altered is set on a trial copy of a node, which may have gained a rival.
+	// altered is set on preemption's copy of a node, which may have gained a rival.
 	altered bool
 	// rivals counts by domain, when the domains are the values of a label.
 	rivals map[string]int

@@ -46,7 +46,7 @@ func TestRivals(t *testing.T) {
 	}
 }
 
-// A batch rescores only the chosen node, so it must not hold pods whose scores span nodes.
+// A batch rescores only the chosen node, so it must not contain pods whose scores span nodes.
 func TestOnlyPodsSpreadByNodeAreSigned(t *testing.T) {
 	byZone := replica("a", "db", "", "")
 	byZone.Annotations = map[string]string{v1alpha1.AnnotationSpreadBy: corev1.LabelTopologyZone}

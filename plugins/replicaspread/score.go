@@ -48,7 +48,7 @@ func (p *plugin) PreScore(_ context.Context, cycle fwk.CycleState, pod *corev1.P
 	}
 	// With one slot in each domain and no other revision about, the filter has
 	// left only domains without a member, which would all get the same score.
-	if s.grouped && spread.Required && spread.MaxPerDomain == 1 && p.index.holdsOnly(familyOf(pod), podintent.RevisionOf(pod)) {
+	if s.grouped && spread.Required && spread.MaxPerDomain == 1 && p.index.hasOnly(familyOf(pod), podintent.RevisionOf(pod)) {
 		return fwk.NewStatus(fwk.Skip)
 	}
 	staying, leaving := p.index.stayingAndLeaving(familyOf(pod), podintent.RevisionOf(pod))
@@ -64,7 +64,7 @@ func (p *plugin) PreScore(_ context.Context, cycle fwk.CycleState, pod *corev1.P
 	}
 	s.add(staying, w, nodes)
 	s.add(leaving, leavingWeights, nodes)
-	p.scoring.Write(cycle, s)
+	scoreKey.Write(cycle, s)
 	return nil
 }
 
@@ -87,7 +87,7 @@ const unlabelled = math.MaxInt64 / (2 * fwk.MaxScore)
 
 // Score returns a penalty, which NormalizeScore turns round.
 func (p *plugin) Score(_ context.Context, cycle fwk.CycleState, _ *corev1.Pod, info fwk.NodeInfo) (int64, *fwk.Status) {
-	s, node := p.scoring.Read(cycle), info.Node()
+	s, node := scoreKey.Read(cycle), info.Node()
 	penalty := s.byNode[node.Name]
 	if s.label == "" {
 		return penalty, nil
@@ -111,7 +111,7 @@ func (p *plugin) NormalizeScore(_ context.Context, cycle fwk.CycleState, _ *core
 		}
 	}
 	runnerUp := fwk.MaxScore
-	if p.scoring.Read(cycle).grouped {
+	if scoreKey.Read(cycle).grouped {
 		runnerUp /= 4
 	}
 	for i := range scores {

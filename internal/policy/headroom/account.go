@@ -29,8 +29,8 @@ func (a *account) empty() bool {
 	return a.report == nil && len(a.pods) == 0 && len(a.claims) == 0
 }
 
-func (a *account) setReport(report *v1alpha1.NodeDiskStatus, receivedAt time.Time, lists poolLists) {
-	a.report, a.limits, a.receivedAt = report, limitsOf(report, lists), receivedAt
+func (a *account) setReport(report *v1alpha1.NodeDiskStatus, receivedAt time.Time) {
+	a.report, a.limits, a.receivedAt = report, limitsOf(report), receivedAt
 	classes := map[string]string{}
 	for class, pool := range a.classes {
 		if slices.ContainsFunc(report.Problems, func(p v1alpha1.PoolProblem) bool { return p.Pool == pool }) {
@@ -58,7 +58,7 @@ func (a *account) copies() []v1alpha1.NodeCopy {
 // writtenByPod is the part of a pod's promise that the report already accounts for.
 func (a *account) writtenByPod(uid types.UID, pool string) int64 {
 	for _, c := range a.copies() {
-		// The copy holds this promise, and goes on holding it without the pod.
+		// The copy has this promise, and keeps it without the pod.
 		if pool == v1alpha1.DataPool && c.ReservedBytes > 0 && slices.Contains(c.Writers, string(uid)) {
 			return maxBytes
 		}
@@ -82,13 +82,28 @@ func (a *account) writtenToVolume(name string) int64 {
 	return 0
 }
 
+// limitsOf lists a report's caps and filesystems, with nothing promised.
+func limitsOf(report *v1alpha1.NodeDiskStatus) []Limit {
+	var limits []Limit
+	for _, fs := range report.Filesystems {
+		var names []string
+		for _, pool := range fs.Pools {
+			names = append(names, pool.Name)
+			if pool.Cap != nil {
+				limits = append(limits, Limit{Space: boundedSpace(*pool.Cap), Pools: []string{pool.Name}})
+			}
+		}
+		limits = append(limits, Limit{Space: boundedSpace(fs.Space), Pools: names, Inodes: fs.Inodes})
+	}
+	return limits
+}
+
 // balance builds the node's budget from its report and promises.
 func (a *account) balance() *Budget {
 	if a.report == nil {
 		return nil
 	}
-	b := newBudget(a.limits)
-	b.Problems, b.receivedAt, b.surveyed = a.report.Problems, a.receivedAt, a.surveyed
+	b := &Budget{Limits: slices.Clone(a.limits), Problems: a.report.Problems, receivedAt: a.receivedAt, surveyed: a.surveyed}
 	for uid, pod := range a.pods {
 		for _, p := range pod.pools {
 			b.charge(p.Pool, p.Bytes-a.writtenByPod(uid, p.Pool))

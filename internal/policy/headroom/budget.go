@@ -47,7 +47,7 @@ func (l *Limit) share(amounts []podintent.PoolBytes) int64 {
 // A Budget is one node's disks with its promises taken off. It never changes,
 // so it may be read without a lock. A nil Budget is a node without a report.
 type Budget struct {
-	// Limits must all hold for a pod to fit.
+	// Limits must all be kept for a pod to fit.
 	Limits []Limit
 	// Problems are the pools that the agent could not measure.
 	Problems []v1alpha1.PoolProblem
@@ -139,7 +139,7 @@ type Trust struct {
 	AllowUnknown bool
 }
 
-// Fit decides whether need fits. others is what a trial placement adds to the
+// Fit decides whether need fits. others is what a placement under consideration adds to the
 // node's promises or, when negative, takes off them.
 func (b *Budget) Fit(need, others []podintent.PoolBytes, trust Trust) Verdict {
 	doubt := b.Doubt(trust.ReceivedSince)

@@ -9,29 +9,27 @@ import (
 	"kubestow.io/kubestow/api/v1alpha1"
 )
 
-// A Ledger holds every node's latest report and open promises. A change costs
+// A Ledger has every node's latest report and open promises. A change costs
 // work on one node only. It is not safe for concurrent use.
 type Ledger struct {
 	nodes  map[string]*account
 	pods   map[types.UID]*podPromise
 	claims map[types.UID]*claimPromise
 	// volumes gives the claim that each persistent volume is bound to.
-	volumes   map[string]types.UID
-	poolLists poolLists
-	survey    string
-	changed   func(node string, before, after *Budget)
+	volumes map[string]types.UID
+	survey  string
+	changed func(node string, before, after *Budget)
 }
 
 // NewLedger returns an empty ledger. It calls changed, if that is not nil,
 // whenever it replaces a node's budget.
 func NewLedger(changed func(node string, before, after *Budget)) *Ledger {
 	return &Ledger{
-		nodes:     map[string]*account{},
-		pods:      map[types.UID]*podPromise{},
-		claims:    map[types.UID]*claimPromise{},
-		volumes:   map[string]types.UID{},
-		poolLists: poolLists{},
-		changed:   changed,
+		nodes:   map[string]*account{},
+		pods:    map[types.UID]*podPromise{},
+		claims:  map[types.UID]*claimPromise{},
+		volumes: map[string]types.UID{},
+		changed: changed,
 	}
 }
 
@@ -57,7 +55,7 @@ func (l *Ledger) Budgets() iter.Seq2[string, *Budget] {
 // SetReport records a node's report, which the caller must not change afterwards.
 // receivedAt is by the caller's clock, since the node's is not trusted.
 func (l *Ledger) SetReport(node string, report *v1alpha1.NodeDiskStatus, receivedAt time.Time) {
-	l.account(node).setReport(report, receivedAt, l.poolLists)
+	l.account(node).setReport(report, receivedAt)
 	l.settle(node)
 }
 

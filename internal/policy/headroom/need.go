@@ -30,7 +30,7 @@ type Policy struct {
 	Ours func(schedulerName string) bool
 }
 
-// Promise returns what a pod on a node holds there. Its annotation counts if its
+// Promise returns what a pod on a node is promised there. Its annotation counts if its
 // namespace has opted in or it names our scheduler, up to the profile's limit.
 func (p Policy) Promise(pod *corev1.Pod) []podintent.PoolBytes {
 	annotated, err := podintent.ParseDisk(&pod.ObjectMeta)

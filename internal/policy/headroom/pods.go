@@ -55,7 +55,7 @@ func (l *Ledger) SetPod(uid types.UID, node string, pools []podintent.PoolBytes)
 	l.putPod(uid, &podPromise{node: node, pools: pools, bound: true})
 }
 
-// EndPod notes that the pod had stopped by the given moment. Its promise holds
+// EndPod notes that the pod had stopped by the given moment. Its promise lasts
 // until a report measured after that, since until then nobody knows how much of
 // it was written.
 func (l *Ledger) EndPod(uid types.UID, moment v1alpha1.Watermark) {
@@ -65,14 +65,14 @@ func (l *Ledger) EndPod(uid types.UID, moment v1alpha1.Watermark) {
 	}
 }
 
-// Holds reports whether the pod has an open promise.
-func (l *Ledger) Holds(uid types.UID) bool {
+// HasPromise reports whether the pod has an open promise.
+func (l *Ledger) HasPromise(uid types.UID) bool {
 	return l.pods[uid] != nil
 }
 
 // Ended reports whether the pod has stopped, and its promise is still open.
 func (l *Ledger) Ended(uid types.UID) bool {
-	return l.Holds(uid) && l.pods[uid].ended != nil
+	return l.HasPromise(uid) && l.pods[uid].ended != nil
 }
 
 // Freed returns what removing the pod gives back: the unwritten part of its

@@ -56,7 +56,4 @@ func TestBudgetsShareNothingThatChanges(t *testing.T) {
 			t.Fatalf("(-want +got):\n%s", diff)
 		}
 	}
-	if len(l.poolLists) > maxPoolLists {
-		t.Errorf("the ledger keeps %d lists of pools", len(l.poolLists))
-	}
 }

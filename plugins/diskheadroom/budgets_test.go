@@ -26,7 +26,7 @@ func dataReport(free int64) *v1alpha1.NodeDiskStatus {
 	}
 }
 
-func TestBoardAgreesWithTheLedger(t *testing.T) {
+func TestPublishedBudgetsAgreeWithTheLedger(t *testing.T) {
 	nodes := []string{"a", "b", "c", "d", "e"}
 	for seed := range uint64(50) {
 		random, tracker := rand.New(rand.NewPCG(seed, 0)), newIdleTracker()
@@ -49,9 +49,6 @@ func TestBoardAgreesWithTheLedger(t *testing.T) {
 				tracker.reapplyPolicy,
 			}
 			events[random.IntN(len(events))]()
-			if random.IntN(3) == 0 {
-				continue // Edits also come while there is no board.
-			}
 			for _, node := range nodes {
 				if got, want := tracker.budget(node), tracker.ledger.Budget(node); got != want {
 					t.Fatalf("seed %d, step %d: %s has the budget %+v, want %+v", seed, step, node, got, want)
