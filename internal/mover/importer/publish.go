@@ -11,6 +11,7 @@ import (
 
 	"kubestow.io/kubestow/internal/mover/failure"
 	"kubestow.io/kubestow/internal/mover/importer/journal"
+	"kubestow.io/kubestow/internal/mover/owners"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
@@ -47,7 +48,7 @@ func (im *Importer) publish(ctx context.Context, from, to string, marker moverap
 	if to == wholeDir {
 		// An archive of a volume's root has this, and it fails unless it is empty.
 		_ = w.dir.Remove(path.Join(from, lostAndFound))
-		err = eachName(w.dir, from, func(name string) error {
+		err = owners.EachName(w.dir, from, func(name string) error {
 			if im.spec.Owner == "" && utf8.ValidString(name) {
 				marker.Entry = max(marker.Entry, name)
 			}
@@ -145,7 +146,7 @@ func (im *Importer) spread(from, to string) error {
 	// A directory that changes while it is read may hide entries.
 	for moved := true; moved; {
 		moved = false
-		err := eachName(im.work.dir, from, func(name string) error {
+		err := owners.EachName(im.work.dir, from, func(name string) error {
 			moved = true
 			return im.move(path.Join(from, name), path.Join(to, name))
 		})
@@ -170,7 +171,7 @@ func (im *Importer) move(from, to string) error {
 		if err := im.checkVacant(to); err != nil {
 			return err
 		}
-		if staged.IsDir() && (inodeOf(old) != inodeOf(staged) || old.Mode() != staged.Mode()) && w.isEmptyDir(to) {
+		if staged.IsDir() && (owners.InodeOf(old) != owners.InodeOf(staged) || old.Mode() != staged.Mode()) && w.isEmptyDir(to) {
 			return im.fill(from, to)
 		}
 		// Only a file replaces a file in one step. Anything else is set aside,

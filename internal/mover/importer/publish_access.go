@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"kubestow.io/kubestow/internal/mover/owners"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
@@ -18,11 +19,6 @@ import (
 // writes so that the application can use it, and of nothing else.
 
 const groupWrite, otherWrite fs.FileMode = 0o020, 0o002
-
-func inodeOf(info fs.FileInfo) moverapi.Inode {
-	stat := info.Sys().(*syscall.Stat_t)
-	return moverapi.Inode{UID: stat.Uid, GID: stat.Gid, Mode: uint32(info.Mode().Perm())}
-}
 
 // nearest returns dir, or the nearest of its parents that exists.
 func (w *workspace) nearest(dir string) (string, fs.FileInfo, error) {
@@ -59,7 +55,7 @@ func (im *Importer) checkAccess(target string) error {
 		}
 		name := filepath.Join(w.volume.Name(), dir)
 		if err := unix.Faccessat(unix.AT_FDCWD, name, unix.W_OK|unix.X_OK, unix.AT_EACCESS); err != nil {
-			return closedDir{&fs.PathError{Op: "access", Path: name, Err: err}, dir, inodeOf(info)}
+			return closedDir{&fs.PathError{Op: "access", Path: name, Err: err}, dir, owners.InodeOf(info)}
 		}
 	}
 	return nil
@@ -95,7 +91,7 @@ func (im *Importer) grantIn(dir string) (grant, error) {
 	}
 	var g grant
 	if info.Mode()&fs.ModeSetgid != 0 {
-		g = grant{write: writersOf(info) & groupWrite, group: new(inodeOf(info).GID)}
+		g = grant{write: writersOf(info) & groupWrite, group: new(owners.InodeOf(info).GID)}
 	}
 	if im.spec.AnyUser {
 		g.write = writersOf(info)
@@ -109,7 +105,7 @@ func (g grant) apply(root *os.Root, name string) (isDir bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if g.group != nil && *g.group != inodeOf(info).GID {
+	if g.group != nil && *g.group != owners.InodeOf(info).GID {
 		err = root.Lchown(name, -1, int(*g.group))
 	}
 	mode := info.Mode() | g.write
@@ -138,7 +134,7 @@ func (g grant) applyBelow(ctx context.Context, root *os.Root, name string) error
 		return err
 	}
 	defer func() { _ = dir.Close() }()
-	return eachName(dir, ".", func(name string) error { return g.applyBelow(ctx, dir, name) })
+	return owners.EachName(dir, ".", func(name string) error { return g.applyBelow(ctx, dir, name) })
 }
 
 // share lets those who may write the destination write the staged output too.

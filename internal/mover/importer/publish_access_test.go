@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"kubestow.io/kubestow/internal/mover/importer/journal"
+	"kubestow.io/kubestow/internal/mover/owners"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
@@ -70,12 +71,12 @@ func TestEmptyDirectoryKeepsItsOwnerAndMode(t *testing.T) {
 			if os.Geteuid() == 0 {
 				f.must(os.Chown(filepath.Join(f.spec.Dir, "data"), 999, 70))
 			}
-			before := inodeOf(f.stat("data"))
+			before := owners.InodeOf(f.stat("data"))
 			f.serveTree(files)
 			f.spec.Path = path
 			f.succeed()
 			f.contains(map[string]string{"data/a": "1", "data/d/b": "2"})
-			if diff := cmp.Diff(before, inodeOf(f.stat("data"))); diff != "" {
+			if diff := cmp.Diff(before, owners.InodeOf(f.stat("data"))); diff != "" {
 				t.Error(diff)
 			}
 		})

@@ -2,7 +2,6 @@ package importer
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -12,6 +11,7 @@ import (
 
 	"kubestow.io/kubestow/internal/mover/importer/flush"
 	"kubestow.io/kubestow/internal/mover/importer/journal"
+	"kubestow.io/kubestow/internal/mover/owners"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
@@ -198,32 +198,9 @@ func removeAll(root *os.Root, name string) error {
 	return root.RemoveAll(name)
 }
 
-// eachName visits a directory's names without keeping them all in memory.
-func eachName(root *os.Root, dir string, visit func(name string) error) error {
-	f, err := root.Open(dir)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = f.Close() }()
-	for {
-		names, err := f.Readdirnames(1024)
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		for _, name := range names {
-			if err == nil {
-				err = visit(name)
-			}
-		}
-		if err != nil {
-			return err
-		}
-	}
-}
-
 // hasData reports whether a directory contains anything that a user put there.
 func hasData(root *os.Root, dir string) (bool, error) {
-	err := eachName(root, dir, func(name string) error {
+	err := owners.EachName(root, dir, func(name string) error {
 		if dir == wholeDir && (name == moverapi.StateDir || name == lostAndFound) {
 			return nil
 		}

@@ -43,7 +43,7 @@ func SurveyImport(ctx context.Context, dir, dest string) *moverapi.Owners {
 	defer func() { _ = root.Close() }()
 	found.Unlisted = eachEntry(ctx, root, func(info fs.FileInfo) {
 		if !isReserved(info.Name()) {
-			found.Add(inodeOf(info).UID, inodeOf(info).GID)
+			found.Add(InodeOf(info).UID, InodeOf(info).GID)
 		}
 	}) != nil
 	for dest = path.Dir(dest); dest != "." && dest != "/" && found.Dest == nil; dest = path.Dir(dest) {
@@ -58,7 +58,7 @@ func open(dir string) (*moverapi.Owners, *os.Root) {
 	if err != nil {
 		return nil, nil
 	}
-	found := &moverapi.Owners{Root: inodeOf(info), Unlisted: true}
+	found := &moverapi.Owners{Root: InodeOf(info), Unlisted: true}
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return found, nil
@@ -72,10 +72,11 @@ func lookAt(root *os.Root, name string) *moverapi.Inode {
 	if err != nil {
 		return nil
 	}
-	return new(inodeOf(info))
+	return new(InodeOf(info))
 }
 
-func inodeOf(info fs.FileInfo) moverapi.Inode {
+// InodeOf is the owner, group and permissions of a file.
+func InodeOf(info fs.FileInfo) moverapi.Inode {
 	stat := info.Sys().(*syscall.Stat_t)
 	return moverapi.Inode{UID: stat.Uid, GID: stat.Gid, Mode: uint32(info.Mode().Perm())}
 }
@@ -89,7 +90,7 @@ func walk(ctx context.Context, dir *os.Root, found *moverapi.Owners, top bool) e
 		if top && isReserved(info.Name()) {
 			return
 		}
-		found.Add(inodeOf(info).UID, inodeOf(info).GID)
+		found.Add(InodeOf(info).UID, InodeOf(info).GID)
 		if !info.IsDir() {
 			return
 		}
@@ -101,27 +102,36 @@ func walk(ctx context.Context, dir *os.Root, found *moverapi.Owners, top bool) e
 	})
 }
 
-// eachEntry does not keep a whole directory in memory.
 func eachEntry(ctx context.Context, dir *os.Root, visit func(fs.FileInfo)) error {
-	f, err := dir.Open(".")
+	return EachName(dir, ".", func(name string) error {
+		if info, err := dir.Lstat(name); err == nil {
+			visit(info)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		return ctx.Err()
+	})
+}
+
+// EachName visits a directory's names without keeping them all in memory.
+func EachName(root *os.Root, dir string, visit func(name string) error) error {
+	f, err := root.Open(dir)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = f.Close() }()
-	for ctx.Err() == nil {
+	for {
 		names, err := f.Readdirnames(1024)
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
-			return err
 		}
 		for _, name := range names {
-			if info, err := dir.Lstat(name); err == nil {
-				visit(info)
-			} else if !errors.Is(err, fs.ErrNotExist) {
-				return err
+			if err == nil {
+				err = visit(name)
 			}
 		}
+		if err != nil {
+			return err
+		}
 	}
-	return ctx.Err()
 }

@@ -23,7 +23,7 @@ func TestSurvey(t *testing.T) {
 		must(os.Chmod(filepath.Join(dir, name), mode))
 		info, err := os.Stat(filepath.Join(dir, name))
 		must(err)
-		return &moverapi.Inode{UID: uint32(os.Geteuid()), GID: inodeOf(info).GID, Mode: uint32(mode)}
+		return &moverapi.Inode{UID: uint32(os.Geteuid()), GID: InodeOf(info).GID, Mode: uint32(mode)}
 	}
 	check := func(got, want *moverapi.Owners) {
 		t.Helper()

@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"kubestow.io/kubestow/test/cluster/process"
 	"kubestow.io/kubestow/test/origin"
 )
 
@@ -108,13 +109,13 @@ func (r *Rig) run(ctx context.Context, name string, command, env []string) (usag
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 
-	requests, serverCPU, began := r.server.Requests(), ownCPU(), time.Now()
+	requests, serverCPU, began := r.server.Requests(), process.OwnCPU(), time.Now()
 	if err := cmd.Run(); err != nil {
 		return Usage{}, fmt.Errorf("see %s: %w", filepath.Base(log.Name()), errors.Join(err, ctx.Err()))
 	}
 	usage = Usage{
 		Elapsed: time.Since(began), User: cmd.ProcessState.UserTime(), System: cmd.ProcessState.SystemTime(),
-		Server: ownCPU() - serverCPU, Requests: r.server.Requests() - requests,
+		Server: process.OwnCPU() - serverCPU, Requests: r.server.Requests() - requests,
 	}
 	text, err := os.ReadFile(report)
 	if err != nil {
@@ -125,12 +126,6 @@ func (r *Rig) run(ctx context.Context, name string, command, env []string) (usag
 	}
 	usage.PeakBytes <<= 10
 	return usage, nil
-}
-
-func ownCPU() time.Duration {
-	var self syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &self) // It fails only on a bad argument.
-	return time.Duration(self.Utime.Nano() + self.Stime.Nano())
 }
 
 func checkRoom(dir string, w Workload) error {
