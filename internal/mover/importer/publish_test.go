@@ -73,6 +73,14 @@ func TestBadArchivePublishesNothing(t *testing.T) {
 	}
 }
 
+func TestOneFileKeepsOffReservedNames(t *testing.T) {
+	f := newFixture(t)
+	f.serve(moverapi.StateDir+".gz", gzipped([]byte("1")))
+	f.spec.Unpack, f.spec.Overwrite = true, true
+	f.fail(moverapi.ReasonInvalidSpec, "no usable name")
+	f.contains(nil)
+}
+
 func TestOtherDataIsReplacedOnlyOnRequest(t *testing.T) {
 	t.Run("file", func(t *testing.T) {
 		f := newFixture(t)

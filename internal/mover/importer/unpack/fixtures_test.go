@@ -4,12 +4,14 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -101,7 +103,7 @@ func unpackInto(t *testing.T, dir string, data []byte, opts Options) (Result, er
 	}
 	root := must(os.OpenRoot(dir))
 	defer func() { check(t, root.Close()) }()
-	return a.ToDir(t.Context(), root, opts)
+	return a.into(t.Context(), root, opts)
 }
 
 func wantFile(t *testing.T, data, want []byte) (path string) {
@@ -143,4 +145,27 @@ func listing(t *testing.T, dir string) map[string]string {
 		return nil
 	}))
 	return found
+}
+
+// into writes a tree into dir, or one file under its name.
+func (a *Archive) into(ctx context.Context, dir *os.Root, opts Options) (Result, error) {
+	if a.IsTree() {
+		return a.ToDir(ctx, dir, opts)
+	}
+	out := must(createFile(dir, a.Name(), fileMode))
+	opts.Scratch = dir
+	result, err := a.ToFile(ctx, out, opts)
+	return result, errors.Join(err, out.Close())
+}
+
+// String names the formats the way suffixes do: "tar.gz", "qcow2", or "plain".
+func (a *Archive) String() string {
+	text := a.content.name
+	for _, f := range slices.Backward(a.layers) {
+		text += "." + f.name
+	}
+	if a.content == formatPlain && len(a.layers) > 0 {
+		return text[len(formatPlain.name)+1:]
+	}
+	return text
 }

@@ -21,7 +21,6 @@ import (
 	"io"
 	"math"
 	"os"
-	"slices"
 )
 
 // Unlimited is the Budget of a caller that has none.
@@ -33,7 +32,7 @@ type Options struct {
 	// included. The source is not counted. Zero allows nothing: see Unlimited.
 	Budget int64
 	// Scratch is where the intermediate file goes if NeedsScratch. The file loses
-	// its name at once, so a kill leaves nothing. ToDir defaults to its own directory.
+	// its name at once, so a kill leaves nothing.
 	Scratch *os.Root
 	// Reserved are names that ToDir refuses to create at the top of its
 	// directory, in any letter case.
@@ -106,18 +105,6 @@ func (a *Archive) NeedsScratch() bool { return len(a.layers) > 0 && a.content.im
 // Name is the default name of the output if that is one file: disk.raw for disk.qcow2.xz.
 func (a *Archive) Name() string { return outputName(a.name, a.layers, a.content) }
 
-// String names the formats the way suffixes do: "tar.gz", "qcow2", or "plain".
-func (a *Archive) String() string {
-	text := a.content.name
-	for _, f := range slices.Backward(a.layers) {
-		text += "." + f.name
-	}
-	if a.content == formatPlain && len(a.layers) > 0 {
-		return text[len(formatPlain.name)+1:]
-	}
-	return text
-}
-
 // ToFile writes the one file that the archive contains to out, a regular file or
 // a block device, over whatever is there.
 func (a *Archive) ToFile(ctx context.Context, out *os.File, opts Options) (Result, error) {
@@ -129,27 +116,8 @@ func (a *Archive) ToFile(ctx context.Context, out *os.File, opts Options) (Resul
 	return j.finish(Result{Bytes: size, Files: 1}, err)
 }
 
-// ToDir writes the archive's tree, or its one file under Name, into dir, which
-// nothing else may change meanwhile.
+// ToDir writes the tree of an archive that IsTree into dir, which nothing else may change meanwhile.
 func (a *Archive) ToDir(ctx context.Context, dir *os.Root, opts Options) (Result, error) {
-	if a.IsTree() {
-		j := newJob(ctx, a, opts)
-		return j.finish(a.content.extract(j, dir))
-	}
-	path, err := splitName(a.Name(), opts.Reserved)
-	if err != nil {
-		return Result{}, err
-	}
-	if len(path) != 1 {
-		return Result{}, fmt.Errorf("%w: %s is not the name of a file", ErrBadArchive, quote(a.Name()))
-	}
-	out, err := createFile(dir, path[0], fileMode)
-	if err != nil {
-		return Result{}, err
-	}
-	if opts.Scratch == nil {
-		opts.Scratch = dir
-	}
-	result, err := a.ToFile(ctx, out, opts)
-	return result, errors.Join(err, out.Close())
+	j := newJob(ctx, a, opts)
+	return j.finish(a.content.extract(j, dir))
 }

@@ -167,7 +167,7 @@ func TestCancellingStopsEvenInHoles(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		a := must(open(t, fixture(name), "out"))
 		root := must(os.OpenRoot(t.TempDir()))
-		_, err := a.ToDir(ctx, root, Options{Budget: Unlimited, Progress: func(int64) { cancel() }})
+		_, err := a.into(ctx, root, Options{Budget: Unlimited, Progress: func(int64) { cancel() }})
 		if !errors.Is(err, context.Canceled) || errors.Is(err, ErrBadArchive) {
 			t.Errorf("%s: got %v", name, err)
 		}
@@ -205,7 +205,7 @@ func TestDiskErrorsAreNotBlamedOnTheArchive(t *testing.T) {
 	for _, data := range [][]byte{bytes.Repeat(fixture("text.xz"), 1000), qcow2Image("v3"), tarOf(entry{tar.TypeReg, "a", strings.Repeat("x", 1<<18)})} {
 		a := must(Open(t.Context(), failingDisk{bytes.NewReader(data), readAhead}, int64(len(data)), "out"))
 		root := must(os.OpenRoot(t.TempDir()))
-		if _, err := a.ToDir(t.Context(), root, unlimited); !errors.Is(err, syscall.EIO) || errors.Is(err, ErrBadArchive) {
+		if _, err := a.into(t.Context(), root, unlimited); !errors.Is(err, syscall.EIO) || errors.Is(err, ErrBadArchive) {
 			t.Errorf("%s: got %v", a, err)
 		}
 		check(t, root.Close())
@@ -228,13 +228,6 @@ func TestToFile(t *testing.T) {
 	}
 	wantError(t, toFile(fixture("gnu.tar.gz")), ErrUnsupported, "unpacks into a directory")
 	wantError(t, toFile(fixture("v3.qcow2.xz")), ErrUnsupported, "needs scratch space")
-}
-
-func TestOneFileKeepsOffReservedNames(t *testing.T) {
-	root := must(os.OpenRoot(t.TempDir()))
-	_, err := must(open(t, fixture("text.gz"), ".state.gz")).ToDir(t.Context(), root, Options{Budget: Unlimited, Reserved: []string{".state"}})
-	wantError(t, err, ErrBadArchive, "reserves")
-	check(t, root.Close())
 }
 
 func TestDamageGivesAClassifiedErrorOrOutput(t *testing.T) {
