@@ -100,8 +100,10 @@ func followPods(t *testing.T, streams bool) {
 		s.refusing.Store(false)
 		expect(time.Minute, "map[/a:1 /b:1] <nil> changes=1")
 
-		s.watcher.Load().Error(&apierrors.NewResourceExpired("too old").ErrStatus)
-		expect(0, "map[] still listing changes=1")
-		expect(time.Minute, "map[/a:1 /b:1] <nil> changes=1")
+		for _, failure := range []*apierrors.StatusError{apierrors.NewResourceExpired("too old"), apierrors.NewTooManyRequests("busy", 1)} {
+			s.watcher.Load().Error(&failure.ErrStatus)
+			expect(0, "map[] still listing changes=1")
+			expect(time.Minute, "map[/a:1 /b:1] <nil> changes=1")
+		}
 	})
 }

@@ -76,8 +76,20 @@ func (s store[T, V]) reflect(ctx context.Context) error {
 			return watcher, err
 		},
 	}
-	err := cache.NewReflectorWithOptions(client, nil, s, cache.ReflectorOptions{Backoff: &relist}).ListAndWatchWithContext(ctx)
+	err := cache.NewReflectorWithOptions(client, nil, s, cache.ReflectorOptions{Clock: impatient{fail: fail}}).ListAndWatchWithContext(ctx)
 	return cmp.Or(context.Cause(ctx), err)
+}
+
+// impatient is a clock that ends the Reflector where it would pause. It does that only
+// after a failure, such as a watch that the API server ends as it is overloaded.
+type impatient struct {
+	clock.RealClock
+	fail context.CancelCauseFunc
+}
+
+func (i impatient) After(time.Duration) <-chan time.Time {
+	i.fail(ErrListing)
+	return time.After(0)
 }
 
 // cannotStream knows the answers of an API server that has no streaming lists.
