@@ -39,7 +39,7 @@ func lacksPhrase(text string, phrases ...string) error {
 func TestCLIExplainsPlacement(t *testing.T) {
 	t.Parallel()
 	c := sharedCluster(t)
-	s := newSite(t, c, 10<<30, 10<<30)
+	s := newNodeGroup(t, c, 10<<30, 10<<30)
 	first := s.run("first", inGroup("store"), needing("data=3Gi"))
 	second := s.run("second", inGroup("store"))
 	s.create("third", inGroup("store"))

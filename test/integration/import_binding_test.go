@@ -16,7 +16,7 @@ import (
 // A mover that goes by free disk alone puts every volume on the first node.
 func TestImportsBindWhereConsumersCanRun(t *testing.T) {
 	c := privateCluster(t, cluster.Options{})
-	site := newSite(t, c, 1000*gi, 100*gi, 100*gi)
+	nodes := newNodeGroup(t, c, 1000*gi, 100*gi, 100*gi)
 	server, err := origin.Start(origin.Options{})
 	must(t, err)
 	t.Cleanup(server.Close)
@@ -58,7 +58,7 @@ func TestImportsBindWhereConsumersCanRun(t *testing.T) {
 	})
 	t.Run("a pod with two claims, on a tainted node", func(t *testing.T) {
 		s := scene(t)
-		node := site.addNode(10*gi, map[string]string{"test.example/gpu": "yes"})
+		node := nodes.addNode(10*gi, map[string]string{"test.example/gpu": "yes"})
 		node.report()
 		kubectl(t, c, "taint", "node", node.node, "test.example/gpu:NoSchedule")
 		s.fill("weights", "tokenizer")
@@ -76,7 +76,7 @@ func TestImportsBindWhereConsumersCanRun(t *testing.T) {
 		s.create(set)
 		im := s.fill("data-db-0")[0]
 		s.awaitReason(im, "Unschedulable", "node affinity/selector")
-		s.patch(set, `{"spec":{"replicas":1,"template":{"spec":{"nodeSelector":{%q:%q}}}}}`, corev1.LabelHostname, site.disks[2].node)
+		s.patch(set, `{"spec":{"replicas":1,"template":{"spec":{"nodeSelector":{%q:%q}}}}}`, corev1.LabelHostname, nodes.disks[2].node)
 		s.awaitApart("db-0")
 	})
 }

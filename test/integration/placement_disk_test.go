@@ -22,7 +22,7 @@ const (
 )
 
 func testBurst(t *testing.T, c *cluster.Cluster) {
-	s := newSite(t, c, 10*gi)
+	s := newNodeGroup(t, c, 10*gi)
 	for i := range 5 {
 		s.create(fmt.Sprint("pod-", i), needing("3Gi"))
 	}
@@ -36,7 +36,7 @@ func testBurst(t *testing.T, c *cluster.Cluster) {
 }
 
 func testFailedBind(t *testing.T, c *cluster.Cluster) {
-	s := newSite(t, c, 10*gi)
+	s := newNodeGroup(t, c, 10*gi)
 	refuseBinding(t, c, s.namespace, "doomed")
 	doomed := s.create("doomed", needing("9Gi"))
 	s.awaitRefusal(doomed, "binding is refused")
@@ -70,7 +70,7 @@ func refuseBinding(t *testing.T, c *cluster.Cluster, namespace, pod string) {
 }
 
 func testThinClaims(t *testing.T, c *cluster.Cluster) {
-	s := newSite(t, c, 10*gi)
+	s := newNodeGroup(t, c, 10*gi)
 	for i := range 5 {
 		claim := newClaim(s.namespace, fmt.Sprint("data-", i), "3Gi")
 		must(t, c.Client.Create(t.Context(), claim))
@@ -108,7 +108,7 @@ func mounting(claim string) podEdit {
 }
 
 func testUnseenEnd(t *testing.T, c *cluster.Cluster) {
-	s := newSite(t, c, 10*gi)
+	s := newNodeGroup(t, c, 10*gi)
 	disk, writer := s.disks[0], s.run("writer", needing("data=8Gi"))
 	late := disk.measure()
 
@@ -128,7 +128,7 @@ func testUnseenEnd(t *testing.T, c *cluster.Cluster) {
 }
 
 func testMargin(t *testing.T, c *cluster.Cluster) {
-	s := newSite(t, c)
+	s := newNodeGroup(t, c)
 	disk := s.addNode(10*gi, nil)
 	disk.Filesystems[0].FreeBytes, disk.Filesystems[0].MarginBytes = 4*gi, 2*gi
 	disk.report()
@@ -138,7 +138,7 @@ func testMargin(t *testing.T, c *cluster.Cluster) {
 }
 
 func testDevices(t *testing.T, c *cluster.Cluster) {
-	s := newSite(t, c)
+	s := newNodeGroup(t, c)
 	disk := s.addNode(0, nil)
 	disk.Filesystems = []v1alpha1.Filesystem{filesystem("8:0", 10*gi, v1alpha1.NodePool, cluster.DataPool), filesystem("8:16", 1000*gi, "big")}
 	disk.report()
@@ -149,7 +149,7 @@ func testDevices(t *testing.T, c *cluster.Cluster) {
 }
 
 func testWrittenBytes(t *testing.T, c *cluster.Cluster) {
-	s := newSite(t, c, 10*gi)
+	s := newNodeGroup(t, c, 10*gi)
 	s.disks[0].write(s.run("writer", needing("7Gi")).UID, v1alpha1.NodePool, gi)
 	s.disks[0].report()
 	s.disks[0].awaitGauge("promised", v1alpha1.NodePool, 6*gi)
@@ -158,7 +158,7 @@ func testWrittenBytes(t *testing.T, c *cluster.Cluster) {
 }
 
 func testTerminatingPod(t *testing.T, c *cluster.Cluster) {
-	s := newSite(t, c, 10*gi)
+	s := newNodeGroup(t, c, 10*gi)
 	old := s.run("old", needing("8Gi"), lingering)
 	must(t, c.Client.Delete(t.Context(), old))
 	s.disks[0].report()
@@ -175,7 +175,7 @@ func testTerminatingPod(t *testing.T, c *cluster.Cluster) {
 }
 
 func testUnknownDisks(t *testing.T, c *cluster.Cluster) {
-	s := newSite(t, c)
+	s := newNodeGroup(t, c)
 	disk := s.addNode(10*gi, nil)
 	s.run("needs-nothing", inGroup("a"))
 	pod := s.create("needs-room", needing("data=1Gi"))
@@ -190,7 +190,7 @@ func testUnknownDisks(t *testing.T, c *cluster.Cluster) {
 }
 
 func testOtherSchedulers(t *testing.T, c *cluster.Cluster) {
-	s := newSite(t, c, 10*gi)
+	s := newNodeGroup(t, c, 10*gi)
 	stranger := s.pod("stranger", needing("9Gi"), func(pod *corev1.Pod) {
 		pod.Namespace = newNamespace(t, c, "")
 		pod.Spec.Containers[0].Resources.Requests = corev1.ResourceList{corev1.ResourceEphemeralStorage: resource.MustParse("4Gi")}
@@ -208,7 +208,7 @@ func testOtherSchedulers(t *testing.T, c *cluster.Cluster) {
 }
 
 func testMostHeadroom(t *testing.T, c *cluster.Cluster) {
-	s := newSite(t, c, 10*gi, 100*gi, 20*gi)
+	s := newNodeGroup(t, c, 10*gi, 100*gi, 20*gi)
 	for _, disk := range s.disks {
 		// Once it runs, the scheduler has this node's report.
 		s.run("on-"+disk.node, needing("1Mi"), func(pod *corev1.Pod) { pod.Spec.NodeSelector[corev1.LabelHostname] = disk.node })

@@ -20,15 +20,15 @@ import (
 
 const (
 	gi = int64(1) << 30
-	// siteLabel ties a site's pods to its nodes.
-	siteLabel = "test.example/site"
+	// nodeGroupLabel ties a group's pods to its nodes.
+	nodeGroupLabel = "test.example/node-group"
 )
 
-var sites atomic.Int32
+var nodeGroups atomic.Int32
 
-// A site is a namespace with nodes of its own, whose disk reports the test
-// writes. Many sites can share a cluster at once.
-type site struct {
+// A nodeGroup is a namespace with nodes of its own, whose disk reports the test
+// writes. Many groups can share a cluster at once.
+type nodeGroup struct {
 	t         *testing.T
 	c         *cluster.Cluster
 	name      string
@@ -36,11 +36,11 @@ type site struct {
 	disks     []*scriptedDisk
 }
 
-// newSite has one node for each size. Each has reported an empty filesystem of
+// newNodeGroup has one node for each size. Each has reported an empty filesystem of
 // that size, with no margin, that holds the pools node and data.
-func newSite(t *testing.T, c *cluster.Cluster, sizes ...int64) *site {
+func newNodeGroup(t *testing.T, c *cluster.Cluster, sizes ...int64) *nodeGroup {
 	t.Helper()
-	s := &site{t: t, c: c, name: fmt.Sprintf("site%d", sites.Add(1)), namespace: newNamespace(t, c, v1alpha1.DefaultProfileName)}
+	s := &nodeGroup{t: t, c: c, name: fmt.Sprintf("group%d", nodeGroups.Add(1)), namespace: newNamespace(t, c, v1alpha1.DefaultProfileName)}
 	for _, size := range sizes {
 		s.addNode(size, nil).report()
 	}
@@ -48,12 +48,12 @@ func newSite(t *testing.T, c *cluster.Cluster, sizes ...int64) *site {
 }
 
 // addNode adds a node that has not reported yet.
-func (s *site) addNode(size int64, labels map[string]string) *scriptedDisk {
+func (s *nodeGroup) addNode(size int64, labels map[string]string) *scriptedDisk {
 	s.t.Helper()
 	if labels == nil {
 		labels = map[string]string{}
 	}
-	labels[siteLabel] = s.name
+	labels[nodeGroupLabel] = s.name
 	node := addNode(s.t, s.c, cluster.NodeSpec{Name: fmt.Sprintf("%s-%d", s.name, len(s.disks)), Labels: labels, NoAgent: true})
 	d := &scriptedDisk{t: s.t, c: s.c, node: node.Name}
 	d.Filesystems = []v1alpha1.Filesystem{filesystem("8:0", size, v1alpha1.NodePool, cluster.DataPool)}
@@ -149,16 +149,16 @@ func inGroup(group string) podEdit {
 	return func(pod *corev1.Pod) { metav1.SetMetaDataLabel(&pod.ObjectMeta, v1alpha1.LabelReplicaGroup, group) }
 }
 
-func (s *site) pod(name string, edits ...podEdit) *corev1.Pod {
+func (s *nodeGroup) pod(name string, edits ...podEdit) *corev1.Pod {
 	pod := standInPod(s.namespace, name)
-	pod.Spec.NodeSelector = map[string]string{siteLabel: s.name}
+	pod.Spec.NodeSelector = map[string]string{nodeGroupLabel: s.name}
 	for _, edit := range edits {
 		edit(pod)
 	}
 	return pod
 }
 
-func (s *site) create(name string, edits ...podEdit) *corev1.Pod {
+func (s *nodeGroup) create(name string, edits ...podEdit) *corev1.Pod {
 	s.t.Helper()
 	pod := s.pod(name, edits...)
 	must(s.t, s.c.Client.Create(s.t.Context(), pod))
@@ -166,12 +166,12 @@ func (s *site) create(name string, edits ...podEdit) *corev1.Pod {
 }
 
 // run creates a pod, and returns it once it runs.
-func (s *site) run(name string, edits ...podEdit) *corev1.Pod {
+func (s *nodeGroup) run(name string, edits ...podEdit) *corev1.Pod {
 	s.t.Helper()
 	return s.awaitRunning(s.create(name, edits...))
 }
 
-func (s *site) awaitRunning(pod *corev1.Pod) *corev1.Pod {
+func (s *nodeGroup) awaitRunning(pod *corev1.Pod) *corev1.Pod {
 	s.t.Helper()
 	eventually(s.t, func(ctx context.Context) error {
 		if err := s.c.Client.Get(ctx, client.ObjectKeyFromObject(pod), pod); err != nil || pod.Status.Phase == corev1.PodRunning {
@@ -183,7 +183,7 @@ func (s *site) awaitRunning(pod *corev1.Pod) *corev1.Pod {
 }
 
 // awaitRefusal fails at once if the pod is bound.
-func (s *site) awaitRefusal(pod *corev1.Pod, phrases ...string) {
+func (s *nodeGroup) awaitRefusal(pod *corev1.Pod, phrases ...string) {
 	s.t.Helper()
 	eventually(s.t, func(ctx context.Context) error {
 		if err := s.c.Client.Get(ctx, client.ObjectKeyFromObject(pod), pod); err != nil {
@@ -203,7 +203,7 @@ func (s *site) awaitRefusal(pod *corev1.Pod, phrases ...string) {
 
 // awaitSplit waits until so many pods are bound and all others were refused
 // with the phrase. It fails at once if more are bound.
-func (s *site) awaitSplit(want int, phrase string) (bound, waiting []*corev1.Pod) {
+func (s *nodeGroup) awaitSplit(want int, phrase string) (bound, waiting []*corev1.Pod) {
 	s.t.Helper()
 	eventually(s.t, func(context.Context) error {
 		bound, waiting = s.list()
@@ -224,7 +224,7 @@ func (s *site) awaitSplit(want int, phrase string) (bound, waiting []*corev1.Pod
 }
 
 // list leaves out the pods that have ended.
-func (s *site) list() (bound, waiting []*corev1.Pod) {
+func (s *nodeGroup) list() (bound, waiting []*corev1.Pod) {
 	s.t.Helper()
 	pods := &corev1.PodList{}
 	must(s.t, s.c.Client.List(s.t.Context(), pods, client.InNamespace(s.namespace)))
@@ -240,14 +240,14 @@ func (s *site) list() (bound, waiting []*corev1.Pod) {
 	return bound, waiting
 }
 
-func (s *site) remove(pod *corev1.Pod) {
+func (s *nodeGroup) remove(pod *corev1.Pod) {
 	s.t.Helper()
 	must(s.t, s.c.Client.Delete(s.t.Context(), pod))
 	awaitRemoval(s.t, s.c, pod)
 }
 
 // release lets a lingering pod end, and waits until it is gone.
-func (s *site) release(pod *corev1.Pod) {
+func (s *nodeGroup) release(pod *corev1.Pod) {
 	s.t.Helper()
 	kubectl(s.t, s.c, "annotate", "-n", s.namespace, "pod", pod.Name, kubelet.AnnotationLinger+"-")
 	awaitRemoval(s.t, s.c, pod)

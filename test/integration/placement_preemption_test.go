@@ -20,7 +20,7 @@ func urgent(pod *corev1.Pod) { pod.Spec.PriorityClassName = urgentClass.Name }
 
 func expendable(pod *corev1.Pod) { pod.Spec.PriorityClassName = expendableClass.Name }
 
-func (s *site) requireUntouched(pod *corev1.Pod) {
+func (s *nodeGroup) requireUntouched(pod *corev1.Pod) {
 	s.t.Helper()
 	must(s.t, s.c.Client.Get(s.t.Context(), client.ObjectKeyFromObject(pod), pod))
 	if pod.DeletionTimestamp != nil {
@@ -29,7 +29,7 @@ func (s *site) requireUntouched(pod *corev1.Pod) {
 }
 
 func testPreemptionForSlot(t *testing.T, c *cluster.Cluster) {
-	s := newSite(t, c, 10*gi)
+	s := newNodeGroup(t, c, 10*gi)
 	rival, bystander := s.run("rival", inGroup("db")), s.run("bystander", inGroup("cache"))
 	s.run("urgent", inGroup("db"), urgent)
 	awaitRemoval(t, c, rival)
@@ -37,13 +37,13 @@ func testPreemptionForSlot(t *testing.T, c *cluster.Cluster) {
 }
 
 // fillWithTwo fills a 10Gi disk with pods of which either would make room for 5Gi.
-func (s *site) fillWithTwo() (victim, spared *corev1.Pod) {
+func (s *nodeGroup) fillWithTwo() (victim, spared *corev1.Pod) {
 	s.t.Helper()
 	return s.run("victim", needing("data=5Gi"), expendable, lingering), s.run("spared", needing("data=4Gi"))
 }
 
 // preempt returns an urgent pod once its victim is gone and it waits for a report.
-func (s *site) preempt(victim *corev1.Pod) *corev1.Pod {
+func (s *nodeGroup) preempt(victim *corev1.Pod) *corev1.Pod {
 	s.t.Helper()
 	pod := s.create("urgent", needing("data=5Gi"), urgent)
 	s.awaitRefusal(pod, "preemption")
@@ -55,7 +55,7 @@ func (s *site) preempt(victim *corev1.Pod) *corev1.Pod {
 func testPreemptionForPromise(t *testing.T, c *cluster.Cluster) {
 	for name, leaving := range map[string]bool{"of a running pod": false, "of a pod that is leaving anyway": true} {
 		t.Run(name, func(t *testing.T) {
-			s := newSite(t, c, 10*gi)
+			s := newNodeGroup(t, c, 10*gi)
 			victim, spared := s.fillWithTwo()
 			if leaving {
 				must(t, c.Client.Delete(t.Context(), victim))
@@ -69,7 +69,7 @@ func testPreemptionForPromise(t *testing.T, c *cluster.Cluster) {
 }
 
 func testPreemptionInVain(t *testing.T, c *cluster.Cluster) {
-	s := newSite(t, c, 10*gi)
+	s := newNodeGroup(t, c, 10*gi)
 	victim, spared := s.fillWithTwo()
 	preemptor := s.preempt(victim)
 	// What the victim wrote on its way out outlives it.
@@ -81,7 +81,7 @@ func testPreemptionInVain(t *testing.T, c *cluster.Cluster) {
 }
 
 func testVictimThatNeverEnds(t *testing.T, c *cluster.Cluster) {
-	s := newSite(t, c, 10*gi, 10*gi)
+	s := newNodeGroup(t, c, 10*gi, 10*gi)
 	stuck, other := s.run("stuck", needing("data=9Gi"), expendable, lingering), s.run("other", needing("data=9Gi"))
 	s.awaitRefusal(s.create("urgent", needing("data=5Gi"), urgent), "preemption")
 	kubectl(t, c, "wait", "-n", s.namespace, "--for=jsonpath={.metadata.deletionTimestamp}", "--timeout="+patience.String(), "pod/"+stuck.Name)
@@ -92,7 +92,7 @@ func testVictimThatNeverEnds(t *testing.T, c *cluster.Cluster) {
 }
 
 func testNoFutilePreemption(t *testing.T, c *cluster.Cluster) {
-	s := newSite(t, c, 10*gi)
+	s := newNodeGroup(t, c, 10*gi)
 	writer := s.run("writer", needing("data=8Gi"))
 	s.disks[0].write(writer.UID, cluster.DataPool, 8*gi)
 	s.disks[0].report()

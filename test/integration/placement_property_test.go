@@ -28,10 +28,10 @@ func propertySeeds(t *testing.T) []uint64 {
 	return []uint64{1, 2}
 }
 
-// A history drives a site at random, and knows the truth about its disks. Pods
+// A history drives a group at random, and knows the truth about its disks. Pods
 // write within their promise, and their files stay until a clean-up.
 type history struct {
-	*site
+	*nodeGroup
 	random  *rand.Rand
 	created int
 	pods    map[types.UID]*modelPod
@@ -50,7 +50,7 @@ type modelPod struct {
 
 func testRandomHistory(t *testing.T, c *cluster.Cluster, seed uint64) {
 	h := &history{
-		site: newSite(t, c), random: rand.New(rand.NewPCG(seed, 0)),
+		nodeGroup: newNodeGroup(t, c), random: rand.New(rand.NewPCG(seed, 0)),
 		pods: map[types.UID]*modelPod{}, litter: map[string]int64{}, underWay: map[string][]*v1alpha1.NodeDiskStatus{},
 		everBound: map[types.UID]bool{}, everRefused: map[types.UID]bool{},
 	}

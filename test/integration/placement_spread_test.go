@@ -15,7 +15,7 @@ import (
 	"kubestow.io/kubestow/test/cluster"
 )
 
-func (s *site) deploy(replicas int32, edits ...podEdit) {
+func (s *nodeGroup) deploy(replicas int32, edits ...podEdit) {
 	s.t.Helper()
 	pod := s.pod("", edits...)
 	metav1.SetMetaDataLabel(&pod.ObjectMeta, "app", "app")
@@ -30,13 +30,13 @@ func (s *site) deploy(replicas int32, edits ...podEdit) {
 	s.awaitRollout()
 }
 
-func (s *site) awaitRollout() {
+func (s *nodeGroup) awaitRollout() {
 	s.t.Helper()
 	kubectl(s.t, s.c, "rollout", "status", "-n", s.namespace, "deployment/app", "--timeout="+patience.String())
 }
 
 // requireCounts compares the numbers of pods on the nodes that have any, in rising order.
-func (s *site) requireCounts(want ...int) {
+func (s *nodeGroup) requireCounts(want ...int) {
 	s.t.Helper()
 	byNode := map[string]int{}
 	bound, _ := s.list()
@@ -51,7 +51,7 @@ func (s *site) requireCounts(want ...int) {
 }
 
 func testRollingUpdate(t *testing.T, c *cluster.Cluster) {
-	s := newSite(t, c, 10*gi, 10*gi, 10*gi)
+	s := newNodeGroup(t, c, 10*gi, 10*gi, 10*gi)
 	s.deploy(3, inGroup("app"), needing("1Gi"))
 	s.requireCounts(1, 1, 1)
 	kubectl(t, c, "set", "env", "-n", s.namespace, "deployment/app", "REVISION=2")
@@ -60,7 +60,7 @@ func testRollingUpdate(t *testing.T, c *cluster.Cluster) {
 }
 
 func testExtraReplicas(t *testing.T, c *cluster.Cluster) {
-	s := newSite(t, c, 10*gi, 10*gi)
+	s := newNodeGroup(t, c, 10*gi, 10*gi)
 	for i := range 4 {
 		s.create(fmt.Sprint("replica-", i), inGroup("db"))
 	}
@@ -77,7 +77,7 @@ func testExtraReplicas(t *testing.T, c *cluster.Cluster) {
 }
 
 func testZones(t *testing.T, c *cluster.Cluster) {
-	s := newSite(t, c)
+	s := newNodeGroup(t, c)
 	zoneOf := map[string]string{}
 	for _, zone := range []string{"a", "a", "a", "b"} {
 		zoneOf[s.addNode(0, map[string]string{corev1.LabelTopologyZone: zone}).node] = zone
@@ -99,13 +99,13 @@ func testZones(t *testing.T, c *cluster.Cluster) {
 }
 
 func testPreferredSpread(t *testing.T, c *cluster.Cluster) {
-	s := newSite(t, c, 1000*gi, 10*gi)
+	s := newNodeGroup(t, c, 1000*gi, 10*gi)
 	s.deploy(4, inGroup("app"), annotated(v1alpha1.AnnotationSpread, "preferred"), needing("1Gi"))
 	s.requireCounts(2, 2)
 }
 
 func testPreferredSpreadAfterRestarts(t *testing.T, c *cluster.Cluster) {
-	s := newSite(t, c, 1000*gi, 100*gi, 100*gi, 100*gi, 100*gi)
+	s := newNodeGroup(t, c, 1000*gi, 100*gi, 100*gi, 100*gi, 100*gi)
 	s.deploy(10, inGroup("app"), annotated(v1alpha1.AnnotationSpread, "Preferred"), needing("1Gi"))
 	for restart := range 4 {
 		kubectl(t, c, "set", "env", "-n", s.namespace, "deployment/app", fmt.Sprint("RESTART=", restart))
@@ -115,7 +115,7 @@ func testPreferredSpreadAfterRestarts(t *testing.T, c *cluster.Cluster) {
 }
 
 func testSpreadByOwner(t *testing.T, c *cluster.Cluster) {
-	s := newSite(t, c, 10*gi, 10*gi, 10*gi)
+	s := newNodeGroup(t, c, 10*gi, 10*gi, 10*gi)
 	s.deploy(6, func(pod *corev1.Pod) { pod.Spec.SchedulerName = v1alpha1.DefaultSchedulerName })
 	s.requireCounts(2, 2, 2)
 }

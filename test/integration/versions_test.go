@@ -25,7 +25,7 @@ func TestControlPlaneUpgrade(t *testing.T) {
 			t.Errorf("install.yaml has a %s, which Kubernetes 1.34 does not serve", kind)
 		}
 	}
-	s := newSite(t, c, 10*gi, 10*gi)
+	s := newNodeGroup(t, c, 10*gi, 10*gi)
 	s.run("before", inGroup("db"), needing("1Gi"))
 	requireFeature(t, c, "DRADeviceTaintRules", false)
 	requireFeature(t, c, "OpportunisticBatching", true)

@@ -136,7 +136,7 @@ func checkOneDocument(data []byte) error {
 		case err != nil:
 			return err
 		case !first && document != nil:
-			return errors.New("the file holds more than one YAML document; list all pools in the first")
+			return errors.New("the file has more than one YAML document; list all pools in the first")
 		}
 	}
 }

@@ -145,7 +145,7 @@ func (w *walker) directory(ctx context.Context, dir *os.File, at *route, part, d
 func (w *walker) visit(ctx context.Context, parent *os.File, name string, at *route, part, depth int) error {
 	limits := w.request.Limits
 	if w.entries++; w.entries > limits.Entries {
-		return fmt.Errorf("it holds more than %d files", limits.Entries)
+		return fmt.Errorf("it has more than %d files", limits.Entries)
 	}
 	if err := w.throttle(ctx); err != nil {
 		return err
@@ -160,7 +160,7 @@ func (w *walker) visit(ctx context.Context, parent *os.File, name string, at *ro
 	}
 	w.count(e, part)
 	if len(w.linked) > limits.Links {
-		return fmt.Errorf("it holds more than %d hard-linked files", limits.Links)
+		return fmt.Errorf("it has more than %d hard-linked files", limits.Links)
 	}
 	if !e.isDir {
 		return nil

@@ -76,7 +76,7 @@ func newReporter(recorder events.EventRecorder, clock clock.PassiveClock) *repor
 			Name: "kubestow_fencing_decisions_total", Help: "Decisions of failover and of the gate, also those not to act, by the reason of their event.",
 		}, []string{"reason"}),
 		standing: prometheus.NewGaugeVec(prometheus.GaugeOpts{
-			Name: "kubestow_fencing_standing_decisions", Help: "Waits and findings that hold now, by the reason of their event.",
+			Name: "kubestow_fencing_standing_decisions", Help: "Waits and findings that stand now, by the reason of their event.",
 		}, []string{"reason"}),
 	}
 	for reason := range nodeloss.EventTypes {

@@ -77,7 +77,7 @@ func TestAnUnreadableHistoryStopsNoFailover(t *testing.T) {
 	r.after(time.Minute, moved)
 }
 
-// A webhook that does not answer holds each deletion up until it times out.
+// A webhook that does not answer delays each deletion until it times out.
 func TestPodsThatCannotBeDeletedStarveNoOther(t *testing.T) {
 	r := newRig(t)
 	for i := range 15 {
