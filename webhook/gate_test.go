@@ -9,9 +9,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/policy/claims"
 	"kubestow.io/kubestow/internal/policy/moverpod"
 	"kubestow.io/kubestow/internal/policy/podintent"
+	"kubestow.io/kubestow/internal/protocol/claimmark"
 )
 
 func claimAged(age time.Duration, phase corev1.PersistentVolumeClaimPhase) *corev1.PersistentVolumeClaim {
@@ -23,7 +23,7 @@ func claimAged(age time.Duration, phase corev1.PersistentVolumeClaimPhase) *core
 
 func filledClaim() *corev1.PersistentVolumeClaim {
 	claim := claimAged(time.Hour, corev1.ClaimBound)
-	key, value := claims.Completion{ClaimUID: claim.UID}.Annotation("fill")
+	key, value := claimmark.Completion{ClaimUID: claim.UID}.Annotation("fill")
 	claim.Annotations = map[string]string{key: value}
 	return claim
 }

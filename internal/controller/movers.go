@@ -17,6 +17,7 @@ import (
 	"kubestow.io/kubestow/internal/controller/moverrun"
 	"kubestow.io/kubestow/internal/controller/moverrun/moverclient"
 	"kubestow.io/kubestow/internal/controller/syncs"
+	"kubestow.io/kubestow/internal/kube/reconcile"
 )
 
 // addMoverControllers adds those that run mover pods or fence volumes, and what they share.
@@ -28,7 +29,7 @@ func addMoverControllers(ctx context.Context, mgr manager.Manager, o *Options) e
 		return err
 	}
 	shared := &moverrun.Runtime{
-		Image: o.moverImage, Cache: mgr.GetCache(), Live: mgr.GetAPIReader(),
+		Image: o.moverImage, Client: mgr.GetClient(), Events: reconcile.NewRecorder(mgr), Cache: mgr.GetCache(), Live: mgr.GetAPIReader(),
 		Status: moverclient.New(mgr.GetAPIReader(), mgr.GetClient(), o.namespace),
 		Mounts: mounts.New(api.CoreV1().Pods(metav1.NamespaceAll)),
 	}

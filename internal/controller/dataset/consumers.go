@@ -24,7 +24,7 @@ const (
 // checkConsumers returns nil if the consumers' claim may be given its volume.
 // Admission keeps new pods from writing it, but cannot correct older ones, and
 // runc 1.2 and later lift the volume's own ro for them. As no single pod can be
-// held back once it exists, the claim is.
+// made to wait once it exists, the claim is.
 func (r *reconciler) checkConsumers(ctx context.Context, ds *v1alpha1.Dataset, claim *corev1.PersistentVolumeClaim) error {
 	left := time.Until(claim.CreationTimestamp.Add(admissionLag))
 	unguarded := slices.ContainsFunc(ds.Status.Conditions, func(c metav1.Condition) bool { return c.Reason == reasonClaimExists })
@@ -34,7 +34,7 @@ func (r *reconciler) checkConsumers(ctx context.Context, ds *v1alpha1.Dataset, c
 	var writers []string
 	for next := ""; ; {
 		var page corev1.PodList
-		if err := r.live.List(ctx, &page, client.InNamespace(ds.Namespace), client.Limit(podsPerPage), client.Continue(next)); err != nil {
+		if err := r.Live.List(ctx, &page, client.InNamespace(ds.Namespace), client.Limit(podsPerPage), client.Continue(next)); err != nil {
 			return fmt.Errorf("listing the namespace's pods: %w", err)
 		}
 		for i := range page.Items {

@@ -12,17 +12,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/metadata/metadatainformer"
-	"k8s.io/client-go/tools/events"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -38,40 +33,32 @@ import (
 )
 
 const (
-	kind    = "Dataset"
-	byUID   = "metadata.uid"
-	workers = 4
+	kind      = "Dataset"
+	finalizer = datasetdir.KeyPrefix + "copies"
+	byUID     = "metadata.uid"
+	workers   = 4
 	// batchDelay gathers a burst of changes into one pass.
 	batchDelay = 200 * time.Millisecond
-	maxRetry   = 30 * time.Second
 	// everyDataset is the request that stands for all, so that a burst of node events lists them once.
 	everyDataset = "*"
 )
 
-type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
-
 type reconciler struct {
-	client   client.Client
-	live     client.Reader
-	movers   *moverrun.Runtime
-	fleet    *fleet
+	*moverrun.Runtime
 	metadata metadata.Interface
 	reporter *reconcile.Reporter[v1alpha1.DatasetStatus]
-	failed   *prometheus.CounterVec
-	events   events.EventRecorder
-	// queue is set when this replica starts to lead, before the first pass.
-	queue queue
+	// nodes and queue are set when this replica starts to lead, before the first pass.
+	nodes *nodeClient
+	queue moverrun.Queue
 }
 
 // Add adds the controller to a manager.
 func Add(ctx context.Context, mgr manager.Manager, runtime *moverrun.Runtime) error {
-	r := &reconciler{client: mgr.GetClient(), live: mgr.GetAPIReader(), movers: runtime, events: mgr.GetEventRecorder("kubestow.io/manager")}
-	var errs [5]error
-	r.fleet, errs[0] = newFleet(mgr)
-	r.metadata, errs[1] = metadata.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
-	r.reporter, errs[2] = reconcile.NewReporter(mgr, &v1alpha1.Dataset{}, "dataset", gauges)
-	errs[3] = mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.Dataset{}, byUID, func(o client.Object) []string { return []string{string(o.GetUID())} })
-	r.failed, errs[4] = newFailureCounter()
+	r := &reconciler{Runtime: runtime}
+	var errs [3]error
+	r.metadata, errs[0] = metadata.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	r.reporter, errs[1] = reconcile.NewReporter(mgr, &v1alpha1.Dataset{}, "dataset", gauges)
+	errs[2] = mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.Dataset{}, byUID, func(o client.Object) []string { return []string{string(o.GetUID())} })
 	if err := errors.Join(errs[:]...); err != nil {
 		return fmt.Errorf("setting up the dataset controller: %w", err)
 	}
@@ -84,12 +71,8 @@ func Add(ctx context.Context, mgr manager.Manager, runtime *moverrun.Runtime) er
 		})
 	}
 	every := keyed(func(client.Object) string { return everyDataset })
-	return builder.ControllerManagedBy(mgr).Named("dataset").
-		WithOptions(controller.Options{
-			MaxConcurrentReconciles: workers,
-			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](batchDelay, maxRetry),
-		}).
-		WatchesRawSource(source.Func(r.start)).
+	return builder.ControllerManagedBy(mgr).Named("dataset").WithOptions(moverrun.Options(workers)).
+		WatchesRawSource(source.Func(func(ctx context.Context, q moverrun.Queue) error { return r.start(ctx, mgr, q) })).
 		Watches(&v1alpha1.Dataset{}, keyed(func(o client.Object) string { return string(o.GetUID()) })).
 		Watches(&corev1.Pod{}, keyed(func(o client.Object) string { return o.GetLabels()[labelUID] })).
 		Watches(&v1alpha1.Profile{}, every).
@@ -105,7 +88,7 @@ func requestFor(uid string) ctrl.Request {
 
 func (r *reconciler) requests(ctx context.Context, options ...client.ListOption) (requests []ctrl.Request) {
 	var all v1alpha1.DatasetList
-	if err := r.client.List(ctx, &all, append(options, client.UnsafeDisableDeepCopy)...); err != nil {
+	if err := r.Client.List(ctx, &all, append(options, client.UnsafeDisableDeepCopy)...); err != nil {
 		log.FromContext(ctx).Error(err, "Cannot list Datasets")
 	}
 	for i := range all.Items {
@@ -115,7 +98,7 @@ func (r *reconciler) requests(ctx context.Context, options ...client.ListOption)
 }
 
 // start follows what the manager's cache does not.
-func (r *reconciler) start(ctx context.Context, q queue) error {
+func (r *reconciler) start(ctx context.Context, mgr manager.Manager, q moverrun.Queue) error {
 	r.queue = q
 	one := func(uid string) {
 		if datasetdir.IsUID(uid) {
@@ -132,7 +115,9 @@ func (r *reconciler) start(ctx context.Context, q queue) error {
 		}
 	}
 	ours.Start(ctx.Done())
-	return r.fleet.start(ctx, one, func() { q.AddAfter(requestFor(everyDataset), time.Second) })
+	cache, err := startNodeCache(ctx, mgr, one, func() { q.AddAfter(requestFor(everyDataset), time.Second) })
+	r.nodes = &nodeClient{nodeCache: cache, writer: r.Client, written: map[string]written{}}
+	return err
 }
 
 // Reconcile makes one pass over the UID that the request names.
@@ -144,26 +129,29 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		}
 		return ctrl.Result{}, nil
 	}
-	if !r.fleet.current(uid) {
+	nodes, err := r.nodes.read(ctx, uid)
+	if reconcile.IsStale(err) {
 		return ctrl.Result{RequeueAfter: batchDelay}, nil
+	} else if err != nil {
+		return ctrl.Result{}, err
 	}
 	ds, err := r.find(ctx, uid)
 	if err != nil {
 		return ctrl.Result{}, err
 	}
 	if ds == nil {
-		_, _, err := r.tearDown(ctx, uid, nil)
+		_, _, err := r.tearDown(ctx, uid, nil, nodes)
 		return ctrl.Result{}, err
 	}
 	if ds.DeletionTimestamp != nil {
-		return r.finalize(ctx, ds)
+		return r.finalize(ctx, ds, nodes)
 	}
-	p := &pass{reconciler: r, ds: ds, now: time.Now(), status: ds.Status}
+	p := r.newPass(ds, nodes)
 	outcome, err := p.run(ctx)
-	if apierrors.IsConflict(err) {
+	if reconcile.IsStale(err) {
 		return ctrl.Result{RequeueAfter: batchDelay}, nil
 	} else if err != nil {
-		outcome = reconcile.Of(err)
+		outcome = moverrun.OutcomeOf(err)
 	}
 	return reconcile.Report(ctx, r.reporter, ds, ds.Status, p.status, outcome)
 }
@@ -171,7 +159,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 // find returns nil only if the API server itself says that no Dataset has the UID.
 func (r *reconciler) find(ctx context.Context, uid string) (*v1alpha1.Dataset, error) {
 	var cached v1alpha1.DatasetList
-	if err := r.client.List(ctx, &cached, client.MatchingFields{byUID: uid}); err != nil {
+	if err := r.Client.List(ctx, &cached, client.MatchingFields{byUID: uid}); err != nil {
 		return nil, err
 	}
 	var key client.ObjectKey
@@ -190,7 +178,7 @@ func (r *reconciler) find(ctx context.Context, uid string) (*v1alpha1.Dataset, e
 	}
 	// NotFound is no proof, as a missing CRD gives it too. The list decides once the cache has caught up.
 	ds := &v1alpha1.Dataset{}
-	if err := r.live.Get(ctx, key, ds); err != nil {
+	if err := r.Live.Get(ctx, key, ds); err != nil {
 		return nil, fmt.Errorf("reading Dataset %s: %w", key, err)
 	}
 	if string(ds.UID) != uid {
@@ -199,8 +187,8 @@ func (r *reconciler) find(ctx context.Context, uid string) (*v1alpha1.Dataset, e
 	return ds, nil
 }
 
-func (r *reconciler) finalize(ctx context.Context, ds *v1alpha1.Dataset) (ctrl.Result, error) {
-	status, wait, err := r.tearDown(ctx, string(ds.UID), ds)
+func (r *reconciler) finalize(ctx context.Context, ds *v1alpha1.Dataset, nodes nodeSnapshot) (ctrl.Result, error) {
+	status, wait, err := r.tearDown(ctx, string(ds.UID), ds, nodes)
 	if err != nil {
 		return reconcile.Report(ctx, r.reporter, ds, ds.Status, ds.Status, reconcile.Of(err))
 	}
@@ -211,5 +199,5 @@ func (r *reconciler) finalize(ctx context.Context, ds *v1alpha1.Dataset) (ctrl.R
 		return ctrl.Result{}, nil
 	}
 	others := slices.DeleteFunc(slices.Clone(ds.Finalizers), func(f string) bool { return f == finalizer })
-	return ctrl.Result{}, client.IgnoreNotFound(patchMetadata(ctx, r.client, ds, metadataPatch{ResourceVersion: ds.ResourceVersion, Finalizers: &others}))
+	return ctrl.Result{}, client.IgnoreNotFound(r.Client.Patch(ctx, ds, reconcile.MetadataPatch{ResourceVersion: ds.ResourceVersion, Finalizers: &others}))
 }

@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"kubestow.io/kubestow/api/v1alpha1"
@@ -23,9 +24,6 @@ var gauges = []reconcile.Gauge[v1alpha1.DatasetStatus]{
 	},
 }
 
-func newFailureCounter() (*prometheus.CounterVec, error) {
-	failures := prometheus.NewCounterVec(prometheus.CounterOpts{
-		Name: "kubestow_dataset_failures_total", Help: "Copies of Datasets that failed or were found damaged, by cause.",
-	}, []string{"reason"})
-	return failures, metrics.Registry.Register(failures)
-}
+var failures = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
+	Name: "kubestow_dataset_failures_total", Help: "Copies of Datasets that failed or were found damaged, by cause.",
+}, []string{"reason"})

@@ -8,14 +8,14 @@ import (
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/kube/reconcile"
-	"kubestow.io/kubestow/internal/policy/attempts"
 	"kubestow.io/kubestow/internal/policy/moverpod"
+	"kubestow.io/kubestow/internal/protocol/attempts"
 	"kubestow.io/kubestow/internal/protocol/datasetdir"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
-// A site is a node that has, or is getting, a copy worth keeping.
-type site struct {
+// A candidate is a node that has, or is getting, a copy worth keeping.
+type candidate struct {
 	*node
 	whole bool
 	// writer is the one pod that may write here, and busy is set while any pod is left.
@@ -26,52 +26,52 @@ type site struct {
 }
 
 type planner struct {
-	*world
+	*facts
 	plan
 }
 
 // decide does no I/O, and reads no status but the agents' reports.
-func decide(w *world) plan {
-	p := &planner{world: w, plan: plan{orders: map[string]datasetdir.Order{}, wanted: w.wanted(), pinned: pin(w)}}
+func decide(f *facts) plan {
+	p := &planner{facts: f, plan: plan{orders: map[string]datasetdir.Order{}, wanted: f.wanted(), pinned: pin(f)}}
 	podsOn := map[string][]*pod{}
-	for i := range w.pods {
-		podsOn[w.pods[i].node] = append(podsOn[w.pods[i].node], &w.pods[i])
+	for i := range f.pods {
+		podsOn[f.pods[i].node] = append(podsOn[f.pods[i].node], &f.pods[i])
 	}
-	var sites []*site
-	for i := range w.nodes {
-		n := &w.nodes[i]
-		if s := p.examine(n, podsOn[n.name]); s != nil {
-			sites = append(sites, s)
+	var candidates []*candidate
+	for i := range f.nodes {
+		n := &f.nodes[i]
+		if c := p.examine(n, podsOn[n.name]); c != nil {
+			candidates = append(candidates, c)
 		}
 		delete(podsOn, n.name)
 	}
-	missing := p.choose(sites)
+	missing := p.choose(candidates)
 	p.place(podsOn[""], missing)
 	delete(podsOn, "")
 	for _, orphans := range podsOn { // Their nodes are gone.
 		p.drop(orphans...)
 	}
 	slices.Sort(p.deletePods)
-	p.launches = p.launches[:min(len(p.launches), max(0, maxPods-len(w.pods)))]
-	if w.halted {
+	p.launches = p.launches[:min(len(p.launches), max(0, maxPods-len(f.pods)))]
+	if f.halted {
 		p.launches = nil
 	}
 	return p.plan
 }
 
 // pin prefers what consumers can already read to the record, which a tenant can lose or edit.
-func pin(w *world) content {
+func pin(f *facts) content {
 	var first content
-	for i := range w.nodes {
-		switch n := &w.nodes[i]; {
+	for i := range f.nodes {
+		switch n := &f.nodes[i]; {
 		case !n.is(v1alpha1.NodeCopyPublished):
 		case n.order.State == datasetdir.Ready:
 			return n.content()
-		case first == content{} && n.order.State != datasetdir.Removing && n.copy.Source == w.source:
+		case first == content{} && n.order.State != datasetdir.Removing && n.copy.Source == f.source:
 			first = n.content()
 		}
 	}
-	return cmp.Or(w.pinned, first)
+	return cmp.Or(f.pinned, first)
 }
 
 func (p *planner) order(n *node, order datasetdir.Order) {
@@ -102,11 +102,11 @@ func (p *planner) past(since time.Time, d time.Duration) bool {
 }
 
 // examine settles what needs no comparison with other nodes.
-func (p *planner) examine(n *node, pods []*pod) *site {
+func (p *planner) examine(n *node, pods []*pod) *candidate {
 	writer, nodeFailed := p.elect(n, pods)
-	s := &site{node: n, writer: writer, busy: len(pods) > 0}
+	c := &candidate{node: n, writer: writer, busy: len(pods) > 0}
 	if i := slices.IndexFunc(pods, func(pod *pod) bool { return pod.deleting }); i >= 0 {
-		s.lingering = pods[i]
+		c.lingering = pods[i]
 	}
 	state, published := n.order.State, n.is(v1alpha1.NodeCopyPublished)
 	switch {
@@ -115,7 +115,7 @@ func (p *planner) examine(n *node, pods []*pod) *site {
 		// It has been removed, or the disk was wiped.
 		p.order(n, datasetdir.Order{})
 	case n.is(v1alpha1.NodeCopyDamaged) && state != datasetdir.Removing:
-		p.failures = append(p.failures, failure{node: n.name, Failure: attempts.Failure{Reason: reasonCopyDamaged, Message: n.copy.Problem}})
+		p.failures = append(p.failures, failure{node: n.name, Failure: attempts.Failure{Reason: moverpod.ReasonCopyDamaged, Message: n.copy.Problem}})
 		p.discard(n)
 	case nodeFailed, n.is(v1alpha1.NodeCopyRemoving), published && n.content() != p.plan.pinned:
 		p.discard(n)
@@ -123,10 +123,10 @@ func (p *planner) examine(n *node, pods []*pod) *site {
 	case published, n.copy == nil && state == datasetdir.Ready:
 		// That includes a copy that a consumer reached just before its removal.
 		p.drop(writer)
-		s.whole, s.writer = true, nil
-		return s
+		c.whole, c.writer = true, nil
+		return c
 	default:
-		return s
+		return c
 	}
 	p.drop(writer)
 	return nil
@@ -160,161 +160,6 @@ func (p *planner) elect(n *node, pods []*pod) (writer *pod, nodeFailed bool) {
 		}
 	}
 	return writer, nodeFailed
-}
-
-// stuck reports whether a copy may never be offered where it is.
-func (p *planner) stuck(s *site) bool {
-	switch {
-	case s.refusal != "" && s.order.State != datasetdir.Ready:
-		p.wait(reasonNodeNotLabelled, "%s", s.refusal)
-		return true
-	case s.whole:
-		return false
-	case p.unresponsive(s):
-		p.plan.unresponsive = append(p.plan.unresponsive, s.name)
-		return true
-	case s.writer != nil && !s.writer.bound && s.writer.state.Phase == moverpod.Stuck && p.past(s.writer.since, unschedulableAfter):
-		return true
-	}
-	// If every node is to have a copy, there is no other to seek.
-	return s.fruitless >= maxFruitless && p.replicas != nil
-}
-
-func (p *planner) unresponsive(s *site) bool {
-	switch w := s.writer; {
-	case s.copy != nil && s.copy.Problem != "":
-		p.wait(reasonAgentFailing, "the agent on %s cannot go on: %s", s.name, s.copy.Problem)
-		return true
-	case w == nil:
-		return s.lingering != nil && s.up() && p.past(s.lingering.since, kubeletPatience)
-	case !w.bound:
-		return false
-	case s.copy == nil && p.past(w.since, agentPatience):
-		p.wait(reasonAgentFailing, "the agent on %s has not made the copy's directory; is stow-agent running there?", s.name)
-		return true
-	default:
-		return w.state.Phase < moverpod.Running && w.state.Cause.Reason != moverpod.ReasonSecretMissing && s.up() && p.past(w.since, kubeletPatience)
-	}
-}
-
-// better orders copies by how much would be lost with them.
-func better(a, b *site) int {
-	first := func(a, b bool) int {
-		switch {
-		case a == b:
-			return 0
-		case a:
-			return -1
-		}
-		return 1
-	}
-	return cmp.Or(first(a.whole, b.whole), first(a.up(), b.up()), first(a.inUse(), b.inUse()),
-		first(a.order.State == datasetdir.Ready, b.order.State == datasetdir.Ready), cmp.Compare(b.bytes(), a.bytes()))
-}
-
-// choose keeps the best copies and returns how many more are needed. A copy
-// that does not count, being stuck or on a node that no longer matches, stays
-// until another has taken its place.
-func (p *planner) choose(sites []*site) (missing int) {
-	slices.SortStableFunc(sites, better)
-	missing, notWhole := p.plan.wanted, p.plan.wanted
-	var spares []*site
-	for _, s := range sites {
-		lost := !s.up() && p.past(s.downSince, lostAfter)
-		switch {
-		case lost && s.whole && !p.deleting:
-			// Whether it is surplus is decided if the node comes back.
-		case lost, !s.selected && !s.whole:
-			p.release(s)
-		case !s.selected, p.stuck(s):
-			spares = append(spares, s)
-		case missing > 0:
-			if missing--; s.whole {
-				notWhole--
-			}
-			p.keep(s, true)
-		case s.whole && s.inUse():
-			p.keep(s, true)
-		default:
-			p.release(s)
-		}
-	}
-	// A selector that matches nothing is more likely a slip than a wish for no copies.
-	if p.replicas == nil && p.plan.wanted == 0 && !p.deleting {
-		notWhole = len(spares)
-	}
-	unplaced := missing
-	for _, s := range spares {
-		switch {
-		case s.whole && (notWhole > 0 || s.inUse()):
-			notWhole--
-			p.keep(s, false)
-		case !s.whole && s.fruitless >= maxFruitless && s.bytes() > stateBytes && notWhole > 0:
-			// The source may be at fault after all, so what was downloaded stays until another copy is whole.
-			notWhole--
-			p.keep(s, false)
-		case !s.whole && unplaced > 0:
-			unplaced--
-			p.keep(s, false)
-		default:
-			p.release(s)
-		}
-	}
-	return missing
-}
-
-func (p *planner) release(s *site) {
-	p.drop(s.writer)
-	p.discard(s.node)
-}
-
-func (p *planner) keep(s *site, counts bool) {
-	if !s.up() {
-		p.wait(reasonNodeNotReady, "node %s is not ready; its copy is made elsewhere after %s", s.name, lostAfter)
-	}
-	if s.whole {
-		p.order(s.node, datasetdir.Order{State: datasetdir.Ready})
-		p.made = p.made || s.order.State == datasetdir.Copying && s.refusal == ""
-		if counts {
-			p.whole++
-		}
-		if counts && s.up() {
-			p.ready++
-		}
-		return
-	}
-	// A reservation grows only once the scheduler has found the room. One that
-	// was lost with its Node is restored, and the retry then checks it.
-	order := datasetdir.Order{State: datasetdir.Copying, ReservedBytes: s.order.ReservedBytes}
-	if s.writer != nil && s.writer.bound || order.ReservedBytes == 0 && !p.halted {
-		order.ReservedBytes = p.size
-	}
-	p.order(s.node, order)
-	if w := s.writer; counts && (s.is(v1alpha1.NodeCopyFilled) || w != nil && w.bound && w.state.Cause.Reason != moverpod.ReasonSecretMissing) {
-		p.working++
-	}
-
-	switch w := s.writer; {
-	case s.is(v1alpha1.NodeCopyFilled):
-		// The agent publishes once no pod has the claim.
-		if w != nil && w.state.Phase != moverpod.Running {
-			p.drop(w)
-		}
-	case w != nil && w.state.Phase == moverpod.Succeeded && p.past(w.since, agentPatience):
-		// What it wrote has vanished.
-		p.drop(w)
-	case w != nil && w.state.Phase == moverpod.Stuck:
-		// Kubelet's first mounts fail as a rule: the agent makes the directory only once the pod is placed.
-		if w.state.Cause.Reason != moverpod.ReasonMountFailed || p.past(w.since, agentPatience) {
-			p.waits = append(p.waits, w.state.Cause)
-		}
-	case w == nil && !s.busy && s.up() && s.copy != nil && s.copy.ReservedBytes > 0:
-		// The copy's own promise covers what it lacks. One byte more has the
-		// scheduler check that the node can still keep that promise.
-		p.launches = append(p.launches, launch{node: s.name, need: max(1, p.size-s.copy.ReservedBytes)})
-	case w == nil && !s.busy && s.up() && s.copy == nil:
-		p.launches = append(p.launches, launch{node: s.name, need: p.size})
-	}
 }
 
 // place keeps a few pods before the scheduler, which wakes them when room appears.

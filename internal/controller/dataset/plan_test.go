@@ -11,16 +11,17 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/policy/attempts"
 	"kubestow.io/kubestow/internal/policy/moverpod"
+	"kubestow.io/kubestow/internal/protocol/attempts"
 	"kubestow.io/kubestow/internal/protocol/datasetdir"
+	"kubestow.io/kubestow/internal/protocol/datasetrecord"
 )
 
 const testSize = 100
 
 var (
 	testNow = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
-	good    = content{"source", "good"}
+	good    = content{Source: "source", Digest: "good"}
 )
 
 type change = func(*node)
@@ -93,74 +94,74 @@ func TestDecide(t *testing.T) {
 	for _, tc := range []struct {
 		name     string
 		replicas int32
-		world    world
+		facts    facts
 		want     []string
 		ready    int
 	}{
-		{"a new Dataset", 2, world{nodes: []node{at("a")}}, []string{anywhere, anywhere}, 0},
-		{"few pods wait", 5000, world{}, slices.Repeat([]string{anywhere}, maxUnplaced), 0},
-		{"a placed pod claims its node", 1, world{nodes: []node{at("a")}, pods: []pod{running("p", "a")}}, []string{"a=copying"}, 0},
-		{"a filled copy waits for its agent", 1, world{nodes: []node{at("a", partial, onDisk(v1alpha1.NodeCopyFilled))}}, nil, 0},
-		{"a published copy is offered", 1, world{nodes: []node{at("a", copying, published(good))}, pods: []pod{podAt("p", "a", moverpod.Succeeded, "", 0)}},
+		{"a new Dataset", 2, facts{nodes: []node{at("a")}}, []string{anywhere, anywhere}, 0},
+		{"few pods wait", 5000, facts{}, slices.Repeat([]string{anywhere}, maxUnplaced), 0},
+		{"a placed pod claims its node", 1, facts{nodes: []node{at("a")}, pods: []pod{running("p", "a")}}, []string{"a=copying"}, 0},
+		{"a filled copy waits for its agent", 1, facts{nodes: []node{at("a", partial, onDisk(v1alpha1.NodeCopyFilled))}}, nil, 0},
+		{"a published copy is offered", 1, facts{nodes: []node{at("a", copying, published(good))}, pods: []pod{podAt("p", "a", moverpod.Succeeded, "", 0)}},
 			[]string{"a=ready", "delete p"}, 1},
-		{"of two that raced one wins", 2, world{nodes: []node{at("a", copying, published(good)), at("b", copying, published(content{"source", "other"}))}},
+		{"of two that raced one wins", 2, facts{nodes: []node{at("a", copying, published(good)), at("b", copying, published(content{Source: "source", Digest: "other"}))}},
 			[]string{"a=ready", "b=removing", anywhere}, 1},
-		{"a copy of the uncorrected URL goes", 1, world{nodes: []node{at("a", copying, published(content{"typo", "good"}))}}, []string{"a=removing", anywhere}, 0},
-		{"the pin outlives all copies", 1, world{pinned: content{"source", "old"}, nodes: []node{at("a", copying, published(good))}}, []string{"a=removing", anywhere}, 0},
-		{"an edited pin deletes nothing", 1, world{pinned: content{"source", "edited"}, nodes: []node{at("a", ready)}}, nil, 1},
+		{"a copy of the uncorrected URL goes", 1, facts{nodes: []node{at("a", copying, published(content{Source: "typo", Digest: "good"}))}}, []string{"a=removing", anywhere}, 0},
+		{"the pin outlives all copies", 1, facts{pinned: content{Source: "source", Digest: "old"}, nodes: []node{at("a", copying, published(good))}}, []string{"a=removing", anywhere}, 0},
+		{"an edited pin deletes nothing", 1, facts{pinned: content{Source: "source", Digest: "edited"}, nodes: []node{at("a", ready)}}, nil, 1},
 
-		{"a failure is counted", 1, world{nodes: []node{at("a", partial)}, pods: []pod{podAt("p", "a", moverpod.Failed, "NotFound", 0)}}, []string{"delete p", "failure NotFound"}, 0},
-		{"a retry is not charged again", 1, world{nodes: []node{at("a", partial), at("b")}}, []string{`launch "a" 1`}, 0},
-		{"a retry is charged what size has grown", 1, world{size: 150, nodes: []node{at("a", partial)}}, []string{`launch "a" 50`}, 0},
-		{"a full disk is left", 1, world{nodes: []node{at("a", partial)}, pods: []pod{podAt("p", "a", moverpod.Failed, "NoSpace", 0)}},
+		{"a failure is counted", 1, facts{nodes: []node{at("a", partial)}, pods: []pod{podAt("p", "a", moverpod.Failed, "NotFound", 0)}}, []string{"delete p", "failure NotFound"}, 0},
+		{"a retry is not charged again", 1, facts{nodes: []node{at("a", partial), at("b")}}, []string{`launch "a" 1`}, 0},
+		{"a retry is charged what size has grown", 1, facts{size: 150, nodes: []node{at("a", partial)}}, []string{`launch "a" 50`}, 0},
+		{"a full disk is left", 1, facts{nodes: []node{at("a", partial)}, pods: []pod{podAt("p", "a", moverpod.Failed, "NoSpace", 0)}},
 			[]string{"a=removing", "delete p", anywhere, "failure NoSpace"}, 0},
-		{"a retry may wait a moment", 1, world{nodes: []node{at("a", partial)}, pods: []pod{podAt("p", "a", moverpod.Stuck, unschedulable, time.Second)}}, nil, 0},
-		{"a stuck copy stays while room is sought", 1, world{nodes: []node{at("a", partial)}, pods: []pod{podAt("p", "a", moverpod.Stuck, unschedulable, time.Minute)}}, []string{anywhere}, 0},
-		{"and goes once it is found", 1, world{nodes: []node{at("a", partial), at("b")}, pods: []pod{podAt("p", "a", moverpod.Stuck, unschedulable, time.Minute), running("q", "b")}},
+		{"a retry may wait a moment", 1, facts{nodes: []node{at("a", partial)}, pods: []pod{podAt("p", "a", moverpod.Stuck, unschedulable, time.Second)}}, nil, 0},
+		{"a stuck copy stays while room is sought", 1, facts{nodes: []node{at("a", partial)}, pods: []pod{podAt("p", "a", moverpod.Stuck, unschedulable, time.Minute)}}, []string{anywhere}, 0},
+		{"and goes once it is found", 1, facts{nodes: []node{at("a", partial), at("b")}, pods: []pod{podAt("p", "a", moverpod.Stuck, unschedulable, time.Minute), running("q", "b")}},
 			[]string{"a=removing", "b=copying", "delete p"}, 0},
-		{"a dead agent is worked around", 1, world{nodes: []node{at("a", copying)}, pods: []pod{podAt("p", "a", moverpod.Starting, "", time.Hour)}}, []string{anywhere}, 0},
-		{"a second pod on a node is placed again", 2, world{nodes: []node{at("a", partial)}, pods: []pod{podAt("p", "a", moverpod.Starting, "", 0), running("q", "a")}},
+		{"a dead agent is worked around", 1, facts{nodes: []node{at("a", copying)}, pods: []pod{podAt("p", "a", moverpod.Starting, "", time.Hour)}}, []string{anywhere}, 0},
+		{"a second pod on a node is placed again", 2, facts{nodes: []node{at("a", partial)}, pods: []pod{podAt("p", "a", moverpod.Starting, "", 0), running("q", "a")}},
 			[]string{"delete p", anywhere}, 0},
-		{"losing the lock is no failure", 2, world{nodes: []node{at("a", partial)}, pods: []pod{podAt("p", "a", moverpod.Failed, "TargetBusy", 0), running("q", "a")}},
+		{"losing the lock is no failure", 2, facts{nodes: []node{at("a", partial)}, pods: []pod{podAt("p", "a", moverpod.Failed, "TargetBusy", 0), running("q", "a")}},
 			[]string{"delete p", anywhere}, 0},
-		{"a pod of a deleted node goes", 1, world{pods: []pod{running("p", "a")}}, []string{"delete p", anywhere}, 0},
-		{"a node that gets nowhere is tried while another is sought", 1, world{nodes: []node{at("a", partial, fruitless), at("b")}}, []string{`launch "a" 1`, anywhere}, 0},
-		{"and left once one is found", 1, world{nodes: []node{at("a", partial, fruitless), at("b", partial)}, pods: []pod{running("q", "b")}}, []string{"a=removing"}, 0},
-		{"but not with a download to lose", 1, world{nodes: []node{at("a", partial, fruitless, large), at("b", partial)}, pods: []pod{running("q", "b")}}, []string{`launch "a" 1`}, 0},
-		{"until the other is whole", 1, world{nodes: []node{at("a", partial, fruitless, large), at("b", ready)}}, []string{"a=removing"}, 1},
-		{"with a copy on every node there is no other", every, world{nodes: []node{at("a", partial, fruitless)}}, []string{`launch "a" 1`}, 0},
-		{"a node that starts no pod is worked around", 1, world{nodes: []node{at("a", partial)}, pods: []pod{podAt("p", "a", moverpod.Stuck, moverpod.ReasonImagePull, kubeletPatience)}}, []string{anywhere}, 0},
-		{"or that ends none", 1, world{nodes: []node{at("a", partial)}, pods: []pod{{name: "p", node: "a", bound: true, deleting: true, since: testNow.Add(-kubeletPatience)}}}, []string{anywhere}, 0},
-		{"a missing Secret is no node's fault", 1, world{nodes: []node{at("a", partial)}, pods: []pod{podAt("p", "a", moverpod.Stuck, moverpod.ReasonSecretMissing, time.Hour)}}, nil, 0},
-		{"a copy that cannot be offered does not count", 1, world{nodes: []node{at("a", copying, published(good), refusing)}}, []string{"a=ready", anywhere}, 0},
-		{"after the backoff a failed node may be chosen again", 1, world{pods: []pod{{name: "p", elsewhere: true, state: moverpod.State{Phase: moverpod.Stuck}}}}, []string{"delete p", anywhere}, 0},
+		{"a pod of a deleted node goes", 1, facts{pods: []pod{running("p", "a")}}, []string{"delete p", anywhere}, 0},
+		{"a node that gets nowhere is tried while another is sought", 1, facts{nodes: []node{at("a", partial, fruitless), at("b")}}, []string{`launch "a" 1`, anywhere}, 0},
+		{"and left once one is found", 1, facts{nodes: []node{at("a", partial, fruitless), at("b", partial)}, pods: []pod{running("q", "b")}}, []string{"a=removing"}, 0},
+		{"but not with a download to lose", 1, facts{nodes: []node{at("a", partial, fruitless, large), at("b", partial)}, pods: []pod{running("q", "b")}}, []string{`launch "a" 1`}, 0},
+		{"until the other is whole", 1, facts{nodes: []node{at("a", partial, fruitless, large), at("b", ready)}}, []string{"a=removing"}, 1},
+		{"with a copy on every node there is no other", every, facts{nodes: []node{at("a", partial, fruitless)}}, []string{`launch "a" 1`}, 0},
+		{"a node that starts no pod is worked around", 1, facts{nodes: []node{at("a", partial)}, pods: []pod{podAt("p", "a", moverpod.Stuck, moverpod.ReasonImagePull, kubeletPatience)}}, []string{anywhere}, 0},
+		{"or that ends none", 1, facts{nodes: []node{at("a", partial)}, pods: []pod{{name: "p", node: "a", bound: true, deleting: true, since: testNow.Add(-kubeletPatience)}}}, []string{anywhere}, 0},
+		{"a missing Secret is no node's fault", 1, facts{nodes: []node{at("a", partial)}, pods: []pod{podAt("p", "a", moverpod.Stuck, moverpod.ReasonSecretMissing, time.Hour)}}, nil, 0},
+		{"a copy that cannot be offered does not count", 1, facts{nodes: []node{at("a", copying, published(good), refusing)}}, []string{"a=ready", anywhere}, 0},
+		{"after the backoff a failed node may be chosen again", 1, facts{pods: []pod{{name: "p", elsewhere: true, state: moverpod.State{Phase: moverpod.Stuck}}}}, []string{"delete p", anywhere}, 0},
 
-		{"a node may reboot", 1, world{nodes: []node{at("a", ready, downFor(time.Minute))}}, nil, 0},
-		{"a lost node is replaced and keeps its copy", 1, world{nodes: []node{at("a", ready, downFor(lostAfter))}}, []string{anywhere}, 0},
-		{"no report is no loss", 1, world{nodes: []node{at("a", ready, silent)}}, nil, 1},
-		{"a wiped disk", 1, world{nodes: []node{at("a", label(datasetdir.Ready))}}, []string{"a=", anywhere}, 0},
-		{"a damaged copy", 1, world{nodes: []node{at("a", ready, onDisk(v1alpha1.NodeCopyDamaged))}}, []string{"a=removing", anywhere, "failure CopyDamaged"}, 0},
-		{"a node that registered again", 1, world{nodes: []node{at("a", published(good))}}, []string{"a=ready"}, 1},
+		{"a node may reboot", 1, facts{nodes: []node{at("a", ready, downFor(time.Minute))}}, nil, 0},
+		{"a lost node is replaced and keeps its copy", 1, facts{nodes: []node{at("a", ready, downFor(lostAfter))}}, []string{anywhere}, 0},
+		{"no report is no loss", 1, facts{nodes: []node{at("a", ready, silent)}}, nil, 1},
+		{"a wiped disk", 1, facts{nodes: []node{at("a", label(datasetdir.Ready))}}, []string{"a=", anywhere}, 0},
+		{"a damaged copy", 1, facts{nodes: []node{at("a", ready, onDisk(v1alpha1.NodeCopyDamaged))}}, []string{"a=removing", anywhere, "failure CopyDamaged"}, 0},
+		{"a node that registered again", 1, facts{nodes: []node{at("a", published(good))}}, []string{"a=ready"}, 1},
 
-		{"unfinished and unused copies go first", 1, world{nodes: []node{at("a", partial), at("b", ready), at("c", ready, used)}}, []string{"a=removing", "b=removing"}, 1},
-		{"used copies stay", 0, world{nodes: []node{at("a", ready, used)}}, nil, 1},
-		{"a consumer calls a removal off", 0, world{pinned: good, nodes: []node{at("a", ready, used, removing)}}, []string{"a=ready"}, 1},
-		{"a removed copy loses its label", 0, world{nodes: []node{at("a", removing), at("b", removing, silent)}}, []string{"a="}, 0},
-		{"a copy on the wrong node waits for its replacement", 1, world{nodes: []node{at("a", ready, unselected), at("b")}}, []string{anywhere}, 0},
-		{"and then goes", 1, world{nodes: []node{at("a", ready, unselected), at("b", ready)}}, []string{"a=removing"}, 1},
-		{"every matching node", every, world{nodes: []node{at("a"), at("b", tainted), at("c", ready, tainted), at("d", unselected), at("e", downFor(time.Second))}}, []string{anywhere}, 1},
-		{"a selector that matches nothing deletes nothing", every, world{nodes: []node{at("a", ready, unselected)}}, nil, 0},
-		{"a halt deletes only pods", 3, world{halted: true, nodes: []node{at("a", ready), at("b", partial)}, pods: []pod{running("p", "b")}}, []string{"delete p"}, 1},
-		{"deletion spares only what is used", 3, world{deleting: true, halted: true, nodes: []node{at("a", ready, used), at("b", partial), at("c", ready, downFor(time.Hour))}},
+		{"unfinished and unused copies go first", 1, facts{nodes: []node{at("a", partial), at("b", ready), at("c", ready, used)}}, []string{"a=removing", "b=removing"}, 1},
+		{"used copies stay", 0, facts{nodes: []node{at("a", ready, used)}}, nil, 1},
+		{"a consumer calls a removal off", 0, facts{pinned: good, nodes: []node{at("a", ready, used, removing)}}, []string{"a=ready"}, 1},
+		{"a removed copy loses its label", 0, facts{nodes: []node{at("a", removing), at("b", removing, silent)}}, []string{"a="}, 0},
+		{"a copy on the wrong node waits for its replacement", 1, facts{nodes: []node{at("a", ready, unselected), at("b")}}, []string{anywhere}, 0},
+		{"and then goes", 1, facts{nodes: []node{at("a", ready, unselected), at("b", ready)}}, []string{"a=removing"}, 1},
+		{"every matching node", every, facts{nodes: []node{at("a"), at("b", tainted), at("c", ready, tainted), at("d", unselected), at("e", downFor(time.Second))}}, []string{anywhere}, 1},
+		{"a selector that matches nothing deletes nothing", every, facts{nodes: []node{at("a", ready, unselected)}}, nil, 0},
+		{"a halt deletes only pods", 3, facts{halted: true, nodes: []node{at("a", ready), at("b", partial)}, pods: []pod{running("p", "b")}}, []string{"delete p"}, 1},
+		{"deletion spares only what is used", 3, facts{deleting: true, halted: true, nodes: []node{at("a", ready, used), at("b", partial), at("c", ready, downFor(time.Hour))}},
 			[]string{"b=removing", "c=removing"}, 1},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			w := tc.world
-			w.now, w.source, w.size = testNow, good.Source, max(w.size, testSize)
+			f := tc.facts
+			f.now, f.source, f.size = testNow, good.Source, max(f.size, testSize)
 			if tc.replicas != every {
-				w.replicas = &tc.replicas
+				f.replicas = &tc.replicas
 			}
-			p := decide(&w)
+			p := decide(&f)
 			if diff := cmp.Diff(tc.want, steps(p)); diff != "" || p.ready != tc.ready {
 				t.Errorf("%d are ready, want %d; steps (-want +got):\n%s", p.ready, tc.ready, diff)
 			}
@@ -169,27 +170,27 @@ func TestDecide(t *testing.T) {
 }
 
 func TestOnlyFailuresThatGainNothingAddUp(t *testing.T) {
-	var m memory
-	w := &world{nodes: []node{at("a", partial)}}
+	var m record
+	f := &facts{nodes: []node{at("a", partial)}}
 	for i, step := range []struct {
 		pod, reason string
 		bytes       int64
 		want        int
 	}{{"p", "Network", 0, 1}, {"p", "Network", 0, 1}, {"q", "NotFound", 0, 1}, {"r", "Network", 0, 2}, {"s", "Network", 1 << 30, 1}, {"t", "Evicted", 1 << 30, 2}} {
-		w.nodes[0].copy.Bytes = step.bytes
-		m.noteNodes(w, &plan{failures: []failure{{node: "a", pod: step.pod, Failure: attempts.Failure{Reason: step.reason}}}})
-		if got := m.fruitless(&w.nodes[0]); got != step.want {
+		f.nodes[0].copy.Bytes = step.bytes
+		m.noteNodes(f, &plan{failures: []failure{{node: "a", pod: step.pod, Failure: attempts.Failure{Reason: step.reason}}}})
+		if got := m.fruitless(&f.nodes[0]); got != step.want {
 			t.Errorf("after step %d the count is %d, want %d", i, got, step.want)
 		}
 	}
-	ready(&w.nodes[0])
-	if m.noteNodes(w, &plan{}); len(m.Avoid)+len(m.Setbacks) > 0 {
+	ready(&f.nodes[0])
+	if m.noteNodes(f, &plan{}); len(m.Avoid)+len(m.Failures) > 0 {
 		t.Errorf("a node with a copy is remembered: %+v", m)
 	}
 }
 
-func TestBackoffHoldsAllNodesOnceTheSourceMayBeAtFault(t *testing.T) {
-	w := &world{nodes: []node{at("a", partial), at("b", partial), at("c"), at("d", tainted)}}
+func TestBackoffDelaysAllNodesOnceTheSourceMayBeAtFault(t *testing.T) {
+	f := &facts{nodes: []node{at("a", partial), at("b", partial), at("c"), at("d", tainted)}}
 	for _, tc := range []struct {
 		failed []string
 		whole  int
@@ -201,8 +202,8 @@ func TestBackoffHoldsAllNodesOnceTheSourceMayBeAtFault(t *testing.T) {
 		{[]string{"a", "b"}, 2, []launch{{elsewhere: true}}},
 		{[]string{"a", "c"}, 2, []launch{{node: "b"}}},
 	} {
-		m := memory{Avoid: tc.failed}
-		if got := m.unaffected(w, &plan{whole: tc.whole, launches: []launch{{node: "a"}, {node: "b"}, {}, {}}}); !slices.Equal(got, tc.want) {
+		m := record{datasetrecord.Record{Avoid: tc.failed}}
+		if got := m.unaffected(f, &plan{whole: tc.whole, launches: []launch{{node: "a"}, {node: "b"}, {}, {}}}); !slices.Equal(got, tc.want) {
 			t.Errorf("with %v failed and %d whole: got %+v, want %+v", tc.failed, tc.whole, got, tc.want)
 		}
 	}
@@ -211,20 +212,20 @@ func TestBackoffHoldsAllNodesOnceTheSourceMayBeAtFault(t *testing.T) {
 func TestCheckQuota(t *testing.T) {
 	for _, tc := range []struct {
 		name string
-		// shares are asked and held bytes, oldest first.
+		// shares are asked and taken bytes, oldest first.
 		shares [][2]int64
 		want   []bool
 	}{
 		{"all fit", [][2]int64{{60, 0}, {40, 0}}, []bool{true, true}},
 		{"the older wins", [][2]int64{{60, 0}, {60, 0}}, []bool{true, false}},
 		{"one that cannot fit takes nothing", [][2]int64{{200, 0}, {60, 0}}, []bool{false, true}},
-		{"age does not free what a younger holds", [][2]int64{{60, 0}, {60, 60}}, []bool{false, true}},
+		{"age does not free what a younger has", [][2]int64{{60, 0}, {60, 60}}, []bool{false, true}},
 		{"nor does shrinking size", [][2]int64{{1, 90}, {60, 0}}, []bool{true, false}},
 		{"no overflow", [][2]int64{{most, most}, {most, most}, {most, most}, {most, most}, {most, most}}, make([]bool, 5)},
 	} {
 		var shares []share
 		for i, s := range tc.shares {
-			shares = append(shares, share{uid: types.UID(fmt.Sprint(9 - i)), created: testNow.Add(time.Duration(i)), asked: s[0], held: s[1]})
+			shares = append(shares, share{uid: types.UID(fmt.Sprint(9 - i)), created: testNow.Add(time.Duration(i)), asked: s[0], taken: s[1]})
 		}
 		for i, want := range tc.want {
 			if err := checkQuota(100, slices.Clone(shares), shares[i].uid); (err == nil) != want {
@@ -244,7 +245,7 @@ func TestOnlyALastingMountFailureIsReported(t *testing.T) {
 		{moverpod.ReasonMountFailed, agentPatience, 1},
 		{moverpod.ReasonSecretMissing, 5 * time.Second, 1},
 	} {
-		p := decide(&world{
+		p := decide(&facts{
 			now: testNow, size: testSize, replicas: new(int32(1)), source: good.Source,
 			nodes: []node{at("a", partial)}, pods: []pod{podAt("p", "a", moverpod.Stuck, tc.reason, tc.age)},
 		})

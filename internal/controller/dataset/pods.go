@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/controller/moverrun"
 	"kubestow.io/kubestow/internal/kube/reconcile"
 	"kubestow.io/kubestow/internal/policy/moverpod"
 	"kubestow.io/kubestow/internal/policy/podintent"
@@ -22,17 +23,14 @@ import (
 	"kubestow.io/kubestow/internal/protocol/datasetdir"
 )
 
-const (
-	annotationGeneration = datasetdir.KeyPrefix + "generation"
-	annotationAttempt    = datasetdir.KeyPrefix + "attempt"
-)
+const annotationGeneration = datasetdir.KeyPrefix + "generation"
 
 // podFacts are what a copy pod needs beyond the Dataset and its Profile.
 type podFacts struct {
 	launch
 	image         moverpod.Image
 	tenancy       moverpod.Tenancy
-	memory        memory
+	record        record
 	attempt       int32
 	rejectVersion string
 }
@@ -52,7 +50,7 @@ func copyPod(ds *v1alpha1.Dataset, settings *v1alpha1.ProfileSpec, f podFacts) *
 	// The path tells the agent which source the content came from.
 	spec.Owner, spec.Path = datasetdir.Owner(uid), fingerprint(ds.Spec.Source)+"/"
 	spec.MaxSize, spec.BandwidthLimit = podintent.QuantityBytes(ds.Spec.Size), profile.Bandwidth(&settings.Importer.MoverSettings)
-	spec.ExpectDigest, spec.RejectVersion = f.memory.Pinned.Digest, f.rejectVersion
+	spec.ExpectDigest, spec.RejectVersion = f.record.Pinned.Digest, f.rejectVersion
 	pod := moverpod.Importer{
 		Name: ds.Name + "-copy-" + rand.String(5), Owner: ds, OwnerKind: kind, Image: f.image, Spec: spec,
 		SecretRef: ds.Spec.Source.SecretRef, ClaimName: datasetdir.StagingName(uid), Settings: ds.Spec.Pod,
@@ -62,11 +60,11 @@ func copyPod(ds *v1alpha1.Dataset, settings *v1alpha1.ProfileSpec, f podFacts) *
 	pod.Labels[labelUID], pod.Labels[v1alpha1.LabelReplicaGroup] = uid, "dataset-"+uid
 	pod.Annotations[v1alpha1.AnnotationDisk] = v1alpha1.DataPool + "=" + strconv.FormatInt(f.need, 10)
 	pod.Annotations[annotationGeneration] = strconv.FormatInt(ds.Generation, 10)
-	pod.Annotations[annotationAttempt] = strconv.Itoa(int(f.attempt))
+	pod.Annotations[moverrun.AnnotationCopyAttempt] = strconv.Itoa(int(f.attempt))
 	// Whichever pods the Profile routes, only our scheduler looks at disks.
 	pod.Spec.SchedulerName = settings.Scheduling.SchedulerName
 	maps.Copy(pod.Spec.NodeSelector, selectorOf(ds))
-	pod.Spec.Affinity = &corev1.Affinity{NodeAffinity: affinity(uid, f.launch, f.memory.Avoid)}
+	pod.Spec.Affinity = &corev1.Affinity{NodeAffinity: affinity(uid, f.launch, f.record.Avoid)}
 	return pod
 }
 
@@ -114,7 +112,7 @@ func launchOf(p *corev1.Pod) launch {
 // a label, but only the manager's pods are admitted with the staging claim.
 func (r *reconciler) listPods(ctx context.Context, ds *v1alpha1.Dataset) ([]corev1.Pod, error) {
 	var list corev1.PodList
-	if err := r.live.List(ctx, &list, client.InNamespace(ds.Namespace), client.MatchingLabels{labelUID: string(ds.UID)}); err != nil {
+	if err := r.Live.List(ctx, &list, client.InNamespace(ds.Namespace), client.MatchingLabels{labelUID: string(ds.UID)}); err != nil {
 		return nil, fmt.Errorf("listing pods: %w", err)
 	}
 	pods := slices.DeleteFunc(list.Items, func(p corev1.Pod) bool {
@@ -130,13 +128,12 @@ func (r *reconciler) listPods(ctx context.Context, ds *v1alpha1.Dataset) ([]core
 func (r *reconciler) viewPods(ctx context.Context, ds *v1alpha1.Dataset, objects []corev1.Pod) (pods []pod, again time.Duration) {
 	for i := range objects {
 		o := &objects[i]
-		state, after := r.movers.State(ctx, o)
-		again = reconcile.Sooner(again, after)
-		attempt, _ := strconv.ParseInt(o.Annotations[annotationAttempt], 10, 32) // Without one, its failure counts.
+		seen := r.Observe(ctx, ds, o)
+		again = reconcile.Sooner(again, seen.LookAgain)
 		l := launchOf(o)
 		p := pod{
-			name: o.Name, node: cmp.Or(o.Spec.NodeName, l.node), elsewhere: l.elsewhere, bound: o.Spec.NodeName != "", state: state, since: o.CreationTimestamp.Time,
-			attempt: int32(attempt), outdated: o.Annotations[annotationGeneration] != strconv.FormatInt(ds.Generation, 10), deleting: o.DeletionTimestamp != nil,
+			name: o.Name, node: cmp.Or(o.Spec.NodeName, l.node), elsewhere: l.elsewhere, bound: o.Spec.NodeName != "", state: seen.State, since: o.CreationTimestamp.Time,
+			attempt: seen.Attempt, outdated: o.Annotations[annotationGeneration] != strconv.FormatInt(ds.Generation, 10), deleting: o.DeletionTimestamp != nil,
 		}
 		changed := func(at *metav1.Time) {
 			if at != nil && at.After(p.since) {
@@ -148,11 +145,7 @@ func (r *reconciler) viewPods(ctx context.Context, ds *v1alpha1.Dataset, objects
 				changed(&c.LastTransitionTime)
 			}
 		}
-		for _, status := range o.Status.ContainerStatuses {
-			if end := status.State.Terminated; end != nil {
-				changed(&end.FinishedAt)
-			}
-		}
+		changed(&metav1.Time{Time: seen.State.Finished})
 		changed(o.DeletionTimestamp)
 		pods = append(pods, p)
 	}
@@ -162,8 +155,8 @@ func (r *reconciler) viewPods(ctx context.Context, ds *v1alpha1.Dataset, objects
 func (r *reconciler) deletePods(ctx context.Context, objects []corev1.Pod, names []string) error {
 	for i := range objects {
 		if slices.Contains(names, objects[i].Name) {
-			if err := r.remove(ctx, &objects[i]); err != nil {
-				return fmt.Errorf("deleting pod %s: %w", objects[i].Name, err)
+			if err := r.DeletePod(ctx, &objects[i]); err != nil {
+				return err
 			}
 		}
 	}

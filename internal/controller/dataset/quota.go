@@ -16,21 +16,21 @@ import (
 type share struct {
 	uid     types.UID
 	created time.Time
-	// asked is size × replicas, and held what its copies take or have reserved.
-	asked, held int64
+	// asked is size × replicas, and taken what its copies take or have reserved.
+	asked, taken int64
 }
 
 // most keeps sums of shares from overflowing.
 const most = math.MaxInt64 / 4
 
-func shareOf(uid types.UID, created time.Time, w *world) share {
+func shareOf(uid types.UID, created time.Time, f *facts) share {
 	s := share{uid: uid, created: created, asked: most}
-	if wanted := int64(w.wanted()); wanted == 0 || w.size <= most/wanted {
-		s.asked = w.size * wanted
+	if wanted := int64(f.wanted()); wanted == 0 || f.size <= most/wanted {
+		s.asked = f.size * wanted
 	}
-	for i := range w.nodes {
-		if n := &w.nodes[i]; n.holds() && !n.lost(w.now) {
-			s.held = min(most, s.held+min(most, max(n.bytes(), n.order.ReservedBytes)))
+	for i := range f.nodes {
+		if n := &f.nodes[i]; n.hasCopy() && !n.lost(f.now) {
+			s.taken = min(most, s.taken+min(most, max(n.bytes(), n.order.ReservedBytes)))
 		}
 	}
 	return s
@@ -42,10 +42,10 @@ func checkQuota(limit int64, shares []share, uid types.UID) error {
 	slices.SortFunc(shares, func(a, b share) int { return cmp.Or(a.created.Compare(b.created), cmp.Compare(a.uid, b.uid)) })
 	var used int64
 	for _, s := range shares {
-		used = min(most, used+s.held)
+		used = min(most, used+s.taken)
 	}
 	for _, s := range shares {
-		others, need := used-s.held, max(s.asked, s.held)
+		others, need := used-s.taken, max(s.asked, s.taken)
 		switch {
 		case others+need <= limit && s.uid == uid:
 			return nil

@@ -20,7 +20,6 @@ const (
 	reasonNodeNotReady    = "NodeNotReady"
 	reasonNodeNotLabelled = "NodeNotLabelled"
 	reasonAgentFailing    = "AgentFailing"
-	reasonCopyDamaged     = "CopyDamaged"
 	reasonClaimPending    = "ClaimPending"
 	// The chart's admission policies leave a claim alone while this is the reason.
 	reasonClaimExists      = "ClaimExists"
@@ -28,7 +27,6 @@ const (
 	reasonNoDataPool       = "NoDataPool"
 	reasonPoolMoved        = "PoolMoved"
 	reasonSourceChanged    = "SourceChanged"
-	reasonSourceNotAllowed = "SourceNotAllowed"
 	reasonStorageLimit     = "StorageLimitExceeded"
 	reasonDeleting         = "Deleting"
 )
@@ -38,13 +36,13 @@ const (
 	copyReady       = "Ready"
 )
 
-// statusOf describes the world once the plan's orders have been given.
-func statusOf(w *world, p *plan) v1alpha1.DatasetStatus {
+// statusOf describes the copies once the plan's orders have been given.
+func statusOf(f *facts, p *plan) v1alpha1.DatasetStatus {
 	status := v1alpha1.DatasetStatus{Replicas: int32(p.wanted), ReadyReplicas: int32(p.ready), ContentDigest: p.pinned.Digest}
 	var unfinished, written, whole int64
 	var ready []v1alpha1.DatasetCopy
-	for i := range w.nodes {
-		n := &w.nodes[i]
+	for i := range f.nodes {
+		n := &f.nodes[i]
 		order := p.orderFor(n)
 		c := v1alpha1.DatasetCopy{Node: n.name, Bytes: n.bytes()}
 		switch {
@@ -78,7 +76,7 @@ func (p *plan) complete() bool { return p.ready >= p.wanted }
 
 func (p *plan) tally() string { return fmt.Sprintf("%d of %d copies are ready", p.ready, p.wanted) }
 
-// outcome is that of a Dataset which nothing but its copies holds up.
+// outcome is that of a Dataset that waits for nothing but its copies.
 func (p *plan) outcome(everyNode bool) reconcile.Outcome {
 	switch {
 	case everyNode && p.wanted == 0:

@@ -20,41 +20,43 @@ const removalPatience = 5 * time.Minute
 // tearDown frees what a Dataset had, and returns a nil outcome once nothing is
 // worth waiting for. ds is nil if the object is gone, as when a node that was
 // away comes back with a copy.
-func (r *reconciler) tearDown(ctx context.Context, uid string, ds *v1alpha1.Dataset) (status v1alpha1.DatasetStatus, wait *reconcile.Outcome, err error) {
-	w := &world{now: time.Now(), deleting: true, halted: true, nodes: r.fleet.view(uid, nil, &corev1.PodSpec{})}
+func (r *reconciler) tearDown(ctx context.Context, uid string, ds *v1alpha1.Dataset, nodes nodeSnapshot) (status v1alpha1.DatasetStatus, wait *reconcile.Outcome, err error) {
+	f := &facts{now: time.Now(), deleting: true, halted: true, nodes: nodes.view(uid, nil, &corev1.PodSpec{})}
 	var pods []corev1.Pod
 	if ds != nil {
 		if pods, err = r.listPods(ctx, ds); err != nil {
 			return status, nil, err
 		}
-		w.pinned = memoryOf(ds).Pinned
-		w.pods, _ = r.viewPods(ctx, ds, pods)
+		// Deletion goes ahead whichever release wrote the record.
+		stored, _ := recordOf(ds)
+		f.pinned = stored.Pinned
+		f.pods, _ = r.viewPods(ctx, ds, pods)
 	}
 	// The claim first: from then on no new consumer is scheduled.
-	consumed, err := r.shut(ctx, ds, readerDoor(uid))
+	consumed, err := r.withdraw(ctx, ds, readerVolume(uid))
 	if err != nil {
 		return status, nil, fmt.Errorf("deleting the claim: %w", err)
 	}
-	next := decide(w)
+	next := decide(f)
 	if err := r.deletePods(ctx, pods, next.deletePods); err != nil {
 		return status, nil, err
 	}
-	// A pod on a lost node keeps this claim for long, and that holds up nothing else.
-	if _, err := r.shut(ctx, ds, stagingDoor(uid)); err != nil {
+	// A pod on a lost node keeps this claim for long, and that delays nothing else.
+	if _, err := r.withdraw(ctx, ds, stagingVolume(uid)); err != nil {
 		return status, nil, fmt.Errorf("deleting the staging claim: %w", err)
 	}
-	if refused := r.fleet.give(ctx, uid, next.orders); len(refused) > 0 {
+	if refused := r.nodes.give(ctx, uid, next.orders); len(refused) > 0 {
 		return status, nil, errors.New(slices.Min(slices.Collect(maps.Values(refused))))
 	}
-	status = statusOf(w, &next)
+	status = statusOf(f, &next)
 	if consumed != "" {
 		return status, new(reconcile.Waiting(reasonDeleting, "waiting until no pod uses claim %s; kubectl describe pvc lists them", consumed)), nil
 	}
-	left := slices.DeleteFunc(w.nodes, func(n node) bool { return n.order.State == "" && n.copy == nil || !n.up() || !n.reported })
+	left := slices.DeleteFunc(f.nodes, func(n node) bool { return n.order.State == "" && n.copy == nil || !n.up() || !n.reported })
 	if ds == nil || len(left) == 0 {
 		return status, nil, nil
 	}
-	if patience := ds.DeletionTimestamp.Add(removalPatience).Sub(w.now); patience > 0 {
+	if patience := ds.DeletionTimestamp.Add(removalPatience).Sub(f.now); patience > 0 {
 		wait = new(reconcile.Waiting(reasonDeleting, "waiting for %d node(s), such as %s, to delete their copies", len(left), left[0].name).After(patience))
 	}
 	return status, wait, nil

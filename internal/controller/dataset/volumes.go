@@ -26,9 +26,9 @@ const (
 	foreignRecheck = 10 * time.Second
 )
 
-// A door is a claim and its volume, which lead to one directory of a copy on
+// A localVolume is a volume and its claim, which lead to one directory of a copy on
 // whichever node a pod is.
-type door struct {
+type localVolume struct {
 	uid, volume string
 	// dir is also the value of labelAccess.
 	dir     string
@@ -37,15 +37,15 @@ type door struct {
 	nodes   corev1.NodeSelectorRequirement
 }
 
-func readerDoor(uid string) door {
-	return door{
+func readerVolume(uid string) localVolume {
+	return localVolume{
 		uid: uid, volume: datasetdir.ReaderVolume(uid), dir: datasetdir.Data, mode: corev1.ReadOnlyMany, options: []string{"ro"},
 		nodes: corev1.NodeSelectorRequirement{Key: datasetdir.NodeKey(uid), Operator: corev1.NodeSelectorOpIn, Values: []string{string(datasetdir.Ready)}},
 	}
 }
 
-func stagingDoor(uid string) door {
-	return door{
+func stagingVolume(uid string) localVolume {
+	return localVolume{
 		uid: uid, volume: datasetdir.StagingName(uid), dir: datasetdir.Staging, mode: corev1.ReadWriteMany,
 		nodes: corev1.NodeSelectorRequirement{
 			Key: datasetdir.NodeKey(uid), Operator: corev1.NodeSelectorOpNotIn, Values: []string{string(datasetdir.Ready), string(datasetdir.Removing)},
@@ -53,29 +53,29 @@ func stagingDoor(uid string) door {
 	}
 }
 
-func (d door) claimName(ds *v1alpha1.Dataset) string {
-	if d.dir == datasetdir.Data {
+func (v localVolume) claimName(ds *v1alpha1.Dataset) string {
+	if v.dir == datasetdir.Data {
 		return ds.Name
 	}
-	return d.volume
+	return v.volume
 }
 
-func (d door) labels() map[string]string {
-	return map[string]string{labelUID: d.uid, labelAccess: d.dir}
+func (v localVolume) labels() map[string]string {
+	return map[string]string{labelUID: v.uid, labelAccess: v.dir}
 }
 
-func (d door) path(pool string) string { return path.Join(pool, datasetdir.Dir(d.uid), d.dir) }
+func (v localVolume) path(pool string) string { return path.Join(pool, datasetdir.Dir(v.uid), v.dir) }
 
 // claim selects its volume and does not name it: Kubernetes would then bind it only at its next resync.
-func (d door) claim(ds *v1alpha1.Dataset) *corev1.PersistentVolumeClaim {
+func (v localVolume) claim(ds *v1alpha1.Dataset) *corev1.PersistentVolumeClaim {
 	return &corev1.PersistentVolumeClaim{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: ds.Namespace, Name: d.claimName(ds), Labels: d.labels(),
+			Namespace: ds.Namespace, Name: v.claimName(ds), Labels: v.labels(),
 			OwnerReferences: []metav1.OwnerReference{{APIVersion: v1alpha1.GroupVersion.String(), Kind: kind, Name: ds.Name, UID: ds.UID, Controller: new(true)}},
 		},
 		Spec: corev1.PersistentVolumeClaimSpec{
-			AccessModes: []corev1.PersistentVolumeAccessMode{d.mode}, StorageClassName: new(""),
-			Selector: &metav1.LabelSelector{MatchLabels: d.labels()},
+			AccessModes: []corev1.PersistentVolumeAccessMode{v.mode}, StorageClassName: new(""),
+			Selector: &metav1.LabelSelector{MatchLabels: v.labels()},
 			// Copies count against maxDatasetStorage, and not twice more against a ResourceQuota.
 			Resources: corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Mi")}},
 		},
@@ -83,94 +83,86 @@ func (d door) claim(ds *v1alpha1.Dataset) *corev1.PersistentVolumeClaim {
 }
 
 // volumeFor can be bound to this one claim only, and is retained after it, so no other ever gets it.
-func (d door) volumeFor(claim *corev1.PersistentVolumeClaim, pool string, size resource.Quantity) *corev1.PersistentVolume {
+func (v localVolume) volumeFor(claim *corev1.PersistentVolumeClaim, pool string, size resource.Quantity) *corev1.PersistentVolume {
 	if request := claim.Spec.Resources.Requests.Storage(); size.Cmp(*request) < 0 {
 		size = *request
 	}
 	return &corev1.PersistentVolume{
-		ObjectMeta: metav1.ObjectMeta{Name: d.volume, Labels: d.labels()},
+		ObjectMeta: metav1.ObjectMeta{Name: v.volume, Labels: v.labels()},
 		Spec: corev1.PersistentVolumeSpec{
-			Capacity: corev1.ResourceList{corev1.ResourceStorage: size}, AccessModes: []corev1.PersistentVolumeAccessMode{d.mode}, MountOptions: d.options,
-			PersistentVolumeSource:        corev1.PersistentVolumeSource{Local: &corev1.LocalVolumeSource{Path: d.path(pool)}},
+			Capacity: corev1.ResourceList{corev1.ResourceStorage: size}, AccessModes: []corev1.PersistentVolumeAccessMode{v.mode}, MountOptions: v.options,
+			PersistentVolumeSource:        corev1.PersistentVolumeSource{Local: &corev1.LocalVolumeSource{Path: v.path(pool)}},
 			PersistentVolumeReclaimPolicy: corev1.PersistentVolumeReclaimRetain,
 			ClaimRef:                      &corev1.ObjectReference{APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID},
 			NodeAffinity: &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{
-				NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{d.nodes}}},
+				NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{v.nodes}}},
 			}},
 		},
 	}
 }
 
-// open returns nil once the claim is bound, and else an error that says why not.
-func (r *reconciler) open(ctx context.Context, ds *v1alpha1.Dataset, d door) error {
-	claim, name := &corev1.PersistentVolumeClaim{}, d.claimName(ds)
-	err := r.live.Get(ctx, client.ObjectKey{Namespace: ds.Namespace, Name: name}, claim)
+// provide creates the claim, and its volume in that pool. It returns nil once the claim is bound, and else an error that says why not.
+func (r *reconciler) provide(ctx context.Context, ds *v1alpha1.Dataset, v localVolume, pool string) error {
+	claim, name := &corev1.PersistentVolumeClaim{}, v.claimName(ds)
+	err := r.Live.Get(ctx, client.ObjectKey{Namespace: ds.Namespace, Name: name}, claim)
 	if apierrors.IsNotFound(err) {
-		claim = d.claim(ds)
-		err = r.client.Create(ctx, claim)
+		claim = v.claim(ds)
+		err = r.Client.Create(ctx, claim)
 	}
 	switch {
 	case err != nil:
 		return fmt.Errorf("providing claim %s: %w", name, err)
-	case !metav1.IsControlledBy(claim, ds) || claim.Spec.VolumeName != "" && claim.Spec.VolumeName != d.volume:
+	case !metav1.IsControlledBy(claim, ds) || claim.Spec.VolumeName != "" && claim.Spec.VolumeName != v.volume:
 		return reconcile.Stalled(reasonClaimExists, "claim %s exists and is not this Dataset's; delete it, or give the Dataset another name", name).After(foreignRecheck)
 	case claim.DeletionTimestamp != nil:
 		return reconcile.Waiting(reasonClaimPending, "claim %s is being deleted, and is made again once no pod uses it", name)
 	}
 
-	pool, volume := r.fleet.poolPath(), &corev1.PersistentVolume{}
-	switch err = r.live.Get(ctx, client.ObjectKey{Name: d.volume}, volume); {
+	volume := &corev1.PersistentVolume{}
+	switch err = r.Live.Get(ctx, client.ObjectKey{Name: v.volume}, volume); {
 	case apierrors.IsNotFound(err) && pool == "":
 		return reconcile.Waiting(reasonNoDataPool, "no node reports the pool %q; it must be in the chart's pools, and stow-agent must be running", v1alpha1.DataPool)
 	case apierrors.IsNotFound(err):
-		if d.dir == datasetdir.Data {
+		if v.dir == datasetdir.Data {
 			if err := r.checkConsumers(ctx, ds, claim); err != nil {
 				return err
 			}
 		}
-		err = r.client.Create(ctx, d.volumeFor(claim, pool, ds.Spec.Size))
+		err = r.Client.Create(ctx, v.volumeFor(claim, pool, ds.Spec.Size))
 	case err != nil:
 	case volume.Spec.ClaimRef == nil || volume.Spec.ClaimRef.UID != claim.UID:
-		err = r.remove(ctx, volume)
-	case pool != "" && (volume.Spec.Local == nil || volume.Spec.Local.Path != d.path(pool)):
+		err = r.Delete(ctx, volume)
+	case pool != "" && (volume.Spec.Local == nil || volume.Spec.Local.Path != v.path(pool)):
 		return reconcile.Stalled(reasonPoolMoved, "the pool %q has moved to %s since claim %s was made; delete the claim to have it made again", v1alpha1.DataPool, pool, name)
 	case claim.Status.Phase == corev1.ClaimBound:
 		return nil
 	}
 	if err != nil {
-		return fmt.Errorf("providing volume %s: %w", d.volume, err)
+		return fmt.Errorf("providing volume %s: %w", v.volume, err)
 	}
 	return reconcile.Waiting(reasonClaimPending, "claim %s is not bound yet", name)
 }
 
-// shut deletes a door, and returns the claim's name while pods keep it. ds is nil if it is gone.
-func (r *reconciler) shut(ctx context.Context, ds *v1alpha1.Dataset, d door) (held string, err error) {
+// withdraw deletes the claim or else its volume, and returns the claim's name while pods keep it. ds is nil if it is gone.
+func (r *reconciler) withdraw(ctx context.Context, ds *v1alpha1.Dataset, v localVolume) (inUse string, err error) {
 	volume, claim := &corev1.PersistentVolume{}, &corev1.PersistentVolumeClaim{}
-	if err := r.live.Get(ctx, client.ObjectKey{Name: d.volume}, volume); client.IgnoreNotFound(err) != nil {
+	if err := r.Live.Get(ctx, client.ObjectKey{Name: v.volume}, volume); client.IgnoreNotFound(err) != nil {
 		return "", err
 	}
 	ref := volume.Spec.ClaimRef
 	switch {
 	case ds != nil:
-		err = r.live.Get(ctx, client.ObjectKey{Namespace: ds.Namespace, Name: d.claimName(ds)}, claim)
+		err = r.Live.Get(ctx, client.ObjectKey{Namespace: ds.Namespace, Name: v.claimName(ds)}, claim)
 	case ref != nil:
-		err = r.live.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, claim)
+		err = r.Live.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, claim)
 	}
 	switch {
 	case client.IgnoreNotFound(err) != nil:
 		return "", err
 	case claim.UID != "" && (ref != nil && ref.UID == claim.UID || ds != nil && metav1.IsControlledBy(claim, ds) && claim.Spec.VolumeName == ""):
-		return claim.Name, r.remove(ctx, claim)
+		return claim.Name, r.Delete(ctx, claim)
 	case volume.UID != "":
-		return "", r.remove(ctx, volume)
+		return "", r.Delete(ctx, volume)
 	}
 	return "", nil
-}
-
-// remove deletes this very object.
-func (r *reconciler) remove(ctx context.Context, object client.Object) error {
-	if object.GetDeletionTimestamp() != nil {
-		return nil
-	}
-	return client.IgnoreNotFound(r.client.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())}))
 }

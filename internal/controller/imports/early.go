@@ -36,9 +36,9 @@ const (
 
 // early tends the pods that were created ahead of their claim's Import, as Helm does, and
 // so have no gate. A gate cannot be added, but a replacement gets one. Its unit of work is the Import.
-type early struct{ *reconciler }
+type early struct{ *moverrun.Runtime }
 
-func addEarly(mgr manager.Manager, r *reconciler) error {
+func addEarly(mgr manager.Manager, r *moverrun.Runtime) error {
 	return builder.ControllerManagedBy(mgr).Named("import-early-pods").WithOptions(moverrun.Options(4)).
 		For(&v1alpha1.Import{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Complete(early{r})
@@ -101,7 +101,7 @@ func (e early) tend(ctx context.Context, im *v1alpha1.Import, user *mounts.Pod) 
 			return e.replace(ctx, im, pod)
 		}
 	}
-	e.events.Eventf(pod, nil, corev1.EventTypeWarning, "AheadOfImport", kind,
+	e.Events.Eventf(pod, nil, corev1.EventTypeWarning, "AheadOfImport", kind,
 		"Import %s has not filled claim %s, and waits for this pod to end. The pod gets the claim as it is, since %s; delete the pod to let the Import run",
 		im.Name, im.Spec.Target.ClaimName, why)
 	return nil
@@ -141,13 +141,13 @@ func (e early) replace(ctx context.Context, im *v1alpha1.Import, pod *corev1.Pod
 	if live, err := unfinished(ctx, e.Live, client.ObjectKeyFromObject(im)); live == nil {
 		return err
 	}
-	err := e.client.Delete(ctx, pod, client.Preconditions{UID: &pod.UID, ResourceVersion: &pod.ResourceVersion})
+	err := e.Client.Delete(ctx, pod, client.Preconditions{UID: &pod.UID, ResourceVersion: &pod.ResourceVersion})
 	if apierrors.IsNotFound(err) {
 		return nil
 	} else if err != nil {
 		return fmt.Errorf("replacing pod %s: %w", pod.Name, err)
 	}
-	e.events.Eventf(im, pod, corev1.EventTypeNormal, "PodReplaced", kind,
+	e.Events.Eventf(im, pod, corev1.EventTypeNormal, "PodReplaced", kind,
 		"deleted pod %s, which was created ahead of the Import and had not started; its replacement waits until claim %s is filled", pod.Name, im.Spec.Target.ClaimName)
 	return nil
 }

@@ -30,10 +30,10 @@ import (
 const remindAfter = 20 * time.Minute
 
 // gates removes the scheduling gate from pods whose claims are filled. Its unit of work is the claim.
-type gates struct{ *reconciler }
+type gates struct{ *moverrun.Runtime }
 
 // addGates queues only claims with a gated pod, as a cluster has others by the ten thousand.
-func addGates(mgr manager.Manager, r *reconciler) error {
+func addGates(mgr manager.Manager, r *moverrun.Runtime) error {
 	anyGated := func(pods []*mounts.Pod) bool {
 		return slices.ContainsFunc(pods, func(pod *mounts.Pod) bool { return pod.ImportGate })
 	}
@@ -47,7 +47,7 @@ func addGates(mgr manager.Manager, r *reconciler) error {
 			return []ctrl.Request{{NamespacedName: claim}}
 		})
 	}
-	err := builder.ControllerManagedBy(mgr).Named("import-gate").WithOptions(moverrun.Options(4)).
+	return builder.ControllerManagedBy(mgr).Named("import-gate").WithOptions(moverrun.Options(4)).
 		Watches(&corev1.PersistentVolumeClaim{}, ifGated(client.Object.GetName), builder.WithPredicates(predicate.AnnotationChangedPredicate{})).
 		Watches(&v1alpha1.Import{}, ifGated(func(o client.Object) string { return o.(*v1alpha1.Import).Spec.Target.ClaimName }),
 			builder.WithPredicates(predicate.GenerationChangedPredicate{})).
@@ -60,7 +60,6 @@ func addGates(mgr manager.Manager, r *reconciler) error {
 			return nil
 		})).
 		Complete(gates{r})
-	return errors.Join(err, addEarly(mgr, r))
 }
 
 // Reconcile looks at the gated pods of one claim.
@@ -73,18 +72,18 @@ func (g gates) Reconcile(ctx context.Context, request ctrl.Request) (result ctrl
 	}
 	var errs []error
 	// The pods of one workload share their claims, and so one look at them.
-	holds := map[string]string{}
+	reasons := map[string]string{}
 	for _, user := range users {
 		if !user.ImportGate {
 			continue
 		}
 		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: request.Namespace, Name: user.Name, UID: user.UID}}
-		why, err := g.firstHold(ctx, request.Namespace, user.Claims, holds)
+		why, err := g.firstReason(ctx, request.Namespace, user.Claims, reasons)
 		switch {
 		case err != nil:
 			return result, err
 		case why != "":
-			g.events.Eventf(pod, nil, corev1.EventTypeNormal, "WaitingForImport", kind, "%s", why)
+			g.Events.Eventf(pod, nil, corev1.EventTypeNormal, "WaitingForImport", kind, "%s", why)
 			result.RequeueAfter = remindAfter
 		default:
 			errs = append(errs, g.release(ctx, pod))
@@ -96,12 +95,12 @@ func (g gates) Reconcile(ctx context.Context, request ctrl.Request) (result ctrl
 	return result, nil
 }
 
-func (g gates) firstHold(ctx context.Context, namespace string, names []string, known map[string]string) (string, error) {
+func (g gates) firstReason(ctx context.Context, namespace string, names []string, known map[string]string) (string, error) {
 	for _, name := range names {
 		why, ok := known[name]
 		if !ok {
 			var err error
-			if why, err = g.hold(ctx, client.ObjectKey{Namespace: namespace, Name: name}); err != nil {
+			if why, err = g.whyGated(ctx, client.ObjectKey{Namespace: namespace, Name: name}); err != nil {
 				return "", err
 			}
 			known[name] = why
@@ -113,12 +112,12 @@ func (g gates) firstHold(ctx context.Context, namespace string, names []string, 
 	return "", nil
 }
 
-// hold says why a claim's pods must wait, if they must. A gate cannot be put back,
+// whyGated says why a claim's pods must wait, if they must. A gate cannot be put back,
 // and the webhook may know an Import that this cache does not, so the API server has the last word.
-func (g gates) hold(ctx context.Context, key types.NamespacedName) (string, error) {
+func (g gates) whyGated(ctx context.Context, key types.NamespacedName) (string, error) {
 	for _, reader := range []client.Reader{g.Cache, g.Live} {
 		var imports v1alpha1.ImportList
-		if err := reader.List(ctx, &imports, ofClaim(key)...); err != nil {
+		if err := reader.List(ctx, &imports, client.InNamespace(key.Namespace), client.MatchingFields{claims.ImportsByClaim: key.Name}); err != nil {
 			return "", fmt.Errorf("listing the Imports of claim %s: %w", key, err)
 		}
 		if len(imports.Items) == 0 {
@@ -142,9 +141,9 @@ func (g gates) hold(ctx context.Context, key types.NamespacedName) (string, erro
 
 func (g gates) release(ctx context.Context, pod *corev1.Pod) error {
 	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"spec":{"schedulingGates":[{"$patch":"delete","name":%q}]}}`, pod.UID, v1alpha1.GateImport)
-	if err := g.client.Patch(ctx, pod, client.RawPatch(types.StrategicMergePatchType, patch)); err != nil {
+	if err := g.Client.Patch(ctx, pod, client.RawPatch(types.StrategicMergePatchType, patch)); err != nil {
 		return client.IgnoreNotFound(fmt.Errorf("releasing pod %s: %w", pod.Name, err))
 	}
-	g.metrics.released.Inc()
+	released.Inc()
 	return nil
 }

@@ -1,9 +1,8 @@
 package imports
 
 import (
-	"errors"
-
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"kubestow.io/kubestow/api/v1alpha1"
@@ -28,23 +27,19 @@ var gauges = []reconcile.Gauge[v1alpha1.ImportStatus]{
 	},
 }
 
-type counters struct {
-	failures                     *prometheus.CounterVec
-	completions, bytes, released prometheus.Counter
-}
+var (
+	registered = promauto.With(metrics.Registry)
 
-func newCounters() (*counters, error) {
-	counter := func(name, help string) prometheus.Counter {
-		return prometheus.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
-	}
-	c := &counters{
-		failures: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: "kubestow_import_failures_total", Help: "Attempts of Imports that failed, by cause.",
-		}, []string{"reason"}),
-		completions: counter("kubestow_import_completions_total", "Imports that filled their claims."),
-		bytes:       counter("kubestow_import_bytes_total", "Bytes that finished Imports put in their claims."),
-		released:    counter("kubestow_import_released_pods_total", "Pods from which the scheduling gate kubestow.io/import was removed."),
-	}
-	r := metrics.Registry
-	return c, errors.Join(r.Register(c.failures), r.Register(c.completions), r.Register(c.bytes), r.Register(c.released))
-}
+	failures = registered.NewCounterVec(prometheus.CounterOpts{
+		Name: "kubestow_import_failures_total", Help: "Attempts of Imports that failed, by cause.",
+	}, []string{"reason"})
+	completions = registered.NewCounter(prometheus.CounterOpts{
+		Name: "kubestow_import_completions_total", Help: "Imports that filled their claims.",
+	})
+	importedBytes = registered.NewCounter(prometheus.CounterOpts{
+		Name: "kubestow_import_bytes_total", Help: "Bytes that finished Imports put in their claims.",
+	})
+	released = registered.NewCounter(prometheus.CounterOpts{
+		Name: "kubestow_import_released_pods_total", Help: "Pods from which the scheduling gate kubestow.io/import was removed.",
+	})
+)

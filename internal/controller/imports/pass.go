@@ -3,274 +3,169 @@ package imports
 import (
 	"cmp"
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
-	"maps"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/controller/moverrun"
 	"kubestow.io/kubestow/internal/kube/reconcile"
-	"kubestow.io/kubestow/internal/policy/attempts"
+	"kubestow.io/kubestow/internal/kube/watch"
 	"kubestow.io/kubestow/internal/policy/claims"
 	"kubestow.io/kubestow/internal/policy/moverpod"
+	"kubestow.io/kubestow/internal/policy/retry"
+	"kubestow.io/kubestow/internal/protocol/attempts"
+	"kubestow.io/kubestow/internal/protocol/claimmark"
 )
 
-// pass is one look at an Import. It stores the record before it acts on it, with
-// the Import's resource version as a precondition, so a stale pass changes nothing.
+// pass is one look at an Import.
 type pass struct {
 	*reconciler
-	now time.Time
-	im  *v1alpha1.Import
-	// claim and pod are nil if they do not exist.
-	claim *corev1.PersistentVolumeClaim
-	pod   *corev1.Pod
-	state moverpod.State
+	job
+	owner moverrun.Owner
+	mover moverrun.Mover
 
-	profile *v1alpha1.ProfileSpec
-	tenancy moverpod.Tenancy
-	record  attempts.Record
-	plan    attempts.Plan
-	// identity is stored with the record. It is zero until a mover has been denied.
+	record attempts.Record
+	// identity is zero until a mover has been denied. Until then each follows the claim's application.
 	identity moverpod.Identity
+	// completion is set once the Import's name has filled the claim.
+	completion *claimmark.Completion
+}
 
-	// failure is one that this pass recorded.
-	failure attempts.Failure
-	// nextRetry and completion are for the status.
-	nextRetry  time.Time
-	completion *claims.Completion
+func (r *reconciler) newPass(im *v1alpha1.Import, pod *moverrun.Pod) *pass {
+	p := &pass{reconciler: r, job: job{im: im, image: r.Image}}
+	p.owner = moverrun.Owner{Runtime: r.Runtime, Object: im, Record: &p.record, Failures: failures, Annotations: func() map[string]string {
+		if p.identity.User == 0 {
+			return nil
+		}
+		return map[string]string{moverpod.AnnotationIdentity: p.identity.Encode()}
+	}}
+	p.mover = moverrun.Mover{
+		Attempts: moverrun.Attempts{Count: &p.record.Count, Now: time.Now()}, PodName: podPrefix + im.Name, Pod: pod, Identity: &p.identity,
+	}
+	return p
 }
 
 func (p *pass) run(ctx context.Context) (outcome reconcile.Outcome, err error) {
-	if p.record, err = attempts.Read(p.im, p.now); err != nil {
-		// The status keeps its count.
-		p.record.Attempts = p.im.Status.Attempts
-		return reconcile.Stalled(attempts.ReasonUnknownVersion, "%v", err), nil
-	}
-	p.record, p.identity = p.record.For(p.im, p.now), moverpod.IdentityOf(p.im)
-	var lookAgain time.Duration
-	if p.pod != nil {
-		p.state, lookAgain = p.State(ctx, p.pod)
-		p.record = adopt(p.record, p.im, p.pod)
+	m := &p.mover
+	if err := p.readRecords(); err != nil {
+		return outcome, err
 	}
 	if err := p.readClaim(ctx); err != nil {
 		return outcome, err
 	}
-	if err := claims.CheckCompletion(p.claim, p.im.Name); err != nil {
-		return reconcile.Stalled(attempts.ReasonUnknownVersion, "%v", err), nil
+	if p.completion == nil && m.Pod.Is(moverpod.Succeeded) && m.Pod.IsFor(p.claim) {
+		if err := p.markClaim(ctx); err != nil {
+			return outcome, err
+		}
 	}
-	if err := p.markClaim(ctx); err != nil {
-		return outcome, err
+	if p.completion != nil {
+		m.Finish()
+		return p.finished(*p.completion), p.owner.Apply(ctx, m)
 	}
-	if completion, finished := claims.CompletionOf(p.claim, p.im.Name); finished {
-		return p.finish(ctx, completion)
+	if m.Count.Done && p.claim != nil {
+		// The claim is a new one, or has lost its mark.
+		*m.Count = m.Count.Restart(m.Now)
 	}
-	if p.record.Done && p.claim != nil {
-		p.record = p.record.Restart(p.now)
-	}
+
 	if p.profile, err = p.Profile(ctx, p.im.Namespace); err != nil {
 		return outcome, err
 	}
 	if p.tenancy, err = p.Tenancy(ctx, p.im.Namespace); err != nil {
 		return outcome, err
 	}
-	if err := p.settle(ctx); err != nil {
+	missteered, err := p.Missteered(ctx, m.Pod, p.claim)
+	if err != nil {
 		return outcome, err
 	}
-	if outcome, err = p.advance(ctx); err != nil {
+	// A transfer goes on while the other pods are unknown. Only a new one waits.
+	users, usersErr := p.Mounts.Pods(client.ObjectKey{Namespace: p.im.Namespace, Name: p.im.Spec.Target.ClaimName})
+	p.users, m.Claim = users, p.claim
+	m.Policy, m.Digests = retry.PolicyOf(p.im.Spec.Retry, p.profile.Importer.Retry), p.digests()
+
+	outcome = p.decide(m, missteered)
+	switch err := p.owner.Apply(ctx, m); {
+	case err != nil || !m.Start:
 		return outcome, err
+	case errors.Is(usersErr, watch.ErrListing):
+		return outcome, reconcile.ErrStale
+	case usersErr != nil:
+		return outcome, fmt.Errorf("finding the pods that use claim %s: %w", p.claim.Name, usersErr)
 	}
-	return outcome.After(lookAgain).After(p.plan.UntilDeadline), nil
+	return outcome, p.start(ctx)
+}
+
+func (p *pass) readRecords() error {
+	var recordErr, identityErr error
+	p.record, recordErr = attempts.Read(p.im, p.mover.Now)
+	p.identity, identityErr = moverpod.ReadIdentity(p.im)
+	if err := cmp.Or(recordErr, identityErr); err != nil {
+		// The status keeps its count.
+		p.record.Attempts = p.im.Status.Attempts
+		return moverrun.UnknownVersion(err)
+	}
+	p.record.Count = p.record.For(p.im, p.mover.Now)
+	return nil
 }
 
 // readClaim does not let the cache alone say that finished work is undone.
 func (p *pass) readClaim(ctx context.Context) (err error) {
-	name := p.im.Spec.Target.ClaimName
-	if p.claim, err = moverrun.Find[corev1.PersistentVolumeClaim](ctx, p.Cache, p.im.Namespace, name); err != nil {
-		return err
+	for _, reader := range []client.Reader{p.Cache, p.Live} {
+		if p.claim, err = moverrun.Find[corev1.PersistentVolumeClaim](ctx, reader, p.im.Namespace, p.im.Spec.Target.ClaimName); err != nil {
+			return err
+		}
+		switch completion, filled, err := claimmark.ReadCompletion(p.claim, p.im.Name); {
+		case err != nil:
+			return moverrun.UnknownVersion(err)
+		case filled:
+			p.completion = &completion
+			return nil
+		case !p.record.Done && !p.mover.Pod.Is(moverpod.Succeeded):
+			return nil
+		}
 	}
-	if _, finished := claims.CompletionOf(p.claim, p.im.Name); !finished && (p.record.Done || p.state.Phase == moverpod.Succeeded) {
-		p.claim, err = moverrun.Find[corev1.PersistentVolumeClaim](ctx, p.Live, p.im.Namespace, name)
-	}
-	return err
+	return nil
 }
 
 // markClaim records a mover's success, whatever has become of the spec since.
 func (p *pass) markClaim(ctx context.Context) error {
-	if _, finished := claims.CompletionOf(p.claim, p.im.Name); finished || p.state.Phase != moverpod.Succeeded || !madeFor(p.pod, p.claim) {
-		return nil
-	}
-	result := p.state.Result
-	completion := claims.Completion{
-		ClaimUID: p.claim.UID, Path: cmp.Or(result.OtherPath, p.pod.Annotations[annotationPath]), Time: metav1.NewTime(p.now),
+	pod := p.mover.Pod
+	result := pod.State.Result
+	completion := claimmark.Completion{
+		ClaimUID: p.claim.UID, Path: cmp.Or(result.OtherPath, pod.Annotations[annotationPath]), Time: metav1.NewTime(p.mover.Now).Rfc3339Copy(),
 		Bytes: result.Bytes, Files: result.Files, ContentDigest: result.ContentDigest,
 	}
 	key, value := completion.Annotation(p.im.Name)
-	if err := p.annotate(ctx, p.claim, metav1.ObjectMeta{UID: p.claim.UID, Annotations: map[string]string{key: value}}); err != nil {
+	if err := p.Client.Patch(ctx, p.claim, reconcile.MetadataPatch{UID: p.claim.UID, Annotations: map[string]*string{key: &value}}); err != nil {
 		return fmt.Errorf("marking claim %s as filled: %w", p.claim.Name, err)
 	}
-	if !result.AlreadyDone {
-		p.metrics.completions.Inc()
-		p.metrics.bytes.Add(float64(max(result.Bytes, 0)))
+	if p.completion = &completion; !result.AlreadyDone {
+		completions.Inc()
+		importedBytes.Add(float64(max(result.Bytes, 0)))
 	}
 	p.tell(p.claim, corev1.EventTypeNormal, reasonImported, "Import %s filled this claim", p.im.Name)
 	return nil
 }
 
-func (p *pass) finish(ctx context.Context, completion claims.Completion) (reconcile.Outcome, error) {
-	p.record = p.record.Succeed()
-	p.progress.forget(client.ObjectKeyFromObject(p.im))
-	outcome := finishedOutcome(p.im, completion)
-	if outcome.State == reconcile.StateReady {
-		p.completion = &completion
-	}
-	if err := p.store(ctx); err != nil {
-		return outcome, err
-	}
-	return outcome, p.deletePod(ctx)
-}
-
-// isCurrent reports whether the pod is that of the open attempt.
-func (p *pass) isCurrent() bool {
-	return p.pod != nil && p.record.Open && attemptOf(p.im, p.pod) == p.record.Attempts
-}
-
-// settle ends the open attempt if its pod has ended, and plans from there.
-func (p *pass) settle(ctx context.Context) error {
-	if p.isCurrent() && p.state.Ended() {
-		if p.state.Phase == moverpod.Failed && !p.job().outdates(p.pod, p.state) {
-			denial := moverpod.DenialOf(p.pod, p.im.Spec.Pod.SecurityContext, p.tenancy)
-			denial.Target = p.state.Result.Target
-			remedy := denial.OfImporter()
-			if !remedy.Retry {
-				cause := p.state.Cause
-				cause.Message = remedy.Explain(cause.Message)
-				return p.fail(ctx, cause)
-			}
-			p.identity = remedy.Next
-		}
-		p.record = p.record.Abandon()
-	}
-	if p.claim != nil {
-		users, _ := p.Mounts.Pods(client.ObjectKeyFromObject(p.claim))
-		_, busy := inUse(p.im, users)
-		p.identity = p.identity.At(p.now, busy)
-	}
-	p.replan()
-	return p.store(ctx)
-}
-
-func (p *pass) fail(ctx context.Context, failure attempts.Failure) error {
-	p.record = p.record.Fail(failure, p.now)
-	p.replan()
-	if err := p.store(ctx); err != nil {
-		return err
-	}
-	p.failure = p.record.Last
-	p.metrics.failures.WithLabelValues(failure.Reason).Inc()
-	return nil
-}
-
-func (p *pass) replan() {
-	p.plan = p.record.Plan(attempts.PolicyOf(p.im.Spec.Retry, p.profile.Importer.Retry), p.now)
-}
-
-func (p *pass) job() job {
-	return job{im: p.im, claim: p.claim, profile: p.profile, image: p.Image, tenancy: p.tenancy}
-}
-
-// advance watches the attempt that is running, or else starts the next when it may.
-func (p *pass) advance(ctx context.Context) (reconcile.Outcome, error) {
-	if blocked, ok := p.job().blocked(p.plan); ok {
-		return blocked, p.stop(ctx)
-	}
-	if p.isCurrent() {
-		// The transfer goes on while the other pods are unknown.
-		users, _ := p.Mounts.Pods(client.ObjectKeyFromObject(p.claim))
-		if busy, ok := inUse(p.im, running(users)); ok {
-			return busy, p.stop(ctx)
-		}
-		missteered, err := p.Missteered(ctx, p.pod, p.claim)
-		if err != nil {
-			return reconcile.Outcome{}, err
-		}
-		if !missteered && !p.job().outdates(p.pod, p.state) {
-			return p.watch(ctx), nil
-		}
-	}
-	if p.pod != nil {
-		if err := p.stop(ctx); err != nil {
-			return reconcile.Outcome{}, err
-		}
-	}
-	if !p.plan.RetryAt.IsZero() {
-		return p.backOff(), nil
-	}
-	if p.pod != nil {
-		return leavingOutcome(p.pod, p.state), p.deletePod(ctx)
-	}
-	return p.launch(ctx)
-}
-
-func (p *pass) backOff() reconcile.Outcome {
-	p.nextRetry = p.plan.RetryAt
-	return backoffOutcome(p.record, p.plan).After(p.plan.RetryAt.Sub(p.now))
-}
-
-// stop ends the open attempt without blame. A failed pod stays for its log,
-// unless it would keep the claim from being deleted.
-func (p *pass) stop(ctx context.Context) error {
-	if p.pod == nil {
-		return nil
-	}
-	if p.isCurrent() {
-		p.record = p.record.Abandon()
-		if err := p.store(ctx); err != nil {
-			return err
-		}
-	}
-	if p.pod.Status.Phase == corev1.PodFailed && madeFor(p.pod, p.claim) && p.claim.DeletionTimestamp == nil {
-		return nil
-	}
-	return p.deletePod(ctx)
-}
-
-// deletePod never forces: the pod's name stays taken until kubelet has seen it stop.
-func (p *pass) deletePod(ctx context.Context) error {
-	if p.pod == nil || p.pod.DeletionTimestamp != nil {
-		return nil
-	}
-	if err := p.client.Delete(ctx, p.pod, client.Preconditions{UID: &p.pod.UID}); client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("deleting pod %s: %w", p.pod.Name, err)
-	}
-	p.pod.DeletionTimestamp = new(metav1.NewTime(p.now))
-	return nil
-}
-
-func (p *pass) store(ctx context.Context) error {
-	changed := map[string]string{v1alpha1.AnnotationAttempts: p.record.Encode(p.im)}
-	if p.identity.User != 0 {
-		changed[moverpod.AnnotationIdentity] = p.identity.Encode()
-	}
-	if maps.DeleteFunc(changed, func(key, value string) bool { return p.im.Annotations[key] == value }); len(changed) == 0 {
-		return nil
-	}
-	if err := p.annotate(ctx, p.im, metav1.ObjectMeta{ResourceVersion: p.im.ResourceVersion, Annotations: changed}); err != nil {
-		return fmt.Errorf("recording the attempts: %w", err)
-	}
-	return nil
-}
-
-// annotate sets the annotations of change, if the object still has its UID or resource version.
-func (p *pass) annotate(ctx context.Context, object client.Object, change metav1.ObjectMeta) error {
-	patch, err := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: change})
+func (p *pass) start(ctx context.Context) error {
+	app, err := p.Application(ctx, p.claim, p.users)
 	if err != nil {
 		return err
 	}
-	return p.client.Patch(ctx, object, client.RawPatch(types.MergePatchType, patch))
+	err = p.owner.Start(ctx, &p.mover, moverrun.Launch{
+		Profile: p.profile, Writes: true,
+		Pod: func(managerCert string) *corev1.Pod { return p.pod(&p.mover, app, managerCert) },
+		Confirm: func(claim *corev1.PersistentVolumeClaim) (bool, error) {
+			_, filled := claims.CompletionOf(claim, p.im.Name)
+			return !filled, nil
+		},
+	})
+	if notAllowed := p.sourceError(); err == nil && notAllowed != nil {
+		p.tell(p.im, corev1.EventTypeWarning, moverrun.ReasonSourceNotAllowed, "%v; the Profile's mode is Warn, so the import goes ahead", notAllowed)
+	}
+	return err
 }

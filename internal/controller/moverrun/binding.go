@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/maphash"
 	"slices"
 	"time"
 
@@ -19,7 +18,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/internal/controller/internal/mounts"
-	"kubestow.io/kubestow/internal/kube/reconcile"
 	"kubestow.io/kubestow/internal/policy/binding"
 	"kubestow.io/kubestow/internal/policy/claims"
 	"kubestow.io/kubestow/internal/policy/moverpod"
@@ -30,38 +28,28 @@ const (
 	annotationSteering = moverpod.KeyPrefix + "steering"
 	// consumerGrace lets a consumer appear that was applied together with the claim or the mover's owner.
 	consumerGrace = 3 * time.Second
-	// SteerAgain is how often to ask whether a mover that has no node is Missteered.
-	SteerAgain = 30 * time.Second
+	// steerAgain is how often to ask whether a mover that has no node is Missteered.
+	steerAgain = 30 * time.Second
 )
 
-// LockBinding lets one pass at a time in a namespace steer and create a mover for a claim that is not bound.
-func (r *Runtime) LockBinding(claim *corev1.PersistentVolumeClaim) (unlock func()) {
-	if claim.Spec.VolumeName != "" {
-		return func() {}
-	}
-	lock := &r.bindingLocks[maphash.String(lockSeed, claim.Namespace)%uint64(len(r.bindingLocks))]
-	lock.Lock()
-	return lock.Unlock
-}
-
-// Steer keeps a new mover, if its node will decide where the claim's volume is, to
-// the nodes where the claim's consumer can run. Hold LockBinding until the pod is
+// steer keeps a new mover, if its node will decide where the claim's volume is, to
+// the nodes where the claim's consumer can run. Keep the lock until the pod is
 // created, and apply the Profile afterwards. The error is a reconcile.Outcome if the mover has to wait.
-func (r *Runtime) Steer(ctx context.Context, owner metav1.Object, mover *corev1.Pod, claim *corev1.PersistentVolumeClaim) error {
+func (r *Runtime) steer(ctx context.Context, owner metav1.Object, mover *corev1.Pod, claim *corev1.PersistentVolumeClaim) error {
 	consumer, known, binds, err := r.consumerOf(ctx, claim)
 	if err != nil || !binds {
 		return err
 	}
 	isNew := func(o metav1.Object) bool { return time.Since(o.GetCreationTimestamp().Time).Abs() < consumerGrace }
 	if !known && (isNew(owner) || isNew(claim)) {
-		return reconcile.Waiting("Starting", "claim %s is bound where its first pod runs; looking for its consumer", claim.Name).After(time.Second)
+		return Starting("claim %s is bound where its first pod runs; looking for its consumer", claim.Name).After(time.Second)
 	}
 	if consumer == nil {
 		return nil
 	}
 	if first := consumer.Awaited(); first != nil {
-		return reconcile.Waiting("Starting", "where claim %s may be bound depends on the node of pod %s, which has none yet", claim.Name, first.Name).
-			After(min(max(time.Since(first.CreationTimestamp.Time)/2, time.Second), SteerAgain))
+		return Starting("where claim %s may be bound depends on the node of pod %s, which has none yet", claim.Name, first.Name).
+			After(min(max(time.Since(first.CreationTimestamp.Time)/2, time.Second), steerAgain))
 	}
 	steering, err := r.steeringOf(ctx, consumer)
 	if err != nil {
@@ -72,9 +60,9 @@ func (r *Runtime) Steer(ctx context.Context, owner metav1.Object, mover *corev1.
 	return nil
 }
 
-// Missteered reports whether a mover that finds no node should give way to one that is steered afresh.
-func (r *Runtime) Missteered(ctx context.Context, mover *corev1.Pod, claim *corev1.PersistentVolumeClaim) (bool, error) {
-	if moverpod.StateOf(mover).Cause.Reason != moverpod.ReasonUnschedulable {
+// Missteered reports whether a mover that finds no node should give way to one that is steered afresh. Either may be nil.
+func (r *Runtime) Missteered(ctx context.Context, mover *Pod, claim *corev1.PersistentVolumeClaim) (bool, error) {
+	if !mover.Live() || claim == nil || mover.State.Cause.Reason != moverpod.ReasonUnschedulable {
 		return false, nil
 	}
 	consumer, _, binds, err := r.consumerOf(ctx, claim)

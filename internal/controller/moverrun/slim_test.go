@@ -31,10 +31,10 @@ func TestSlimPodsKeepTheirState(t *testing.T) {
 		if err := yaml.UnmarshalStrict([]byte(text), pod); err != nil {
 			t.Fatal(err)
 		}
-		wantEnd, want := moverpod.SyncEndOf(pod, moverpod.StateOf(pod))
+		want := moverpod.StateOf(pod)
 		Slim(pod)
-		end, got := moverpod.SyncEndOf(pod, moverpod.StateOf(pod))
-		if diff := cmp.Diff(want, got) + cmp.Diff(wantEnd, end); diff != "" || got.Cause.Reason != c.reason {
+		got := moverpod.StateOf(pod)
+		if diff := cmp.Diff(want, got); diff != "" || got.Cause.Reason != c.reason {
 			t.Errorf("%s: the reason is %q, want %q (-whole +slim):\n%s", c.status, got.Cause.Reason, c.reason, diff)
 		}
 		if pod.Spec.Containers != nil {

@@ -24,20 +24,25 @@ import (
 	"kubestow.io/kubestow/internal/controller/internal/mounts"
 )
 
-// minRetry and MaxRetry pace passes that a request failed. Attempts have their own backoff.
+// minRetry and maxRetry pace passes that a request failed. Attempts have their own backoff.
 const (
 	minRetry = 250 * time.Millisecond
-	MaxRetry = 30 * time.Second
+	maxRetry = 30 * time.Second
 )
 
-// Queue holds a controller's work.
+// Queue has a controller's work.
 type Queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 
 // Options are those of a controller with so many workers.
+//
+// Its queue is first in, first out. controller-runtime's priority queue puts what a new
+// leader first lists behind all else, so the progress of the owners that it has already
+// taken up could keep it from ever reaching the others.
 func Options(workers int) controller.Options {
 	return controller.Options{
 		MaxConcurrentReconciles: workers,
-		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](minRetry, MaxRetry),
+		UsePriorityQueue:        new(false),
+		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](minRetry, maxRetry),
 	}
 }
 

@@ -15,28 +15,29 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/controller/moverrun"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 func TestBusySyncAmongSilentOnesIsShownSteadily(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var passes atomic.Int64
-		p := newPoller(func(ctx context.Context, pod *corev1.Pod) (moverapi.SyncStatus, error) {
+		p := moverrun.NewPoller(pace, func(ctx context.Context, pod *corev1.Pod) (moverapi.SyncStatus, error) {
 			if pod.Name == "silent" {
-				sleep(ctx, 3*time.Second)
+				moverrun.Sleep(ctx, 3*time.Second)
 				return moverapi.SyncStatus{}, errors.New("no answer")
 			}
 			return moverapi.SyncStatus{Phase: moverapi.PhaseSyncing, Passes: passes.Add(1), LastPass: &moverapi.Pass{}}, nil
 		})
 		for range 2000 {
-			go p.follow(t.Context(), &memory{wake: func() {}}, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "silent"}}, nil)
+			go followFigures(t.Context(), p, &memory{Wake: func() {}}, moverrun.Address{Name: "silent"}, nil)
 		}
-		sleep(t.Context(), 2*time.Minute)
+		moverrun.Sleep(t.Context(), 2*time.Minute)
 
 		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Minute)
 		defer cancel()
 		var shown []time.Time
-		p.follow(ctx, &memory{wake: func() { shown = append(shown, time.Now()) }}, &corev1.Pod{}, nil)
+		followFigures(ctx, p, &memory{Wake: func() { shown = append(shown, time.Now()) }}, moverrun.Address{}, nil)
 		if len(shown) < 20 {
 			t.Errorf("its figures were shown %d times in 20 minutes", len(shown))
 		}

@@ -3,8 +3,7 @@
 //
 // A pass gathers facts, has the pure function decide turn them into a plan, and
 // acts. It never waits for a mover: figures and snapshots come from goroutines of
-// each Sync's own. Pod names are fixed, so the API server itself refuses a second
-// receiver while the first may still be running.
+// each Sync's own.
 package syncs
 
 import (
@@ -15,15 +14,13 @@ import (
 
 	snapshotv1 "github.com/kubernetes-csi/external-snapshotter/client/v8/apis/volumesnapshot/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	ctrl "sigs.k8s.io/controller-runtime/pkg/reconcile"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/controller/moverrun"
@@ -42,11 +39,8 @@ const (
 
 type reconciler struct {
 	*moverrun.Runtime
-	client   client.Client
 	reporter *reconcile.Reporter[v1alpha1.SyncStatus]
-	events   events.EventRecorder
-	metrics  *counters
-	memories memories
+	memories moverrun.Memories[known]
 	poller   *poller
 	turns    turns
 }
@@ -54,13 +48,10 @@ type reconciler struct {
 // Add registers the controller. The manager's cache must have the index
 // claims.ImportsByClaim, and needs only the Services that have v1alpha1.LabelSync.
 func Add(ctx context.Context, mgr manager.Manager, runtime *moverrun.Runtime) error {
-	r := &reconciler{
-		Runtime: runtime, client: mgr.GetClient(), events: mgr.GetEventRecorder("kubestow.io/manager"),
-		poller: newPoller(askStatus(runtime.Status)),
-	}
+	r := &reconciler{Runtime: runtime, poller: moverrun.NewPoller(pace, askStatus(runtime.Status))}
 	var errs [2]error
 	r.reporter, errs[0] = reconcile.NewReporter(mgr, &v1alpha1.Sync{}, "sync", gauges)
-	r.metrics, errs[1] = newCounters(&r.memories)
+	errs[1] = metrics.Registry.Register(collector{&r.memories})
 	index := func(name string, of ...side) error {
 		return mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.Sync{}, name, func(object client.Object) (names []string) {
 			for _, s := range of {
@@ -83,10 +74,7 @@ func Add(ctx context.Context, mgr manager.Manager, runtime *moverrun.Runtime) er
 		Watches(&corev1.Service{}, handler.EnqueueRequestsFromMapFunc(syncOf)).
 		Watches(&v1alpha1.Import{}, r.ByClaim(owners, func(o client.Object) string { return o.(*v1alpha1.Import).Spec.Target.ClaimName }), specChanged).
 		Watches(&v1alpha1.Sync{}, r.ByClaim(owners, func(o client.Object) string { return o.(*v1alpha1.Sync).Spec.Target.ClaimName }), specChanged).
-		WatchesRawSource(source.Func(func(ctx context.Context, q moverrun.Queue) error {
-			r.memories.start(ctx, func(key types.NamespacedName) { q.Add(ctrl.Request{NamespacedName: key}) })
-			return nil
-		})).
+		WatchesRawSource(&r.memories).
 		Complete(r)
 }
 
@@ -100,35 +88,34 @@ func syncOf(_ context.Context, object client.Object) []ctrl.Request {
 }
 
 // Reconcile makes one pass over a Sync.
-func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (result ctrl.Result, err error) {
-	p := &pass{reconciler: r, facts: facts{now: time.Now(), image: r.Image}}
-	if p.sync, err = moverrun.Find[v1alpha1.Sync](ctx, r.Cache, request.Namespace, request.Name); err != nil {
-		return result, err
-	}
+func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	var pods [len(sides)]*corev1.Pod
+	var errs [len(sides)]error
 	for _, s := range sides {
-		pod, err := moverrun.Find[corev1.Pod](ctx, r.Cache, request.Namespace, s.podName(request.Name))
-		if err != nil {
-			return result, err
-		}
-		if pod != nil && pod.Labels[moverpod.LabelKind] == kind {
-			p.ends[s].pod = pod
-		}
+		pods[s], errs[s] = r.FindPod(ctx, kind, request.Namespace, s.podName(request.Name))
 	}
-	if p.sync == nil || p.sync.DeletionTimestamp != nil {
-		r.memories.forget(request.NamespacedName)
+	sync, err := moverrun.Find[v1alpha1.Sync](ctx, r.Cache, request.Namespace, request.Name)
+	if err := errors.Join(err, errs[receiver], errs[sender]); err != nil {
+		return ctrl.Result{}, err
+	}
+	if sync == nil || sync.DeletionTimestamp != nil {
+		r.memories.Forget(request.NamespacedName)
 		// Not left to the garbage collector: an orphaned receiver would have no guard.
-		return result, errors.Join(r.remove(ctx, p.ends[receiver].pod), r.remove(ctx, p.ends[sender].pod))
+		return ctrl.Result{}, r.deletePods(ctx, pods)
 	}
 
-	p.memory = r.memories.of(p.sync)
-	switch err := p.run(ctx); {
+	p := &pass{reconciler: r, facts: facts{now: time.Now(), sync: sync, image: r.Image}, plan: &plan{}, memory: r.memories.Of(sync, knownFrom(sync))}
+	switch err := p.run(ctx, pods); {
 	case reconcile.IsStale(err):
-		// A watch is about to bring what this pass lacked.
-		return ctrl.Result{RequeueAfter: time.Second}, nil
+		return ctrl.Result{RequeueAfter: reconcile.StaleRetry}, nil
 	case err != nil:
-		p.outcome, p.running = reconcile.Of(err), false
+		p.outcome, p.running = moverrun.OutcomeOf(err), false
 	default:
 		p.follow()
 	}
 	return p.report(ctx)
+}
+
+func (r *reconciler) deletePods(ctx context.Context, pods [len(sides)]*corev1.Pod) error {
+	return errors.Join(r.DeletePod(ctx, pods[receiver]), r.DeletePod(ctx, pods[sender]))
 }

@@ -9,6 +9,7 @@ import (
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/controller/internal/mounts"
+	"kubestow.io/kubestow/internal/controller/moverrun"
 	"kubestow.io/kubestow/internal/kube/reconcile"
 	"kubestow.io/kubestow/internal/policy/moverpod"
 )
@@ -16,6 +17,7 @@ import (
 // side is one end of a Sync.
 type side int
 
+// The order is that of attempts.Record.Identities.
 const (
 	receiver side = iota
 	sender
@@ -62,15 +64,13 @@ type end struct {
 	claim *corev1.PersistentVolumeClaim
 	// imports have yet to fill the claim.
 	imports []string
-	// users are the claim's other pods, except those that a scheduling gate holds.
+	// users are the claim's other pods, except gated ones.
 	users []user
 	// app is what one of them declares, if hasApp.
 	app    moverpod.Application
 	hasApp bool
 
-	pod   *corev1.Pod
-	state moverpod.State
-	exit  moverpod.SyncEnd
+	pod *moverrun.Pod
 	// missteered is set for a pod that finds no node, and would now be steered otherwise.
 	missteered bool
 }
@@ -84,11 +84,6 @@ type user struct {
 func (u user) isSyncMover() bool { return u.Mover == kind }
 
 func (u user) writes(claim string) bool { return slices.Contains(u.Writable, claim) }
-
-// live reports whether the pod is, or may become, a running mover.
-func (e end) live() bool {
-	return e.pod != nil && e.pod.DeletionTimestamp == nil && !e.state.Ended()
-}
 
 // oneNode reports whether a claim can be mounted on only one node at a time.
 func oneNode(claim *corev1.PersistentVolumeClaim) bool {

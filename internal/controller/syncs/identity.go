@@ -7,12 +7,6 @@ import (
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
-// identity is that of a side's next pod. A receiver's first guess is the source's
-// application too, as that is who the copy is for.
-func (p *planner) identity(s side) moverpod.Identity {
-	return p.record.Identities[s].Next(p.ends[s].claim.UID, p.ends[sender].app, p.sync.Spec.Pod.SecurityContext, p.tenancy)
-}
-
 // ownerPolicy lets a receiver keep the files for itself where its user is the
 // copy's application, which in another cluster or namespace may differ from the source's.
 func (f *facts) ownerPolicy(i moverpod.Identity) moverapi.OwnerPolicy {
@@ -27,9 +21,9 @@ func (f *facts) ownerPolicy(i moverpod.Identity) moverapi.OwnerPolicy {
 }
 
 // remedy is for a side's failed pod.
-func (p *planner) remedy(s side) moverpod.Remedy {
-	e := p.ends[s]
-	denial, result := moverpod.DenialOf(e.pod, p.sync.Spec.Pod.SecurityContext, p.tenancy), e.exit.Result
+func (f *facts) remedy(s side) moverpod.Remedy {
+	pod := f.ends[s].pod
+	denial, result := moverpod.DenialOf(pod.Pod, f.sync.Spec.Pod.SecurityContext, f.tenancy), pod.State.SyncResult
 	denial.Source, denial.Target, denial.OwnersNotKept = result.Source, result.Target, result.Reason == moverapi.ReasonOwnersNotKept
 	if s == sender {
 		return denial.OfSender()
@@ -39,7 +33,7 @@ func (p *planner) remedy(s side) moverpod.Remedy {
 
 // blamesPeer reports whether a pod only repeats a failure that counts, or is remedied, on this Sync's other side.
 func (f *facts) blamesPeer(s side) bool {
-	switch moverapi.Reason(f.ends[s].state.Cause.Reason) {
+	switch moverapi.Reason(f.ends[s].pod.State.Cause.Reason) {
 	case moverapi.ReasonSourceUnreadable:
 		return isLocal(f.sync) && s == receiver
 	case moverapi.ReasonTargetUnwritable, moverapi.ReasonOwnersNotKept:
@@ -56,7 +50,7 @@ func (f *facts) outgrown(s side) bool {
 		label, labelled := e.pod.Annotations[annotationSELinux]
 		return labelled && e.hasApp && label != moverrun.Digest(e.app.SELinux)
 	}
-	ran := moverpod.IdentityOf(e.pod)
+	ran := moverpod.IdentityOf(e.pod.Pod)
 	return ran.LosesOwners() && !ran.NoRoot && f.tenancy.AdmitsRoot() && f.sync.Spec.Pod.SecurityContext == nil
 }
 

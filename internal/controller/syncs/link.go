@@ -13,6 +13,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -21,8 +22,8 @@ import (
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/controller/moverrun"
 	"kubestow.io/kubestow/internal/kube/reconcile"
-	"kubestow.io/kubestow/internal/policy/attempts"
 	"kubestow.io/kubestow/internal/policy/moverpod"
+	"kubestow.io/kubestow/internal/protocol/attempts"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 	"kubestow.io/kubestow/internal/protocol/peercert"
 )
@@ -63,13 +64,13 @@ func newSecret(sync *v1alpha1.Sync) (*corev1.Secret, error) {
 
 // ensureSecret writes the certificate of a claim-to-claim Sync when it is due, or may be missing.
 func (p *pass) ensureSecret(ctx context.Context) error {
-	launches := slices.ContainsFunc(p.steps[:], func(s step) bool { return s.launch })
-	if !isLocal(p.sync) || !launches && !slices.ContainsFunc(p.ends[:], end.live) {
+	launches := p.movers[receiver].Start || p.movers[sender].Start
+	if !isLocal(p.sync) || !launches && !p.ends[receiver].pod.Live() && !p.ends[sender].pod.Live() {
 		return nil
 	}
 	age := p.now.Sub(p.record.Issued.Time())
 	due := age >= renewAfter || age < -time.Hour
-	missed := slices.ContainsFunc(p.ends[:], func(e end) bool { return e.state.Cause.Reason == moverpod.ReasonSecretMissing })
+	missed := slices.ContainsFunc(p.ends[:], func(e end) bool { return e.pod != nil && e.pod.State.Cause.Reason == moverpod.ReasonSecretMissing })
 	if !due {
 		p.outcome = p.outcome.After(renewAfter - age)
 		if !launches && !missed {
@@ -80,11 +81,11 @@ func (p *pass) ensureSecret(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err = p.client.Create(ctx, secret); apierrors.IsAlreadyExists(err) {
+	if err = p.Client.Create(ctx, secret); apierrors.IsAlreadyExists(err) {
 		if !due {
 			return nil
 		}
-		err = p.client.Update(ctx, secret)
+		err = p.Client.Update(ctx, secret)
 	}
 	if err != nil {
 		return fmt.Errorf("writing Secret %s: %w", secret.Name, err)
@@ -105,7 +106,7 @@ func shapeService(service *corev1.Service, sync *v1alpha1.Sync) {
 		port.NodePort = service.Spec.Ports[0].NodePort
 	}
 	service.Spec.Ports = []corev1.ServicePort{port}
-	service.Spec.Selector = map[string]string{v1alpha1.LabelSync: sync.Name, labelSide: receiver.String()}
+	service.Spec.Selector = map[string]string{v1alpha1.LabelSync: sync.Name, moverpod.LabelSide: receiver.String()}
 
 	for key := range strings.SplitSeq(service.Annotations[annotationKeys], ",") {
 		delete(service.Annotations, key)
@@ -127,14 +128,14 @@ func (p *pass) ensureService(ctx context.Context) error {
 	if p.service != nil {
 		shaped := p.service.DeepCopy()
 		shapeService(shaped, p.sync)
-		if encode(shaped) == encode(p.service) {
+		if equality.Semantic.DeepEqual(shaped, p.service) {
 			return nil
 		}
-		return p.client.Update(ctx, shaped)
+		return p.Client.Update(ctx, shaped)
 	}
 	service := &corev1.Service{ObjectMeta: ownedBy(p.sync, namePrefix+p.sync.Name)}
 	shapeService(service, p.sync)
-	err := p.client.Create(ctx, service)
+	err := p.Client.Create(ctx, service)
 	if err == nil {
 		p.service = service
 		return nil

@@ -43,5 +43,5 @@ func (e end) misplaced() bool {
 	if !anchored {
 		return e.missteered || pinned != "" && e.pod.Spec.NodeName == ""
 	}
-	return cmp.Or(e.pod.Spec.NodeName, pinned) != anchor.node && (!anchor.isSyncMover() || e.state.Phase != moverpod.Running)
+	return cmp.Or(e.pod.Spec.NodeName, pinned) != anchor.node && (!anchor.isSyncMover() || !e.pod.Is(moverpod.Running))
 }

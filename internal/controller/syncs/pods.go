@@ -16,19 +16,11 @@ import (
 )
 
 const (
-	// labelClaim is the UID of the claim that a pod or a snapshot was made for.
-	labelClaim = moverpod.KeyPrefix + "claim-uid"
-	labelSide  = moverpod.KeyPrefix + "side"
-
-	annotationAttempt = moverpod.KeyPrefix + "attempt"
-	annotationManual  = moverpod.KeyPrefix + "manual"
-	annotationNode    = moverpod.KeyPrefix + "node"
-	annotationImage   = moverpod.KeyPrefix + "image"
+	annotationManual = moverpod.KeyPrefix + "manual"
+	annotationNode   = moverpod.KeyPrefix + "node"
+	annotationImage  = moverpod.KeyPrefix + "image"
 	// annotationSELinux is a digest of what a sender took from its application.
 	annotationSELinux = moverpod.KeyPrefix + "selinux"
-	// These two are digests of what a pod was made from: see outdated.
-	annotationSpec     = moverpod.KeyPrefix + "spec"
-	annotationSettings = moverpod.KeyPrefix + "settings"
 
 	// awaitBarrier is how long the receiver of a manual pass waits to be snapshotted.
 	awaitBarrier = 2 * time.Minute
@@ -89,12 +81,13 @@ func (f *facts) secretName() string {
 	return ownSecretName(f.sync)
 }
 
-// pod builds a side's mover. The Profile is yet to be applied.
-func (f *facts) pod(s side, r record, launch step, managerCert string) *corev1.Pod {
-	claim, node := f.ends[s].claim, launch.node
+// pod builds a side's mover. approved is the record's resume token.
+func (f *facts) pod(s side, identity moverpod.Identity, approved, managerCert string) *corev1.Pod {
+	anchor, _ := f.ends[s].anchor()
+	claim, node := f.ends[s].claim, anchor.node
 	mover := moverpod.SyncMover{
 		Name: s.podName(f.sync.Name), Owner: f.sync, Image: f.image, Claim: claim, SecretName: f.secretName(), Node: node,
-		Identity: launch.identity, Tenancy: f.tenancy, SELinux: f.ends[s].app.SELinux,
+		Identity: identity, Tenancy: f.tenancy, SELinux: f.ends[s].app.SELinux,
 	}
 	var pod *corev1.Pod
 	if s == sender {
@@ -104,12 +97,9 @@ func (f *facts) pod(s side, r record, launch step, managerCert string) *corev1.P
 		pod.Annotations[annotationSELinux] = moverrun.Digest(mover.SELinux)
 	} else {
 		spec := f.receiverSpec()
-		spec.ManagerCert, spec.Deletion.Resume, spec.Owners = managerCert, r.Approved, f.ownerPolicy(launch.identity)
+		spec.ManagerCert, spec.Deletion.Resume, spec.Owners = managerCert, approved, f.ownerPolicy(identity)
 		pod = mover.Receiver(spec)
 	}
-	pod.Labels[labelClaim], pod.Labels[labelSide] = string(claim.UID), s.String()
-	pod.Annotations[annotationAttempt] = strconv.Itoa(int(r.of(s).Attempts))
-	pod.Annotations[annotationSpec], pod.Annotations[annotationSettings] = f.digests(s)
 	pod.Annotations[annotationImage] = f.image.Name
 	if node != "" {
 		pod.Annotations[annotationNode] = node
@@ -120,35 +110,20 @@ func (f *facts) pod(s side, r record, launch step, managerCert string) *corev1.P
 	return pod
 }
 
-func (f *facts) digests(s side) (spec, settings string) {
+// digests are zero if the side can have no pod.
+func (f *facts) digests(s side) moverrun.Digests {
+	claim := f.ends[s].claim
+	if claim == nil || f.profile == nil {
+		return moverrun.Digests{}
+	}
 	args := f.receiverSpec().Args()
 	if s == sender {
 		args = f.senderSpec().Args()
 	}
-	return moverrun.Digest(args, f.ends[s].claim.UID, f.secretName(), f.sync.Spec.Pod, f.sync.Spec.Trigger.Manual),
-		moverrun.Digest(f.profile.Mover, f.profile.Scheduling.SchedulerName, f.profile.Scheduling.Pods, f.image)
-}
-
-// outdated reports whether a side's pod should give way to a new one. A new image
-// waits for its turn, and new defaults in the Profile are no reason to stop a
-// transfer, but either may be the cure for a pod that cannot start.
-func (f *facts) outdated(s side) bool {
-	e := f.ends[s]
-	if e.claim == nil || f.profile == nil || !metav1.IsControlledBy(e.pod, f.sync) {
-		return true
+	return moverrun.Digests{
+		Spec:     moverrun.Digest(args, claim.UID, f.secretName(), f.sync.Spec.Pod, f.sync.Spec.Trigger.Manual),
+		Settings: moverrun.Digest(f.profile.Mover, f.profile.Scheduling.SchedulerName, f.profile.Scheduling.Pods, f.image),
 	}
-	spec, settings := f.digests(s)
-	return e.pod.Annotations[annotationSpec] != spec || e.live() && f.outgrown(s) ||
-		e.state.Phase == moverpod.Stuck && e.state.Cause.Reason != moverpod.ReasonNodeLost && e.pod.Annotations[annotationSettings] != settings
-}
-
-// attemptOf is zero for the pod of an earlier Sync of the same name.
-func attemptOf(sync *v1alpha1.Sync, pod *corev1.Pod) int32 {
-	attempt, err := strconv.ParseUint(pod.Annotations[annotationAttempt], 10, 30)
-	if err != nil || !metav1.IsControlledBy(pod, sync) {
-		return 0
-	}
-	return int32(attempt)
 }
 
 // ownedBy is the metadata of what is made for a Sync and goes with it.

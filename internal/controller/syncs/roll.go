@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"kubestow.io/kubestow/internal/controller/moverrun"
 	"kubestow.io/kubestow/internal/kube/reconcile"
 	"kubestow.io/kubestow/internal/policy/moverpod"
 )
@@ -15,7 +16,7 @@ import (
 const (
 	// rollsAtOnce bounds the Syncs that change image together, and so the copies that fall behind if the new one cannot start.
 	rollsAtOnce = 4
-	// longestTurn keeps Syncs whose new pods cannot start from holding up the rest for ever.
+	// longestTurn keeps Syncs whose new pods cannot start from delaying the rest for ever.
 	longestTurn = 5 * time.Minute
 )
 
@@ -48,7 +49,7 @@ func (t *turns) leave(uid types.UID) {
 
 // isOld reports whether the side has a mover of another image than the manager's.
 func (f *facts) isOld(s side) bool {
-	return f.ends[s].live() && f.ends[s].pod.Annotations[annotationImage] != f.image.Name
+	return f.ends[s].pod.Live() && f.ends[s].pod.Annotations[annotationImage] != f.image.Name
 }
 
 func (f *facts) awaitsTurn() bool { return slices.ContainsFunc(sides[:], f.isOld) }
@@ -61,7 +62,7 @@ func (f *facts) rolls(s side) bool {
 
 // hasRolled reports whether the Sync has no more use for a turn: its new movers run, or none is to.
 func (p *pass) hasRolled() bool {
-	stuck := slices.ContainsFunc(p.ends[:], func(e end) bool { return e.state.Phase == moverpod.Stuck })
-	idle := p.outcome.State == reconcile.StateStalled || p.outcome.Reason != reasonStarting && !stuck
+	stuck := slices.ContainsFunc(p.ends[:], func(e end) bool { return e.pod.Is(moverpod.Stuck) })
+	idle := p.outcome.State == reconcile.StateStalled || p.outcome.Reason != moverrun.ReasonStarting && !stuck
 	return !p.awaitsTurn() && idle
 }

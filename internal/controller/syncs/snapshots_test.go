@@ -8,12 +8,11 @@ import (
 	"time"
 
 	snapshotv1 "github.com/kubernetes-csi/external-snapshotter/client/v8/apis/volumesnapshot/v1"
-	"github.com/prometheus/client_golang/prometheus"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/controller/moverrun"
 	"kubestow.io/kubestow/internal/kube/reconcile"
 )
 
@@ -43,7 +42,7 @@ func TestSnapshottedCondition(t *testing.T) {
 	}{
 		"no manual trigger":            {want: reasonTaken},
 		"the pass has its snapshot":    {s: snapshotter{manual: "a", manualOver: true}, want: reasonTaken},
-		"its receiver is about to end": {s: snapshotter{manual: "a", receiver: &corev1.Pod{}}, want: reasonTaken},
+		"its receiver is about to end": {s: snapshotter{manual: "a", receiver: moverrun.Address{UID: "receiver"}}, want: reasonTaken},
 		"the next pass has yet to end": {s: snapshotter{manual: "b"}, want: reasonNoneYet},
 		"the next pass got none":       {s: snapshotter{manual: "b", manualOver: true}, want: reasonMissed},
 		"its try failed":               {s: snapshotter{manual: "b", manualOver: true}, before: failed, want: "CutTimedOut"},
@@ -65,12 +64,11 @@ func TestSnapshottedCondition(t *testing.T) {
 					}
 				}
 				s := c.s
-				s.live, s.sync, s.memory = lister, &v1alpha1.Sync{}, &memory{wake: func() {}, snapshots: c.before}
-				s.results = prometheus.NewCounterVec(prometheus.CounterOpts{Name: "results"}, []string{"result"})
+				s.live, s.sync, s.memory = lister, &v1alpha1.Sync{}, &memory{Wake: func() {}, Known: known{snapshots: c.before}}
 				ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 				defer cancel()
 				s.run(ctx)
-				if got := s.memory.snapshots; got.reason != c.want {
+				if got := s.memory.Known.snapshots; got.reason != c.want {
 					t.Errorf("got %s (%s), want %s", got.reason, got.message, c.want)
 				}
 			})

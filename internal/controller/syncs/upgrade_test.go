@@ -10,6 +10,7 @@ import (
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/controller/moverrun"
+	"kubestow.io/kubestow/internal/protocol/claimmark"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
@@ -22,9 +23,9 @@ func TestResumeAnswersOnlyTheGuardThatIsShown(t *testing.T) {
 		p := decide(f, r)
 		r, f.ends[receiver].claim.Annotations = p.record, map[string]string{}
 		if p.promoted != "" {
-			f.ends[receiver].claim.Annotations[annotationPromoted] = p.promoted
+			f.ends[receiver].claim.Annotations[claimmark.PromotionKey] = p.promoted
 		}
-		spec, err := moverapi.ParseReceiverArgs(f.pod(receiver, r, step{}, "").Spec.Containers[0].Args)
+		spec, err := moverapi.ParseReceiverArgs(f.pod(receiver, guess("to"), r.Approved, "").Spec.Containers[0].Args)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -42,7 +43,7 @@ func TestResumeAnswersOnlyTheGuardThatIsShown(t *testing.T) {
 	// This is how the first release records a trip.
 	f.sync.Annotations[v1alpha1.AnnotationAttempts] = fmt.Sprintf(`{"version":1,"uid":"s","sender":{"generation":1,"since":1,"attempts":1},"receiver":{"generation":1,"since":1,"attempts":1},`+
 		`"guard":{"reason":"TooManyDeletions","message":"30 files","resume":%q},"prepared":"to"}`, moverrun.Digest("in advance"))
-	r = recordOf(f.sync, f.now)
+	r, _ = f.readRecord()
 	expect("in advance", "TooManyDeletions", "")
 
 	use(f, receiver, "a", true, true)
@@ -56,13 +57,13 @@ func TestResumeAnswersOnlyTheGuardThatIsShown(t *testing.T) {
 
 func TestRecordsOfAnotherVersionAreRefused(t *testing.T) {
 	f, _ := healthy()
-	f.ends[receiver].claim.Annotations = map[string]string{annotationPromoted: `{"version":2}`}
-	if err := f.checkVersions(); err == nil || !strings.Contains(err.Error(), "on claim to") {
+	f.ends[receiver].claim.Annotations = map[string]string{claimmark.PromotionKey: `{"version":2}`}
+	if _, err := f.readRecord(); err == nil || !strings.Contains(err.Error(), "on claim to") {
 		t.Errorf("a promotion gave %v", err)
 	}
 	f, _ = healthy()
 	f.sync.Annotations = map[string]string{v1alpha1.AnnotationAttempts: `{"version":2}`}
-	if f.checkVersions() == nil {
+	if _, err := f.readRecord(); err == nil {
 		t.Error("a Sync's own record was taken")
 	}
 }
@@ -71,7 +72,7 @@ func TestRecordsOfAnotherVersionAreRefused(t *testing.T) {
 func TestDefaultReceiverKeepsTheReleasedDigest(t *testing.T) {
 	f, _ := healthy()
 	want := moverrun.Digest([]string{"receive", "--", ""}, "to", f.secretName(), v1alpha1.PodSettings{}, "")
-	if got, _ := f.digests(receiver); got != want {
+	if got := f.digests(receiver); got.Spec != want {
 		t.Errorf("the arguments are %q", f.receiverSpec().Args())
 	}
 }

@@ -27,7 +27,7 @@ type Reporter[S any] struct {
 	status   client.SubResourceWriter
 	events   events.EventRecorder
 	outcomes *prometheus.CounterVec
-	census   *census
+	collector   *collector
 	gauges   []Gauge[S]
 	// descs are those of gauges.
 	descs []*prometheus.Desc
@@ -39,7 +39,7 @@ func NewReporter[S any](mgr manager.Manager, empty client.Object, nameLabel stri
 	if err != nil {
 		return nil, err
 	}
-	r := &Reporter[S]{status: mgr.GetClient().Status(), events: mgr.GetEventRecorder("kubestow.io/manager"), gauges: gauges}
+	r := &Reporter[S]{status: mgr.GetClient().Status(), events: NewRecorder(mgr), gauges: gauges}
 	r.outcomes = prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name:        "kubestow_reconcile_outcomes_total",
 		Help:        "Passes over an object, by its kind, the state that they found and the reason.",
@@ -48,7 +48,7 @@ func NewReporter[S any](mgr manager.Manager, empty client.Object, nameLabel stri
 	for _, g := range gauges {
 		r.descs = append(r.descs, prometheus.NewDesc(g.Name, g.Help, []string{"namespace", nameLabel}, nil))
 	}
-	r.census = newCensus(gvk.Kind, func(ctx context.Context, key types.NamespacedName) types.UID {
+	r.collector = newCollector(gvk.Kind, func(ctx context.Context, key types.NamespacedName) types.UID {
 		object := empty.DeepCopyObject().(client.Object)
 		if mgr.GetCache().Get(ctx, key, object, client.UnsafeDisableDeepCopy) != nil {
 			return ""
@@ -57,7 +57,7 @@ func NewReporter[S any](mgr manager.Manager, empty client.Object, nameLabel stri
 	})
 	// Like a controller, this runs only in the leader.
 	follow := manager.RunnableFunc(func(ctx context.Context) error { return r.follow(ctx, mgr.GetCache(), empty) })
-	if err := errors.Join(metrics.Registry.Register(r.outcomes), metrics.Registry.Register(r.census), mgr.Add(follow)); err != nil {
+	if err := errors.Join(metrics.Registry.Register(r.outcomes), metrics.Registry.Register(r.collector), mgr.Add(follow)); err != nil {
 		return nil, fmt.Errorf("registering the metrics of %s: %w", gvk.Kind, err)
 	}
 	return r, nil
@@ -71,11 +71,11 @@ func (r *Reporter[S]) follow(ctx context.Context, informers cache.Informers, emp
 	}
 	_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{DeleteFunc: func(object any) {
 		if name, err := toolscache.DeletionHandlingObjectToName(object); err == nil {
-			r.census.prune(ctx, name.AsNamespacedName())
+			r.collector.prune(ctx, name.AsNamespacedName())
 		}
 	}})
 	if err == nil {
-		r.census.lead(ctx)
+		r.collector.lead(ctx)
 	}
 	return err
 }
@@ -88,7 +88,7 @@ func (r *Reporter[S]) count(ctx context.Context, object client.Object, observed 
 			e.figures = append(e.figures, figure{r.descs[i], value})
 		}
 	}
-	r.census.record(ctx, client.ObjectKeyFromObject(object), e)
+	r.collector.record(ctx, client.ObjectKeyFromObject(object), e)
 }
 
 // Status is a pointer to a status that embeds v1alpha1.ReconcileStatus.

@@ -12,7 +12,7 @@ import (
 	"kubestow.io/kubestow/api/v1alpha1"
 )
 
-// The API server refuses an event with a longer note. Conditions may hold more, but nobody reads that far.
+// The API server refuses an event with a longer note. Conditions may have more, but nobody reads that far.
 const (
 	maxEventBytes     = 1024
 	maxConditionBytes = 4096
@@ -46,8 +46,8 @@ func Summarize(stored v1alpha1.ReconcileStatus, generation int64, outcome Outcom
 			ObservedGeneration: generation, LastTransitionTime: metav1.NewTime(now),
 		})
 	}
-	setWhile := func(conditionType string, holds bool) {
-		if holds {
+	setWhile := func(conditionType string, applies bool) {
+		if applies {
 			set(conditionType, metav1.ConditionTrue)
 		} else {
 			meta.RemoveStatusCondition(&conditions, conditionType)
@@ -83,4 +83,12 @@ func truncate(text string, limit int) string {
 		text = text[:limit-len(ellipsis)] + ellipsis
 	}
 	return strings.ToValidUTF8(text, "")
+}
+
+// WholeSeconds is what a status keeps of a time, which would otherwise differ at every pass. It is nil for zero.
+func WholeSeconds(t time.Time) *metav1.Time {
+	if t.IsZero() {
+		return nil
+	}
+	return new(metav1.NewTime(t.Truncate(time.Second)))
 }

@@ -19,7 +19,7 @@ import (
 	"kubestow.io/kubestow/internal/policy/moverpod"
 )
 
-// A Namespace is all that it holds of these kinds.
+// A Namespace is all that it has of these kinds.
 type Namespace struct {
 	Claims       []corev1.PersistentVolumeClaim
 	Pods         []corev1.Pod

@@ -30,7 +30,7 @@ type Cluster struct {
 // can, and not nodes, so that an autoscaler can add one that fits.
 type Steering struct {
 	NodeSelector map[string]string
-	// Required has terms of which one must hold, unless there are none.
+	// Required has terms of which one must match, unless there are none.
 	Required    []corev1.NodeSelectorTerm
 	Preferred   []corev1.PreferredSchedulingTerm
 	Tolerations []corev1.Toleration
@@ -80,7 +80,7 @@ func (c *Consumer) reachOf(claim string, cluster Cluster) *corev1.NodeSelector {
 }
 
 // candidates divides the nodes that the consumer selects and tolerates by whether
-// they could hold it if they were empty. The others are given by hostname.
+// it would fit on them if they were empty. The others are given by hostname.
 func (c *Consumer) candidates(nodes []*corev1.Node) (eligible []*corev1.Node, tooSmall []string) {
 	selector := nodeaffinity.GetRequiredNodeAffinity(c.pod)
 	requests := resourcehelper.PodRequests(c.pod, resourcehelper.PodResourcesOptions{})
@@ -196,7 +196,7 @@ func (s *Steering) requireLabel(key string, operator corev1.NodeSelectorOperator
 	}
 }
 
-// require adds a selector that must hold too. It may be nil.
+// require adds a selector that must match too. It may be nil.
 func (s *Steering) require(selector *corev1.NodeSelector) {
 	if selector == nil {
 		return

@@ -2,70 +2,31 @@
 package claims
 
 import (
-	"encoding/json"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/policy/attempts"
+	"kubestow.io/kubestow/internal/protocol/claimmark"
 )
 
 // ImportsByClaim is the field by which to list a claim's Imports. The manager's
 // cache has it as an index, and the API server as a field selector.
 const ImportsByClaim = "spec.target.claimName"
 
-const (
-	// completionPrefix and an Import's name make the annotation of a claim that it filled.
-	completionPrefix  = "imports.kubestow.io/"
-	completionVersion = 1
-)
-
-// Completion says that an Import filled a claim. It goes by the Import's name, so
-// it also holds for one that was edited or created again.
-type Completion struct {
-	Version int `json:"version"`
-	// ClaimUID keeps a claim that was made from this one's manifest from counting as filled.
-	ClaimUID      types.UID   `json:"claimUID"`
-	Path          string      `json:"path,omitempty"`
-	Time          metav1.Time `json:"time"`
-	Bytes         int64       `json:"bytes"`
-	Files         int64       `json:"files"`
-	ContentDigest string      `json:"contentDigest,omitempty"`
-}
-
-// Annotation gives the key and the value that record c for the named Import.
-func (c Completion) Annotation(importName string) (key, value string) {
-	c.Version = completionVersion
-	// Strings, numbers and times always marshal.
-	text, _ := json.Marshal(c)
-	return completionPrefix + importName, string(text)
-}
-
 // CompletionOf reports whether the named Import has filled the claim, which may be nil.
-func CompletionOf(claim *corev1.PersistentVolumeClaim, importName string) (Completion, bool) {
-	var c Completion
-	if claim == nil || json.Unmarshal([]byte(claim.Annotations[completionPrefix+importName]), &c) != nil ||
-		c.Version != completionVersion || c.ClaimUID != claim.UID {
-		return Completion{}, false
-	}
-	return c, true
-}
-
-// CheckCompletion refuses a completion that another release wrote. The claim may be nil.
-func CheckCompletion(claim *corev1.PersistentVolumeClaim, importName string) error {
-	if claim == nil {
-		return nil
-	}
-	return attempts.CheckVersion(claim.Annotations, completionPrefix+importName, completionVersion)
+func CompletionOf(claim *corev1.PersistentVolumeClaim, importName string) (claimmark.Completion, bool) {
+	// A completion of another release is none that this one can vouch for.
+	c, filled, _ := claimmark.ReadCompletion(claim, importName)
+	return c, filled
 }
 
 // Doubtful reports a completion that is unreadable or another claim's,
-// as after a restore from a backup. The volume may then hold an application's data.
+// as after a restore from a backup. The volume may then contain an application's data.
 func Doubtful(claim *corev1.PersistentVolumeClaim, importName string) bool {
-	_, present := claim.Annotations[completionPrefix+importName]
+	_, present := claim.Annotations[claimmark.CompletionKey(importName)]
 	_, finished := CompletionOf(claim, importName)
 	return present && !finished
 }
@@ -100,4 +61,18 @@ func OfPod(pod *corev1.Pod) []string {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// Writable reports whether a mover may write to a claim: it is neither read-only nor a Dataset's.
+func Writable(claim *corev1.PersistentVolumeClaim) bool {
+	writes := func(mode corev1.PersistentVolumeAccessMode) bool { return mode != corev1.ReadOnlyMany }
+	isDataset := func(owner metav1.OwnerReference) bool {
+		return owner.Kind == "Dataset" && strings.HasPrefix(owner.APIVersion, v1alpha1.KeyPrefix)
+	}
+	return slices.ContainsFunc(claim.Spec.AccessModes, writes) && !slices.ContainsFunc(claim.OwnerReferences, isDataset)
+}
+
+// IsBlock reports whether a claim is a raw device.
+func IsBlock(claim *corev1.PersistentVolumeClaim) bool {
+	return claim.Spec.VolumeMode != nil && *claim.Spec.VolumeMode == corev1.PersistentVolumeBlock
 }

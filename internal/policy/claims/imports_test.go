@@ -8,11 +8,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/protocol/claimmark"
 )
 
 func TestUnfinished(t *testing.T) {
-	claim := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{UID: "this", Annotations: map[string]string{completionPrefix + "garbled": "yes"}}}
-	for name, c := range map[string]Completion{"done": {ClaimUID: "this"}, "restored": {ClaimUID: "the original"}} {
+	claim := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{UID: "this", Annotations: map[string]string{claimmark.CompletionKey("garbled"): "yes"}}}
+	for name, c := range map[string]claimmark.Completion{"done": {ClaimUID: "this"}, "restored": {ClaimUID: "the original"}} {
 		key, value := c.Annotation(name)
 		claim.Annotations[key] = value
 	}

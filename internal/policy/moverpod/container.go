@@ -48,7 +48,7 @@ type Volumes struct {
 	Credentials string
 }
 
-// CredentialsVolume holds a source's Secret.
+// CredentialsVolume has a source's Secret.
 func CredentialsVolume(name, secret string) corev1.Volume {
 	return corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: secret}}}
 }
@@ -61,7 +61,7 @@ func ImportContainer(name string, image Image, spec moverapi.ImportSpec, volumes
 		Name: name, Image: image.Name, ImagePullPolicy: image.PullPolicy, Command: []string{"stow-mover"},
 		VolumeMounts:           []corev1.VolumeMount{{Name: volumes.Target, MountPath: targetDir}},
 		TerminationMessagePath: corev1.TerminationMessagePathDefault,
-		// Not the log: only the result is sure to hold no secret.
+		// Not the log: only the result is sure to contain no secret.
 		TerminationMessagePolicy: corev1.TerminationMessageReadFile,
 		SecurityContext: &corev1.SecurityContext{
 			AllowPrivilegeEscalation: new(false),

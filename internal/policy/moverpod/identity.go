@@ -2,7 +2,6 @@ package moverpod
 
 import (
 	"cmp"
-	"encoding/json"
 	"math"
 	"slices"
 	"time"
@@ -10,54 +9,37 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"kubestow.io/kubestow/internal/protocol/attempts"
 )
 
 // emptyFor is how long a volume that was seen empty counts as such. It allows for a node's clock.
 const emptyFor = 5 * time.Minute
 
-// AnnotationIdentity holds an Identity: on a mover pod its own, and on an Import that of its next mover.
+// AnnotationIdentity has an Identity: on a mover pod its own, and on an Import that of its next mover.
 const AnnotationIdentity = KeyPrefix + "identity"
 
 // Identity is who a mover runs as. The manager cannot look into a volume, so the
 // first is a guess, and a mover that is denied says whose files it found: see
 // Denial. The volume has the truth, so losing an Identity only costs a few starts.
-type Identity struct {
-	// Claim is the one that it was chosen for.
-	Claim types.UID `json:"claim"`
-	// User is never root. With Root, it is the second best.
-	User   int64   `json:"user"`
-	Group  int64   `json:"group"`
-	Groups []int64 `json:"groups,omitempty"`
-	// FromSource says that User is no guess, but the owner of the files to copy.
-	FromSource bool `json:"fromSource,omitempty"`
-	Root       bool `json:"root,omitempty"`
-	// Lossy says that User cannot give the copies their owners.
-	Lossy bool `json:"lossy,omitempty"`
+type Identity attempts.Identity
 
-	// Open gives the pod Group as its fsGroup, as the last mover found the volume empty.
-	Open bool `json:"open,omitempty"`
-	// Seen is when that mover ended, in seconds since 1970.
-	Seen int64 `json:"seen,omitempty"`
-	// NoRoot says that root was refused, or did not help.
-	NoRoot bool `json:"noRoot,omitempty"`
-	// Changes counts the identities that were tried in a row before this one.
-	Changes int `json:"changes,omitempty"`
+// ReadIdentity reads AnnotationIdentity. The result is zero if there is none, and
+// the error says that another release wrote it.
+func ReadIdentity(object metav1.Object) (Identity, error) {
+	stored, _, err := attempts.IdentityCodec.Read(object.GetAnnotations(), AnnotationIdentity)
+	return Identity(stored), err
 }
 
-// IdentityOf reads AnnotationIdentity. The result is zero if there is none.
-func IdentityOf(object metav1.Object) (i Identity) {
-	if json.Unmarshal([]byte(object.GetAnnotations()[AnnotationIdentity]), &i) != nil {
-		return Identity{}
-	}
+// IdentityOf returns that of a mover pod, or zero if it is not known.
+func IdentityOf(pod *corev1.Pod) Identity {
+	// A pod's is never written again, so one of another release is safe to pass over.
+	i, _ := ReadIdentity(pod)
 	return i
 }
 
 // Encode gives the value of AnnotationIdentity.
-func (i Identity) Encode() string {
-	// Strings and numbers always marshal.
-	text, _ := json.Marshal(i)
-	return string(text)
-}
+func (i Identity) Encode() string { return attempts.IdentityCodec.Encode(attempts.Identity(i)) }
 
 // Next returns the identity of a new pod, from the one that was stored for it.
 // If that is none of this claim's, it is the application's. own is as in Denial.
@@ -76,7 +58,7 @@ func (i Identity) Next(claim types.UID, app Application, own *corev1.PodSecurity
 	return i
 }
 
-// Lasting is what to store once a pod has this identity. The rest held only for
+// Lasting is what to store once a pod has this identity. The rest was true only for
 // the volume as it was just seen, so a later pod finds it out again.
 func (i Identity) Lasting() Identity {
 	i.Lossy, i.Open, i.Seen, i.NoRoot, i.Changes = false, false, 0, false, 0

@@ -15,6 +15,10 @@ const (
 	// LabelKind is on every mover pod, and gives the kind of its owner. The
 	// manager caches, creates and deletes only pods that have it.
 	LabelKind = KeyPrefix + "kind"
+	// LabelClaim is the UID of the claim that a pod or a snapshot was made for.
+	LabelClaim = KeyPrefix + "claim-uid"
+	// LabelSide tells apart the movers of an owner that has several.
+	LabelSide = KeyPrefix + "side"
 )
 
 // Importer describes a pod that imports into a claim.
@@ -32,7 +36,7 @@ type Importer struct {
 	// Block is set for a claim whose volumeMode is Block.
 	Block    bool
 	Settings v1alpha1.PodSettings
-	// Identity is from Identity.Next. Leave it zero only if the volume holds no file of a user's.
+	// Identity is from Identity.Next. Leave it zero only if the volume contains no file of a user's.
 	Identity Identity
 	Tenancy  Tenancy
 }

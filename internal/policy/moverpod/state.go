@@ -2,6 +2,7 @@ package moverpod
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -11,7 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"kubestow.io/kubestow/internal/policy/attempts"
+	"kubestow.io/kubestow/internal/protocol/attempts"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
@@ -41,20 +42,34 @@ const (
 	ReasonMountFailed   = "MountFailed"
 	ReasonCannotStart   = "CannotStart"
 	ReasonNodeLost      = "NodeLost"
+	// ReasonCopyDamaged is an agent's verdict on what a Dataset's mover wrote.
+	ReasonCopyDamaged = "CopyDamaged"
 )
 
 // State is what a pod's status says.
 type State struct {
 	Phase Phase
 	// Cause is set for Stuck and Failed. Its reason is one of a fixed set, and
-	// its message holds no query string.
+	// its message has no query string.
 	Cause attempts.Failure
 	// Result is set for Succeeded, and for a mover that reported its own failure.
 	Result moverapi.Result
+	// SyncResult is the same, as a sender or a receiver means it.
+	SyncResult moverapi.SyncResult
+	// Started and Finished are set once the mover has ended, by the node's clock.
+	Started, Finished time.Time
 }
 
 // Ended reports whether the mover is known to have stopped.
 func (s State) Ended() bool { return s.Phase == Succeeded || s.Phase == Failed }
+
+// Ran is how long a mover that has ended ran, or zero if that is not known.
+func (s State) Ran() time.Duration {
+	if s.Started.IsZero() {
+		return 0
+	}
+	return s.Finished.Sub(s.Started)
+}
 
 func because(phase Phase, reason, format string, args ...any) State {
 	return State{Phase: phase, Cause: attempts.Failure{Reason: reason, Message: Redact(fmt.Sprintf(format, args...))}}
@@ -67,7 +82,13 @@ func StateOf(pod *corev1.Pod) State {
 		mover = pod.Status.ContainerStatuses[i].State
 	}
 	if mover.Terminated != nil || pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded {
-		return ended(pod, mover.Terminated)
+		state := ended(pod, mover.Terminated)
+		if end := mover.Terminated; end != nil {
+			// The cause has already explained a missing result.
+			state.SyncResult, _ = moverapi.ParseSyncResult(end.Message)
+			state.Started, state.Finished = end.StartedAt.Time, end.FinishedAt.Time
+		}
+		return state
 	}
 	// Only the node controller takes readiness from a pod whose containers have it.
 	ready, containers := condition(pod, corev1.PodReady), condition(pod, corev1.ContainersReady)
@@ -99,12 +120,17 @@ var moverReasons = []moverapi.Reason{
 	moverapi.ReasonBadArchive, moverapi.ReasonBadKey, moverapi.ReasonInterrupted, moverapi.ReasonInternal,
 }
 
+var syncReasons = []moverapi.Reason{
+	moverapi.ReasonSourceUnreadable, moverapi.ReasonRsyncUnusable, moverapi.ReasonIncompatiblePeer, moverapi.ReasonTransferFailed,
+	moverapi.ReasonOwnersNotKept, moverapi.ReasonBadState, moverapi.ReasonTooManyDeletions, moverapi.ReasonSourceEmpty, moverapi.ReasonSourceSwapped,
+}
+
 // KnownReason returns reason if it is one that this package gives, and else
 // ReasonPodFailed. Reasons become labels of metrics, and tenants can write them.
 func KnownReason(reason string) string {
-	if slices.Contains(moverReasons, moverapi.Reason(reason)) || slices.Contains([]string{
+	if slices.Contains(moverReasons, moverapi.Reason(reason)) || slices.Contains(syncReasons, moverapi.Reason(reason)) || slices.Contains([]string{
 		ReasonOOMKilled, ReasonEvicted, ReasonPodRefused, ReasonUnschedulable, ReasonImagePull,
-		ReasonSecretMissing, ReasonMountFailed, ReasonCannotStart, ReasonNodeLost,
+		ReasonSecretMissing, ReasonMountFailed, ReasonCannotStart, ReasonNodeLost, ReasonCopyDamaged,
 	}, reason) {
 		return reason
 	}
@@ -117,8 +143,11 @@ func ended(pod *corev1.Pod, end *corev1.ContainerStateTerminated) State {
 	disruption := condition(pod, corev1.DisruptionTarget)
 	switch {
 	case err == nil && result.Succeeded:
-		// The result is written last, so it holds even if a kill followed.
+		// The result is written last, so it stands even if a kill followed.
 		return State{Phase: Succeeded, Result: result}
+	case err == nil && slices.Contains(syncReasons, result.Reason):
+		// An eviction that follows must not hide a guard that has tripped.
+		return because(Failed, string(result.Reason), "%s", result.Message)
 	case exit.Reason == "OOMKilled":
 		return because(Failed, ReasonOOMKilled, "the mover ran out of memory; raise spec.pod.resources.limits.memory")
 	case pod.Status.Reason == "Evicted":
@@ -165,10 +194,11 @@ func obstacle(pod *corev1.Pod, reason, message string) State {
 // Refusal reports whether an error from creating a pod is admission's verdict on
 // it, as from Pod Security or a quota, and not a passing fault.
 func Refusal(err error) (attempts.Failure, bool) {
-	if !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err) {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok || !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err) {
 		return attempts.Failure{}, false
 	}
-	return because(Failed, ReasonPodRefused, "%v", err).Cause, true
+	return because(Failed, ReasonPodRefused, "%v", status).Cause, true
 }
 
 var (

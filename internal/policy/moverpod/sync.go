@@ -26,7 +26,7 @@ type SyncMover struct {
 	Owner *v1alpha1.Sync
 	Image Image
 	Claim *corev1.PersistentVolumeClaim
-	// SecretName holds the certificates.
+	// SecretName is the Secret with the certificates.
 	SecretName string
 	// Node, if set, is the only one that the scheduler may choose.
 	Node string
@@ -96,40 +96,4 @@ func (m SyncMover) pod(args []string, data corev1.VolumeMount, rootNeeds ...core
 		c.SecurityContext.Capabilities.Add = rootNeeds
 	}
 	return pod
-}
-
-var syncReasons = []moverapi.Reason{
-	moverapi.ReasonSourceUnreadable, moverapi.ReasonRsyncUnusable, moverapi.ReasonIncompatiblePeer, moverapi.ReasonTransferFailed,
-	moverapi.ReasonOwnersNotKept, moverapi.ReasonBadState, moverapi.ReasonTooManyDeletions, moverapi.ReasonSourceEmpty, moverapi.ReasonSourceSwapped,
-}
-
-// KnownSyncReason is KnownReason for a sender or a receiver.
-func KnownSyncReason(reason string) string {
-	if slices.Contains(syncReasons, moverapi.Reason(reason)) {
-		return reason
-	}
-	return KnownReason(reason)
-}
-
-// SyncEnd is how a sender or a receiver ended. It is zero for one that has not.
-type SyncEnd struct {
-	// Result is zero if the mover left none.
-	Result moverapi.SyncResult
-	// Started and Finished are by the node's clock.
-	Started, Finished metav1.Time
-}
-
-// SyncEndOf reads it, and gives state the reason that only such a mover has.
-func SyncEndOf(pod *corev1.Pod, state State) (SyncEnd, State) {
-	for _, status := range pod.Status.ContainerStatuses {
-		if exit := status.State.Terminated; exit != nil && status.Name == ContainerName {
-			// StateOf has already explained a missing result.
-			result, _ := moverapi.ParseSyncResult(exit.Message)
-			if state.Phase == Failed && slices.Contains(syncReasons, result.Reason) {
-				state = because(Failed, string(result.Reason), "%s", result.Message)
-			}
-			return SyncEnd{Result: result, Started: exit.StartedAt, Finished: exit.FinishedAt}, state
-		}
-	}
-	return SyncEnd{}, state
 }

@@ -1,16 +1,15 @@
-// Package moverrun is what the controllers that run mover pods share: the image,
-// the namespace's Profile, and the means to see and to ask those pods.
 package moverrun
 
 import (
 	"context"
 	"fmt"
-	"time"
+	"hash/maphash"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
+	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/controller/internal/mounts"
@@ -21,13 +20,13 @@ import (
 	"kubestow.io/kubestow/internal/policy/profile"
 )
 
-// startGrace is how long a pod may be starting before its events are read.
-const startGrace = 3 * time.Second
-
 // Runtime is made once, by the manager.
 type Runtime struct {
 	Image moverpod.Image
-	// Cache holds, of all pods, only those with moverpod.LabelKind, cut down by Slim.
+	// Client writes, and Events cuts what is too long.
+	Client client.Client
+	Events events.EventRecorder
+	// Cache has, of all pods, only those with moverpod.LabelKind, cut down by Slim.
 	// The manager's client reads pods from the API server.
 	Cache client.Reader
 	// Live reads from the API server.
@@ -37,9 +36,25 @@ type Runtime struct {
 	// Mounts knows which pods use a claim.
 	Mounts *mounts.Index
 
-	claimLocks claimLocks
-	// bindingLocks are by namespace. They are taken after those of claims.
-	bindingLocks claimLocks
+	// The locks are shared by hash, so that none is ever made or dropped.
+	claimLocks, namespaceLocks [64]sync.Mutex
+}
+
+var lockSeed = maphash.MakeSeed()
+
+// lock lets one pass at a time, of any controller, confirm and create a mover for a claim.
+// Where one unbound claim is bound may decide where the next can be, so those take turns by namespace.
+func (r *Runtime) lock(claim *corev1.PersistentVolumeClaim) (unlock func()) {
+	ofClaim := &r.claimLocks[maphash.Comparable(lockSeed, claim.UID)%uint64(len(r.claimLocks))]
+	if ofClaim.Lock(); claim.Spec.VolumeName != "" {
+		return ofClaim.Unlock
+	}
+	ofNamespace := &r.namespaceLocks[maphash.String(lockSeed, claim.Namespace)%uint64(len(r.namespaceLocks))]
+	ofNamespace.Lock()
+	return func() {
+		ofNamespace.Unlock()
+		ofClaim.Unlock()
+	}
 }
 
 // Profile returns the effective Profile for a namespace's movers, only for
@@ -94,25 +109,12 @@ func (r *Runtime) ApplyProfile(ctx context.Context, pod *corev1.Pod, spec *v1alp
 	return nil
 }
 
-// State is moverpod.StateOf, with what the events add about a pod that is slow to
-// start. No watch tells of those, so look again after the returned time, unless it is zero.
-func (r *Runtime) State(ctx context.Context, pod *corev1.Pod) (moverpod.State, time.Duration) {
-	state := moverpod.StateOf(pod)
-	if state.Phase != moverpod.Starting || pod.Spec.NodeName == "" {
-		return state, 0
+// Delete deletes this very object, unless that has been done.
+func (r *Runtime) Delete(ctx context.Context, object client.Object) error {
+	if object.GetDeletionTimestamp() != nil {
+		return nil
 	}
-	age := time.Since(pod.CreationTimestamp.Time)
-	again := min(max(age/2, startGrace), time.Minute)
-	if age < startGrace {
-		return state, again
-	}
-	var events corev1.EventList
-	err := r.Live.List(ctx, &events, client.InNamespace(pod.Namespace), client.Limit(100),
-		client.MatchingFields{"involvedObject.uid": string(pod.UID), "type": corev1.EventTypeWarning})
-	if err != nil {
-		log.FromContext(ctx).Error(err, "Cannot tell why a mover is slow to start", "pod", pod.Name)
-	}
-	return moverpod.StuckByEvents(pod, events.Items), again
+	return client.IgnoreNotFound(r.Client.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())}))
 }
 
 // Find returns nil for an object that does not exist.

@@ -4,9 +4,10 @@ import (
 	"time"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/policy/attempts"
 	"kubestow.io/kubestow/internal/policy/moverpod"
+	"kubestow.io/kubestow/internal/protocol/attempts"
 	"kubestow.io/kubestow/internal/protocol/datasetdir"
+	"kubestow.io/kubestow/internal/protocol/datasetrecord"
 )
 
 const (
@@ -24,15 +25,10 @@ const (
 	maxUnplaced = 8
 )
 
-// content is what makes copies identical. The digest of one object says nothing
-// of its name or whether it was unpacked, so the source is part of it.
-type content struct {
-	Source string `json:"source,omitempty"`
-	Digest string `json:"digest,omitempty"`
-}
+type content = datasetrecord.Content
 
-// world is all that decides one Dataset's next steps.
-type world struct {
+// facts are all that decides one Dataset's next steps.
+type facts struct {
 	now time.Time
 	// replicas is nil for every matching node.
 	replicas *int32
@@ -81,10 +77,10 @@ func (n *node) bytes() int64 {
 	return n.copy.Bytes
 }
 
-func (n *node) content() content { return content{n.copy.Source, n.copy.Digest} }
+func (n *node) content() content { return content{Source: n.copy.Source, Digest: n.copy.Digest} }
 
-// holds reports whether the node has, or is making, a copy that is meant to stay.
-func (n *node) holds() bool {
+// hasCopy reports whether the node has, or is making, a copy that is meant to stay.
+func (n *node) hasCopy() bool {
 	return n.order.State == datasetdir.Copying || n.order.State == datasetdir.Ready
 }
 
@@ -104,23 +100,23 @@ type pod struct {
 }
 
 // wanted is how many copies there should be.
-func (w *world) wanted() int {
+func (f *facts) wanted() int {
 	switch {
-	case w.deleting:
+	case f.deleting:
 		return 0
-	case w.replicas != nil:
-		return int(*w.replicas)
+	case f.replicas != nil:
+		return int(*f.replicas)
 	}
 	count := 0
-	for i := range w.nodes {
-		if n := &w.nodes[i]; n.selected && !n.lost(w.now) && (n.holds() || n.eligible && n.up()) {
+	for i := range f.nodes {
+		if n := &f.nodes[i]; n.selected && !n.lost(f.now) && (n.hasCopy() || n.eligible && n.up()) {
 			count++
 		}
 	}
 	return count
 }
 
-// plan is what to do about a world.
+// plan is what to do about the facts.
 type plan struct {
 	pinned content
 	// orders has only those that change. An empty one takes the label off.
@@ -138,7 +134,7 @@ type plan struct {
 	wanted, ready, whole int
 	// working counts the copies that are under way with no known obstacle.
 	working int
-	// waits says what holds copies up.
+	// waits says what the copies wait for.
 	waits []attempts.Failure
 	// again is when the clock alone changes the plan, or zero.
 	again time.Duration

@@ -1,4 +1,4 @@
-package attempts
+package retry
 
 import (
 	"cmp"
@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/policy/retry"
+	"kubestow.io/kubestow/internal/protocol/attempts"
 )
 
 // MismatchPause is how long an object that gave the same wrong digest twice is
@@ -23,7 +23,7 @@ const (
 
 // Policy is an object's spec.retry, with the Profile's defaults.
 type Policy struct {
-	Backoff retry.Backoff
+	Backoff Backoff
 	// Limit counts retries. Nil is no limit, and so is a Deadline of zero.
 	Limit    *int32
 	Deadline time.Duration
@@ -32,7 +32,7 @@ type Policy struct {
 // PolicyOf joins an object's own settings and the Profile's pauses.
 func PolicyOf(own v1alpha1.Retry, profile v1alpha1.Backoff) Policy {
 	return Policy{
-		Backoff: retry.Backoff{
+		Backoff: Backoff{
 			Initial: cmp.Or(own.InitialBackoff, profile.InitialBackoff).Duration,
 			Max:     cmp.Or(own.MaxBackoff, profile.MaxBackoff).Duration,
 		},
@@ -40,10 +40,10 @@ func PolicyOf(own v1alpha1.Retry, profile v1alpha1.Backoff) Policy {
 	}
 }
 
-// Plan is what a record allows.
+// Plan is what a policy allows.
 type Plan struct {
 	// GiveUp has a reason once the limit or the deadline has passed. A running attempt must then stop.
-	GiveUp Failure
+	GiveUp attempts.Failure
 	// RetryAt is the end of the backoff, and zero if an attempt may run now.
 	RetryAt time.Time
 	// UntilDeadline is when to look again at the latest, or zero.
@@ -52,35 +52,35 @@ type Plan struct {
 	RejectVersion string
 }
 
-// Plan decides. Its messages do not change with the clock.
-func (r Record) Plan(policy Policy, now time.Time) Plan {
+// Plan decides what may follow the attempts so far. Its messages do not change with the clock.
+func (p Policy) Plan(c attempts.Count, now time.Time) Plan {
 	var plan Plan
-	if r.Done {
+	if c.Done {
 		return plan
 	}
 	last := ""
-	if r.Failures > 0 {
-		last = fmt.Sprintf("; the last failure was %s: %s", r.Last.Reason, r.Last.Message)
+	if c.Failures > 0 {
+		last = fmt.Sprintf("; the last failure was %s: %s", c.Last.Reason, c.Last.Message)
 	}
-	if policy.Limit != nil && r.Failures > *policy.Limit {
-		return Plan{GiveUp: Failure{Reason: ReasonLimitReached, Message: fmt.Sprintf(
-			"gave up at failure %d, as retry.limit is %d; edit the spec to try again%s", r.Failures, *policy.Limit, last)}}
+	if p.Limit != nil && c.Failures > *p.Limit {
+		return Plan{GiveUp: attempts.Failure{Reason: ReasonLimitReached, Message: fmt.Sprintf(
+			"gave up at failure %d, as retry.limit is %d; edit the spec to try again%s", c.Failures, *p.Limit, last)}}
 	}
-	if policy.Deadline > 0 {
-		if plan.UntilDeadline = r.Since.Time().Add(policy.Deadline).Sub(now); plan.UntilDeadline <= 0 {
-			return Plan{GiveUp: Failure{Reason: ReasonDeadlineExceeded, Message: fmt.Sprintf(
-				"gave up, as retry.deadline is %s; edit the spec to try again%s", policy.Deadline, last)}}
+	if p.Deadline > 0 {
+		if plan.UntilDeadline = c.Since.Time().Add(p.Deadline).Sub(now); plan.UntilDeadline <= 0 {
+			return Plan{GiveUp: attempts.Failure{Reason: ReasonDeadlineExceeded, Message: fmt.Sprintf(
+				"gave up, as retry.deadline is %s; edit the spec to try again%s", p.Deadline, last)}}
 		}
 	}
 
-	due := r.FailedAt.Time().Add(policy.Backoff.Delay(r.Failures))
-	if end := r.Mismatch.At.Time().Add(MismatchPause); r.Mismatch.Repeated && now.Before(end) {
+	due := c.FailedAt.Time().Add(p.Backoff.Delay(c.Failures))
+	if end := c.Mismatch.At.Time().Add(MismatchPause); c.Mismatch.Repeated && now.Before(end) {
 		// A source with no versions can be checked only by downloading it.
-		if plan.RejectVersion = r.Mismatch.SourceVersion; plan.RejectVersion == "" && end.After(due) {
+		if plan.RejectVersion = c.Mismatch.SourceVersion; plan.RejectVersion == "" && end.After(due) {
 			due = end
 		}
 	}
-	if !r.Open && r.Failures > 0 && now.Before(due) {
+	if !c.Open && c.Failures > 0 && now.Before(due) {
 		plan.RetryAt = due
 	}
 	return plan

@@ -7,10 +7,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-func TestCensusFollowsTheCache(t *testing.T) {
+func TestCollectorFollowsTheCache(t *testing.T) {
 	key := types.NamespacedName{Namespace: "shop", Name: "disk"}
 	var cached types.UID
-	c := newCensus("Import", func(context.Context, types.NamespacedName) types.UID { return cached })
+	c := newCollector("Import", func(context.Context, types.NamespacedName) types.UID { return cached })
 	pass := func(uid types.UID) func() { return func() { c.record(t.Context(), key, entry{uid: uid}) } }
 	deletion := func() { c.prune(t.Context(), key) }
 	for _, step := range []struct {
@@ -34,7 +34,7 @@ func TestCensusFollowsTheCache(t *testing.T) {
 		cached = step.cached
 		step.do()
 		if got := c.entries[key].uid; got != step.want {
-			t.Fatalf("after %s the census has %q, want %q", step.name, got, step.want)
+			t.Fatalf("after %s the collector has %q, want %q", step.name, got, step.want)
 		}
 	}
 }

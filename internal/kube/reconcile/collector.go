@@ -18,9 +18,9 @@ type Gauge[S any] struct {
 	Value func(*S) (float64, bool)
 }
 
-// census holds the last outcome of every object of one kind, for its metrics.
+// collector keeps the last outcome of every object of one kind, for its metrics.
 // It takes nothing from a stored status, so every label comes from this process.
-type census struct {
+type collector struct {
 	objects, notReady *prometheus.Desc
 	// uidOf gives the UID that the cache has under a name, or none.
 	uidOf func(context.Context, types.NamespacedName) types.UID
@@ -42,9 +42,9 @@ type figure struct {
 	value float64
 }
 
-func newCensus(kind string, uidOf func(context.Context, types.NamespacedName) types.UID) *census {
+func newCollector(kind string, uidOf func(context.Context, types.NamespacedName) types.UID) *collector {
 	ofKind := prometheus.Labels{"kind": kind}
-	return &census{
+	return &collector{
 		objects: prometheus.NewDesc("kubestow_objects", "Objects by their kind, and the state that the last pass found.", []string{"state"}, ofKind),
 		notReady: prometheus.NewDesc("kubestow_object_not_ready", "1 for each object that is not ready, with its state and the reason.",
 			[]string{"namespace", "name", "state", "reason"}, ofKind),
@@ -53,7 +53,7 @@ func newCensus(kind string, uidOf func(context.Context, types.NamespacedName) ty
 }
 
 // record looks at the cache last, as a pass may end after its object's deletion was handled.
-func (c *census) record(ctx context.Context, key types.NamespacedName, e entry) {
+func (c *collector) record(ctx context.Context, key types.NamespacedName, e entry) {
 	c.mu.Lock()
 	c.entries[key] = e
 	c.mu.Unlock()
@@ -61,7 +61,7 @@ func (c *census) record(ctx context.Context, key types.NamespacedName, e entry) 
 }
 
 // prune forgets an object that is gone, or whose name another has taken.
-func (c *census) prune(ctx context.Context, key types.NamespacedName) {
+func (c *collector) prune(ctx context.Context, key types.NamespacedName) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if e, known := c.entries[key]; known && e.uid != c.uidOf(ctx, key) {
@@ -70,7 +70,7 @@ func (c *census) prune(ctx context.Context, key types.NamespacedName) {
 }
 
 // lead reports until ctx ends. Deletions must reach prune from before it is called.
-func (c *census) lead(ctx context.Context) {
+func (c *collector) lead(ctx context.Context) {
 	c.mu.Lock()
 	c.leading = true
 	earlier := slices.Collect(maps.Keys(c.entries))
@@ -85,10 +85,10 @@ func (c *census) lead(ctx context.Context) {
 }
 
 // Describe implements prometheus.Collector. It names nothing, as the figures differ by kind.
-func (*census) Describe(chan<- *prometheus.Desc) {}
+func (*collector) Describe(chan<- *prometheus.Desc) {}
 
 // Collect implements prometheus.Collector. A replica that does not lead knows nothing, and so says nothing.
-func (c *census) Collect(out chan<- prometheus.Metric) {
+func (c *collector) Collect(out chan<- prometheus.Metric) {
 	c.mu.Lock()
 	leading, entries := c.leading, maps.Clone(c.entries)
 	c.mu.Unlock()

@@ -1,0 +1,84 @@
+package dataset
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/controller/moverrun"
+	"kubestow.io/kubestow/internal/kube/reconcile"
+	"kubestow.io/kubestow/internal/policy/moverpod"
+	"kubestow.io/kubestow/internal/policy/podintent"
+	"kubestow.io/kubestow/internal/policy/profile"
+	"kubestow.io/kubestow/internal/policy/retry"
+)
+
+// limitRecheck is how often a Dataset over maxDatasetStorage looks at what the others have freed.
+const limitRecheck = 10 * time.Second
+
+// obstacle says why no copy may be made, if so. Those that exist stay in service.
+func (p *pass) obstacle(ctx context.Context, f *facts, next *plan) (*reconcile.Outcome, error) {
+	switch why, givenUp := p.tries.GivenUp(); {
+	case next.pinned.Source != "" && next.pinned.Source != f.source:
+		return new(reconcile.Stalled(reasonSourceChanged, "the content is pinned to an earlier url, checksum or unpack; put that back, or make a new Dataset for a new version")), nil
+	case next.whole >= next.wanted:
+		return nil, nil
+	case why.Reason == retry.ReasonLimitReached && next.working > 0:
+		// Copies that have not failed go on, and the first to be ready renews the limit.
+		next.launches = nil
+	case givenUp:
+		return &why, nil
+	}
+	if len(next.launches) > 0 {
+		var err error
+		if p.settings, err = p.LiveProfile(ctx, p.ds.Namespace); err != nil {
+			return nil, err
+		}
+	}
+	violation, err := p.violation(ctx)
+	if violation == nil || p.settings.Mode != v1alpha1.ModeWarn {
+		return violation, err
+	}
+	if len(next.launches) > 0 {
+		p.warn(violation.Reason, "allowed only because the Profile's mode is Warn: %s", violation.Message)
+	}
+	return nil, nil
+}
+
+func (p *pass) allowsSource(ds *v1alpha1.Dataset) error {
+	return profile.AllowsSource(p.settings, ds.Spec.Source.URL, moverpod.SpecOf(ds.Spec.Source).S3.Endpoint)
+}
+
+func (p *pass) violation(ctx context.Context) (*reconcile.Outcome, error) {
+	if err := p.allowsSource(p.ds); err != nil {
+		return new(reconcile.Stalled(moverrun.ReasonSourceNotAllowed, "%v", err)), nil
+	}
+	limit := p.settings.Importer.MaxDatasetStorage
+	if limit == nil {
+		return nil, nil
+	}
+	var all v1alpha1.DatasetList
+	if err := p.Live.List(ctx, &all, client.InNamespace(p.ds.Namespace)); err != nil {
+		return nil, fmt.Errorf("listing the namespace's Datasets: %w", err)
+	}
+	var shares []share
+	for i := range all.Items {
+		ds := &all.Items[i]
+		f, err := p.factsOf(ctx, ds)
+		if err != nil {
+			return nil, err
+		}
+		s := shareOf(ds.UID, ds.CreationTimestamp.Time, f)
+		if p.allowsSource(ds) != nil && p.settings.Mode != v1alpha1.ModeWarn {
+			s.asked = 0
+		}
+		shares = append(shares, s)
+	}
+	if err := checkQuota(podintent.QuantityBytes(*limit), shares, p.ds.UID); err != nil {
+		return new(reconcile.Stalled(reasonStorageLimit, "%v", err).After(limitRecheck)), nil
+	}
+	return nil, nil
+}

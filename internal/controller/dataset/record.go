@@ -1,0 +1,40 @@
+package dataset
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/protocol/datasetrecord"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
+)
+
+// record is the stored one, with the rules for keeping it.
+type record struct{ datasetrecord.Record }
+
+// recordOf also returns an error if another release wrote it.
+func recordOf(ds *v1alpha1.Dataset) (record, error) {
+	r, err := datasetrecord.Read(ds)
+	// kubectl replace drops the record and keeps the status, which has a digest only for the spec's source.
+	if _, bad := moverapi.ParseChecksum(ds.Status.ContentDigest); bad == nil && ds.Status.ContentDigest != "" && r.Pinned == (content{}) {
+		r.Pinned = content{Source: fingerprint(ds.Spec.Source), Digest: ds.Status.ContentDigest}
+	}
+	return record{r}, err
+}
+
+func (r *record) avoid(node string) {
+	if !slices.Contains(r.Avoid, node) {
+		r.Avoid = append(r.Avoid[max(0, len(r.Avoid)-datasetrecord.MaxAvoided+1):], node)
+	}
+}
+
+// fingerprint covers the fields that the schema fixes once the content is pinned.
+// With a checksum, a renewed signed link is the same source.
+func fingerprint(source v1alpha1.Source) string {
+	url := source.URL
+	if source.Checksum != "" && strings.HasPrefix(url, "http") {
+		url, _, _ = strings.Cut(url, "?")
+	}
+	return moverapi.OwnerKey(fmt.Sprintf("%q %q %t", url, source.Checksum, source.Unpack == v1alpha1.UnpackAuto))
+}
