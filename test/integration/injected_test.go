@@ -31,9 +31,7 @@ spec:
 
 func TestInjectedImportFillsOnce(t *testing.T) {
 	c := sharedCluster(t)
-	server, err := origin.Start(origin.Options{})
-	must(t, err)
-	t.Cleanup(server.Close)
+	server := originUntilTestEnds(t)
 	object := origin.Bytes([]byte("weights"))
 	url := server.Put("model.bin", object)
 	server.Require(origin.Credentials{Token: "let-me-in"})

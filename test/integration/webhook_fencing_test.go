@@ -161,9 +161,7 @@ func TestWebhookWarnsOfRollouts(t *testing.T) {
 func TestWebhookHoldsNoMover(t *testing.T) {
 	t.Parallel()
 	c := sharedCluster(t)
-	server, err := origin.Start(origin.Options{})
-	must(t, err)
-	t.Cleanup(server.Close)
+	server := originUntilTestEnds(t)
 	url := server.Put("disk.img", origin.Bytes([]byte("disk")))
 	release := server.Inject(origin.Fault{Stall: true})
 

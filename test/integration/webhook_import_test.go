@@ -21,11 +21,17 @@ spec: {source: %s, target: {claimName: data}}
 ---
 `
 
-func TestWebhookGatesPodsOfAnImport(t *testing.T) {
-	c := sharedCluster(t)
+func originUntilTestEnds(t *testing.T) *origin.Server {
+	t.Helper()
 	server, err := origin.Start(origin.Options{})
 	must(t, err)
 	t.Cleanup(server.Close)
+	return server
+}
+
+func TestWebhookGatesPodsOfAnImport(t *testing.T) {
+	c := sharedCluster(t)
+	server := originUntilTestEnds(t)
 	source := fmt.Sprintf("{url: %q}", server.Put("disk.img", origin.Bytes([]byte("disk"))))
 	release := server.Inject(origin.Fault{Stall: true})
 
