@@ -265,7 +265,7 @@ func TestProfileWarnsOfWhatIsMissing(t *testing.T) {
 	wantWarnings(t, c, "", "delete profile unused")
 }
 
-func TestProfileHoldsOnEdits(t *testing.T) {
+func TestProfileAppliesToEdits(t *testing.T) {
 	c := sharedCluster(t)
 	namespace := namespaceUnder(t, c, "edits", `scheduling: {maxDiskPerPod: 1Gi}`)
 	pod := standInPod(namespace, "running")
