@@ -12,7 +12,12 @@ import (
 
 const (
 	syncFiles = 100_000
-	lagLimit  = 2 * time.Second
+
+	// The targets are what a user would notice. A lost source takes at most its last
+	// second of changes with it, and one that is written all the time needs at most half a core.
+	usualLag   = time.Second
+	longestLag = 2 * time.Second
+	busyCores  = 0.5
 )
 
 var (
@@ -65,11 +70,12 @@ func syncTree(ctx context.Context, r *run) (_ []figure, err error) {
 	if err != nil {
 		return nil, err
 	}
-	var idle float64
+	var idle, busy float64
 	var longest time.Duration
 	for _, mover := range reports[replica.Mover] {
 		// The idle spell is too short to contain one of the mover's periodic full passes.
 		idle = max(idle, mover.IdleCores+mover.FirstPassCPU.Seconds()/moverapi.DefaultFullPassEvery.Seconds())
+		busy = max(busy, mover.BusyCores)
 	}
 	for _, mover := range slices.Concat(reports[replica.Mover], reports[replica.Rolling]) {
 		peak, longest = max(peak, mover.PeakBytes), max(longest, mover.Lags.Percentile(100))
@@ -80,13 +86,14 @@ func syncTree(ctx context.Context, r *run) (_ []figure, err error) {
 	}
 	atMost := func(ratio float64) *target { return &target{ratio: ratio, ceiling: true} }
 	return []figure{
-		{name: "lag", ours: lags[0], peer: lags[1], unit: "ms", target: atMost(1)},
-		{name: "lag-limit", ours: lags[0], peer: 1000 * lagLimit.Seconds(), unit: "ms", target: atMost(1)},
-		{name: "lag-rolling", ours: lags[2], peer: lags[1], unit: "ms"},
-		{name: "lag-longest", ours: 1000 * longest.Seconds(), peer: 1000 * lagLimit.Seconds(), unit: "ms", target: atMost(1)},
+		{name: "lag", ours: lags[0], peer: 1000 * usualLag.Seconds(), unit: "ms", target: atMost(1)},
+		{name: "lag-rolling", ours: lags[2], peer: 1000 * usualLag.Seconds(), unit: "ms", target: atMost(1)},
+		{name: "lag-longest", ours: 1000 * longest.Seconds(), peer: 1000 * longestLag.Seconds(), unit: "ms", target: atMost(1)},
+		{name: "lag-lsyncd", ours: lags[0], peer: lags[1], unit: "ms"},
 		{name: "lag-loop", ours: lags[0], peer: p99(loop), unit: "ms"},
 		{name: "first-copy", ours: rates[1], peer: rates[0], unit: "files/s", target: &target{ratio: 0.8}},
 		{name: "idle-cpu", ours: 1000 * idle, peer: 1000 * loop.IdleCores, unit: "millicores", target: atMost(0.1)},
+		{name: "busy-cpu", ours: 1000 * busy, peer: 1000 * busyCores, unit: "millicores", target: atMost(1)},
 		syncMemory(peak, peerPeak),
 	}, nil
 }

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 const (
@@ -60,27 +62,57 @@ func (t *tree) measureLag(ctx context.Context, dir string, changes int) (Lags, e
 	return t.rewrite(ctx, dir, files[:changes], random)
 }
 
+// change is a file that has been rewritten.
+type change struct {
+	file    int
+	written time.Time
+}
+
 // rewrite changes the files at random moments, and times each until dir has it.
 // Changes do not wait for earlier ones, so a stall counts against all that it delays.
 func (t *tree) rewrite(ctx context.Context, dir string, files []int, random *rand.Rand) (Lags, error) {
-	type change struct {
-		file    int
-		written time.Time
+	for _, file := range files {
+		t.edits[file]++
 	}
-	changes, next := len(files), time.Now()
+	// A write can wait long for the disk. That must not count against the changes that arrive meanwhile.
+	written := make(chan change, len(files))
+	var lags Lags
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return t.writeAtRandom(ctx, files, random, written) })
+	group.Go(func() (err error) {
+		lags, err = t.awaitChanges(ctx, dir, len(files), written)
+		return err
+	})
+	err := group.Wait()
+	return lags, err
+}
+
+func (t *tree) writeAtRandom(ctx context.Context, files []int, random *rand.Rand, written chan<- change) error {
+	next := time.Now()
+	for _, file := range files {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(time.Until(next)):
+		}
+		if err := t.write(file); err != nil {
+			return err
+		}
+		written <- change{file, time.Now()}
+		next = next.Add(time.Duration(random.ExpFloat64() * float64(meanGap)))
+	}
+	return nil
+}
+
+func (t *tree) awaitChanges(ctx context.Context, dir string, changes int, written <-chan change) (Lags, error) {
 	var pending []change
 	var lags Lags
 	for tick := time.Tick(lookEvery); len(lags) < changes; <-tick {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		for ; len(files) > 0 && !time.Now().Before(next); files = files[1:] {
-			t.edits[files[0]]++
-			if err := t.write(files[0]); err != nil {
-				return nil, err
-			}
-			pending = append(pending, change{files[0], time.Now()})
-			next = next.Add(time.Duration(random.ExpFloat64() * float64(meanGap)))
+		for len(written) > 0 {
+			pending = append(pending, <-written)
 		}
 		pending = slices.DeleteFunc(pending, func(c change) bool {
 			info, err := os.Stat(filepath.Join(dir, t.name(c.file)))

@@ -47,3 +47,18 @@ func TestStatCountsChildren(t *testing.T) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
+
+// The source stands for its own copy, which has each change as soon as it is made.
+func TestEveryChangeIsTimed(t *testing.T) {
+	source := &tree{dir: t.TempDir(), files: 150, size: 8, edits: map[int]int{}}
+	if err := source.create(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	lags, err := source.measureLag(t.Context(), source.dir, 10)
+	if err != nil || len(lags) != 10 || len(source.edits) != 10 {
+		t.Fatalf("timed %d of %d changes: %v", len(lags), len(source.edits), err)
+	}
+	if err := source.verify(t.Context(), source.dir); err != nil {
+		t.Error(err)
+	}
+}

@@ -106,16 +106,16 @@ type Watch struct {
 type Report struct {
 	// FirstPass runs from the sender's start, and FirstPassCPU includes both sides' starts.
 	FirstPass, FirstPassCPU time.Duration
-	// IdleCores is CPU time for each second in which nothing changed.
-	IdleCores float64
-	Lags      Lags
-	PeakBytes int64
+	// IdleCores is CPU time for each second in which nothing changed, and BusyCores while the changes came.
+	IdleCores, BusyCores float64
+	Lags                 Lags
+	PeakBytes            int64
 }
 
 func (r Report) String() string {
 	text := fmt.Sprintf("%d MiB peak; first pass in %.2f s and %.2f s of CPU", r.PeakBytes>>20, r.FirstPass.Seconds(), r.FirstPassCPU.Seconds())
 	if len(r.Lags) > 0 {
-		text += fmt.Sprintf("; idle at %.2f%% of a core; lag p50 %d ms, p99 %d ms, most %d ms", 100*r.IdleCores,
+		text += fmt.Sprintf("; idle at %.2f%% of a core, busy at %.0f%%; lag p50 %d ms, p99 %d ms, most %d ms", 100*r.IdleCores, 100*r.BusyCores,
 			r.Lags.Percentile(50).Milliseconds(), r.Lags.Percentile(99).Milliseconds(), r.Lags.Percentile(100).Milliseconds())
 	}
 	return text
@@ -185,6 +185,8 @@ func (r *Rig) measure(ctx context.Context, tool Tool, watch Watch) (report Repor
 	if watch.AmidRepair {
 		measureLag = r.source.measureLagAmidRepair
 	}
+	before, began := s.sample().cpu, time.Now()
 	report.Lags, err = measureLag(s.ctx, r.target, watch.Changes)
+	report.BusyCores = (s.sample().cpu - before).Seconds() / time.Since(began).Seconds()
 	return report, err
 }
