@@ -1,11 +1,9 @@
 package admission
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -13,27 +11,23 @@ import (
 	"kubestow.io/kubestow/api/v1alpha1"
 )
 
+
 const (
-	// podsPerSecond is as many as kube-controller-manager lets one controller create.
-	podsPerSecond = 20
-	warmUpPods    = 20
-	timedPods     = 500
+	warmUpPods = 20
+	timedPods  = 500
 )
 
 // Latencies returns, in rising order, how long the API server took to admit each pod.
-// Requests leave on schedule, whether or not earlier ones have been answered. They are
-// dry runs, which pass every webhook but leave nothing for a scheduler to compete over.
-func (n Namespace) Latencies(ctx context.Context) ([]time.Duration, error) {
-	times, errs := make([]time.Duration, warmUpPods+timedPods), make([]error, warmUpPods+timedPods)
-	ticker := time.NewTicker(time.Second / podsPerSecond)
-	defer ticker.Stop()
-	var pending sync.WaitGroup
-	for i := 0; i < len(times) && ctx.Err() == nil; i++ {
-		<-ticker.C
-		pending.Go(func() { times[i], errs[i] = n.createPod(ctx) })
+// They go one after another, so that none queues behind the benchmark's own load. They
+// are dry runs, which pass every webhook but leave no work for a scheduler.
+func (n Namespace) Latencies(ctx context.Context) (_ []time.Duration, err error) {
+	times := make([]time.Duration, warmUpPods+timedPods)
+	for i := range times {
+		if times[i], err = n.createPod(ctx); err != nil {
+			return nil, err
+		}
 	}
-	pending.Wait()
-	return slices.Sorted(slices.Values(times[warmUpPods:])), cmp.Or(ctx.Err(), cmp.Or(errs...))
+	return slices.Sorted(slices.Values(times[warmUpPods:])), nil
 }
 
 func (n Namespace) createPod(ctx context.Context) (time.Duration, error) {
