@@ -62,7 +62,7 @@ func TestCLIFollowsAnImport(t *testing.T) {
 	s := newImportScene(t)
 	c, in := s.c, " -n "+s.namespace
 	kubectl(t, c, "create", "rolebinding", "tenant", "-n", s.namespace, "--clusterrole", "view", "--user", "tenant")
-	release := s.hold()
+	release := s.stallOrigin()
 	s.create(s.claim("disk"), s.importInto("debian", "disk"))
 	s.create(s.application("app", "disk"))
 

@@ -43,7 +43,7 @@ func TestDatasetWithOneBadNode(t *testing.T) {
 	var group sync.WaitGroup
 	for name, scenario := range map[string]func(*testing.T, *cluster.Cluster){
 		"the copy is made elsewhere":          datasetLeavesAnOfflineNode,
-		"its backoff holds up no other node":  datasetBacksOffOneNode,
+		"its backoff delays no other node":    datasetBacksOffOneNode,
 		"its failures stop no other transfer": datasetLimitSparesOtherNodes,
 		"it cannot be labelled":               datasetPassesAFrozenNode,
 		"a record of another version":         datasetKeepsUnknownRecords,

@@ -53,7 +53,7 @@ func (r *datasetRig) wantTree(want map[string]string) {
 	}
 }
 
-func datasetHoldsTrees(t *testing.T, c *cluster.Cluster) {
+func datasetContainsTrees(t *testing.T, c *cluster.Cluster) {
 	const dir, file = "drwxr-xr-x", "-rw-r--r-- "
 	r := newDatasetRig(t, c, "tree", 2, 1)
 	r.ds.Spec.Size = resource.MustParse("10Mi")

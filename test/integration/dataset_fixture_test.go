@@ -110,7 +110,7 @@ func (r *datasetRig) copyDir(n *cluster.Node) string {
 	return filepath.Join(n.PoolDir(cluster.DataPool), datasetdir.Dir(r.uid()))
 }
 
-// awaitCopies waits until exactly count of the nodes hold anything, each the
+// awaitCopies waits until exactly count of the nodes have anything, each the
 // object's bytes and labelled ready, and returns them.
 func (r *datasetRig) awaitCopies(count int, nodes ...*cluster.Node) (holders []*cluster.Node) {
 	r.Helper()
@@ -199,8 +199,8 @@ func (r *datasetRig) awaitReport(n *cluster.Node, wanted func(v1alpha1.NodeCopy)
 		if err := r.c.Client.Get(ctx, client.ObjectKey{Name: n.Name}, disk); err != nil {
 			return err
 		}
-		if held := disk.Status.Datasets; held == nil || !slices.ContainsFunc(held.Copies, func(c v1alpha1.NodeCopy) bool { return c.UID == r.uid() && wanted(c) }) {
-			return fmt.Errorf("%s reports %+v", n.Name, held)
+		if report := disk.Status.Datasets; report == nil || !slices.ContainsFunc(report.Copies, func(c v1alpha1.NodeCopy) bool { return c.UID == r.uid() && wanted(c) }) {
+			return fmt.Errorf("%s reports %+v", n.Name, report)
 		}
 		return nil
 	})

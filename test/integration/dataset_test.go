@@ -35,7 +35,7 @@ func TestDataset(t *testing.T) {
 		"has one writer on a node":                datasetHasOneWriter,
 		"outlives what happens to nodes":          datasetOutlivesNodes,
 		"obeys the Profile":                       datasetObeysTheProfile,
-		"holds prefixes and archives":             datasetHoldsTrees,
+		"contains prefixes and archives":          datasetContainsTrees,
 		"waits for an early writer":               datasetWaitsForAnEarlyWriter,
 	} {
 		group.Go(func() { t.Run(name, func(t *testing.T) { scenario(t, c) }) })

@@ -18,7 +18,7 @@ func TestImportReplacesAnOlderPodThatHasNotStarted(t *testing.T) {
 	}})
 	// With no claim yet, it cannot start.
 	older := s.awaitPod("db-0", "created", func(*corev1.Pod) bool { return true })
-	release := s.hold()
+	release := s.stallOrigin()
 	im := s.importInto("disk", "data")
 	s.create(im)
 	s.awaitEvent("Import", "PodReplaced", "deleted pod db-0")

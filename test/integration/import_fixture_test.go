@@ -124,7 +124,7 @@ func (s *importScene) application(name string, claims ...string) *corev1.Pod {
 }
 
 // await reads the Import again, in place, until its current status is as wanted.
-func (s *importScene) await(im *v1alpha1.Import, want string, holds func(ready metav1.Condition) bool) {
+func (s *importScene) await(im *v1alpha1.Import, want string, matches func(ready metav1.Condition) bool) {
 	s.Helper()
 	eventually(s.T, func(ctx context.Context) error {
 		var current v1alpha1.Import
@@ -133,7 +133,7 @@ func (s *importScene) await(im *v1alpha1.Import, want string, holds func(ready m
 		}
 		*im = current
 		ready := meta.FindStatusCondition(im.Status.Conditions, v1alpha1.ConditionReady)
-		if ready == nil || im.Status.ObservedGeneration != im.Generation || !holds(*ready) {
+		if ready == nil || im.Status.ObservedGeneration != im.Generation || !matches(*ready) {
 			return fmt.Errorf("the status of %s is %+v, want %s", im.Name, im.Status, want)
 		}
 		return nil
@@ -147,10 +147,10 @@ func (s *importScene) awaitReason(im *v1alpha1.Import, reason, text string) {
 	})
 }
 
-func (s *importScene) awaitPod(name, want string, holds func(*corev1.Pod) bool) (pod *corev1.Pod) {
+func (s *importScene) awaitPod(name, want string, matches func(*corev1.Pod) bool) (pod *corev1.Pod) {
 	s.Helper()
 	eventually(s.T, func(ctx context.Context) (err error) {
-		if pod, err = s.c.Clientset.CoreV1().Pods(s.namespace).Get(ctx, name, metav1.GetOptions{}); err != nil || holds(pod) {
+		if pod, err = s.c.Clientset.CoreV1().Pods(s.namespace).Get(ctx, name, metav1.GetOptions{}); err != nil || matches(pod) {
 			return err
 		}
 		return fmt.Errorf("pod %s is not %s: gates %v, status %+v", name, want, pod.Spec.SchedulingGates, pod.Status)
@@ -209,8 +209,8 @@ func (s *importScene) wantContent(claim, name string, want []byte) {
 	}
 }
 
-// hold stops the source within each range that a mover asks for, until it is released.
-func (s *importScene) hold() (release func()) {
+// stallOrigin stops the source within each range that a mover asks for, until it is released.
+func (s *importScene) stallOrigin() (release func()) {
 	release = s.origin.Inject(origin.Fault{Stall: true, After: 100 << 10})
 	s.Cleanup(release)
 	return release

@@ -75,7 +75,7 @@ func TestImportWaitsForAMoverOnALostNode(t *testing.T) {
 	s := newImportScene(t)
 	node := addNode(t, s.c, cluster.NodeSpec{Name: "import-lost", Taints: []corev1.Taint{{Key: "example.com/import", Effect: corev1.TaintEffectNoSchedule}}})
 	s.patch(s.profile, `{"spec":{"importer":{"nodeSelector":{%q:"import-lost"}}}}`, corev1.LabelHostname)
-	release := s.hold()
+	release := s.stallOrigin()
 	im := s.importInto("disk", "data")
 	im.Spec.Pod.Tolerations = []v1alpha1.Toleration{{Key: "example.com/import", Operator: corev1.TolerationOpExists}}
 	s.create(s.claim("data"), im)
@@ -104,7 +104,7 @@ func TestImportWaitsForAMoverOnALostNode(t *testing.T) {
 func importManagersRights(s *importScene) {
 	manager := managerClient(s.T, s.c, cluster.Namespace)
 	s.labelNamespace("pod-security.kubernetes.io/enforce", "null")
-	s.hold()
+	s.stallOrigin()
 	app := s.application("app")
 	app.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "example.com/own"}}
 	s.create(app, s.claim("data"), s.importInto("disk", "data"))

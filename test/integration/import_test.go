@@ -74,7 +74,7 @@ func importHeals(s *importScene) {
 }
 
 func importGates(s *importScene) {
-	release := s.hold()
+	release := s.stallOrigin()
 	im := s.importInto("disk", "data")
 	s.create(s.claim("data"), im)
 	s.awaitRunning("import-disk")
@@ -91,7 +91,7 @@ func importGates(s *importScene) {
 }
 
 func importDeletionReleases(s *importScene) {
-	s.hold()
+	s.stallOrigin()
 	im, other := s.importInto("disk", "data"), s.importInto("other", "absent")
 	s.create(s.claim("data"), im, other)
 	mover := s.awaitRunning("import-disk")
@@ -105,7 +105,7 @@ func importDeletionReleases(s *importScene) {
 	if s.c.PodIsRunning(mover) {
 		s.Error("the application runs beside the mover")
 	}
-	s.awaitPod("both", "held by its other claim", func(pod *corev1.Pod) bool { return len(pod.Spec.SchedulingGates) == 2 })
+	s.awaitPod("both", "gated for its other claim", func(pod *corev1.Pod) bool { return len(pod.Spec.SchedulingGates) == 2 })
 	s.remove(other)
 	s.awaitPod("both", "left with its own gate", func(pod *corev1.Pod) bool {
 		return slices.Equal(pod.Spec.SchedulingGates, []corev1.PodSchedulingGate{{Name: "example.com/own"}})
@@ -125,7 +125,7 @@ func importWaitsForPods(s *importScene) {
 		s.Errorf("%d requests and %d attempts while the claim is in use", n, im.Status.Attempts)
 	}
 
-	release := s.hold()
+	release := s.stallOrigin()
 	s.remove(first)
 	mover := s.awaitRunning("import-disk")
 	if mover.Spec.SchedulerName != v1alpha1.DefaultSchedulerName {
@@ -141,7 +141,7 @@ func importWaitsForPods(s *importScene) {
 }
 
 func importTwoOnOneClaim(s *importScene) {
-	release := s.hold()
+	release := s.stallOrigin()
 	a, b := s.importInto("a", "data"), s.importInto("b", "data")
 	a.Spec.Target.Path, b.Spec.Target.Path = "a.img", "images/b.img"
 	s.create(a, b, s.claim("data"))
@@ -251,7 +251,7 @@ func importRefusedPod(s *importScene) {
 }
 
 func importKilledMover(s *importScene) {
-	release := s.hold()
+	release := s.stallOrigin()
 	im := s.importInto("disk", "data")
 	s.create(s.claim("data"), im)
 	s.await(im, "some bytes", func(metav1.Condition) bool { return im.Status.BytesDone > 0 })
@@ -271,7 +271,7 @@ func importKilledMover(s *importScene) {
 }
 
 func importProfileLimits(s *importScene) {
-	s.hold()
+	s.stallOrigin()
 	s.patch(s.profile, `{"spec":{"importer":{"allowedSources":["s3://datasets/"],"bandwidthLimit":"50Mi"}}}`)
 	im := s.importInto("disk", "data")
 	s.create(s.claim("data"), im)

@@ -136,7 +136,7 @@ func (s *syncScene) awaitCopy(file, want string) {
 	eventually(s.t, func(context.Context) error {
 		got, err := os.ReadFile(path)
 		if err == nil && string(got) != want {
-			return fmt.Errorf("the copy of %s holds %q, want %q", file, got, want)
+			return fmt.Errorf("the copy of %s has %q, want %q", file, got, want)
 		}
 		return err
 	})

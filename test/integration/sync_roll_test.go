@@ -31,7 +31,7 @@ func TestSyncsOfAnotherImageRollInTurn(t *testing.T) {
 		pod := s.runningPod("sync-" + sync.Name + "-receiver")
 		pods, old[pod.UID] = append(pods, pod), true
 	}
-	// The first release put no image in this annotation. A pod that is held keeps its Sync's turn.
+	// The first release put no image in this annotation. A pod that is slow to go keeps its Sync's turn.
 	for _, pod := range pods {
 		s.patch(pod, fmt.Sprintf(`{"metadata":{"annotations":{"mover.kubestow.io/image":null,%q:""}}}`, linger))
 	}

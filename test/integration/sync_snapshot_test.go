@@ -127,10 +127,10 @@ func TestSyncSnapshots(t *testing.T) {
 	var good []string
 	for range 3 {
 		v := d.next()
-		held := count("target")
+		paused := count("target")
 		advances("source", 25)
-		if now := count("target"); now != held {
-			t.Errorf("the target went from %d to %d between the barrier and the cut", held, now)
+		if now := count("target"); now != paused {
+			t.Errorf("the target went from %d to %d between the pause and the cut", paused, now)
 		}
 		// One that is cut frees the transfer, but is not good until it is ready.
 		d.cut(v, false)
@@ -142,7 +142,7 @@ func TestSyncSnapshots(t *testing.T) {
 		d.awaitLabelled(v1alpha1.SnapshotGood, good...)
 	}
 
-	// The manager dies while the barrier is held, and the cut comes too late.
+	// The manager dies while the receiver is paused, and the cut comes too late.
 	late := d.next()
 	c.Manager.Kill()
 	advances("target", 1)
@@ -186,7 +186,7 @@ func TestSyncSnapshots(t *testing.T) {
 		t.Errorf("the pass was repeated: the target went from %d to %d", copied, now)
 	}
 
-	// The next pass's receiver dies in the hold, and its successor has no pass to make.
+	// The next pass's receiver dies in the pause, and its successor has no pass to make.
 	s.patch(sync, `{"spec":{"trigger":{"manual":"y"}}}`)
 	d.next()
 	must(t, c.KillPod(s.runningPod("sync-a-receiver")))

@@ -54,7 +54,7 @@ func syncAlways(s *syncScene) {
 	must(t, os.Remove(s.path("source", "file")))
 	s.awaitNoCopy("file")
 	if trashed, _ := filepath.Glob(s.path("target", ".kubestow/sync/trash/*/file")); len(trashed) != 1 {
-		t.Errorf("the trash holds %q, want the deleted file", trashed)
+		t.Errorf("the trash has %q, want the deleted file", trashed)
 	}
 	s.awaitReason(sync, "Syncing")
 	if got := sync.Status; got.LastPassTime == nil || got.Lag == nil || got.BytesSent == 0 || got.Address == "" {

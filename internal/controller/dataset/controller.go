@@ -14,8 +14,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/metadata"
-	"k8s.io/client-go/metadata/metadatainformer"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -28,7 +26,6 @@ import (
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/controller/moverrun"
 	"kubestow.io/kubestow/internal/kube/reconcile"
-	"kubestow.io/kubestow/internal/kube/watch"
 	"kubestow.io/kubestow/internal/protocol/datasetdir"
 )
 
@@ -45,7 +42,6 @@ const (
 
 type reconciler struct {
 	*moverrun.Runtime
-	metadata metadata.Interface
 	reporter *reconcile.Reporter[v1alpha1.DatasetStatus]
 	// nodes and queue are set when this replica starts to lead, before the first pass.
 	nodes *nodeClient
@@ -55,10 +51,9 @@ type reconciler struct {
 // Add adds the controller to a manager.
 func Add(ctx context.Context, mgr manager.Manager, runtime *moverrun.Runtime) error {
 	r := &reconciler{Runtime: runtime}
-	var errs [3]error
-	r.metadata, errs[0] = metadata.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
-	r.reporter, errs[1] = reconcile.NewReporter(mgr, &v1alpha1.Dataset{}, "dataset", gauges)
-	errs[2] = mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.Dataset{}, byUID, func(o client.Object) []string { return []string{string(o.GetUID())} })
+	var errs [2]error
+	r.reporter, errs[0] = reconcile.NewReporter(mgr, &v1alpha1.Dataset{}, "dataset", gauges)
+	errs[1] = mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.Dataset{}, byUID, func(o client.Object) []string { return []string{string(o.GetUID())} })
 	if err := errors.Join(errs[:]...); err != nil {
 		return fmt.Errorf("setting up the dataset controller: %w", err)
 	}
@@ -70,12 +65,14 @@ func Add(ctx context.Context, mgr manager.Manager, runtime *moverrun.Runtime) er
 			return nil
 		})
 	}
-	every := keyed(func(client.Object) string { return everyDataset })
+	labelled := keyed(func(o client.Object) string { return o.GetLabels()[labelUID] })
 	return builder.ControllerManagedBy(mgr).Named("dataset").WithOptions(moverrun.Options(workers)).
 		WatchesRawSource(source.Func(func(ctx context.Context, q moverrun.Queue) error { return r.start(ctx, mgr, q) })).
 		Watches(&v1alpha1.Dataset{}, keyed(func(o client.Object) string { return string(o.GetUID()) })).
-		Watches(&corev1.Pod{}, keyed(func(o client.Object) string { return o.GetLabels()[labelUID] })).
-		Watches(&v1alpha1.Profile{}, every).
+		Watches(&corev1.Pod{}, labelled).
+		Watches(&corev1.PersistentVolumeClaim{}, labelled).
+		Watches(&corev1.PersistentVolume{}, labelled).
+		Watches(&v1alpha1.Profile{}, keyed(func(client.Object) string { return everyDataset })).
 		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, o client.Object) []ctrl.Request {
 			return r.requests(ctx, client.InNamespace(o.GetName()))
 		}), builder.WithPredicates(predicate.LabelChangedPredicate{})).
@@ -97,7 +94,7 @@ func (r *reconciler) requests(ctx context.Context, options ...client.ListOption)
 	return requests
 }
 
-// start follows what the manager's cache does not.
+// start follows the nodes, which the manager's cache does not.
 func (r *reconciler) start(ctx context.Context, mgr manager.Manager, q moverrun.Queue) error {
 	r.queue = q
 	one := func(uid string) {
@@ -105,16 +102,6 @@ func (r *reconciler) start(ctx context.Context, mgr manager.Manager, q moverrun.
 			q.AddAfter(requestFor(uid), batchDelay)
 		}
 	}
-	ours := metadatainformer.NewFilteredSharedInformerFactory(r.metadata, 0, metav1.NamespaceAll, func(o *metav1.ListOptions) { o.LabelSelector = labelUID })
-	for _, resource := range []string{"persistentvolumes", "persistentvolumeclaims"} {
-		_, err := ours.ForResource(corev1.SchemeGroupVersion.WithResource(resource)).Informer().AddEventHandler(watch.Handler(
-			func(_, o *metav1.PartialObjectMetadata) { one(o.Labels[labelUID]) },
-			func(o *metav1.PartialObjectMetadata, _ bool) { one(o.Labels[labelUID]) }))
-		if err != nil {
-			return err
-		}
-	}
-	ours.Start(ctx.Done())
 	cache, err := startNodeCache(ctx, mgr, one, func() { q.AddAfter(requestFor(everyDataset), time.Second) })
 	r.nodes = &nodeClient{nodeCache: cache, writer: r.Client, written: map[string]written{}}
 	return err
@@ -166,8 +153,9 @@ func (r *reconciler) find(ctx context.Context, uid string) (*v1alpha1.Dataset, e
 	if len(cached.Items) > 0 {
 		key = client.ObjectKeyFromObject(&cached.Items[0])
 	} else {
-		all, err := r.metadata.Resource(v1alpha1.GroupVersion.WithResource("datasets")).List(ctx, metav1.ListOptions{})
-		if err != nil {
+		all := &metav1.PartialObjectMetadataList{}
+		all.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(kind + "List"))
+		if err := r.Live.List(ctx, all); err != nil {
 			return nil, fmt.Errorf("listing Datasets: %w", err)
 		}
 		i := slices.IndexFunc(all.Items, func(o metav1.PartialObjectMetadata) bool { return string(o.UID) == uid })

@@ -86,7 +86,7 @@ func (i *identity) load(ctx context.Context) error {
 	if err := i.writer.Update(ctx, &secret); err != nil {
 		return err
 	}
-	log.FromContext(ctx).Info("Made a new identity, as the Secret held no usable one", "secret", i.secret)
+	log.FromContext(ctx).Info("Made a new identity, as the Secret had no usable one", "secret", i.secret)
 	return i.use(pair)
 }
 
