@@ -21,7 +21,6 @@ import (
 	"kubestow.io/kubestow/internal/controller/internal/mounts"
 	"kubestow.io/kubestow/internal/controller/moverrun"
 	"kubestow.io/kubestow/internal/kube/watch"
-	"kubestow.io/kubestow/internal/policy/claims"
 	"kubestow.io/kubestow/internal/policy/fencing"
 	"kubestow.io/kubestow/internal/policy/profile"
 )
@@ -77,9 +76,8 @@ func unfinished(ctx context.Context, reader client.Reader, key client.ObjectKey)
 	if im == nil {
 		return nil, err
 	}
-	name := im.Spec.Target.ClaimName
-	claim, err := moverrun.Find[corev1.PersistentVolumeClaim](ctx, reader, key.Namespace, name)
-	if err != nil || len(claims.Unfinished(name, claim, []v1alpha1.Import{*im})) == 0 {
+	_, names, err := moverrun.ReadClaim(ctx, reader, client.ObjectKey{Namespace: key.Namespace, Name: im.Spec.Target.ClaimName})
+	if err != nil || !slices.Contains(names, im.Name) {
 		return nil, err
 	}
 	return im, nil

@@ -23,7 +23,6 @@ import (
 	"kubestow.io/kubestow/internal/controller/internal/mounts"
 	"kubestow.io/kubestow/internal/controller/moverrun"
 	"kubestow.io/kubestow/internal/kube/watch"
-	"kubestow.io/kubestow/internal/policy/claims"
 )
 
 // remindAfter renews a waiting pod's event before the API server drops it, after an hour.
@@ -116,18 +115,11 @@ func (g gates) firstReason(ctx context.Context, namespace string, names []string
 // and the webhook may know an Import that this cache does not, so the API server has the last word.
 func (g gates) whyGated(ctx context.Context, key types.NamespacedName) (string, error) {
 	for _, reader := range []client.Reader{g.Cache, g.Live} {
-		var imports v1alpha1.ImportList
-		if err := reader.List(ctx, &imports, client.InNamespace(key.Namespace), client.MatchingFields{claims.ImportsByClaim: key.Name}); err != nil {
-			return "", fmt.Errorf("listing the Imports of claim %s: %w", key, err)
-		}
-		if len(imports.Items) == 0 {
-			continue
-		}
-		claim, err := moverrun.Find[corev1.PersistentVolumeClaim](ctx, reader, key.Namespace, key.Name)
+		_, names, err := moverrun.ReadClaim(ctx, reader, key)
 		if err != nil {
 			return "", err
 		}
-		if names := claims.Unfinished(key.Name, claim, imports.Items); len(names) > 0 {
+		if len(names) > 0 {
 			return fmt.Sprintf("claim %s waits for Import %.300s; the pod starts once that has finished, or is deleted", key.Name, strings.Join(names, ", ")), nil
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,7 +16,6 @@ import (
 	"kubestow.io/kubestow/internal/controller/moverrun"
 	"kubestow.io/kubestow/internal/kube/reconcile"
 	"kubestow.io/kubestow/internal/kube/watch"
-	"kubestow.io/kubestow/internal/policy/claims"
 	"kubestow.io/kubestow/internal/policy/moverpod"
 	"kubestow.io/kubestow/internal/policy/retry"
 	"kubestow.io/kubestow/internal/protocol/attempts"
@@ -159,9 +159,8 @@ func (p *pass) start(ctx context.Context) error {
 	err = p.owner.Start(ctx, &p.mover, moverrun.Launch{
 		Profile: p.profile, Writes: true,
 		Pod: func(managerCert string) *corev1.Pod { return p.pod(&p.mover, app, managerCert) },
-		Confirm: func(claim *corev1.PersistentVolumeClaim) (bool, error) {
-			_, filled := claims.CompletionOf(claim, p.im.Name)
-			return !filled, nil
+		Confirm: func(_ *corev1.PersistentVolumeClaim, unfinished []string) bool {
+			return slices.Contains(unfinished, p.im.Name)
 		},
 	})
 	if notAllowed := p.sourceError(); err == nil && notAllowed != nil {

@@ -83,8 +83,8 @@ type Launch struct {
 	Profile *v1alpha1.ProfileSpec
 	// Writes keeps it from starting beside another mover of its kind and side on the claim.
 	Writes bool
-	// Confirm is given the claim as the API server has it, and reports whether the pod is still wanted.
-	Confirm func(*corev1.PersistentVolumeClaim) (bool, error)
+	// Confirm is given what ReadClaim has from the API server, and reports whether the pod is still wanted.
+	Confirm func(claim *corev1.PersistentVolumeClaim, unfinishedImports []string) bool
 }
 
 // Start creates the pod of the next attempt, or of an open one that has none. A pod
@@ -164,7 +164,7 @@ func (o *Owner) confirm(ctx context.Context, cached *corev1.PersistentVolumeClai
 	// Pods come first: a finished one is deleted only after its result is on the claim or the owner.
 	var pods corev1.PodList
 	listErr := o.Live.List(ctx, &pods, client.InNamespace(pod.Namespace), rivals)
-	claim, claimErr := Find[corev1.PersistentVolumeClaim](ctx, o.Live, pod.Namespace, cached.Name)
+	claim, imports, claimErr := ReadClaim(ctx, o.Live, client.ObjectKeyFromObject(cached))
 	owner := &metav1.PartialObjectMetadata{}
 	owner.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(pod.Labels[moverpod.LabelKind]))
 	ownerErr := client.IgnoreNotFound(o.Live.Get(ctx, client.ObjectKeyFromObject(o.Object), owner))
@@ -176,11 +176,8 @@ func (o *Owner) confirm(ctx context.Context, cached *corev1.PersistentVolumeClai
 		return other.Name == pod.Name || l.Writes && !moverpod.StateOf(&other).Ended()
 	}
 	if owner.ResourceVersion != o.Object.GetResourceVersion() || claim == nil || claim.UID != cached.UID ||
-		Digest(settings) != Digest(l.Profile) || slices.ContainsFunc(pods.Items, inTheWay) {
+		Digest(settings) != Digest(l.Profile) || slices.ContainsFunc(pods.Items, inTheWay) || !l.Confirm(claim, imports) {
 		return reconcile.ErrStale
-	}
-	if wanted, err := l.Confirm(claim); !wanted {
-		return cmp.Or(err, reconcile.ErrStale)
 	}
 	return nil
 }

@@ -18,6 +18,7 @@ import (
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/controller/moverrun/moverclient"
 	"kubestow.io/kubestow/internal/kube/reconcile"
+	"kubestow.io/kubestow/internal/policy/claims"
 	"kubestow.io/kubestow/internal/policy/moverpod"
 	"kubestow.io/kubestow/internal/protocol/attempts"
 )
@@ -61,6 +62,7 @@ func TestStart(t *testing.T) {
 				return record
 			}
 			api := fake.NewClientBuilder().WithScheme(kinds).WithObjects(c.existing...).
+				WithIndex(im, claims.ImportsByClaim, func(client.Object) []string { return []string{claim.Name} }).
 				WithObjects(im, claim, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "shop"}}, &corev1.Secret{ObjectMeta: named("stow-manager-identity")}).
 				WithInterceptorFuncs(interceptor.Funcs{Create: func(ctx context.Context, api client.WithWatch, pod client.Object, _ ...client.CreateOption) error {
 					if !stored(api).Open {
@@ -88,7 +90,7 @@ func TestStart(t *testing.T) {
 				Pod: func(string) *corev1.Pod {
 					return moverpod.Importer{Name: "mover", Owner: im, OwnerKind: "Import", Identity: *m.Identity}.Pod()
 				},
-				Confirm: func(*corev1.PersistentVolumeClaim) (bool, error) { return !c.spare, nil },
+				Confirm: func(*corev1.PersistentVolumeClaim, []string) bool { return !c.spare },
 			})
 			got := ""
 			if reconcile.IsStale(err) {

@@ -16,6 +16,7 @@ import (
 	"kubestow.io/kubestow/internal/controller/moverrun/moverclient"
 	"kubestow.io/kubestow/internal/kube/profiles"
 	"kubestow.io/kubestow/internal/kube/reconcile"
+	"kubestow.io/kubestow/internal/policy/claims"
 	"kubestow.io/kubestow/internal/policy/moverpod"
 	"kubestow.io/kubestow/internal/policy/profile"
 )
@@ -115,6 +116,16 @@ func (r *Runtime) Delete(ctx context.Context, object client.Object) error {
 		return nil
 	}
 	return client.IgnoreNotFound(r.Client.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())}))
+}
+
+// ReadClaim returns a claim, or nil if it does not exist, and the names of the Imports that have yet to fill it.
+func ReadClaim(ctx context.Context, reader client.Reader, key client.ObjectKey) (claim *corev1.PersistentVolumeClaim, unfinished []string, err error) {
+	var imports v1alpha1.ImportList
+	if err := reader.List(ctx, &imports, client.InNamespace(key.Namespace), client.MatchingFields{claims.ImportsByClaim: key.Name}); err != nil {
+		return nil, nil, fmt.Errorf("listing the Imports of claim %s: %w", key.Name, err)
+	}
+	claim, err = Find[corev1.PersistentVolumeClaim](ctx, reader, key.Namespace, key.Name)
+	return claim, claims.Unfinished(key.Name, claim, imports.Items), err
 }
 
 // Find returns nil for an object that does not exist.

@@ -65,7 +65,7 @@ type end struct {
 	// imports have yet to fill the claim.
 	imports []string
 	// users are the claim's other pods, except gated ones.
-	users []user
+	users []*mounts.Pod
 	// app is what one of them declares, if hasApp.
 	app    moverpod.Application
 	hasApp bool
@@ -75,15 +75,7 @@ type end struct {
 	missteered bool
 }
 
-type user struct {
-	*mounts.Pod
-	// node is known only for a claim that one node can mount, and is empty until the pod is scheduled.
-	node string
-}
-
-func (u user) isSyncMover() bool { return u.Mover == kind }
-
-func (u user) writes(claim string) bool { return slices.Contains(u.Writable, claim) }
+func isSyncMover(pod *mounts.Pod) bool { return pod.Mover == kind }
 
 // oneNode reports whether a claim can be mounted on only one node at a time.
 func oneNode(claim *corev1.PersistentVolumeClaim) bool {

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/controller/moverrun"
@@ -34,8 +33,6 @@ type known struct {
 	latest, shown reading
 	snapshots     snapshotReport
 	continuous    bool
-	// nodes are those of the claims' other pods. Only passes use them, so they need no lock.
-	nodes map[types.UID]string
 }
 
 // knownFrom takes figures that decide nothing. They let a stopped Sync go on showing how old its copy is.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/controller/internal/mounts"
 	"kubestow.io/kubestow/internal/controller/moverrun"
 	"kubestow.io/kubestow/internal/protocol/attempts"
 	"kubestow.io/kubestow/internal/protocol/claimmark"
@@ -42,7 +43,7 @@ func (p planner) guardTarget() {
 	if tripped && own && !resumed(p.sync, old.Resume) {
 		return
 	}
-	writer := slices.IndexFunc(target.users, func(u user) bool { return u.Mover == "" && u.writes(target.claim.Name) })
+	writer := slices.IndexFunc(target.users, func(u *mounts.Pod) bool { return u.Mover == "" && slices.Contains(u.Writable, target.claim.Name) })
 	switch now := (claimmark.Promotion{Pod: cmp.Or(old.Pod, "(unknown)"), Sync: p.sync.UID, Resume: resumeToken(p.sync)}); {
 	case writer >= 0:
 		now.Pod = target.users[writer].Name

@@ -2,6 +2,7 @@ package syncs
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"kubestow.io/kubestow/api/v1alpha1"
@@ -88,9 +89,9 @@ func (p planner) unfit(s side) (reconcile.Outcome, bool) {
 	}
 	for _, u := range e.users {
 		switch {
-		case u.Mover != "" && u.writes(name) && (s == receiver || !u.isSyncMover()):
+		case u.Mover != "" && slices.Contains(u.Writable, name) && (s == receiver || !isSyncMover(u)):
 			return reconcile.Waiting(moverrun.ReasonClaimInUse, "pod %s may still be writing to claim %s; the Sync goes on once that has stopped", u.Name, name), true
-		case onePod(e.claim) && (!u.isSyncMover() || !e.pod.Live()):
+		case onePod(e.claim) && (!isSyncMover(u) || !e.pod.Live()):
 			return reconcile.Stalled("ReadWriteOncePod", "claim %s is ReadWriteOncePod and pod %s uses it, so no mover can; stop that pod, or use a ReadWriteOnce claim", name, u.Name), true
 		}
 	}

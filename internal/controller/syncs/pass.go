@@ -4,16 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/controller/internal/mounts"
 	"kubestow.io/kubestow/internal/controller/moverrun"
 	"kubestow.io/kubestow/internal/kube/reconcile"
-	"kubestow.io/kubestow/internal/policy/claims"
 	"kubestow.io/kubestow/internal/protocol/claimmark"
 )
 
@@ -88,67 +87,28 @@ func (p *pass) gather(ctx context.Context) (err error) {
 		p.rival = rivalOf(p.sync, list.Items)
 	}
 	p.usersKnown = true
-	nodes := map[types.UID]string{}
-	for _, s := range sides {
-		if err := p.gatherEnd(ctx, s, nodes); err != nil {
-			return err
-		}
-	}
-	p.memory.Known.nodes = nodes
-	return nil
+	return errors.Join(p.gatherEnd(ctx, receiver), p.gatherEnd(ctx, sender))
 }
 
-func (p *pass) gatherEnd(ctx context.Context, s side, nodes map[types.UID]string) (err error) {
-	e, name := &p.ends[s], s.claimName(p.sync)
-	if name == "" {
+func (p *pass) gatherEnd(ctx context.Context, s side) (err error) {
+	e, key := &p.ends[s], client.ObjectKey{Namespace: p.sync.Namespace, Name: s.claimName(p.sync)}
+	if key.Name == "" {
 		return nil
 	}
-	if e.claim, err = moverrun.Find[corev1.PersistentVolumeClaim](ctx, p.Cache, p.sync.Namespace, name); err != nil {
+	if e.claim, e.imports, err = moverrun.ReadClaim(ctx, p.Cache, key); err != nil || e.claim == nil {
 		return err
 	}
-	if e.imports, err = unfinishedImports(ctx, p.Cache, p.sync.Namespace, name, e.claim); err != nil || e.claim == nil {
-		return err
-	}
-	if e.pod != nil && e.pod.Annotations[annotationNode] == "" {
-		if e.missteered, err = p.Missteered(ctx, e.pod, e.claim); err != nil {
-			return err
-		}
-	}
-	return p.findUsers(ctx, s, nodes)
-}
-
-func unfinishedImports(ctx context.Context, reader client.Reader, namespace, name string, claim *corev1.PersistentVolumeClaim) ([]string, error) {
-	var imports v1alpha1.ImportList
-	if err := reader.List(ctx, &imports, client.InNamespace(namespace), client.MatchingFields{claims.ImportsByClaim: name}); err != nil {
-		return nil, fmt.Errorf("listing the Imports of claim %s: %w", name, err)
-	}
-	return claims.Unfinished(name, claim, imports.Items), nil
-}
-
-// findUsers asks the API server for a pod's node until it has one, as that never changes.
-func (p *pass) findUsers(ctx context.Context, s side, nodes map[types.UID]string) error {
-	e := &p.ends[s]
-	pods, err := p.Mounts.Pods(client.ObjectKeyFromObject(e.claim))
+	pods, err := p.Mounts.Pods(key)
 	p.usersKnown = p.usersKnown && err == nil
-	e.app, e.hasApp = mounts.ApplicationOf(e.claim.Name, pods)
-	for _, pod := range pods {
-		if pod.Gated || pod.Mover == kind && pod.Name == s.podName(p.sync.Name) {
-			continue
-		}
-		node := p.memory.Known.nodes[pod.UID]
-		if node == "" && oneNode(e.claim) {
-			live, err := moverrun.Find[corev1.Pod](ctx, p.Live, p.sync.Namespace, pod.Name)
-			if err != nil {
-				return err
-			}
-			if live != nil && live.UID == pod.UID {
-				node = live.Spec.NodeName
-			}
-		}
-		nodes[pod.UID] = node
-		e.users = append(e.users, user{Pod: pod, node: node})
+	e.app, e.hasApp = mounts.ApplicationOf(key.Name, pods)
+	e.users = slices.DeleteFunc(pods, func(pod *mounts.Pod) bool {
+		return pod.Gated || isSyncMover(pod) && pod.Name == s.podName(p.sync.Name)
+	})
+	if e.pod == nil || e.pod.Annotations[annotationNode] != "" {
+		return nil
 	}
-	return nil
+	e.missteered, err = p.Missteered(ctx, e.pod, e.claim)
+	return err
 }
 
 // markTarget sets the mark whatever else has changed, and clears only the one that it read.
@@ -173,9 +133,8 @@ func (p *pass) start(ctx context.Context, owner *moverrun.Owner, s side) error {
 		Pod: func(managerCert string) *corev1.Pod {
 			return p.pod(s, *p.movers[s].Identity, p.record.Approved, managerCert)
 		},
-		Confirm: func(claim *corev1.PersistentVolumeClaim) (bool, error) {
-			imports, err := unfinishedImports(ctx, p.Live, claim.Namespace, claim.Name, claim)
-			return err == nil && len(imports) == 0 && (s == sender || claim.Annotations[claimmark.PromotionKey] == ""), err
+		Confirm: func(claim *corev1.PersistentVolumeClaim, imports []string) bool {
+			return len(imports) == 0 && (s == sender || claim.Annotations[claimmark.PromotionKey] == "")
 		},
 	})
 }

@@ -4,36 +4,37 @@ import (
 	"cmp"
 	"slices"
 
+	"kubestow.io/kubestow/internal/controller/internal/mounts"
 	"kubestow.io/kubestow/internal/policy/moverpod"
 )
 
 // anchor returns the pod whose node a mover must share, if there is one. An
 // application comes before other movers, and a pod that has the volume before one that waits for it.
-func (e end) anchor() (user, bool) {
+func (e end) anchor() (*mounts.Pod, bool) {
 	if e.claim == nil || !oneNode(e.claim) {
-		return user{}, false
+		return nil, false
 	}
-	for _, fits := range []func(user) bool{
-		func(u user) bool { return !u.isSyncMover() && u.Running },
-		func(u user) bool { return !u.isSyncMover() },
-		func(u user) bool { return u.Running },
+	for _, fits := range []func(*mounts.Pod) bool{
+		func(u *mounts.Pod) bool { return !isSyncMover(u) && u.Running },
+		func(u *mounts.Pod) bool { return !isSyncMover(u) },
+		func(u *mounts.Pod) bool { return u.Running },
 	} {
-		if i := slices.IndexFunc(e.users, func(u user) bool { return u.node != "" && fits(u) }); i >= 0 {
+		if i := slices.IndexFunc(e.users, func(u *mounts.Pod) bool { return u.Node != "" && fits(u) }); i >= 0 {
 			return e.users[i], true
 		}
 	}
-	return user{}, false
+	return nil, false
 }
 
 // unplaced returns an application that has no node yet. A mover that went first
 // could tie the volume to a node that the application cannot use.
-func (e end) unplaced() (user, bool) {
+func (e end) unplaced() (*mounts.Pod, bool) {
 	if _, anchored := e.anchor(); !anchored && oneNode(e.claim) {
-		if i := slices.IndexFunc(e.users, func(u user) bool { return !u.isSyncMover() }); i >= 0 {
+		if i := slices.IndexFunc(e.users, func(u *mounts.Pod) bool { return !isSyncMover(u) }); i >= 0 {
 			return e.users[i], true
 		}
 	}
-	return user{}, false
+	return nil, false
 }
 
 // misplaced reports whether the side's pod must make way, or waits at a node for no reason.
@@ -43,5 +44,5 @@ func (e end) misplaced() bool {
 	if !anchored {
 		return e.missteered || pinned != "" && e.pod.Spec.NodeName == ""
 	}
-	return cmp.Or(e.pod.Spec.NodeName, pinned) != anchor.node && (!anchor.isSyncMover() || !e.pod.Is(moverpod.Running))
+	return cmp.Or(e.pod.Spec.NodeName, pinned) != anchor.Node && (!isSyncMover(anchor) || !e.pod.Is(moverpod.Running))
 }

@@ -1,7 +1,6 @@
 package syncs
 
 import (
-	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -58,13 +57,10 @@ func decide(f *facts, stored attempts.Record) *plan {
 		p.running = p.outcome.State == reconcile.StateReady
 	}
 
-	unscheduled := func(u user) bool { return u.node == "" && !u.isSyncMover() }
-	for s, e := range p.ends {
-		p.outcome = p.outcome.After(p.movers[s].LookAgain())
-		if !p.usersKnown || p.awaitsTurn() || e.claim != nil && oneNode(e.claim) && slices.ContainsFunc(e.users, unscheduled) {
-			p.outcome = p.outcome.After(5 * lookSoon)
-		}
+	if !p.usersKnown || p.awaitsTurn() {
+		p.outcome = p.outcome.After(5 * lookSoon)
 	}
+	p.outcome = p.outcome.After(p.movers[receiver].LookAgain()).After(p.movers[sender].LookAgain())
 	return p.plan
 }
 
@@ -154,7 +150,7 @@ func (p planner) tooEarly(s side) (reconcile.Outcome, bool) {
 		return moverrun.Starting("the %s starts once the pods of claim %s are known", s, e.claim.Name).After(lookSoon), true
 	}
 	if u, ok := e.unplaced(); ok {
-		return reconcile.Waiting("WaitingForApplication", "pod %s uses claim %s and has no node yet; the %s follows it there", u.Name, e.claim.Name, s).After(lookSoon), true
+		return reconcile.Waiting("WaitingForApplication", "pod %s uses claim %s and has no node yet; the %s follows it there", u.Name, e.claim.Name, s), true
 	}
 	receiving := p.service != nil && target.Current() && target.Pod.Live() && target.Pod.Is(moverpod.Running)
 	return moverrun.Starting("the sender starts once the receiver runs"), s == sender && isLocal(p.sync) && !receiving

@@ -66,11 +66,11 @@ func guess(claim types.UID) moverpod.Identity {
 }
 
 func use(f *facts, s side, node string, running, writes bool) {
-	pod := &mounts.Pod{Name: "app-" + node, Running: running}
+	pod := &mounts.Pod{Name: "app-" + node, Node: node, Running: running}
 	if writes {
 		pod.Writable = []string{s.claimName(f.sync)}
 	}
-	f.ends[s].users = append(f.ends[s].users, user{Pod: pod, node: node})
+	f.ends[s].users = append(f.ends[s].users, pod)
 }
 
 func failAfter(f *facts, s side, reason string, ran time.Duration) {

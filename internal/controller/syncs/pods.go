@@ -83,8 +83,10 @@ func (f *facts) secretName() string {
 
 // pod builds a side's mover. approved is the record's resume token.
 func (f *facts) pod(s side, identity moverpod.Identity, approved, managerCert string) *corev1.Pod {
-	anchor, _ := f.ends[s].anchor()
-	claim, node := f.ends[s].claim, anchor.node
+	claim, node := f.ends[s].claim, ""
+	if anchor, anchored := f.ends[s].anchor(); anchored {
+		node = anchor.Node
+	}
 	mover := moverpod.SyncMover{
 		Name: s.podName(f.sync.Name), Owner: f.sync, Image: f.image, Claim: claim, SecretName: f.secretName(), Node: node,
 		Identity: identity, Tenancy: f.tenancy, SELinux: f.ends[s].app.SELinux,

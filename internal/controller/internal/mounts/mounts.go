@@ -30,6 +30,8 @@ type Pod struct {
 	// mover to make way, which therefore has to see it.
 	Gated, ImportGate bool
 	Running           bool
+	// Node is empty until it is scheduled.
+	Node string
 
 	// Applications go with Claims, and are nil if the pod declares nothing.
 	Applications []moverpod.Application
@@ -59,7 +61,7 @@ func podOf(pod *corev1.Pod, previous *Pod) *Pod {
 		Name: pod.Name, UID: pod.UID, Claims: claims.OfPod(pod), Mover: pod.Labels[moverpod.LabelKind],
 		Gated:      slices.ContainsFunc(pod.Spec.SchedulingGates, func(g corev1.PodSchedulingGate) bool { return g.Name != v1alpha1.GateFencing }),
 		ImportGate: slices.Contains(pod.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: v1alpha1.GateImport}),
-		Running:    pod.Status.Phase == corev1.PodRunning,
+		Running:    pod.Status.Phase == corev1.PodRunning, Node: pod.Spec.NodeName,
 	}
 	if fencing.HasEnded(pod) || len(p.Claims) == 0 && !p.ImportGate {
 		return nil
@@ -98,7 +100,7 @@ func same(a, b *Pod) bool {
 		return a == b
 	}
 	// A pod's name, volumes and security contexts never change.
-	return a.UID == b.UID && a.Mover == b.Mover && a.Gated == b.Gated && a.ImportGate == b.ImportGate && a.Running == b.Running
+	return a.UID == b.UID && a.Mover == b.Mover && a.Gated == b.Gated && a.ImportGate == b.ImportGate && a.Running == b.Running && a.Node == b.Node
 }
 
 // entry is what the Index and the FencingIndex keep of a pod. Either part may be nil.
