@@ -13,6 +13,8 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/kube/manifest"
@@ -90,7 +92,7 @@ func (inv *inventory) podsOf(w manifest.Object) iter.Seq2[*corev1.Pod, podStorag
 		}
 		switch w := w.(type) {
 		case *batchv1.Job:
-			pod.Labels = withLabels(pod.Labels, map[string]string{batchv1.JobNameLabel: w.Name, "job-name": w.Name})
+			pod.Labels = labels.Merge(labels.Set{batchv1.JobNameLabel: w.Name, "job-name": w.Name}, pod.Labels)
 		case *appsv1.StatefulSet:
 			for i := range min(replicasOf(w), maxReplicas) {
 				replica, planned := fencing.Replica(w, *pod, i)
@@ -107,13 +109,5 @@ func (inv *inventory) podsOf(w manifest.Object) iter.Seq2[*corev1.Pod, podStorag
 
 // replicasOf is at least 1, as a StatefulSet that is scaled to zero will be scaled up.
 func replicasOf(set *appsv1.StatefulSet) int {
-	if set.Spec.Replicas == nil {
-		return 1
-	}
-	return max(1, int(*set.Spec.Replicas))
-}
-
-func withLabels(own, added map[string]string) map[string]string {
-	maps.Copy(added, own)
-	return added
+	return max(1, int(ptr.Deref(set.Spec.Replicas, 1)))
 }

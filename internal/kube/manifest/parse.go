@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"regexp"
 
 	"go.yaml.in/yaml/v2"
@@ -23,11 +24,7 @@ type document struct {
 	repeated []string
 }
 
-var (
-	jsonStart = regexp.MustCompile(`^\s*(\[\s*)*\{\s*"`)
-
-	errTooDeep = fmt.Errorf("nested more than %d levels deep", maxDepth)
-)
+var jsonStart = regexp.MustCompile(`^\s*(\[\s*)*\{\s*"`)
 
 // hints name the usual causes of the YAML parser's errors, which do not.
 var hints = []struct {
@@ -90,8 +87,9 @@ func parseJSON(text []byte) ([]document, error) {
 		if err == nil {
 			repeats, err = kjson.UnmarshalStrict(raw, &d.value, kjson.DisallowDuplicateFields)
 		}
-		if err == nil && deeperThan(maxDepth, d.value) {
-			err = errTooDeep
+		if err == nil {
+			// JSON has no aliases, so only its depth needs a bound.
+			d.value, err = new(budget(math.MaxInt)).convert(d.value, 0)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("document %d: invalid JSON: %w", number, err)
@@ -110,24 +108,6 @@ func fieldPaths(errs []error) []string {
 		}
 	}
 	return paths
-}
-
-func deeperThan(levels int, value any) bool {
-	switch v := value.(type) {
-	case map[string]any:
-		for _, child := range v {
-			if levels == 0 || deeperThan(levels-1, child) {
-				return true
-			}
-		}
-	case []any:
-		for _, child := range v {
-			if levels == 0 || deeperThan(levels-1, child) {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 // parseYAML uses the parser that kubectl does, so that "yes" and 0644 mean the same here.
@@ -215,7 +195,7 @@ type budget int
 
 func (b *budget) convert(value any, depth int) (_ any, err error) {
 	if depth > maxDepth {
-		return nil, errTooDeep
+		return nil, fmt.Errorf("nested more than %d levels deep", maxDepth)
 	}
 	if *b--; *b < 0 {
 		return nil, fmt.Errorf("its aliases make the file larger than %d MiB", maxFileBytes>>20)
@@ -226,6 +206,12 @@ func (b *budget) convert(value any, depth int) (_ any, err error) {
 	case []any:
 		for i := range v {
 			if v[i], err = b.convert(v[i], depth+1); err != nil {
+				return nil, err
+			}
+		}
+	case map[string]any:
+		for key, child := range v {
+			if v[key], err = b.convert(child, depth+1); err != nil {
 				return nil, err
 			}
 		}

@@ -1,18 +1,23 @@
 package cluster
 
 import (
+	"cmp"
 	"net/http"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // serverClock tells the API server's time, so that a laptop with a wrong clock does not call reports stale.
-type serverClock struct {
-	mu             sync.Mutex
-	date, received time.Time
+type serverClock struct{ last atomic.Pointer[answer] }
+
+type answer struct{ date, received time.Time }
+
+// latest goes by the local clock until the server has answered.
+func (c *serverClock) latest() *answer {
+	return cmp.Or(c.last.Load(), &answer{time.Now(), time.Now()})
 }
 
 func (c *serverClock) follow(next http.RoundTripper) http.RoundTripper { return dateReader{c, next} }
@@ -31,31 +36,20 @@ func (d dateReader) RoundTrip(r *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
-		d.clock.mu.Lock()
-		defer d.clock.mu.Unlock()
-		d.clock.date, d.clock.received = date, time.Now()
+		d.clock.last.Store(&answer{date, time.Now()})
 	}
 	return response, nil
 }
 
 // LastAnswer is the time by which to judge what was just read.
 func (c *serverClock) LastAnswer() time.Time {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.date.IsZero() {
-		return time.Now()
-	}
-	return c.date
+	return c.latest().date
 }
 
 // Now goes on from the last answer by the local clock.
 func (c *serverClock) Now() time.Time {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.date.IsZero() {
-		return time.Now()
-	}
-	return c.date.Add(time.Since(c.received))
+	last := c.latest()
+	return last.date.Add(time.Since(last.received))
 }
 
 // WrittenAt is when the API server last stored a change by whoever writes a field, or else fallback.
