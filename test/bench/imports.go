@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"kubestow.io/kubestow/test/bench/download"
+	"kubestow.io/kubestow/test/origin"
 )
 
 const (
@@ -16,9 +17,9 @@ const (
 )
 
 // withRig gives a benchmark a server of its own.
-func withRig(measure func(context.Context, *run, *download.Rig) ([]figure, error)) func(context.Context, *run) ([]figure, error) {
+func withRig(network origin.Options, measure func(context.Context, *run, *download.Rig) ([]figure, error)) func(context.Context, *run) ([]figure, error) {
 	return func(ctx context.Context, r *run) ([]figure, error) {
-		rig, err := download.Start(r.dir)
+		rig, err := download.Start(r.dir, network)
 		if err != nil {
 			return nil, err
 		}
@@ -33,7 +34,7 @@ func importObject(ctx context.Context, r *run, rig *download.Rig) ([]figure, err
 
 func importThrottled(ctx context.Context, r *run, rig *download.Rig) ([]figure, error) {
 	rig.Throttle(16 * mebibyte)
-	return race(ctx, r, rig, rig.Object(256*mebibyte), 3, download.CurlPiped)
+	return race(ctx, r, rig, rig.Object(512*mebibyte), 1, download.Aria2)
 }
 
 func importSmallObjects(ctx context.Context, r *run, rig *download.Rig) ([]figure, error) {

@@ -1,15 +1,17 @@
 package main
 
+import "kubestow.io/kubestow/test/bench/download"
+
 // otherBenchmarks are all but the scheduler's.
 var otherBenchmarks = []benchmark{
 	{name: "webhook", measure: webhookLatency},
 	{name: "agent-idle", measure: agentIdle},
 	{name: "manager-memory", measure: managerMemory},
-	{name: "import-object", measure: withRig(importObject)},
-	{name: "import-throttled", measure: withRig(importThrottled)},
-	{name: "import-small-objects", measure: withRig(importSmallObjects)},
-	{name: "import-unpack", measure: withRig(importUnpack)},
-	{name: "import-tenfold", measure: withRig(importTenfold)},
+	{name: "import-object", measure: withRig(download.Loopback, importObject)},
+	{name: "import-throttled", measure: withRig(download.Distant, importThrottled)},
+	{name: "import-small-objects", measure: withRig(download.Loopback, importSmallObjects)},
+	{name: "import-unpack", measure: withRig(download.Loopback, importUnpack)},
+	{name: "import-tenfold", measure: withRig(download.Loopback, importTenfold)},
 	{name: "sync-tree", measure: syncTree},
 	{name: "sync-tenfold", measure: syncTenfold},
 }

@@ -32,6 +32,8 @@ type Options struct {
 	Address string
 	// TLS serves HTTPS, for that address and localhost, under a CA of its own.
 	TLS bool
+	// RoundTrip is the latency of every connection.
+	RoundTrip time.Duration
 }
 
 // Server speaks HTTP/1.1 only, so that parallel requests are parallel
@@ -42,10 +44,14 @@ type Server struct {
 	// CA is the certificate to trust, in PEM, if the server uses TLS.
 	CA []byte
 
-	http            *http.Server
+	ip        net.IP
+	tls       *tls.Config
+	roundTrip time.Duration
+
 	requests, bytes atomic.Int64
 
 	mu          sync.Mutex
+	servers     []*http.Server
 	objects     map[string]stored
 	sortedKeys  []string // Nil when out of date.
 	faults      []*injected
@@ -71,19 +77,42 @@ func Start(opts Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{URL: "http://" + listener.Addr().String(), objects: map[string]stored{}}
+	s := &Server{ip: listener.Addr().(*net.TCPAddr).IP, roundTrip: opts.RoundTrip, objects: map[string]stored{}}
 	if opts.TLS {
-		config, err := s.tlsConfig(listener.Addr().(*net.TCPAddr).IP)
-		if err != nil {
+		if s.tls, err = s.tlsConfig(s.ip); err != nil {
 			_ = listener.Close()
 			return nil, err
 		}
-		s.URL, listener = "https://"+listener.Addr().String(), tls.NewListener(listener, config)
+	}
+	s.URL = s.serve(listener, s)
+	return s, nil
+}
+
+// ServeBeside serves a handler on another port, with the same certificate and
+// latency, until Close. It returns that port's URL.
+func (s *Server) ServeBeside(handler http.Handler) (string, error) {
+	listener, err := net.Listen("tcp", net.JoinHostPort(s.ip.String(), "0"))
+	if err != nil {
+		return "", err
+	}
+	return s.serve(listener, handler), nil
+}
+
+func (s *Server) serve(listener net.Listener, handler http.Handler) (address string) {
+	scheme := "http"
+	if s.roundTrip > 0 {
+		listener = delayingListener{listener, s.roundTrip}
+	}
+	if s.tls != nil {
+		scheme, listener = "https", tls.NewListener(listener, s.tls)
 	}
 	// Clients that are killed, or that distrust us, are expected.
-	s.http = &http.Server{Handler: s, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
-	go func() { _ = s.http.Serve(listener) }()
-	return s, nil
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.servers = append(s.servers, server)
+	go func() { _ = server.Serve(listener) }()
+	return scheme + "://" + listener.Addr().String()
 }
 
 func (s *Server) tlsConfig(ip net.IP) (*tls.Config, error) {
@@ -101,7 +130,14 @@ func (s *Server) tlsConfig(ip net.IP) (*tls.Config, error) {
 }
 
 // Close drops every connection, stalled ones too.
-func (s *Server) Close() { _ = s.http.Close() }
+func (s *Server) Close() {
+	s.mu.Lock()
+	servers := slices.Clone(s.servers)
+	s.mu.Unlock()
+	for _, server := range servers {
+		_ = server.Close()
+	}
+}
 
 // Put adds or replaces an object, and returns its HTTP URL. Responses that are
 // under way go on with the old content.

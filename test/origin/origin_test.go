@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 )
@@ -137,5 +138,34 @@ func TestListingInPages(t *testing.T) {
 	}
 	if diff := cmp.Diff([]string{"m/a", "m/d/", "m/z"}, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestRoundTripDelaysEachPortOverTLS(t *testing.T) {
+	const roundTrip = 20 * time.Millisecond
+	server, err := Start(Options{TLS: true, RoundTrip: roundTrip})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer server.Close()
+	beside, err := server.ServeBeside(http.RedirectHandler(server.Put("file", Bytes([]byte("content"))), http.StatusFound))
+	if err != nil {
+		t.Fatal(err)
+	}
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(server.CA)
+	client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}
+	// A new connection takes a round trip each for TCP, TLS and the request. A sleep is never short, so load cannot fail this.
+	for _, least := range []time.Duration{6 * roundTrip, 2 * roundTrip} {
+		began := time.Now()
+		resp, err := client.Get(beside)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got, err := io.ReadAll(resp.Body)
+		_ = resp.Body.Close()
+		if took := time.Since(began); string(got) != "content" || err != nil || took < least {
+			t.Errorf("got %q, %v after %s, want at least %s", got, err, took, least)
+		}
 	}
 }

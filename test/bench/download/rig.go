@@ -30,6 +30,8 @@ const (
 type Rig struct {
 	server *origin.Server
 	dir    string
+	// caFile is empty without TLS.
+	caFile string
 }
 
 // Usage is what one download cost.
@@ -47,8 +49,16 @@ func (u Usage) String() string {
 		u.Elapsed.Seconds(), u.User.Seconds(), u.System.Seconds(), u.Server.Seconds(), u.Requests, u.PeakBytes>>20)
 }
 
-// Start serves on loopback. Downloads and logs go under dir.
-func Start(dir string) (*Rig, error) {
+// The networks between a tool and the server.
+var (
+	// Loopback has neither TLS nor latency, and so shows what a tool costs by itself.
+	Loopback = origin.Options{}
+	// Distant is like a store in another region.
+	Distant = origin.Options{TLS: true, RoundTrip: 30 * time.Millisecond}
+)
+
+// Start serves on a loopback address. Downloads and logs go under dir.
+func Start(dir string, network origin.Options) (*Rig, error) {
 	if runtime.GOOS != "linux" {
 		return nil, errors.New("the import benchmarks need Linux")
 	}
@@ -56,11 +66,19 @@ func Start(dir string) (*Rig, error) {
 	if err != nil {
 		return nil, err
 	}
-	server, err := origin.Start(origin.Options{})
+	server, err := origin.Start(network)
 	if err != nil {
 		return nil, err
 	}
-	return &Rig{server: server, dir: dir}, nil
+	r := &Rig{server: server, dir: dir}
+	if server.CA != nil {
+		r.caFile = filepath.Join(dir, "ca.crt")
+		if err := os.WriteFile(r.caFile, server.CA, 0o644); err != nil {
+			server.Close()
+			return nil, err
+		}
+	}
+	return r, nil
 }
 
 // Stop ends the server.
@@ -92,6 +110,7 @@ func (r *Rig) environment(w Workload, out string) []string {
 		"PATH=" + os.Getenv("PATH"), "HOME=" + r.dir, "LC_ALL=C",
 		"AWS_ACCESS_KEY_ID=" + accessKey, "AWS_SECRET_ACCESS_KEY=" + accessKey, "AWS_EC2_METADATA_DISABLED=true",
 		"SERVER=" + w.server, "URL=" + w.url, "KEY=" + w.key, "SHA256=" + w.sha256, "OUT=" + out,
+		"SSL_CERT_FILE=" + r.caFile, "CURL_CA_BUNDLE=" + r.caFile, "REQUESTS_CA_BUNDLE=" + r.caFile,
 	}
 }
 

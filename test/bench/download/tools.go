@@ -31,7 +31,7 @@ const (
 var (
 	Curl       = script("curl", `curl -fsS -o "$OUT/$KEY" "$URL"; `+checkAndFlush)
 	CurlPiped  = script("curl-piped", `curl -fsS "$URL" | tee "$OUT/$KEY" | `+matches+`; `+flush)
-	Aria2      = script("aria2c", `aria2c -q -x8 -s8 -k8M --file-allocation=falloc --disk-cache=0 -d "$OUT" -o "$KEY" "$URL"; `+checkAndFlush)
+	Aria2      = script("aria2c", `aria2c -q ${SSL_CERT_FILE:+--ca-certificate="$SSL_CERT_FILE"} -x8 -s8 -k8M --file-allocation=falloc --disk-cache=0 -d "$OUT" -o "$KEY" "$URL"; `+checkAndFlush)
 	RcloneHTTP = script("rclone", `rclone copyto --config= --multi-thread-streams=4 --http-url="$SERVER" ":http:$KEY" "$OUT/$KEY"; `+checkAndFlush)
 )
 
