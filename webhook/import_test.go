@@ -78,7 +78,7 @@ func TestImportFaultsAreRefused(t *testing.T) {
 		{fromAllowed + `, secret: "token=SECRET"`, plainSpec, `must be the name of a Secret`},
 		{fromAllowed + `, chksum: x`, plainSpec, `did you mean the annotation "kubestow.io/import-checksum`},
 		{`from: "s3://sets/a/", into: data, unpack: Auto`, plainSpec, `import-unpack]: Invalid value: "Auto": only one object`},
-		{`from: "s3://sets/a/", into: data, checksum: "md5:` + strings.Repeat("0", 32) + `"`, plainSpec, `a checksum is of one object`},
+		{`from: "s3://sets/a/", into: data, checksum: "md5:` + strings.Repeat("0", 32) + `"`, plainSpec, `their content digest`},
 		{fromAllowed, volume(`configMap: {name: a}`), `the volume is a configMap`},
 		{fromAllowed, volume(`persistentVolumeClaim: {claimName: a, readOnly: true}`), `the volume is readOnly`},
 		{fromAllowed, `containers: [{name: app, volumeDevices: [{name: data}]}], volumes: [{name: data, persistentVolumeClaim: {claimName: a}}]`, `is a block device`},

@@ -53,8 +53,12 @@ const (
 	AnnotationImportFrom = KeyPrefix + "import-from"
 	// AnnotationImportInto is the name of the volume to fill.
 	AnnotationImportInto = KeyPrefix + "import-into"
-	// AnnotationImportChecksum is ALGORITHM:HEX, of the bytes as stored at the source.
+	// AnnotationImportChecksum is ALGORITHM:HEX, of the bytes as stored at the source, or the content digest of many files.
 	AnnotationImportChecksum = KeyPrefix + "import-checksum"
+	// AnnotationImportInclude lists patterns of the files to take, separated by commas or on lines of their own.
+	AnnotationImportInclude = KeyPrefix + "import-include"
+	// AnnotationImportExclude lists patterns of the files to leave out, likewise.
+	AnnotationImportExclude = KeyPrefix + "import-exclude"
 	// AnnotationImportSecret names a Secret with credentials or a CA.
 	AnnotationImportSecret = KeyPrefix + "import-secret"
 	// AnnotationImportUnpack is None (the default) or Auto.

@@ -23,11 +23,13 @@ func newImportCommand() *cobra.Command {
 		Short: "Download an object or a prefix into a directory",
 		Long: `Download an object or a prefix into a directory.
 
-URL is ` + moverapi.SchemesInWords() + `. In a bucket, a trailing slash
-means every object under that prefix. Nothing appears in DIR until it is verified
-and flushed. If a run fails or is killed, the same command resumes it.`,
+URL is ` + moverapi.SchemesInWords() + `.
+In a bucket or on the Hugging Face Hub, a trailing slash means every file under
+that prefix. Nothing appears in DIR until it is verified and flushed.
+If a run fails or is killed, the same command resumes it.`,
 		Example: `  stow-mover import https://images.example/debian.qcow2 disks --unpack auto
-  stow-mover import s3://datasets/imagenet/ /data --path imagenet --max-size 150Gi`,
+  stow-mover import s3://datasets/imagenet/ /data --path imagenet --max-size 150Gi
+  stow-mover import hf://Qwen/Qwen3-8B model --include '*.safetensors' --include '*.json'`,
 		Args: cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			spec.URL, spec.Dir = args[0], args[1]
@@ -96,6 +98,9 @@ func report(cmd *cobra.Command, spec moverapi.ImportSpec, result moverapi.Result
 		if verb = "Already imported"; spec.Owner == "" && !spec.Init {
 			hint = "; --overwrite imports again"
 		}
+	}
+	if result.Revision != "" {
+		hint = ", of revision " + result.Revision + hint
 	}
 	_, _ = fmt.Fprintf(cmd.OutOrStdout(), "%s %d %s, %d bytes, %s%s\n", verb, result.Files, files, result.Bytes, result.ContentDigest, hint)
 	return nil

@@ -5,6 +5,7 @@
 //	importer.go    the steps of a run
 //	target.go      whose import it is, and where its output belongs
 //	workspace*.go  the owner's work directory on the volume, and the locks
+//	revision.go    resolve a branch or tag once, for all runs
 //	object*.go     one object: probe, download to a file or device, unpack
 //	prefix*.go     or a prefix: list into a plan, download the tree
 //	verify*.go     compare digests, and remember a version that was wrong

@@ -24,7 +24,7 @@ type Importer struct {
 	log       io.Writer
 	lastRetry time.Time
 
-	phase                                        atomic.Value
+	phase, revision                              atomic.Value
 	bytesDone, bytesTotal, filesDone, filesTotal atomic.Int64
 
 	source *source.Source
@@ -40,8 +40,10 @@ func New(spec moverapi.ImportSpec) *Importer {
 	if spec.Init && spec.Owner == "" {
 		spec.Owner = moverapi.InitOwner
 	}
+	spec.URL = trimURL(spec.URL)
 	im := &Importer{spec: spec, owner: ownerOf(spec)}
 	im.phase.Store(moverapi.PhaseStarting)
+	im.revision.Store("")
 	return im
 }
 
@@ -51,6 +53,7 @@ func (im *Importer) Progress() moverapi.Progress {
 		Phase:     im.phase.Load().(moverapi.Phase),
 		BytesDone: im.bytesDone.Load(), BytesTotal: im.bytesTotal.Load(),
 		FilesDone: im.filesDone.Load(), FilesTotal: im.filesTotal.Load(),
+		Revision: im.revision.Load().(string),
 	}
 }
 
@@ -61,6 +64,11 @@ func (im *Importer) Run(ctx context.Context, log io.Writer) moverapi.Result {
 	if err != nil {
 		reason, message := explain(ctx, err, im.spec)
 		result := moverapi.Result{Version: moverapi.ResultVersion, Reason: reason, SourceVersion: im.version, ObservedDigest: im.observed}
+		if errors.Is(err, errDamaged) {
+			// The version is not at fault, so no controller should reject it.
+			result.SourceVersion = ""
+		}
+		result.Revision = im.Progress().Revision
 		var whose string
 		if reason == moverapi.ReasonTargetUnwritable {
 			result.Target, whose = im.describeDenial(ctx, err)
@@ -72,6 +80,7 @@ func (im *Importer) Run(ctx context.Context, log io.Writer) moverapi.Result {
 	return moverapi.Result{
 		Version: moverapi.ResultVersion, Succeeded: true, AlreadyDone: already, OtherPath: otherPath(marker, im.spec),
 		Bytes: marker.Bytes, Files: marker.Files, ContentDigest: marker.ContentDigest, SourceVersion: marker.SourceVersion,
+		Revision: marker.Revision,
 	}
 }
 
@@ -117,16 +126,23 @@ func (im *Importer) run(ctx context.Context) (marker moverapi.Marker, already bo
 			return *done, true, im.work.discard()
 		}
 	}
-	switch {
-	case im.work.journal.Record.Publish != nil:
+	if im.work.journal.Record.Publish != nil {
 		im.note("Completing what an earlier run began to publish")
 		marker, err = im.completePublishing()
-	case im.spec.IsPrefix():
-		marker, err = im.importPrefix(ctx)
-	default:
-		marker, err = im.importObject(ctx)
+	} else if marker, err = im.importSource(ctx); err != nil {
+		im.unpinAfter(ctx, err)
 	}
 	return marker, false, err
+}
+
+func (im *Importer) importSource(ctx context.Context) (moverapi.Marker, error) {
+	if err := im.resolve(ctx); err != nil {
+		return moverapi.Marker{}, err
+	}
+	if im.source.IsTree() {
+		return im.importPrefix(ctx)
+	}
+	return im.importObject(ctx)
 }
 
 func (im *Importer) note(format string, args ...any) {
@@ -151,10 +167,16 @@ func (im *Importer) noteRetry(err error) {
 // maxRounds is how often one run starts on a source that changes under it.
 const maxRounds = 4
 
-// untilStable repeats round while the source changes.
+// untilStable repeats round while the source changes, and once after damage on the way.
 func (im *Importer) untilStable(round func(last bool) error) error {
+	var damaged bool
 	for n := 1; ; n++ {
 		err := round(n == maxRounds)
+		if errors.Is(err, errDamaged) && !damaged && n < maxRounds {
+			damaged = true
+			im.note("Trying once more: %v", err)
+			continue
+		}
 		if !errors.Is(err, source.ErrChanged) {
 			return err
 		}

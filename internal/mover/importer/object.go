@@ -3,6 +3,7 @@ package importer
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"path"
@@ -37,7 +38,7 @@ func (im *Importer) importObject(ctx context.Context) (moverapi.Marker, error) {
 	}
 	marker := moverapi.Marker{
 		Path: wholeDir, Bytes: got.digester.offset, Files: 1,
-		ContentDigest: got.digester.sum(contentAlgorithm), SourceVersion: im.version,
+		ContentDigest: got.digester.sum(contentAlgorithm), SourceVersion: im.version, Revision: im.Progress().Revision,
 	}
 	switch {
 	case !got.plain:
@@ -112,6 +113,9 @@ func (im *Importer) fetchObject(ctx context.Context, lastResort bool) (*download
 	}
 	if err != nil {
 		return nil, err
+	}
+	if err := d.digester.comparePublished(im.source.String()); err != nil {
+		return nil, errors.Join(err, im.restart())
 	}
 	observed, err := im.compareChecksum(d.digester)
 	if err != nil && resumed && im.spec.Checksum != "" {

@@ -120,10 +120,10 @@ func (d *device) claim(overwrite bool) error {
 	return d.restart()
 }
 
-// restart keeps the claim, and forgets the progress.
+// restart keeps the claim and the revision, and forgets the progress.
 func (d *device) restart() error {
 	d.tail = nil
-	return d.journal.Commit(func(r *journal.Record) { *r = journal.Record{Owner: d.key} })
+	return d.journal.Commit(func(r *journal.Record) { *r = journal.Record{Owner: d.key, Pin: r.Pin} })
 }
 
 // spare returns a writer that keeps back what would overwrite the journal.

@@ -67,7 +67,7 @@ func (d *download) resume(p *probe) bool {
 		}
 	}
 	var ok bool
-	if d.digester, ok = resumeDigester(d.im.spec.Checksum, saved.At); ok {
+	if d.digester, ok = resumeDigester(d.im.spec.Checksum, p.Object, saved.At); ok {
 		d.complete = saved.Complete
 		d.im.bytesDone.Store(saved.At.Offset)
 		d.im.note("Resuming after %d bytes", saved.At.Offset)
@@ -80,7 +80,7 @@ func (d *download) open(object source.Object, resumed bool) error {
 	d.close()
 	d.source = d.im.fingerprintOf(object)
 	if !resumed {
-		d.digester = newDigester(d.im.spec.Checksum)
+		d.digester = newDigester(d.im.spec.Checksum, object)
 		d.im.bytesDone.Store(0)
 		if err := d.im.restart(); err != nil {
 			return err

@@ -2,6 +2,7 @@ package importer
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/gob"
@@ -45,9 +46,10 @@ func (im *Importer) importPrefix(ctx context.Context) (moverapi.Marker, error) {
 	if err != nil {
 		return marker, err
 	}
-	if observed, err := im.compareContent(marker.ContentDigest); err != nil {
+	if observed, err := im.compareTree(marker.ContentDigest); err != nil {
 		return marker, im.reject(observed, err)
 	}
+	marker.Revision = im.Progress().Revision
 	return im.publish(ctx, outputName, to, marker)
 }
 
@@ -131,11 +133,21 @@ func (im *Importer) list(ctx context.Context, visit func(*entry) error) error {
 	im.filesTotal.Store(0)
 	keys := keyChecker{prefix: im.source.Key(), atRoot: treeDestination(im.spec) == wholeDir}
 	version, versioned := sha256.New(), true
+	selection, err := moverapi.NewSelection(im.spec.Include, im.spec.Exclude)
+	if err != nil {
+		return err
+	}
 	var count, charged int64
+	// leftOut is the last file that was not selected.
+	var leftOut string
 	var lastTop string
 	for object, err := range im.source.List(ctx) {
 		if err != nil {
 			return err
+		}
+		if name := strings.TrimPrefix(object.Key, keys.prefix); !selection.Selects(name) {
+			leftOut = cmp.Or(name, leftOut)
+			continue
 		}
 		name, err := keys.check(object)
 		if err != nil {
@@ -167,7 +179,9 @@ func (im *Importer) list(ctx context.Context, visit func(*entry) error) error {
 			return err
 		}
 	}
-	if im.filesTotal.Load() == 0 {
+	if im.filesTotal.Load() == 0 && leftOut != "" {
+		return failure.New(moverapi.ReasonNotFound, "include and exclude select no file of %s; each is one pattern, which must match a whole path such as %.200q", im.source, leftOut)
+	} else if im.filesTotal.Load() == 0 {
 		return failure.New(moverapi.ReasonNotFound, "no object is under %s", im.source)
 	}
 	if im.version = ""; versioned {

@@ -72,7 +72,7 @@ func (im *Importer) copyTree(ctx context.Context, progress journal.Prefix, tree 
 
 // split yields an entry's pieces: at least one, so that it is counted in its turn.
 func (t *treeCopy) split(e *entry, yield func(*pipeline.Piece, error) bool) bool {
-	object := source.Object{Key: t.im.source.Key() + e.Path, Size: e.Size, Version: e.Version, Digest: e.Digest}
+	object := t.objectOf(e)
 	count := func() error { return t.count(e) }
 	step := pipeline.PieceSize(pipeline.BufferBytes, t.connections)
 	switch {
@@ -93,6 +93,10 @@ func (t *treeCopy) split(e *entry, yield func(*pipeline.Piece, error) bool) bool
 			return false
 		}
 	}
+}
+
+func (t *treeCopy) objectOf(e *entry) source.Object {
+	return source.Object{Key: t.im.source.Key() + e.Path, Size: e.Size, Version: e.Version, Digest: e.Digest}
 }
 
 // create opens an entry's file at its full length.
@@ -127,18 +131,20 @@ func (t *treeCopy) storeSmall(e *entry, data []byte) error {
 	if err != nil {
 		return err
 	}
-	_, err = out.WriteAt(data, 0)
-	sum := sha256.Sum256(data)
-	e.Sum = sum[:]
-	return errors.Join(err, out.file.Close())
+	d := newDigester("", t.objectOf(e))
+	if err := errors.Join(d.append(out, data), out.file.Close()); err != nil {
+		return err
+	}
+	e.Sum = d.hashes[contentAlgorithm].Sum(nil)
+	return d.comparePublished(t.im.source.String() + e.Path)
 }
 
 func (t *treeCopy) appendLarge(e *entry, data []byte) error {
 	if t.out == nil {
-		t.digester = newDigester("")
+		t.digester = newDigester("", t.objectOf(e))
 		if e.At.Offset > 0 {
 			var ok bool
-			if t.digester, ok = resumeDigester("", e.At); !ok {
+			if t.digester, ok = resumeDigester("", t.objectOf(e), e.At); !ok {
 				return errBadPlan
 			}
 		}
@@ -155,7 +161,7 @@ func (t *treeCopy) endLarge(e *entry) error {
 	if err := t.appendLarge(e, nil); err != nil {
 		return err
 	}
-	err := t.out.file.Close()
+	err := errors.Join(t.out.file.Close(), t.digester.comparePublished(t.im.source.String()+e.Path))
 	e.Sum, t.out = t.digester.hashes[contentAlgorithm].Sum(nil), nil
 	if err != nil {
 		return err

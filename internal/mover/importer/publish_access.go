@@ -45,7 +45,7 @@ func (c closedDir) Unwrap() error { return c.error }
 func (im *Importer) checkAccess(target string) error {
 	w := im.work
 	dirs := []string{moverapi.StateDir, w.path(""), path.Dir(target)}
-	if (im.spec.IsPrefix() || im.spec.Unpack) && w.isEmptyDir(target) {
+	if (im.spec.MayBeTree() || im.spec.Unpack) && w.isEmptyDir(target) {
 		dirs = append(dirs, target)
 	}
 	for _, dir := range dirs {

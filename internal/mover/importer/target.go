@@ -17,6 +17,15 @@ const (
 	maxNameBytes = 255
 )
 
+// trimURL drops the white space that comes with a pasted URL. A bucket's key may end in a space.
+func trimURL(raw string) string {
+	raw = strings.TrimRight(strings.TrimLeft(raw, " \t\r\n"), "\r\n")
+	if _, _, inBucket := moverapi.SplitBucketURL(raw); inBucket {
+		return raw
+	}
+	return strings.TrimSpace(raw)
+}
+
 // identity says which source a partial copy came from. A query may choose the
 // object, so it counts, unless a checksum would catch that: then a renewed
 // signed link keeps the progress.
@@ -30,7 +39,12 @@ func identity(spec moverapi.ImportSpec) string {
 
 // ownerOf makes the same command its own owner, if it names none.
 func ownerOf(spec moverapi.ImportSpec) string {
-	return cmp.Or(spec.Owner, "command-"+fingerprint(identity(spec), spec.Path, spec.Device, spec.Checksum, spec.ExpectDigest, fmt.Sprint(spec.Unpack)))
+	parts := []string{identity(spec), spec.Path, spec.Device, spec.Checksum, spec.ExpectDigest, fmt.Sprint(spec.Unpack)}
+	// Markers on disk are named by the parts above, so these count only where they are set.
+	if spec.Selects() || spec.Revision != "" {
+		parts = append(parts, fingerprint(spec.Include...), fingerprint(spec.Exclude...), spec.Revision)
+	}
+	return cmp.Or(spec.Owner, "command-"+fingerprint(parts...))
 }
 
 func fingerprint(parts ...string) string { return moverapi.OwnerKey(fmt.Sprintf("%q", parts)) }
@@ -60,7 +74,7 @@ func (im *Importer) target() (string, error) {
 	switch {
 	case im.spec.Device != "":
 		return "device-" + fingerprint(im.spec.Device), nil
-	case im.spec.IsPrefix() || im.spec.Unpack:
+	case im.spec.MayBeTree() || im.spec.Unpack:
 		return treeDestination(im.spec), nil
 	default:
 		return fileDestination(im.spec, path.Base(im.source.Key()))

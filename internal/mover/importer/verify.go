@@ -44,8 +44,17 @@ func (im *Importer) compareChecksum(d *digester) (string, error) {
 	return im.compareContent(d.sum(contentAlgorithm))
 }
 
+// compareTree is compareChecksum for many files, whose checksum is their content digest.
+func (im *Importer) compareTree(got string) (string, error) {
+	if want, err := moverapi.ParseChecksum(im.spec.Checksum); err == nil && got != want.String() {
+		return got, failure.New(moverapi.ReasonChecksumMismatch, "checksum mismatch: the %d files of %s have the content digest %s, want %s",
+			im.filesTotal.Load(), im.source, got, want)
+	}
+	return im.compareContent(got)
+}
+
 func (im *Importer) compareContent(got string) (string, error) {
-	if want := im.spec.ExpectDigest; want != "" && !strings.EqualFold(got, want) {
+	if want, err := moverapi.ParseChecksum(im.spec.ExpectDigest); err == nil && got != want.String() {
 		return got, failure.New(moverapi.ReasonContentChanged, "%s is now %s, and the earlier copy was %s", im.source, got, want)
 	}
 	return "", nil

@@ -7,37 +7,66 @@ import (
 	"crypto/sha512"
 	"encoding"
 	"encoding/hex"
+	"fmt"
 	"hash"
+	"hash/crc32"
+	"hash/crc64"
 	"io"
+	"strings"
 	"sync"
 
+	"kubestow.io/kubestow/internal/mover/failure"
 	"kubestow.io/kubestow/internal/mover/importer/journal"
+	"kubestow.io/kubestow/internal/mover/importer/source"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 const contentAlgorithm = "sha256"
 
-var algorithms = map[string]func() hash.Hash{"sha256": sha256.New, "sha512": sha512.New, "sha1": sha1.New, "md5": md5.New}
+// gitBlob is the SHA-1 of a header with the size, and then the content.
+const gitBlob = "gitblob"
+
+var algorithms = map[string]func() hash.Hash{
+	"sha256": sha256.New, "sha512": sha512.New, "sha1": sha1.New, "md5": md5.New, gitBlob: sha1.New,
+	"crc32":     func() hash.Hash { return crc32.NewIEEE() },
+	"crc32c":    func() hash.Hash { return crc32.New(crc32.MakeTable(crc32.Castagnoli)) },
+	"crc64nvme": func() hash.Hash { return crc64.New(nvmeTable()) },
+}
+
+var nvmeTable = sync.OnceValue(func() *crc64.Table { return crc64.MakeTable(0x9a6c9329ac4bc9b5) })
 
 // digester hashes an object as it is written, so that nothing is read back from
 // the disk, even after a restart.
 type digester struct {
 	offset int64
 	hashes map[string]hash.Hash
+	// published is the store's own digest of the object, if that is to be compared.
+	published string
 }
 
-// newDigester computes the content digest, and the algorithm of checksum if that is set.
-func newDigester(checksum string) *digester {
+// newDigester computes the content digest, and what is needed to verify the
+// object: the algorithm of checksum if that is set, and else the store's.
+func newDigester(checksum string, object source.Object) *digester {
 	d := &digester{hashes: map[string]hash.Hash{contentAlgorithm: sha256.New()}}
+	algorithm, _, _ := strings.Cut(object.Digest, ":")
 	if c, err := moverapi.ParseChecksum(checksum); err == nil {
 		d.hashes[c.Algorithm] = algorithms[c.Algorithm]()
+	} else if create, known := algorithms[algorithm]; known {
+		d.hashes[algorithm], d.published = create(), object.Digest
+	}
+	if h := d.hashes[gitBlob]; h != nil {
+		_, _ = fmt.Fprintf(h, "blob %d\x00", object.Size)
 	}
 	return d
 }
 
 // resumeDigester fails if the position lacks the state of a hash that is needed.
-func resumeDigester(checksum string, at journal.Position) (*digester, bool) {
-	d := newDigester(checksum)
+func resumeDigester(checksum string, object source.Object, at journal.Position) (*digester, bool) {
+	if algorithm, _, _ := strings.Cut(object.Digest, ":"); at.Hashes[algorithm] == nil {
+		// A mover that did not know this digest began the copy, which goes on by its version alone.
+		object.Digest = ""
+	}
+	d := newDigester(checksum, object)
 	for name, h := range d.hashes {
 		if at.Offset < 0 || h.(encoding.BinaryUnmarshaler).UnmarshalBinary(at.Hashes[name]) != nil {
 			return nil, false
@@ -45,6 +74,17 @@ func resumeDigester(checksum string, at journal.Position) (*digester, bool) {
 	}
 	d.offset = at.Offset
 	return d, true
+}
+
+// errDamaged means that bytes are not those that their store vouches for.
+var errDamaged = failure.New(moverapi.ReasonChecksumMismatch, "the store or a proxy on the way has damaged it")
+
+// comparePublished names the object as name in its error.
+func (d *digester) comparePublished(name string) error {
+	if algorithm, _, ok := strings.Cut(d.published, ":"); ok && !strings.EqualFold(d.sum(algorithm), d.published) {
+		return fmt.Errorf("checksum mismatch: %s arrived as %s, and its store publishes %.150s: %w", name, d.sum(algorithm), d.published, errDamaged)
+	}
+	return nil
 }
 
 func (d *digester) position() journal.Position {

@@ -40,6 +40,8 @@ var knownKeys = []knownKey{
 	{v1alpha1.AnnotationImportFrom, annotation, "https://images.example/model.tar"},
 	{v1alpha1.AnnotationImportInto, annotation, "data"},
 	{v1alpha1.AnnotationImportChecksum, annotation, "sha256:..."},
+	{v1alpha1.AnnotationImportInclude, annotation, "'*.safetensors,*.json'"},
+	{v1alpha1.AnnotationImportExclude, annotation, "original/"},
 	{v1alpha1.AnnotationImportSecret, annotation, "credentials"},
 	{v1alpha1.AnnotationImportUnpack, annotation, "Auto"},
 	{v1alpha1.LabelFailover, label, "'true'"},

@@ -61,7 +61,9 @@ func notAllowed(what string, l location, allowed []v1alpha1.SourcePrefix) error 
 type location struct {
 	// host has the port, unless that is the scheme's own. path starts with a slash.
 	scheme, host, path string
-	shown              string
+	// revision is the branch, tag or digest, if the URL names one.
+	revision string
+	shown    string
 }
 
 // urlFault completes a sentence about a URL without repeating any of it.
@@ -79,14 +81,29 @@ var errMalformed = urlFault("is malformed or does not start with " + moverapi.Sc
 var defaultPorts = map[string]string{"http": "80", "https": "443"}
 
 func parseLocation(raw string) (location, error) {
+	scheme, rest := moverapi.CutScheme(raw)
+	shown, _, _ := strings.Cut(raw, "?")
+	if first, _, _ := strings.Cut(rest, "/"); moverapi.HasRevisions(raw) && strings.Contains(first, "@") {
+		return location{}, errMalformed
+	}
+	if hub, ok := moverapi.SplitHubURL(raw); ok {
+		path := strings.TrimSuffix("/"+hub.Repository, "/") + "/" + hub.Path
+		return location{scheme, hub.Kind, path, hub.Revision, shown}, checkSegments(path + "/" + hub.Revision)
+	}
+	if scheme == moverapi.SchemeRegistry {
+		registry, repository, _ := strings.Cut(strings.TrimSuffix(rest, "/"), "/")
+		var revision string
+		if i := strings.IndexAny(repository, ":@"); i >= 0 {
+			repository, revision = repository[:i], repository[i:]
+		}
+		return location{scheme, strings.Map(lowerASCII, registry), "/" + repository, revision, shown}, checkSegments(repository)
+	}
 	if bucket, key, ok := moverapi.SplitBucketURL(raw); ok {
 		// As in the mover, a key is literal and a bucket's case matters.
-		scheme, _, _ := strings.Cut(raw, "://")
 		if bucket == "" || strings.ContainsAny(bucket, ":@?#") {
 			return location{}, errMalformed
 		}
-		shown, _, _ := strings.Cut(raw, "?")
-		return location{scheme, bucket, "/" + key, shown}, checkSegments(key)
+		return location{scheme, bucket, "/" + key, "", shown}, checkSegments(key)
 	}
 	u, err := url.Parse(raw)
 	if err != nil || defaultPorts[u.Scheme] == "" || u.Hostname() == "" {
@@ -101,7 +118,7 @@ func parseLocation(raw string) (location, error) {
 		}
 		segments[i] = slashEscaper.Replace(segment)
 	}
-	l := location{u.Scheme, host, strings.Join(segments, "/"), u.Scheme + "://" + host + u.EscapedPath()}
+	l := location{u.Scheme, host, strings.Join(segments, "/"), "", u.Scheme + "://" + host + u.EscapedPath()}
 	// A password with an unescaped slash is parsed as a port and a path.
 	if strings.Contains(raw, "@") && u.User == nil {
 		l.shown = u.Scheme + "://..."
@@ -144,10 +161,11 @@ func checkSegments(path string) error {
 }
 
 // within compares whole segments: /linux covers /linux/a, and not /linux-private.
+// An entry that names a revision covers no other.
 func (l location) within(allowed []v1alpha1.SourcePrefix) bool {
 	return slices.ContainsFunc(allowed, func(entry v1alpha1.SourcePrefix) bool {
 		prefix, err := parseLocation(string(entry))
-		return err == nil && l.scheme == prefix.scheme && l.host == prefix.host &&
+		return err == nil && l.scheme == prefix.scheme && l.host == prefix.host && (prefix.revision == "" || l.revision == prefix.revision) &&
 			(l.path == prefix.path || strings.HasPrefix(l.path, strings.TrimSuffix(prefix.path, "/")+"/"))
 	})
 }

@@ -11,6 +11,7 @@ func TestAllowsSource(t *testing.T) {
 	spec := &v1alpha1.ProfileSpec{Importer: v1alpha1.ImporterSettings{AllowedSources: []v1alpha1.SourcePrefix{
 		"https://images.example", "http://Mirror.example:80/pub/", "https://files.example:8443/linux", "http://[::1]:81/",
 		"s3://datasets/", "gs://models/open/", "https://s3.example/datasets/",
+		"hf://org/", "hf://other/model", "hf://datasets/org/set@v1", "az://account/open", "oci://r.example:5000/models/", "oci://r.example/disk:1",
 	}}}
 	for _, c := range []struct {
 		url, endpoint string
@@ -26,6 +27,13 @@ func TestAllowsSource(t *testing.T) {
 		{"s3://datasets", "", true},
 		{"s3://datasets/a/", "https://S3.example:443/", true},
 		{"gs://models/open/a", "", true},
+		{"S3://datasets/a", "", true},
+		{"hf://models/org/any@refs/pr/1/", "", true},
+		{"hf://other/model@v2/file", "", true},
+		{"hf://datasets/org/set@v1/", "", true},
+		{"az://account/open/a", "", true},
+		{"oci://R.example:5000/models/llama:3", "", true},
+		{"oci://r.example/disk:1", "", true},
 
 		{"https://images.example.evil/a?sig=SECRET", "", false},
 		{"https://images.example:SECRET@evil.example/a", "", false},
@@ -55,6 +63,16 @@ func TestAllowsSource(t *testing.T) {
 		{"s3://datasets/a", "https://evil.example?SECRET", false},
 		{"s3://datasets/a", "http://s3.example", false},
 		{"s3://private/a", "https://images.example", false},
+		{"S3://datasets/a", "https://evil.example", false},
+		{"hf://org-private/any", "", false},
+		{"hf://other/model-2", "", false},
+		{"hf://org/any/../../evil/model/", "", false},
+		{"hf://datasets/org/any", "", false},
+		{"hf://datasets/org/set", "", false},
+		{"az://account/open-not/a", "", false},
+		{"oci://r.example/models/llama:3", "", false},
+		{"oci://r.example/disk:1@sha256:00", "", false},
+		{"oci://user:SECRET@r.example/disk:1", "", false},
 		{"file:///etc/passwd", "", false},
 		{"", "", false},
 	} {

@@ -19,10 +19,12 @@ const ImportCommand = "import"
 // definition that both Args and the mover use, and it resets those fields.
 func (s *ImportSpec) AddFlags(f *pflag.FlagSet) {
 	f.StringVar(&s.Path, "path", "", "file or directory to create within DIR (default: an object's own name, or DIR itself for a prefix or archive)")
+	f.StringArrayVar(&s.Include, "include", nil, "of many files, take only those that match this `pattern`, such as '*.json'; may be repeated")
+	f.StringArrayVar(&s.Exclude, "exclude", nil, "leave out the files that match this `pattern`; may be repeated")
 	f.StringVar(&s.Device, "device", "", "block device to write; DIR is then only scratch space")
 	f.BoolVar(&s.Overwrite, "overwrite", false, "replace existing data")
 	f.BoolVar(&s.AnyUser, "any-user", false, "let whoever may write the directory write the output too")
-	f.StringVar(&s.Checksum, "checksum", "", "sha256:, sha512:, sha1: or md5: and the `digest` of the object as stored")
+	f.StringVar(&s.Checksum, "checksum", "", "sha256:, sha512:, sha1: or md5: and the `digest` of the object as stored, or the content digest of many files")
 	s.Unpack, s.MaxSize, s.BandwidthLimit = false, 0, 0
 	f.Var((*unpackValue)(&s.Unpack), "unpack", "none, or auto: decompress gz, zst and xz, extract tar, convert qcow2 to raw")
 	f.Var((*sizeValue)(&s.MaxSize), "max-size", "most that output and scratch may take together, such as 1Gi")
@@ -35,6 +37,7 @@ func (s *ImportSpec) AddFlags(f *pflag.FlagSet) {
 	f.StringVar(&s.CredentialsDir, "credentials-dir", "", "`directory` of credentials and ca.crt, one file for each key")
 	f.StringVar(&s.Owner, "owner", "", "`id` of this import; once it has finished, it never runs again")
 	f.StringVar(&s.ExpectDigest, "expect-digest", "", "content `digest` of an earlier copy, which this one must equal")
+	f.StringVar(&s.Revision, "revision", "", "`commit` or digest that an earlier run resolved the URL to, and that this one must fetch")
 	f.StringVar(&s.RejectVersion, "reject-version", "", "fail without downloading while the source has this `version`")
 	f.BoolVar(&s.Init, "init", false, "run as an init container: skip a filled volume, wait for a busy one")
 	f.StringVar(&s.StatusAddress, "status-address", "", "`host:port` on which to serve progress")
@@ -52,7 +55,11 @@ func (s ImportSpec) Args() []string {
 	bound = s
 	args := []string{ImportCommand}
 	flags.VisitAll(func(f *pflag.Flag) {
-		if value := f.Value.String(); value != f.DefValue {
+		if list, ok := f.Value.(pflag.SliceValue); ok {
+			for _, value := range list.GetSlice() {
+				args = append(args, "--"+f.Name+"="+value)
+			}
+		} else if value := f.Value.String(); value != f.DefValue {
 			args = append(args, "--"+f.Name+"="+value)
 		}
 	})

@@ -20,6 +20,8 @@ const (
 	KeyPassword          = "password"
 	KeyToken             = "token"
 	KeyCA                = "ca.crt"
+	KeyHubToken          = "HF_TOKEN"
+	KeyHubEndpoint       = "HF_ENDPOINT"
 	// KeyURL is ImportSpec.URL with what must stay secret: a query, or a user and password.
 	KeyURL = "url"
 )
@@ -36,8 +38,13 @@ const (
 
 // ImportSpec is one run of `stow-mover import`. Only URL and Dir are required.
 type ImportSpec struct {
-	// URL has one of Schemes. In a bucket, a trailing slash is a prefix.
+	// URL has one of Schemes. In a bucket or on the Hub, a trailing slash is a prefix.
 	URL string
+	// Include and Exclude choose among many files, as a Selection.
+	Include, Exclude []string
+	// Revision is the Result.Revision of an earlier run. It is fetched in place of
+	// whatever URL's branch or tag names now.
+	Revision string
 	// Dir is the root of the volume, and contains StateDir. With Device it is only
 	// scratch space, and need not outlive the pod.
 	Dir string
@@ -54,7 +61,8 @@ type ImportSpec struct {
 	// AnyUser says that the application's user is not known: whoever may write
 	// the directory that the output goes into may then write the output too.
 	AnyUser bool
-	// Checksum is ALGORITHM:HEX, of one object's bytes as stored at the source.
+	// Checksum is of one object's bytes as stored at the source, or the
+	// Result.ContentDigest of many files.
 	Checksum string
 	// Unpack decompresses, extracts and converts one object, by its content.
 	Unpack bool
@@ -101,16 +109,14 @@ type S3Options struct {
 	PathStyle bool
 }
 
-// IsPrefix reports whether URL names every object under a prefix, or a whole bucket.
-func (s ImportSpec) IsPrefix() bool {
-	_, key, ok := SplitBucketURL(s.URL)
-	return ok && (key == "" || strings.HasSuffix(key, "/"))
-}
+// Selects reports whether only some of the source's files are wanted.
+func (s ImportSpec) Selects() bool { return len(s.Include)+len(s.Exclude) > 0 }
 
 // Validate reports every reason why the mover would refuse s. No error repeats
 // the URL, which may contain a secret.
 func (s ImportSpec) Validate() error {
-	errs := []error{validateURL(s.URL), ValidatePath(s.Path)}
+	_, badPattern := NewSelection(s.Include, s.Exclude)
+	errs := []error{validateURL(s.URL), ValidatePath(s.Path), badPattern}
 	refuse := func(bad bool, format string, args ...any) {
 		if bad {
 			errs = append(errs, fmt.Errorf(format, args...))
@@ -125,7 +131,11 @@ func (s ImportSpec) Validate() error {
 	refuse(s.Dir == "", "the directory is empty")
 	refuse(s.Device != "" && s.Path != "", "a block device has no paths: give a device or a path")
 	refuse(s.IsPrefix() && s.Device != "", "a prefix cannot be written to a block device")
-	refuse(s.IsPrefix() && s.Checksum != "", "a checksum is of one object, and the URL is a prefix")
+	sum, _ := ParseChecksum(s.Checksum)
+	refuse(s.IsPrefix() && sum.Algorithm != "" && sum.Algorithm != "sha256", "the checksum of many files is their content digest, which is a sha256")
+	refuse(s.Selects() && !s.MayBeTree(), "include and exclude choose among many files, and the URL names one: end a prefix with a slash")
+	refuse(s.Revision != "" && !HasRevisions(s.URL), "only an hf:// or oci:// URL has revisions")
+	refuse(s.Revision != "" && !IsRevision(s.Revision), "the revision must be a whole commit id, or a digest such as sha256:HEX; a branch or tag goes in the URL")
 	refuse(s.IsPrefix() && s.Unpack, "only one object can be unpacked, and the URL is a prefix")
 	refuse(s.MaxSize < 0 || s.BandwidthLimit < 0 || s.IdleTimeout < 0, "sizes, rates and timeouts cannot be negative")
 	refuse(s.Connections < 0 || s.Connections > 64, "connections must be from 1 to 64")

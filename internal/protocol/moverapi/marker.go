@@ -38,6 +38,7 @@ type Marker struct {
 	Files         int64  `json:"files"`
 	ContentDigest string `json:"contentDigest"`
 	SourceVersion string `json:"sourceVersion,omitempty"`
+	Revision      string `json:"revision,omitempty"`
 }
 
 // OwnerKey turns an owner id into a file name.
@@ -102,7 +103,7 @@ func parseMarker(data []byte, owner string) (Marker, error) {
 		return Marker{}, fmt.Errorf("version is %d, want %d", m.Version, MarkerVersion)
 	case m.Owner != owner:
 		return Marker{}, errors.New("it belongs to another owner")
-	case m.Bytes < 0 || m.Files < 0 || len(m.SourceVersion) > 128:
+	case m.Bytes < 0 || m.Files < 0 || len(m.SourceVersion) > 128 || m.Revision != "" && !IsRevision(m.Revision):
 		return Marker{}, errors.New("a value is out of range")
 	}
 	if _, err := ParseChecksum(m.ContentDigest); err != nil {

@@ -21,4 +21,6 @@ type Progress struct {
 	BytesTotal int64 `json:"bytesTotal,omitempty"`
 	FilesDone  int64 `json:"filesDone,omitempty"`
 	FilesTotal int64 `json:"filesTotal,omitempty"`
+	// Revision is that of the Result, as soon as it is known.
+	Revision string `json:"revision,omitempty"`
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 )
 
@@ -59,8 +60,27 @@ type Result struct {
 	// SourceVersion is a short opaque text that changes when the source does.
 	// It is empty if the source gives no means to tell.
 	SourceVersion string `json:"sourceVersion,omitempty"`
+	// Revision is the commit or digest that the URL was resolved to, if it HasRevisions.
+	Revision string `json:"revision,omitempty"`
 	// Target is whose the volume is, if ReasonTargetUnwritable is for want of permission.
 	Target *Owners `json:"target,omitempty"`
+}
+
+var revisionText = regexp.MustCompile(`^([0-9a-f]{40}|sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128})$`)
+
+// IsRevision reports whether text is a git commit id or a manifest's digest.
+func IsRevision(text string) bool { return revisionText.MatchString(text) }
+
+// RulesOutRevision reports whether the run failed for what its revision contains
+// or lacks. Another attempt at that one would fail alike, so the URL is resolved
+// again, and the publisher's correction is seen.
+func (r Result) RulesOutRevision() bool {
+	switch r.Reason {
+	case ReasonNotFound, ReasonBadKey, ReasonBadArchive, ReasonVersionRejected:
+		return true
+	default:
+		return r.ObservedDigest != ""
+	}
 }
 
 // Encode renders r in the current version, cutting the message so that the

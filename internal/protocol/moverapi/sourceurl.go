@@ -3,8 +3,15 @@ package moverapi
 import (
 	"errors"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
+)
+
+// The schemes whose URLs name a revision, which may move.
+const (
+	SchemeHub      = "hf"
+	SchemeRegistry = "oci"
 )
 
 // These are the schemes that a source may have. Tests keep the mover's table of
@@ -12,11 +19,13 @@ import (
 var (
 	webSchemes = []string{"http", "https"}
 	// bucketSchemes have the form SCHEME://BUCKET/KEY, and prefixes.
-	bucketSchemes = []string{"s3", "gs"}
+	bucketSchemes = []string{"s3", "gs", "az"}
 )
 
 // Schemes lists the schemes that a source may have.
-func Schemes() []string { return slices.Concat(webSchemes, bucketSchemes) }
+func Schemes() []string {
+	return slices.Concat(webSchemes, bucketSchemes, []string{SchemeHub, SchemeRegistry})
+}
 
 // SchemesInWords lists them for a message.
 func SchemesInWords() string { return inWords(Schemes()) }
@@ -26,36 +35,89 @@ func inWords(schemes []string) string {
 	return strings.Join(schemes[:last], "://, ") + ":// or " + schemes[last] + "://"
 }
 
+// CutScheme returns a URL's scheme in lower case, and what follows "://".
+func CutScheme(raw string) (scheme, rest string) {
+	scheme, rest, found := strings.Cut(raw, "://")
+	if !found {
+		return "", raw
+	}
+	return strings.ToLower(scheme), rest
+}
+
+// HasRevisions reports whether a URL is resolved to a Result.Revision.
+func HasRevisions(raw string) bool {
+	scheme, _ := CutScheme(raw)
+	return scheme == SchemeHub || scheme == SchemeRegistry
+}
+
 // SplitBucketURL splits the URL of a bucket's object. As in the stores' own tools the key is
-// literal: "%", "?" and "#" are part of it.
+// literal: "%", "?" and "#" are part of it. For az://, the bucket is the account,
+// and the key starts with the container and a slash.
 func SplitBucketURL(raw string) (bucket, key string, ok bool) {
-	scheme, rest, _ := strings.Cut(raw, "://")
+	scheme, rest := CutScheme(raw)
 	if !slices.Contains(bucketSchemes, scheme) {
 		return "", "", false
 	}
 	bucket, key, _ = strings.Cut(rest, "/")
+	if scheme == "az" && key != "" && !strings.Contains(key, "/") {
+		key += "/"
+	}
 	return bucket, key, true
+}
+
+// IsPrefix reports whether URL names every object under a prefix, as that of a
+// whole bucket or repository does.
+func (s ImportSpec) IsPrefix() bool {
+	_, key, ok := SplitBucketURL(s.URL)
+	if hub, onHub := SplitHubURL(s.URL); onHub {
+		key, ok = hub.Path, true
+	}
+	return ok && (key == "" || strings.HasSuffix(key, "/"))
+}
+
+// MayBeTree reports whether URL can name many files. Only its registry can tell of an image.
+func (s ImportSpec) MayBeTree() bool {
+	scheme, _ := CutScheme(s.URL)
+	return scheme == SchemeRegistry || s.IsPrefix()
 }
 
 func isHTTP(u *url.URL) bool {
 	return slices.Contains(webSchemes, u.Scheme) && u.Hostname() != ""
 }
 
+var (
+	bucketName = regexp.MustCompile(`^[-._A-Za-z0-9]*[-_A-Za-z0-9][-._A-Za-z0-9]*$`)
+	// The registry's client is stricter. This keeps out a password and a query.
+	imageReference = regexp.MustCompile(`^([-._A-Za-z0-9]+|\[[0-9A-Fa-f:.]+\])(:[0-9]+)?(/[-._A-Za-z0-9]+)+(:[-._A-Za-z0-9]+)?(@[a-z0-9]+:[0-9A-Fa-f]+)?/?$`)
+)
+
 func validateURL(raw string) error {
-	if bucket, _, ok := SplitBucketURL(raw); ok {
-		odd := func(r rune) bool {
-			return !strings.ContainsRune("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_", r)
-		}
-		if strings.Trim(bucket, ".") == "" || strings.ContainsFunc(bucket, odd) {
+	scheme, rest := CutScheme(raw)
+	if hub, ok := SplitHubURL(raw); ok {
+		return hub.validate()
+	}
+	if bucket, key, ok := SplitBucketURL(raw); ok {
+		switch {
+		case !bucketName.MatchString(bucket):
 			return errors.New("the URL's bucket must be made of letters, digits, dots, dashes and underscores")
+		case scheme == "az" && (key == "" || key[0] == '/'):
+			return errors.New("the URL must be like az://ACCOUNT/CONTAINER/BLOB or az://ACCOUNT/CONTAINER/PREFIX/")
+		}
+		return nil
+	}
+	if scheme == SchemeRegistry {
+		if !imageReference.MatchString(rest) {
+			return errors.New("the URL must be like oci://REGISTRY/REPOSITORY:TAG or oci://REGISTRY/REPOSITORY@sha256:HEX")
 		}
 		return nil
 	}
 	u, err := url.Parse(raw)
-	if err != nil || !isHTTP(u) {
+	switch {
+	case err != nil || !isHTTP(u):
 		return errors.New("the URL must be well formed and start with " + SchemesInWords())
-	}
-	if strings.HasSuffix(u.Path, "/") && u.RawQuery == "" {
+	case isHubPage(u):
+		return errors.New("the URL is a web page of Hugging Face: use hf://ORG/MODEL for the model, or hf://ORG/MODEL/FILE for one file")
+	case strings.HasSuffix(u.Path, "/") && u.RawQuery == "":
 		return errors.New("the URL ends in a slash, but HTTP cannot list a prefix: name one file or an archive, or use " + inWords(bucketSchemes))
 	}
 	return nil

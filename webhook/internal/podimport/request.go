@@ -22,7 +22,7 @@ const maxURLBytes = 8192
 
 // Keys are the annotations of a request.
 var Keys = [...]string{
-	v1alpha1.AnnotationImportFrom, v1alpha1.AnnotationImportInto,
+	v1alpha1.AnnotationImportFrom, v1alpha1.AnnotationImportInto, v1alpha1.AnnotationImportInclude, v1alpha1.AnnotationImportExclude,
 	v1alpha1.AnnotationImportChecksum, v1alpha1.AnnotationImportSecret, v1alpha1.AnnotationImportUnpack,
 }
 
@@ -91,12 +91,28 @@ func parseSource(annotations map[string]string) (source v1alpha1.Source, errs fi
 
 	if text, ok := read(v1alpha1.AnnotationImportChecksum); ok {
 		source.Checksum = text
-		if _, err := moverapi.ParseChecksum(text); err != nil {
+		if sum, err := moverapi.ParseChecksum(text); err != nil {
 			errs = append(errs, field.Invalid(annotationPath(v1alpha1.AnnotationImportChecksum), field.OmitValueType{}, err.Error()))
-		} else if spec.IsPrefix() {
-			refuse(v1alpha1.AnnotationImportChecksum, "a checksum is of one object, and the URL is a prefix")
+		} else if spec.IsPrefix() && sum.Algorithm != "sha256" {
+			refuse(v1alpha1.AnnotationImportChecksum, "the checksum of many files is their content digest, which is a sha256")
 		}
 	}
+	patterns := func(key string) []string {
+		text, ok := read(key)
+		if !ok {
+			return nil
+		}
+		list := splitPatterns(text)
+		switch _, err := moverapi.NewSelection(list, nil); {
+		case err != nil || len(list) == 0 || strings.ContainsAny(text, `"{`):
+			refuse(key, fmt.Sprintf("must be 1 to %d patterns of at most %d characters, with commas between them and no quotes or braces, such as *.safetensors,*.json",
+				moverapi.MaxPatterns, moverapi.MaxPatternLength))
+		case !spec.MayBeTree():
+			refuse(key, "chooses among many files, and the URL names one: end a prefix with a slash")
+		}
+		return list
+	}
+	source.Include, source.Exclude = patterns(v1alpha1.AnnotationImportInclude), patterns(v1alpha1.AnnotationImportExclude)
 	if name, ok := read(v1alpha1.AnnotationImportSecret); ok {
 		source.SecretRef = &v1alpha1.SecretReference{Name: name}
 		if len(validation.IsDNS1123Subdomain(name)) > 0 {
@@ -115,6 +131,15 @@ func parseSource(annotations map[string]string) (source v1alpha1.Source, errs fi
 		source.Unpack = v1alpha1.UnpackAuto
 	}
 	return source, errs
+}
+
+func splitPatterns(text string) (patterns []string) {
+	for pattern := range strings.SplitSeq(strings.ReplaceAll(text, "\n", ","), ",") {
+		if pattern = strings.TrimSpace(pattern); pattern != "" {
+			patterns = append(patterns, pattern)
+		}
+	}
+	return patterns
 }
 
 func volumeNamed(pod *corev1.Pod, name string) *corev1.Volume {

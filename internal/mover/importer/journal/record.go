@@ -14,6 +14,7 @@ type Record struct {
 	Owner  string `json:"owner"`
 	Target string `json:"target,omitempty"`
 
+	Pin    *Pin    `json:"pin,omitempty"`
 	Object *Object `json:"object,omitempty"`
 	Prefix *Prefix `json:"prefix,omitempty"`
 	// Publish is set once the output is verified and flushed.
@@ -23,6 +24,13 @@ type Record struct {
 	// Head and Finished are used only on a block device.
 	Head     string           `json:"head,omitempty"`
 	Finished *moverapi.Marker `json:"finished,omitempty"`
+}
+
+// Pin is the commit or digest that a source's URL was first resolved to.
+type Pin struct {
+	// Source is a fingerprint of the URL.
+	Source   string `json:"source"`
+	Revision string `json:"revision"`
 }
 
 // Position is how much of an object is flushed, and its hashes' state there.

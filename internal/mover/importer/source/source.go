@@ -11,6 +11,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -56,6 +57,7 @@ func Open(ctx context.Context, spec moverapi.ImportSpec, redactor *Redactor, onR
 	if err != nil {
 		return nil, err
 	}
+	s.tree = spec.IsPrefix()
 	if spec.CredentialsDir != "" && !secret.hasAny(scheme.loginKeys...) {
 		// That is no error by itself, as a Secret may have only a CA.
 		s.doubt = "the credentials have no " + scheme.loginInWords
@@ -65,6 +67,29 @@ func Open(ctx context.Context, spec moverapi.ImportSpec, redactor *Redactor, onR
 	}
 	return s, nil
 }
+
+// Resolve fixes the revision that s serves, and returns it: pinned if that is set,
+// and else the one that the URL names now. It is empty for a source that has no
+// revisions. Call it once, before any read; it may change Key and IsTree.
+func (s *Source) Resolve(ctx context.Context, pinned string) (string, error) {
+	r, ok := s.store.(resolver)
+	if !ok {
+		return "", nil
+	}
+	err := s.Retry(ctx, func() (bool, error) {
+		resolved, err := r.resolve(ctx, pinned)
+		if err != nil {
+			return false, s.explain("resolve", s.key, err)
+		}
+		resolved.doubt = cmp.Or(resolved.doubt, s.doubt)
+		s.location = resolved
+		return false, nil
+	})
+	return s.revision, err
+}
+
+// IsTree reports whether s has many files to list, and is not one object.
+func (s *Source) IsTree() bool { return s.tree }
 
 // Close drops idle connections.
 func (s *Source) Close() { s.client.CloseIdleConnections() }

@@ -24,8 +24,6 @@ type scheme struct {
 	loginKeys, otherKeys []string
 	loginInWords         string
 	// connect is called once in a run, and again only after a transient error.
-	// If a URL can name something that moves, such as a branch or a tag, connect
-	// resolves it, so that the store that it returns serves one revision.
 	connect func(context.Context, *client, moverapi.ImportSpec, secret) (location, error)
 }
 
@@ -34,6 +32,10 @@ type location struct {
 	store store
 	// root and key together are the URL as messages show it.
 	root, key string
+	// tree means many files, to be listed. Open sets it for a prefix, and a resolver for itself.
+	tree bool
+	// revision is the commit or digest that a resolver's store serves.
+	revision string
 	// doubt is what looks wrong with the credentials, in case the store refuses them.
 	doubt string
 }
@@ -46,6 +48,14 @@ type store interface {
 	// known. It is also the stat, since the part describes the whole object: a
 	// signed link allows no request but the download.
 	open(ctx context.Context, object Object, r byteRange) (part, error)
+}
+
+// A resolver is a store whose URL can name something that moves, such as a
+// branch or a tag. Nothing is opened or listed until it is resolved.
+type resolver interface {
+	// resolve returns the location of one revision, which passes moverapi.IsRevision:
+	// pinned if that is set, and else the one that the URL names now.
+	resolve(ctx context.Context, pinned string) (location, error)
 }
 
 // A lister is a store that has prefixes.
@@ -62,6 +72,8 @@ type Object struct {
 	// Version is the server's validator, or empty if it sends none.
 	Version string
 	// Digest is the checksum that the store publishes, as ALGORITHM:HEX, or empty.
+	// The importer verifies it. Beside a checksum's algorithms there are crc32,
+	// crc32c and crc64nvme, all big-endian, and gitblob, the id that git gives a file.
 	Digest string
 }
 

@@ -610,14 +610,36 @@ spec:
                   checksum:
                     description: |-
                       Checksum is of the bytes as stored at the source, such as sha256:HEX. It
-                      may also be sha512, sha1 or md5. It is refused if it is there and empty.
+                      may also be sha512, sha1 or md5, or the hex digits alone. For many files it
+                      is the content digest that status shows. It is refused if it is there and empty.
                     maxLength: 135
                     nullable: true
                     type: string
                     x-kubernetes-validations:
                     - message: 'must be sha256:, sha512:, sha1: or md5: and then 64,
                         128, 40 or 32 hex digits'
-                      rule: self.matches('^(?i)(sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128}|sha1:[0-9a-f]{40}|md5:[0-9a-f]{32})$')
+                      rule: self.matches('^(?i)((sha256:)?[0-9a-f]{64}|(sha512:)?[0-9a-f]{128}|(sha1:)?[0-9a-f]{40}|(md5:)?[0-9a-f]{32})$')
+                  exclude:
+                    description: Exclude leaves out the files whose path matches one
+                      of these patterns.
+                    items:
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  include:
+                    description: |-
+                      Include takes only the files whose path matches one of these patterns, such as
+                      *.json. As with hf download, * also matches a slash.
+                    items:
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
                   s3:
                     description: S3 addresses a store that is compatible with S3.
                     properties:
@@ -663,17 +685,21 @@ spec:
                     type: string
                   url:
                     description: |-
-                      URL is http, https, s3 or gs. With the last two, a trailing slash means
-                      every object under that prefix. A password or a signed link belongs in the Secret.
+                      URL is http, https, s3, gs, az, hf or oci. In a bucket or on the Hugging Face Hub, a trailing
+                      slash means every file under that prefix. A password or a signed link belongs in the Secret.
                     maxLength: 8192
                     type: string
                     x-kubernetes-validations:
-                    - message: must be like https://host/file, s3://bucket/key or
-                        gs://bucket/key
-                      rule: self.matches('^(https?://[^/?#[:space:]]+([/?#][^[:cntrl:]]*)?|(s3|gs)://[A-Za-z0-9][-._A-Za-z0-9]*(/[^[:cntrl:]]*)?)$')
+                    - message: must be like https://host/file, s3://bucket/key, gs://bucket/key,
+                        az://account/container/blob, hf://org/model or oci://registry/repository:tag
+                      rule: self.matches('^((?i:https?)://[^/?#[:space:]]+([/?#][^[:cntrl:]]*)?|(?i:s3|gs)://[A-Za-z0-9][-._A-Za-z0-9]*(/[^[:cntrl:]]*)?|(?i:az)://[-._A-Za-z0-9]+/[^/[:cntrl:]][^[:cntrl:]]*|(?i:hf)://[-._A-Za-z0-9]+/[-._A-Za-z0-9]+([@:/][^[:cntrl:]]*)?|(?i:oci)://[^/?#@[:space:]]+/[-._/:@A-Za-z0-9]+)$')
                     - message: 'HTTP cannot list a prefix: name one file or an archive,
-                        or use s3:// or gs://'
-                      rule: '!self.matches(''^https?://[^?#]*/$'')'
+                        or use s3://, gs:// or az://'
+                      rule: '!self.matches(''^(?i:https?)://[^?#]*/$'')'
+                    - message: 'is a web page of Hugging Face: use hf://ORG/MODEL
+                        for the model, or hf://ORG/MODEL/FILE for one file'
+                      rule: '!self.matches(''(?i)^https?://((www[.])?huggingface|hf)[.]co(/|$)'')
+                        || self.matches(''[.]co/api/|/(resolve|raw)/'')'
                     - message: has a user, password, token or signature, which the
                         role view can read; give the URL without it, and put the whole
                         link in the Secret of secretRef, under the key url
@@ -692,11 +718,17 @@ spec:
                 type: object
                 x-kubernetes-validations:
                 - message: s3 is only for a url that starts with s3://
-                  rule: '!has(self.s3) || self.url.startsWith(''s3://'')'
-                - message: a checksum is of one object, and the url is a prefix
-                  rule: '!has(self.checksum) || !self.url.matches(''^(s3|gs)://([^/]*|.*/)$'')'
+                  rule: '!has(self.s3) || self.url.matches(''^(?i:s3)://'')'
+                - message: the checksum of many files is their content digest, which
+                    is a sha256
+                  rule: '!has(self.checksum) || self.checksum.matches(''^(?i)(sha256:)?[0-9a-f]{64}$'')
+                    || !self.url.matches(''^((?i:s3|gs)://([^/]*|.*/)|(?i:az)://([^/]*/[^/]*|.*/)|(?i:hf)://(.*/|((models|datasets|spaces)/)?[^/]*/[^/@:]*([@:](refs/[^/]+/)?[^/]+)?))$'')'
                 - message: only one object can be unpacked, and the url is a prefix
-                  rule: '!has(self.unpack) || self.unpack == ''None'' || !self.url.matches(''^(s3|gs)://([^/]*|.*/)$'')'
+                  rule: '!has(self.unpack) || self.unpack == ''None'' || !self.url.matches(''^((?i:s3|gs)://([^/]*|.*/)|(?i:az)://([^/]*/[^/]*|.*/)|(?i:hf)://(.*/|((models|datasets|spaces)/)?[^/]*/[^/@:]*([@:](refs/[^/]+/)?[^/]+)?))$'')'
+                - message: 'include and exclude choose among many files, and the url
+                    names one: end a prefix with a slash'
+                  rule: ((!has(self.include) || size(self.include) == 0) && (!has(self.exclude)
+                    || size(self.exclude) == 0)) || self.url.matches('^(?i:oci)://|^((?i:s3|gs)://([^/]*|.*/)|(?i:az)://([^/]*/[^/]*|.*/)|(?i:hf)://(.*/|((models|datasets|spaces)/)?[^/]*/[^/@:]*([@:](refs/[^/]+/)?[^/]+)?))$')
             required:
             - size
             - source
@@ -837,6 +869,17 @@ spec:
             && oldSelf.spec.source.unpack == ''Auto'') && (self.spec.source.url ==
             oldSelf.spec.source.url || (has(self.spec.source.checksum) && self.spec.source.url.startsWith(''http'')
             && self.spec.source.url.find(''^[^?]*'') == oldSelf.spec.source.url.find(''^[^?]*''))))'
+        - fieldPath: .spec.source
+          message: 'the first ready copy has pinned the content, so include and exclude
+            cannot change: make a new Dataset for a new version'
+          rule: '!has(oldSelf.status) || !has(oldSelf.status.contentDigest) || ((has(self.spec.source.include)
+            && has(oldSelf.spec.source.include) ? self.spec.source.include == oldSelf.spec.source.include
+            : (!has(self.spec.source.include) || size(self.spec.source.include) ==
+            0) && (!has(oldSelf.spec.source.include) || size(oldSelf.spec.source.include)
+            == 0)) && (has(self.spec.source.exclude) && has(oldSelf.spec.source.exclude)
+            ? self.spec.source.exclude == oldSelf.spec.source.exclude : (!has(self.spec.source.exclude)
+            || size(self.spec.source.exclude) == 0) && (!has(oldSelf.spec.source.exclude)
+            || size(oldSelf.spec.source.exclude) == 0)))'
     served: true
     storage: true
     subresources:

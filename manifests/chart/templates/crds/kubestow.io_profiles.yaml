@@ -206,9 +206,9 @@ spec:
                       type: string
                       x-kubernetes-validations:
                       - message: must be a URL such as https://images.example/linux/,
-                          s3://bucket/ or gs://bucket/, with no user, query, wildcard
-                          or dot segment
-                        rule: self.matches('^(https?://([-A-Za-z0-9._]+|[[][0-9A-Fa-f:.]+[]])(:[0-9]{1,5})?(/([^?#*%[:space:]]|%[0-9A-Fa-f]{2})*)?|(s3|gs)://[-A-Za-z0-9._]+(/[^*]*)?)$')
+                          s3://bucket/, hf://org/ or oci://registry/, with no user,
+                          query, wildcard or dot segment
+                        rule: self.matches('^((?i:https?)://([-A-Za-z0-9._]+|[[][0-9A-Fa-f:.]+[]])(:[0-9]{1,5})?(/([^?#*%[:space:]]|%[0-9A-Fa-f]{2})*)?|(?i:s3|gs|az|hf)://[-A-Za-z0-9._]+(/[^*]*)?|(?i:oci)://[^/?#@*[:space:]]+(/[-._/:@A-Za-z0-9]*)?)$')
                           && !self.matches('/[.][.]?(/|$)')
                     maxItems: 64
                     minItems: 1
