@@ -96,7 +96,7 @@ func (s *Source) ReadAt(ctx context.Context, object Object, buf []byte, offset i
 
 // openPart compares validators itself, since servers may ignore If-Match.
 func (s *Source) openPart(ctx context.Context, object Object, offset, length int64) (*Body, error) {
-	r := byteRange{offset, length}
+	r := byteRange{offset: offset, length: length}
 	if length == object.Size {
 		r = byteRange{}
 	}

@@ -1,7 +1,9 @@
 package source
 
 import (
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -37,17 +39,22 @@ var (
 	userText  = regexp.MustCompile(`://[^/\s"]*@`)
 )
 
-// Clean returns text on one line, without secrets, queries or URLs' users.
-func (r *Redactor) Clean(text string) string {
+func (r *Redactor) hide(text string) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for s := range r.secrets {
+	// The longest goes first, since one secret may contain another.
+	for _, s := range slices.SortedFunc(maps.Keys(r.secrets), func(a, b string) int { return len(b) - len(a) }) {
 		text = strings.ReplaceAll(text, s, "[redacted]")
 	}
-	text = queryText.ReplaceAllString(text, "?[redacted]")
+	return text
+}
+
+// Clean returns text on one line, without secrets, queries or URLs' users.
+func (r *Redactor) Clean(text string) string {
+	text = queryText.ReplaceAllString(r.hide(text), "?[redacted]")
 	text = userText.ReplaceAllString(text, "://")
 	return strings.Map(func(c rune) rune {
-		if unicode.IsControl(c) {
+		if !unicode.IsGraphic(c) {
 			return ' '
 		}
 		return c

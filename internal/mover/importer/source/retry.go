@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
@@ -10,11 +11,12 @@ import (
 	"kubestow.io/kubestow/internal/policy/retry"
 )
 
-// A run rides out about ten seconds of trouble. Anything longer is for whoever
-// started it to retry, and to report.
+// A run rides out about ten seconds of trouble, or waits as long as the server
+// asks. Anything longer is for whoever started it to retry, and to report.
 const (
-	maxAttempts   = 8
-	maxRetryAfter = 30 * time.Second
+	maxAttempts = 8
+	// maxRetryAfter covers a quota that is counted in five minutes, as Hugging Face's is.
+	maxRetryAfter = 6 * time.Minute
 )
 
 var backoff = retry.Backoff{Initial: 100 * time.Millisecond, Max: 3 * time.Second}
@@ -22,7 +24,10 @@ var backoff = retry.Backoff{Initial: 100 * time.Millisecond, Max: 3 * time.Secon
 // transient is an error that the same request may not meet again.
 type transient struct {
 	error
+	// after is how long the server asks to be left alone.
 	after time.Duration
+	// attempts, if set, stands in for maxAttempts.
+	attempts int32
 }
 
 func (t transient) Unwrap() error { return t.error }
@@ -38,13 +43,18 @@ func (s *Source) Retry(ctx context.Context, attempt func() (progressed bool, err
 			return context.Cause(ctx)
 		case !errors.As(err, &t):
 			return err
-		case progressed:
+		case t.after > maxRetryAfter:
+			return failure.New(failure.ReasonOf(err), "%v", err)
+		case progressed && t.after == 0:
 			s.onRetry(err)
 			failures = 0
 			continue
 		}
-		if failures++; failures == maxAttempts {
-			return failure.New(failure.ReasonOf(err), "%v (tried %d times)", err, maxAttempts)
+		if progressed {
+			failures = 0
+		}
+		if failures++; failures >= cmp.Or(t.attempts, maxAttempts) {
+			return failure.New(failure.ReasonOf(err), "%v (tried %d times)", err, failures)
 		}
 		s.onRetry(err)
 		pause := backoff.Delay(failures)

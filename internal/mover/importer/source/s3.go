@@ -163,7 +163,7 @@ func callS3[In, Out any](
 			return nil, networkError(err)
 		}
 		refused, _ := errors.AsType[refusal](sent.Err)
-		actual := cmp.Or(refused.header.Get(regionHeader), region)
+		actual := cmp.Or(refused.region, region)
 		if moved || actual == region || !regionName.MatchString(actual) {
 			return nil, sent.Err
 		}

@@ -26,7 +26,7 @@ import (
 // looking for it would delay every read of a public bucket outside EC2.
 func resolveAWS(ctx context.Context, c *client, o moverapi.S3Options, s secret) (moverapi.S3Options, aws.CredentialsProvider, error) {
 	nodeRole := strings.EqualFold(os.Getenv("AWS_EC2_METADATA_DISABLED"), "false")
-	shared := c.Transport.(*http.Transport)
+	shared := c.http1
 	options := []func(*config.LoadOptions) error{
 		config.WithRegion(o.Region),
 		config.WithDefaultRegion(defaultRegion),

@@ -77,16 +77,23 @@ type Object struct {
 	Digest string
 }
 
-// byteRange is the whole object if length is zero.
-type byteRange struct{ offset, length int64 }
+// byteRange runs to the object's end if length is zero.
+type byteRange struct {
+	offset, length int64
+	// optional marks a request that only speeds a download up. It is not worth
+	// a second try, nor a call to a redirector.
+	optional bool
+}
 
 // A part is content as a store sends it, which may be more or less than was asked for.
 type part struct {
 	Object
 	// Ranged means that it is a range, and not the whole object.
-	Ranged  bool
-	start   int64
-	content io.ReadCloser
+	Ranged bool
+	// offersRanges means that the store says that it serves them.
+	offersRanges bool
+	start        int64
+	content      io.ReadCloser
 }
 
 type page struct {

@@ -17,8 +17,7 @@ var webScheme = scheme{
 	connect:      connectWeb,
 }
 
-// webStore is one HTTP URL. Every request starts from it, never from where it
-// last redirected to, since signed links expire.
+// webStore is one HTTP URL.
 type webStore struct {
 	client        *client
 	url           *url.URL
@@ -26,7 +25,7 @@ type webStore struct {
 }
 
 func connectWeb(_ context.Context, c *client, spec moverapi.ImportSpec, s secret) (location, error) {
-	u, err := url.Parse(spec.URL)
+	u, err := moverapi.ParseWebURL(spec.URL)
 	if err != nil {
 		return location{}, failure.New(moverapi.ReasonInvalidSpec, "the URL is malformed")
 	}
@@ -48,7 +47,9 @@ func connectWeb(_ context.Context, c *client, spec moverapi.ImportSpec, s secret
 		username = u.User.Username()
 		password, _ = u.User.Password()
 	}
-	u.User, u.RawQuery = nil, strings.ReplaceAll(u.RawQuery, " ", "%20")
+	// Resolving a URL against itself removes "." and ".." from its path.
+	u = u.ResolveReference(u)
+	u.User = nil
 	w := &webStore{client: c, url: u}
 	switch basic := username+password != ""; {
 	case basic && token != "":
@@ -78,7 +79,7 @@ func (w *webStore) open(ctx context.Context, object Object, r byteRange) (part, 
 	if w.authorization != "" {
 		req.Header.Set("Authorization", w.authorization)
 	}
-	resp, err := w.client.send(req, r) //nolint:bodyclose // The part's reader does.
+	resp, err := w.client.sendForContent(req, r) //nolint:bodyclose // The part's reader does.
 	if err != nil {
 		return part{}, err
 	}

@@ -15,7 +15,7 @@ func badLink(why string) error { return badCredentials("the key %s %s", moverapi
 // address is true of the link too, though nobody who decided could read it.
 // No error repeats any of the link.
 func signedLink(address *url.URL, link string) (*url.URL, error) {
-	got, err := url.Parse(link)
+	got, err := moverapi.ParseWebURL(link)
 	switch {
 	case err != nil || got.Host == "":
 		return nil, badLink("is not a well-formed URL on one line")
