@@ -33,7 +33,7 @@ test: test-tools build ## Run the unit and integration tests.
 
 lint: bin/golangci-lint ## Run golangci-lint and go vet on all code, tests too.
 	bin/golangci-lint run
-	go vet -tags e2e ./...
+	go vet -tags e2e,servers ./...
 
 clean: ## Remove what was built.
 	rm -rf bin dist

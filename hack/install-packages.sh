@@ -37,8 +37,8 @@ extract() (
 	# Newer releases have moved some such programs to a package of their own name.
 	for package in "$2" "$1"; do
 		if apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$package" 2>errors &&
-			dpkg-deb --extract "$package"_*.deb files && [[ -x files/usr/bin/$2 ]]; then
-			mv "files/usr/bin/$2" "$into/"
+			dpkg-deb --extract "$package"_*.deb files && program=$(PATH=files/usr/bin:files/usr/sbin type -P "$2"); then
+			mv "$program" "$into/"
 			exit
 		fi
 	done
