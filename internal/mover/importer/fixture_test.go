@@ -35,7 +35,7 @@ func TestMain(m *testing.M) {
 	for name, value := range map[string]string{
 		"AWS_ACCESS_KEY_ID": "test-key", "AWS_SECRET_ACCESS_KEY": "test-secret", "AWS_EC2_METADATA_DISABLED": "true",
 		"AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull,
-		"TMPDIR": temp, "PATH": path,
+		"HF_ENDPOINT": "unset", "TMPDIR": temp, "PATH": path,
 	} {
 		if err := os.Setenv(name, value); err != nil {
 			panic(err)

@@ -2,7 +2,6 @@ package importer
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/gob"
@@ -133,21 +132,11 @@ func (im *Importer) list(ctx context.Context, visit func(*entry) error) error {
 	im.filesTotal.Store(0)
 	keys := keyChecker{prefix: im.source.Key(), atRoot: treeDestination(im.spec) == wholeDir}
 	version, versioned := sha256.New(), true
-	selection, err := moverapi.NewSelection(im.spec.Include, im.spec.Exclude)
-	if err != nil {
-		return err
-	}
 	var count, charged int64
-	// leftOut is the last file that was not selected.
-	var leftOut string
 	var lastTop string
 	for object, err := range im.source.List(ctx) {
 		if err != nil {
 			return err
-		}
-		if name := strings.TrimPrefix(object.Key, keys.prefix); !selection.Selects(name) {
-			leftOut = cmp.Or(name, leftOut)
-			continue
 		}
 		name, err := keys.check(object)
 		if err != nil {
@@ -179,9 +168,7 @@ func (im *Importer) list(ctx context.Context, visit func(*entry) error) error {
 			return err
 		}
 	}
-	if im.filesTotal.Load() == 0 && leftOut != "" {
-		return failure.New(moverapi.ReasonNotFound, "include and exclude select no file of %s; each is one pattern, which must match a whole path such as %.200q", im.source, leftOut)
-	} else if im.filesTotal.Load() == 0 {
+	if im.filesTotal.Load() == 0 {
 		return failure.New(moverapi.ReasonNotFound, "no object is under %s", im.source)
 	}
 	if im.version = ""; versioned {

@@ -136,7 +136,7 @@ func (t *treeCopy) storeSmall(e *entry, data []byte) error {
 		return err
 	}
 	e.Sum = d.hashes[contentAlgorithm].Sum(nil)
-	return d.comparePublished(t.im.source.String() + e.Path)
+	return t.verify(e, d)
 }
 
 func (t *treeCopy) appendLarge(e *entry, data []byte) error {
@@ -161,12 +161,20 @@ func (t *treeCopy) endLarge(e *entry) error {
 	if err := t.appendLarge(e, nil); err != nil {
 		return err
 	}
-	err := errors.Join(t.out.file.Close(), t.digester.comparePublished(t.im.source.String()+e.Path))
+	err := errors.Join(t.out.file.Close(), t.verify(e, t.digester))
 	e.Sum, t.out = t.digester.hashes[contentAlgorithm].Sum(nil), nil
 	if err != nil {
 		return err
 	}
 	return t.count(e)
+}
+
+// verify deletes a damaged file, so that no later plan carries it over.
+func (t *treeCopy) verify(e *entry, d *digester) error {
+	if err := d.comparePublished(t.im.source.String() + e.Path); err != nil {
+		return errors.Join(err, t.tree.Remove(e.Path))
+	}
+	return nil
 }
 
 // count notes that the next entry is done. The manifest is what `sha256sum -z` prints.

@@ -47,8 +47,8 @@ func readSecret(dir string, redactor *Redactor) (secret, error) {
 		if s[key] = text; key != moverapi.KeyPassword {
 			s[key] = strings.TrimSpace(text)
 		}
-		// Hiding these two would garble the URLs in messages.
-		if key != moverapi.KeyUsername && key != moverapi.KeyURL {
+		// Hiding these would garble the URLs in messages.
+		if key != moverapi.KeyUsername && key != moverapi.KeyURL && key != moverapi.KeyHubEndpoint {
 			redactor.Add(s[key])
 		}
 	}

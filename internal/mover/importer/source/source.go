@@ -14,7 +14,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"iter"
 	"strings"
 
 	"golang.org/x/time/rate"
@@ -26,8 +25,9 @@ import (
 // Source is the object or prefix that a URL names. It is safe for concurrent use.
 type Source struct {
 	location
-	client  *client
-	limiter *rate.Limiter
+	selection moverapi.Selection
+	client    *client
+	limiter   *rate.Limiter
 	// onRetry hears of each failed request that will be repeated.
 	onRetry func(error)
 }
@@ -47,6 +47,9 @@ func Open(ctx context.Context, spec moverapi.ImportSpec, redactor *Redactor, onR
 		return nil, err
 	}
 	s := &Source{onRetry: onRetry}
+	if s.selection, err = moverapi.NewSelection(spec.Include, spec.Exclude); err != nil {
+		return nil, failure.New(moverapi.ReasonInvalidSpec, "%w", err)
+	}
 	if s.client, err = newClient(spec, secret[moverapi.KeyCA], redactor); err != nil {
 		return nil, err
 	}
@@ -111,38 +114,6 @@ func (s *Source) explain(verb, key string, err error) error {
 		hint = "; for the objects under a prefix, end the URL with a slash"
 	}
 	return fmt.Errorf("%s %s%s: %w%s", verb, s.root, key, err, hint)
-}
-
-// maxEmptyPages is by how many the pages that bring no new key may outnumber
-// the others. A store sends some while it skips deleted objects.
-const maxEmptyPages = 1000
-
-// List yields the objects under the prefix in the store's order, with one page
-// in memory at a time. It ends after an error.
-func (s *Source) List(ctx context.Context) iter.Seq2[Object, error] {
-	return func(yield func(Object, error) bool) {
-		var lastKey string
-		for token, empty := "", 0; ; {
-			p, err := s.page(ctx, token)
-			if n := len(p.objects); n > 0 && p.objects[n-1].Key > lastKey {
-				lastKey, empty = p.objects[n-1].Key, max(empty-1, 0)
-			} else if empty++; empty > maxEmptyPages && err == nil {
-				err = failure.New(moverapi.ReasonNetwork, "list %s: the listing has no end: the server has sent %d pages with no new key", s, maxEmptyPages)
-			}
-			if err != nil {
-				yield(Object{}, err)
-				return
-			}
-			for _, object := range p.objects {
-				if !yield(object, nil) {
-					return
-				}
-			}
-			if token = p.next; token == "" {
-				return
-			}
-		}
-	}
 }
 
 func (s *Source) page(ctx context.Context, token string) (p page, err error) {

@@ -33,7 +33,7 @@ func TestMain(m *testing.M) {
 	for name, value := range map[string]string{
 		"TMPDIR": temp, "AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull,
 		"AWS_ENDPOINT_URL": refusing.URL, "AWS_EC2_METADATA_SERVICE_ENDPOINT": refusing.URL,
-		"STORAGE_EMULATOR_HOST": refusing.URL, "GCE_METADATA_HOST": refusing.Listener.Addr().String(),
+		"HF_ENDPOINT": refusing.URL, "STORAGE_EMULATOR_HOST": refusing.URL, "GCE_METADATA_HOST": refusing.Listener.Addr().String(),
 	} {
 		if err := os.Setenv(name, value); err != nil {
 			panic(err)

@@ -15,6 +15,7 @@ var schemes = map[string]scheme{
 	"https": webScheme,
 	"s3":    s3Scheme,
 	"gs":    gcsScheme,
+	"hf":    hubScheme,
 }
 
 // A scheme is one kind of URL.
@@ -34,6 +35,8 @@ type location struct {
 	root, key string
 	// tree means many files, to be listed. Open sets it for a prefix, and a resolver for itself.
 	tree bool
+	// unsorted means that the store lists in an order of its own.
+	unsorted bool
 	// revision is the commit or digest that a resolver's store serves.
 	revision string
 	// doubt is what looks wrong with the credentials, in case the store refuses them.
@@ -60,7 +63,7 @@ type resolver interface {
 
 // A lister is a store that has prefixes.
 type lister interface {
-	// list returns the page that token names, or the first. Keys ascend.
+	// list returns the page that token names, or the first. Keys ascend, unless the location is unsorted.
 	list(ctx context.Context, prefix, token string) (page, error)
 }
 
