@@ -47,17 +47,27 @@ linters:
         agent:
           files: ["**/internal/agent/**"]
           list-mode: lax
-          allow: [kubestow.io/kubestow/internal/agent, *kube, *policy, *protocol, *api, *test]
+          allow: [kubestow.io/kubestow/internal/agent, &host kubestow.io/kubestow/internal/host, *kube, *policy, *protocol, *api, *test]
           deny: [*apart]
         cli:
           files: ["**/internal/cli/**"]
           list-mode: lax
           allow: [kubestow.io/kubestow/internal/cli, *kube, *policy, *protocol, *api, *test]
           deny: [*apart]
+        commands:
+          files: ["**/internal/cli/*/**"]
+          list-mode: lax
+          allow: [kubestow.io/kubestow/internal/cli/internal]
+          deny: [{pkg: kubestow.io/kubestow/internal/cli, desc: commands do not import each other}]
+        controllers:
+          files: ["**/internal/controller/*/**"]
+          list-mode: lax
+          allow: [kubestow.io/kubestow/internal/controller/internal, kubestow.io/kubestow/internal/controller/moverrun]
+          deny: [{pkg: kubestow.io/kubestow/internal/controller, desc: controllers do not import each other}]
         mover:
           files: ["**/internal/mover/**", "**/cmd/stow-mover/**"]
           list-mode: lax
-          allow: [kubestow.io/kubestow/internal/mover, *policy, *protocol, *test]
+          allow: [kubestow.io/kubestow/internal/mover, *host, *policy, *protocol, *test]
           deny:
             - *apart
             - {pkg: k8s.io/client-go, desc: &alone the mover has no Kubernetes client}
@@ -68,6 +78,11 @@ linters:
           list-mode: lax
           allow: [*kube, *policy, *protocol, *api, *test]
           deny: [&down {pkg: kubestow.io/kubestow, desc: imports point down}]
+        host:
+          files: ["**/internal/host/**"]
+          list-mode: lax
+          allow: [*host]
+          deny: [*down]
         policy:
           files: ["**/internal/policy/**", "**/webhook/internal/rules/**"]
           list-mode: lax

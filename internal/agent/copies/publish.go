@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 
+	"kubestow.io/kubestow/internal/host/dirs"
 	"kubestow.io/kubestow/internal/protocol/datasetdir"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
@@ -82,7 +83,7 @@ func seal(ctx context.Context, dir *os.Root, depth int) error {
 	if err := setMode(dir, ".", func(fs.FileMode) fs.FileMode { return fs.ModeDir | dirMode }); err != nil {
 		return err
 	}
-	return eachEntry(dir, func(entry fs.DirEntry) error {
+	return dirs.Each(dir, ".", func(entry fs.DirEntry) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}

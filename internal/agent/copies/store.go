@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -12,6 +11,7 @@ import (
 	"syscall"
 
 	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/host/dirs"
 	"kubestow.io/kubestow/internal/protocol/datasetdir"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
@@ -98,7 +98,7 @@ func (s store) within(name string, create bool, step func(*os.Root) error) error
 func (s store) scan() (map[string]found, error) {
 	all := map[string]found{}
 	err := s.within(datasetdir.Root, false, func(root *os.Root) error {
-		return eachEntry(root, func(entry fs.DirEntry) error {
+		return dirs.Each(root, ".", func(entry fs.DirEntry) error {
 			uid, removing := strings.CutSuffix(entry.Name(), datasetdir.RemovingSuffix)
 			if !datasetdir.IsUID(uid) || all[uid].State == v1alpha1.NodeCopyRemoving {
 				return nil
@@ -153,7 +153,7 @@ func inspect(root *os.Root, uid string) (f found, err error) {
 	if err != nil {
 		return f, err
 	}
-	switch err := eachEntry(data, func(fs.DirEntry) error { return fs.SkipAll }); {
+	switch err := dirs.Each(data, ".", func(fs.DirEntry) error { return fs.SkipAll }); {
 	case err == nil && r.Files > 0:
 		return f, damaged("its files have been deleted")
 	case err != nil && !errors.Is(err, fs.SkipAll):
@@ -220,29 +220,6 @@ func flush(dir *os.Root, name string) error {
 		return err
 	}
 	return errors.Join(f.Sync(), f.Close())
-}
-
-// eachEntry visits a directory without keeping all its names.
-func eachEntry(dir *os.Root, visit func(fs.DirEntry) error) error {
-	f, err := dir.Open(".")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = f.Close() }()
-	for {
-		entries, err := f.ReadDir(256)
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		for _, entry := range entries {
-			if err == nil {
-				err = visit(entry)
-			}
-		}
-		if err != nil {
-			return err
-		}
-	}
 }
 
 func stagedPath(source string) string { return path.Join(datasetdir.Staging, source) }

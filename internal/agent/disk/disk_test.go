@@ -77,8 +77,8 @@ func TestWalkLimits(t *testing.T) {
 	must(t, os.Link(root+"/a/b/c/file", t.TempDir()+"/link"))
 	for want, limits := range map[string]Limits{
 		"it has directories nested more than 2 deep": {Depth: 2, Entries: 4, Links: 1},
-		"it has more than 3 files":                 {Depth: 3, Entries: 3, Links: 1},
-		"it has more than 0 hard-linked files":     {Depth: 3, Entries: 4},
+		"it has more than 3 files":                   {Depth: 3, Entries: 3, Links: 1},
+		"it has more than 0 hard-linked files":       {Depth: 3, Entries: 4},
 	} {
 		if _, err := Walk(t.Context(), Request{Root: root, Whole: true, Limits: limits}); err == nil || err.Error() != want {
 			t.Errorf("got %v, want %s", err, want)

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"unicode/utf8"
 
+	"kubestow.io/kubestow/internal/host/dirs"
 	"kubestow.io/kubestow/internal/mover/failure"
 	"kubestow.io/kubestow/internal/mover/importer/journal"
 	"kubestow.io/kubestow/internal/mover/owners"
@@ -48,7 +49,7 @@ func (im *Importer) publish(ctx context.Context, from, to string, marker moverap
 	if to == wholeDir {
 		// An archive of a volume's root has this, and it fails unless it is empty.
 		_ = w.dir.Remove(path.Join(from, lostAndFound))
-		err = owners.EachName(w.dir, from, func(name string) error {
+		err = dirs.EachName(w.dir, from, func(name string) error {
 			if im.spec.Owner == "" && utf8.ValidString(name) {
 				marker.Entry = max(marker.Entry, name)
 			}
@@ -146,7 +147,7 @@ func (im *Importer) spread(from, to string) error {
 	// A directory that changes while it is read may hide entries.
 	for moved := true; moved; {
 		moved = false
-		err := owners.EachName(im.work.dir, from, func(name string) error {
+		err := dirs.EachName(im.work.dir, from, func(name string) error {
 			moved = true
 			return im.move(path.Join(from, name), path.Join(to, name))
 		})

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"kubestow.io/kubestow/internal/host/dirs"
 	"kubestow.io/kubestow/internal/mover/owners"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
@@ -134,7 +135,7 @@ func (g grant) applyBelow(ctx context.Context, root *os.Root, name string) error
 		return err
 	}
 	defer func() { _ = dir.Close() }()
-	return owners.EachName(dir, ".", func(name string) error { return g.applyBelow(ctx, dir, name) })
+	return dirs.EachName(dir, ".", func(name string) error { return g.applyBelow(ctx, dir, name) })
 }
 
 // share lets those who may write the destination write the staged output too.

@@ -9,9 +9,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"kubestow.io/kubestow/internal/host/dirs"
 	"kubestow.io/kubestow/internal/mover/importer/flush"
 	"kubestow.io/kubestow/internal/mover/importer/journal"
-	"kubestow.io/kubestow/internal/mover/owners"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
@@ -200,7 +200,7 @@ func removeAll(root *os.Root, name string) error {
 
 // hasData reports whether a directory contains anything that a user put there.
 func hasData(root *os.Root, dir string) (bool, error) {
-	err := owners.EachName(root, dir, func(name string) error {
+	err := dirs.EachName(root, dir, func(name string) error {
 		if dir == wholeDir && (name == moverapi.StateDir || name == lostAndFound) {
 			return nil
 		}

@@ -6,13 +6,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path"
 	"strings"
 	"syscall"
 
+	"kubestow.io/kubestow/internal/host/dirs"
 	"kubestow.io/kubestow/internal/mover/exclude"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
@@ -103,7 +103,7 @@ func walk(ctx context.Context, dir *os.Root, found *moverapi.Owners, top bool) e
 }
 
 func eachEntry(ctx context.Context, dir *os.Root, visit func(fs.FileInfo)) error {
-	return EachName(dir, ".", func(name string) error {
+	return dirs.EachName(dir, ".", func(name string) error {
 		if info, err := dir.Lstat(name); err == nil {
 			visit(info)
 		} else if !errors.Is(err, fs.ErrNotExist) {
@@ -111,27 +111,4 @@ func eachEntry(ctx context.Context, dir *os.Root, visit func(fs.FileInfo)) error
 		}
 		return ctx.Err()
 	})
-}
-
-// EachName visits a directory's names without keeping them all in memory.
-func EachName(root *os.Root, dir string, visit func(name string) error) error {
-	f, err := root.Open(dir)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = f.Close() }()
-	for {
-		names, err := f.Readdirnames(1024)
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		for _, name := range names {
-			if err == nil {
-				err = visit(name)
-			}
-		}
-		if err != nil {
-			return err
-		}
-	}
 }
