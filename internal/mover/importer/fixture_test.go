@@ -189,6 +189,21 @@ func (f *fixture) asked(do func()) (ranges int64, whole []string) {
 	return ranges, whole
 }
 
+// wantResumedAt completes an interrupted object, and checks that nothing before offset is asked for.
+func (f *fixture) wantResumedAt(offset int64) {
+	f.Helper()
+	f.spec.CredentialsDir = f.TempDir()
+	f.must(os.WriteFile(filepath.Join(f.spec.CredentialsDir, moverapi.KeyToken), []byte("resumed"), 0o600))
+	f.succeed()
+	for _, r := range f.origin.Log() {
+		var first int64
+		_, _ = fmt.Sscanf(r.Header.Get("Range"), "bytes=%d-", &first)
+		if r.Header.Get("Authorization") == "Bearer resumed" && first < offset {
+			f.Errorf("resuming at %d asked for the range %q", offset, r.Header.Get("Range"))
+		}
+	}
+}
+
 func (f *fixture) write(name, data string) {
 	f.Helper()
 	name = filepath.Join(f.spec.Dir, name)

@@ -1,28 +1,15 @@
 package importer
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"path"
 
+	"kubestow.io/kubestow/internal/mover/importer/journal"
 	"kubestow.io/kubestow/internal/mover/importer/source"
-	"kubestow.io/kubestow/internal/mover/importer/unpack"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
-
-// probe is what the first request has told about the object.
-type probe struct {
-	source.Object
-	ranged bool
-	// plain means that the object is published as it is.
-	plain bool
-	head  []byte
-	// rest is the remainder of the response, if that is the whole object.
-	rest *source.Body
-}
 
 func (im *Importer) importObject(ctx context.Context) (moverapi.Marker, error) {
 	if err := im.prepareTarget(!im.spec.Unpack); err != nil {
@@ -85,7 +72,7 @@ func (im *Importer) fetchObject(ctx context.Context, lastResort bool) (*download
 	if err != nil {
 		return nil, err
 	}
-	defer p.close()
+	defer p.Close()
 	im.setVersion(p.Object)
 	if err := im.checkVersion(); err != nil {
 		return nil, err
@@ -95,21 +82,28 @@ func (im *Importer) fetchObject(ctx context.Context, lastResort bool) (*download
 			return nil, err
 		}
 	}
-	// Parts can be joined only if a validator or a checksum shows that they are of one version.
-	joinable := (p.Version != "" || im.spec.Checksum != "") && !lastResort
+	joinable := im.canJoin(p.Object) && !lastResort
 	d := &download{im: im, plain: p.plain}
 	defer d.close()
 	if err := d.checkFits(p.Size); err != nil {
 		return nil, err
 	}
 	im.phase.Store(moverapi.PhaseDownloading)
-	resumed := joinable && d.resume(p)
+	resumed, isPage := joinable && d.resume(p.Object), p.IsPage()
+	if !resumed && p.At() > 0 {
+		// The earlier copy is of no use after all, and neither is what its first bytes have told.
+		p.Close()
+		if err := im.restart(); err != nil {
+			return nil, err
+		}
+		return im.fetchObject(ctx, lastResort)
+	}
 	switch {
 	case resumed && d.complete:
-	case joinable && p.ranged:
-		err = d.byRanges(ctx, p.Object, resumed)
+	case joinable && p.Size >= 0:
+		err = d.inPieces(ctx, p.Stream, resumed)
 	default:
-		err = d.inOneResponse(ctx, p)
+		err = d.inOneResponse(ctx, p.Stream)
 	}
 	if err != nil {
 		return nil, err
@@ -118,13 +112,16 @@ func (im *Importer) fetchObject(ctx context.Context, lastResort bool) (*download
 		return nil, errors.Join(err, im.restart())
 	}
 	observed, err := im.compareChecksum(d.digester)
-	if err != nil && resumed && im.spec.Checksum != "" {
-		// The earlier part may be of another version, so this says nothing about the source.
+	if err != nil && im.spec.Checksum != "" && (im.source.StopMixing() || resumed) {
+		// A part may be of another version, so this says nothing about the source.
 		if err := im.restart(); err != nil {
 			return nil, err
 		}
-		return nil, fmt.Errorf("%w: the resumed copy has the wrong digest", source.ErrChanged)
+		return nil, fmt.Errorf("%w: a copy that was joined from parts has the wrong digest", source.ErrChanged)
 	} else if err != nil {
+		if isPage {
+			err = fmt.Errorf("%w; the server sent a web page, so the URL may need a login, or lead to a page about the file", err)
+		}
 		return nil, im.reject(observed, err)
 	}
 	return d, nil
@@ -141,37 +138,23 @@ func (im *Importer) fingerprintOf(object source.Object) string {
 	return fingerprint(identity(im.spec), object.Version, fmt.Sprint(object.Size))
 }
 
-func (im *Importer) probe(ctx context.Context) (*probe, error) {
-	var p *probe
-	err := im.source.Retry(ctx, func() (bool, error) {
-		body, err := im.source.Probe(ctx, unpack.HeadBytes)
-		if err != nil {
-			return false, err
-		}
-		p = &probe{Object: body.Object, ranged: body.Ranged, rest: body}
-		// Only unpacking needs the bytes, but reading them frees the connection for the next request.
-		if p.head, err = io.ReadAll(io.LimitReader(body, unpack.HeadBytes)); err != nil || p.ranged {
-			p.close()
-		}
-		if !im.spec.Unpack {
-			err = nil
-		}
-		return false, err
-	})
-	if err != nil {
-		return nil, err
-	}
-	if p.plain = !im.spec.Unpack; !p.plain {
-		// The head of a compressed object fails to open, as it is cut short.
-		archive, err := unpack.Open(ctx, bytes.NewReader(p.head), int64(len(p.head)), "")
-		p.plain = err == nil && archive.IsPlain()
-	}
-	return p, nil
+// canJoin reports whether a validator or a checksum would show that parts are not of one version.
+func (im *Importer) canJoin(object source.Object) bool {
+	return object.Version != "" || im.spec.Checksum != ""
 }
 
-func (p *probe) close() {
-	if p.rest != nil {
-		p.rest.Close()
-		p.rest = nil
+// copyName is what the journal calls a copy of object. With a checksum it leaves
+// out the version, so that another mirror can complete the copy. Such a copy may
+// be mixed, and so no run without a checksum has the same name for it.
+func (im *Importer) copyName(object source.Object) string {
+	if im.spec.Checksum != "" {
+		return fingerprint(identity(im.spec), fmt.Sprint(object.Size))
 	}
+	return im.fingerprintOf(object)
+}
+
+// isCopyOf reports whether saved is all of object, or a start that can be completed.
+func (im *Importer) isCopyOf(saved *journal.Object, object source.Object) bool {
+	named := saved != nil && (saved.Source == im.copyName(object) || saved.Source == im.fingerprintOf(object))
+	return named && im.canJoin(object) && (saved.Complete || saved.At.Offset <= object.Size)
 }

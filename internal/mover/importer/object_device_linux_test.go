@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"kubestow.io/kubestow/internal/mover/importer/journal"
-	"kubestow.io/kubestow/internal/mover/importer/unpack"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 	"kubestow.io/kubestow/test/origin"
 )
@@ -64,9 +63,7 @@ func TestDeviceResumesInAnotherPod(t *testing.T) {
 			f.serve("image", image)
 			f.spec.Unpack = true
 			f.interruptDevice()
-			if got, whole := f.asked(func() { f.succeed() }); got != size-100_000+unpack.HeadBytes || whole != nil {
-				t.Errorf("resuming asked for %d bytes and %v", got, whole)
-			}
+			f.wantResumedAt(100_000)
 			if f.spec.Dir = t.TempDir(); size > 8*mib-journal.Size {
 				f.fail(moverapi.ReasonTargetNotEmpty)
 			} else if !f.succeed().AlreadyDone {

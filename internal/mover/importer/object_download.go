@@ -1,7 +1,6 @@
 package importer
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -17,7 +16,8 @@ import (
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
-const objectConnections = 8
+// objectConnections includes the first response, which only stands by while the others work.
+const objectConnections = 10
 
 // download writes one object to the work directory, or straight to the device
 // if it needs no unpacking.
@@ -56,9 +56,9 @@ func (d *download) checkFits(size int64) error {
 }
 
 // resume takes up an earlier run's copy of this very object, if there is one that can be completed.
-func (d *download) resume(p *probe) bool {
+func (d *download) resume(object source.Object) bool {
 	saved := d.journal().Record.Object
-	if saved == nil || saved.Source != d.im.fingerprintOf(p.Object) || !saved.Complete && (!p.ranged || saved.At.Offset > p.Size) {
+	if !d.im.isCopyOf(saved, object) {
 		return false
 	}
 	if d.device() == nil {
@@ -67,7 +67,7 @@ func (d *download) resume(p *probe) bool {
 		}
 	}
 	var ok bool
-	if d.digester, ok = resumeDigester(d.im.spec.Checksum, p.Object, saved.At); ok {
+	if d.digester, ok = resumeDigester(d.im.spec.Checksum, object, saved.At); ok {
 		d.complete = saved.Complete
 		d.im.bytesDone.Store(saved.At.Offset)
 		d.im.note("Resuming after %d bytes", saved.At.Offset)
@@ -78,7 +78,7 @@ func (d *download) resume(p *probe) bool {
 // open prepares to write object, after the digester's offset if resumed.
 func (d *download) open(object source.Object, resumed bool) error {
 	d.close()
-	d.source = d.im.fingerprintOf(object)
+	d.source = d.im.copyName(object)
 	if !resumed {
 		d.digester = newDigester(d.im.spec.Checksum, object)
 		d.im.bytesDone.Store(0)
@@ -147,12 +147,13 @@ func (d *download) finish() error {
 	return d.checkpoint()()
 }
 
-func (d *download) byRanges(ctx context.Context, object source.Object, resumed bool) error {
+func (d *download) inPieces(ctx context.Context, first *source.Stream, resumed bool) error {
+	object := first.Object
 	if err := d.open(object, resumed); err != nil {
 		return err
 	}
 	p := &pipeline.Pipeline{
-		Source: d.im.source, Connections: cmp.Or(d.im.spec.Connections, objectConnections),
+		Source: d.im.source, First: first, Connections: cmp.Or(d.im.spec.Connections, objectConnections),
 		Received: &d.im.bytesDone, Checkpoint: d.checkpoint,
 	}
 	start := d.digester.offset
@@ -172,16 +173,16 @@ func (d *download) byRanges(ctx context.Context, object source.Object, resumed b
 
 // inOneResponse starts from zero after every break. A response with neither a
 // length nor chunking cannot be told from one that was cut short, except by a checksum.
-func (d *download) inOneResponse(ctx context.Context, p *probe) error {
+func (d *download) inOneResponse(ctx context.Context, first *source.Stream) error {
 	var furthest int64
 	return d.im.source.Retry(ctx, func() (bool, error) {
-		body, head := p.rest, p.head
-		if p.rest = nil; body == nil {
+		body := first
+		if first.At() != 0 || !first.IsWhole() {
+			first.Close()
 			var err error
 			if body, err = d.im.source.Whole(ctx); err != nil {
 				return false, err
 			}
-			head = nil
 		}
 		defer body.Close()
 		d.im.setVersion(body.Object)
@@ -191,7 +192,7 @@ func (d *download) inOneResponse(ctx context.Context, p *probe) error {
 		if err := d.open(body.Object, false); err != nil {
 			return false, err
 		}
-		err := d.copy(io.MultiReader(bytes.NewReader(head), body))
+		err := d.copy(body)
 		progressed := d.digester.offset > furthest
 		furthest = max(furthest, d.digester.offset)
 		return progressed, err

@@ -56,9 +56,7 @@ func TestEachChecksumSurvivesResumingAndCatchesWrongBytes(t *testing.T) {
 			}
 			f.serve("file", data)
 			f.interruptObject(100_001)
-			if got, whole := f.asked(func() { f.succeed() }); got != 3*mib-100_001+unpack.HeadBytes || whole != nil {
-				t.Errorf("resuming asked for %d bytes and %v", got, whole)
-			}
+			f.wantResumedAt(100_001)
 			f.contains(map[string]string{"file": string(data)})
 		})
 	}
@@ -66,9 +64,8 @@ func TestEachChecksumSurvivesResumingAndCatchesWrongBytes(t *testing.T) {
 
 func TestBrokenResponseGoesOnFromItsOffset(t *testing.T) {
 	for name, fault := range map[string]origin.Fault{
-		"silent":  {Stall: true, After: 100_000, Skip: 1, Times: 2},
+		"silent":  {Stall: true, After: 100_000, Times: 5},
 		"dropped": {Drop: true, After: 10_000},
-		"503":     {Status: 503, Skip: 1, Times: 3},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
@@ -76,6 +73,7 @@ func TestBrokenResponseGoesOnFromItsOffset(t *testing.T) {
 			f.serve("file", data)
 			f.spec.IdleTimeout, f.spec.Connections = time.Second, 1
 			f.origin.Inject(fault)
+			f.origin.Inject(origin.Fault{Status: 503, Skip: 1, Times: 3})
 			f.succeed()
 			if !slices.ContainsFunc(f.origin.Log(), func(r origin.Request) bool {
 				return strings.HasPrefix(r.Header.Get("Range"), fmt.Sprintf("bytes=%d-", fault.After))
@@ -98,8 +96,8 @@ func TestSlowTransferIsNeverCut(t *testing.T) {
 	f.origin.Inject(origin.Fault{BytesPerSecond: 20_000})
 	f.succeed()
 	f.contains(map[string]string{"file": string(data)})
-	if n := f.origin.Requests(); n != 2 {
-		t.Errorf("made %d requests, want the probe and one more: %s", n, &f.log)
+	if n := f.origin.Requests(); n != 1 {
+		t.Errorf("made %d requests, want one: %s", n, &f.log)
 	}
 }
 
@@ -147,7 +145,7 @@ func TestObjectReplacedDuringTheRun(t *testing.T) {
 	f := newFixture(t)
 	f.serve("file", content(9, 12*mib))
 	f.spec.Connections = 1
-	lift := f.origin.Inject(origin.Fault{Stall: true, After: mib})
+	lift := f.origin.Inject(origin.Fault{Stall: true, Drop: true, After: mib, Times: 1})
 	im, wait, _ := f.start()
 	f.await("the first bytes", func() bool { return im.Progress().BytesDone == mib })
 	fresh := content(10, 12*mib)
@@ -219,9 +217,10 @@ func TestSizeLimit(t *testing.T) {
 		f := newFixture(t)
 		f.serve("file", content(12, mib))
 		f.spec.MaxSize = mib - 1
-		if got := f.served(func() { f.fail(moverapi.ReasonTooLarge, "1048576", "1048575") }); got > unpack.HeadBytes {
-			t.Errorf("fetched %d bytes first", got)
-		}
+		// The refusal waits for none of the content.
+		lift := f.origin.Inject(origin.Fault{Stall: true, After: 1})
+		f.fail(moverapi.ReasonTooLarge, "1048576", "1048575")
+		lift()
 		f.spec.MaxSize = mib
 		f.succeed()
 	})

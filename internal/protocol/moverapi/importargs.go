@@ -30,7 +30,7 @@ func (s *ImportSpec) AddFlags(f *pflag.FlagSet) {
 	f.Var((*sizeValue)(&s.MaxSize), "max-size", "most that output and scratch may take together, such as 1Gi")
 	f.Var((*sizeValue)(&s.BandwidthLimit), "bandwidth-limit", "most bytes to download per second, such as 100Mi")
 	f.DurationVar(&s.IdleTimeout, "idle-timeout", 0, "reconnect after this much silence (default "+DefaultIdleTimeout.String()+")")
-	f.IntVar(&s.Connections, "connections", 0, "most requests at once (default 8 for an object, 16 for a prefix)")
+	f.IntVar(&s.Connections, "connections", 0, "most requests at once (default 10 for an object, 16 for a prefix)")
 	f.StringVar(&s.S3.Endpoint, "s3-endpoint", "", "`URL` of a store that is compatible with S3")
 	f.StringVar(&s.S3.Region, "s3-region", "", "region of the bucket")
 	f.BoolVar(&s.S3.PathStyle, "s3-path-style", false, "put the bucket in the path, not the host name")

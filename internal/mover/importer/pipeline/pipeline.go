@@ -33,7 +33,7 @@ const (
 	maxQueued = 1024
 )
 
-// Piece is a range of an object, fetched by one request.
+// Piece is a range of an object.
 type Piece struct {
 	Object         source.Object
 	Offset, Length int64
@@ -51,6 +51,8 @@ type Piece struct {
 	filled atomic.Int64
 	moved  chan struct{}
 	done   chan struct{}
+	// abandon is set while someone fetches the piece, and makes a helper give it back.
+	abandon func()
 }
 
 // PieceSize splits size bytes so that every connection has work, and all fit the buffer.
@@ -64,6 +66,9 @@ func PieceSize(size int64, connections int) int64 {
 type Pipeline struct {
 	Source      *source.Source
 	Connections int
+	// First, if set, is the response that the pieces' object was found with. It
+	// counts as a connection, and Run closes it.
+	First *source.Stream
 	// Received counts bytes as they arrive.
 	Received *atomic.Int64
 	// Checkpoint notes the position, between ordered calls. The function that it
@@ -87,17 +92,16 @@ func (p *Pipeline) Run(ctx context.Context, total int64, pieces iter.Seq2[*Piece
 	ring := make([]byte, min(total, BufferBytes))
 	p.buffer, p.window = semaphore.NewWeighted(BufferBytes), semaphore.NewWeighted(WindowBytes)
 	p.due = make(chan struct{}, 1)
-	toFetch, inOrder, drained := make(chan *Piece), make(chan *Piece, maxQueued), make(chan struct{})
+	fetcher := newFetcher(p)
+	inOrder, drained := make(chan *Piece, maxQueued), make(chan struct{})
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
-		defer close(toFetch)
+		defer fetcher.update(func() { fetcher.closed = true })
 		defer close(inOrder)
-		return p.dispatch(ctx, ring, pieces, inOrder, toFetch)
+		return p.dispatch(ctx, ring, pieces, inOrder, fetcher)
 	})
-	for range p.Connections {
-		group.Go(func() error { return p.fetch(ctx, toFetch) })
-	}
+	group.Go(func() error { return fetcher.run(ctx, total) })
 	group.Go(func() error {
 		defer close(drained)
 		return p.deliver(ctx, inOrder)
@@ -110,7 +114,7 @@ func (p *Pipeline) Run(ctx context.Context, total int64, pieces iter.Seq2[*Piece
 	return err
 }
 
-func (p *Pipeline) dispatch(ctx context.Context, ring []byte, pieces iter.Seq2[*Piece, error], queues ...chan<- *Piece) error {
+func (p *Pipeline) dispatch(ctx context.Context, ring []byte, pieces iter.Seq2[*Piece, error], inOrder chan<- *Piece, fetcher *fetcher) error {
 	var head int64
 	for next, err := range pieces {
 		if err != nil {
@@ -129,32 +133,12 @@ func (p *Pipeline) dispatch(ctx context.Context, ring []byte, pieces iter.Seq2[*
 		next.buf = ring[head : head+next.Length]
 		head += next.Length
 		next.moved, next.done = make(chan struct{}, 1), make(chan struct{})
-		for _, queue := range queues {
-			select {
-			case queue <- next:
-			case <-ctx.Done():
-				return context.Cause(ctx)
-			}
+		select {
+		case inOrder <- next:
+		case <-ctx.Done():
+			return context.Cause(ctx)
 		}
-	}
-	return nil
-}
-
-func (p *Pipeline) fetch(ctx context.Context, pieces <-chan *Piece) error {
-	for next := range pieces {
-		err := p.Source.ReadAt(ctx, next.Object, next.buf, next.Offset, func(filled int) {
-			p.Received.Add(int64(filled) - next.filled.Swap(int64(filled)))
-			if next.Stream != nil {
-				signal(next.moved)
-			}
-		})
-		if err == nil && next.Store != nil {
-			err = next.Store(next.buf)
-		}
-		if err != nil {
-			return err
-		}
-		close(next.done)
+		fetcher.update(func() { fetcher.pending = append(fetcher.pending, next) })
 	}
 	return nil
 }

@@ -1,7 +1,9 @@
 package source
 
 import (
+	"bufio"
 	"cmp"
+	"compress/gzip"
 	"context"
 	"encoding/json"
 	"errors"
@@ -125,18 +127,44 @@ func (g *gcsStore) get(ctx context.Context, rest string, send func(*http.Request
 func (g *gcsStore) open(ctx context.Context, object Object, r byteRange) (part, error) {
 	name := strings.ReplaceAll(url.QueryEscape(object.Key), "+", "%20")
 	resp, err := g.get(ctx, "/"+name+"?alt=media", func(req *http.Request) (*http.Response, error) { //nolint:bodyclose // The part's reader does.
-		// Otherwise an object that is stored with this encoding is decompressed, and serves no ranges.
+		// An object that is stored with this encoding then travels small, and with its CRC.
 		req.Header.Set("Accept-Encoding", "gzip")
 		return g.client.send(req, r)
 	})
 	if err != nil {
 		return part{}, err
 	}
-	return partOf(resp, object.Key, resp.Header.Get("X-Goog-Generation"))
+	p, err := partOf(resp, object.Key, resp.Header.Get("X-Goog-Generation"))
+	if err == nil && strings.EqualFold(resp.Header.Get("Content-Encoding"), "gzip") {
+		return gunzipped(p)
+	}
+	return p, err
+}
+
+// gunzipped gives the content of an object that is stored compressed, as Google's own tools do.
+func gunzipped(p part) (part, error) {
+	if p.Ranged {
+		// It is a range of the compressed bytes.
+		_ = p.content.Close()
+		return part{}, errBadRange
+	}
+	stored := bufio.NewReader(&stickyReader{Reader: p.content})
+	decoded := part{Object: Object{Key: p.Key, Size: -1, Version: p.Version}, content: readCloser{stored, p.content}}
+	if magic, _ := stored.Peek(2); string(magic) != "\x1f\x8b" {
+		// The label is wrong, and so the bytes are the content.
+		return decoded, nil
+	}
+	plain, err := gzip.NewReader(stored)
+	if err != nil {
+		_ = p.content.Close()
+		return part{}, networkError(err)
+	}
+	decoded.content = readCloser{plain, p.content}
+	return decoded, nil
 }
 
 func (g *gcsStore) list(ctx context.Context, prefix, token string) (page, error) {
-	query := url.Values{"prefix": {prefix}, "fields": {"nextPageToken,items(name,size,generation,md5Hash)"}}
+	query := url.Values{"prefix": {prefix}, "fields": {"nextPageToken,items(name,size,generation,contentEncoding,md5Hash)"}}
 	if token != "" {
 		query.Set("pageToken", token)
 	}
@@ -148,20 +176,23 @@ func (g *gcsStore) list(ctx context.Context, prefix, token string) (page, error)
 	var listing struct {
 		NextPageToken string
 		Items         []struct {
-			Name, Generation string
-			Size             int64 `json:",string"`
-			MD5Hash          []byte
+			Name, Generation, ContentEncoding string
+			Size                              int64 `json:",string"`
+			MD5Hash                           []byte
 		}
 	}
 	if err := json.NewDecoder(resp.Body).Decode(&listing); err != nil {
 		return page{}, networkError(err)
 	}
-	p := page{next: listing.NextPageToken}
+	p := page{next: listing.NextPageToken, encoded: map[string]bool{}}
 	for _, item := range listing.Items {
 		object := Object{Key: item.Name, Size: item.Size, Version: item.Generation}
 		// A composite object has none.
 		if len(item.MD5Hash) > 0 {
 			object.Digest = fmt.Sprintf("md5:%x", item.MD5Hash)
+		}
+		if strings.EqualFold(item.ContentEncoding, "gzip") {
+			object.Digest, p.encoded[item.Name] = "", true
 		}
 		p.objects = append(p.objects, object)
 	}

@@ -58,12 +58,12 @@ func TestGCSListsAndReadsAPublicBucket(t *testing.T) {
 		t.Fatalf("listing (-want +got):\n%s", diff)
 	}
 	buf := make([]byte, 3)
-	must(t, s.ReadAt(t.Context(), got[0], buf, 4, func(int) {}))
+	must(t, s.Stream(got[0]).ReadAt(t.Context(), buf, 4, func(int) {}))
 	if string(buf) != "ent" || tokens.Load() != 0 {
 		t.Errorf("read %q, with %d tokens", buf, tokens.Load())
 	}
 	got[0].Version = "10"
-	if err := s.ReadAt(t.Context(), got[0], buf, 4, func(int) {}); !errors.Is(err, ErrChanged) {
+	if err := s.Stream(got[0]).ReadAt(t.Context(), buf, 4, func(int) {}); !errors.Is(err, ErrChanged) {
 		t.Errorf("another generation gave %v", err)
 	}
 }

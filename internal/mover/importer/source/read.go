@@ -1,131 +1,181 @@
 package source
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-
-	"kubestow.io/kubestow/internal/mover/failure"
-	"kubestow.io/kubestow/internal/protocol/moverapi"
+	"net/http"
+	"time"
 )
 
-// Body is a part of an object, or all of it, read within the bandwidth limit.
-type Body struct {
+// body is a part of an object, or all of it, read within the bandwidth limit.
+type body struct {
 	part
-	ctx    context.Context
 	source *Source
+	reader *bufio.Reader
+	// at is the offset of the next byte.
+	at     int64
+	ctx    context.Context
+	cancel func()
 }
 
-func (b *Body) Read(p []byte) (int, error) {
+// peekBytes is the most that can be looked at without reading it.
+const peekBytes = 4096
+
+func (b *body) Read(p []byte) (int, error) {
 	limiter := b.source.limiter
 	if limiter != nil {
 		p = p[:min(len(p), limiter.Burst())]
 	}
-	n, err := b.content.Read(p)
+	n, err := b.reader.Read(p)
+	b.at += int64(n)
 	if limiter != nil && n > 0 {
 		if err := limiter.WaitN(b.ctx, n); err != nil {
 			return n, err
 		}
 	}
-	if err != nil && !errors.Is(err, io.EOF) {
-		err = b.source.explain("read", b.Key, networkError(err))
-	}
-	return n, err
+	return n, b.explain(err)
 }
 
-// Close ends the response.
-func (b *Body) Close() { _ = b.content.Close() }
-
-// Probe asks for the object's first length bytes, and so learns its size and
-// version and whether ranges work. It makes one attempt.
-func (s *Source) Probe(ctx context.Context, length int64) (*Body, error) {
-	body, err := s.open(ctx, Object{Key: s.key}, byteRange{length: length})
-	if errors.Is(err, errBadRange) {
-		// An empty object has no first byte.
-		return s.Whole(ctx)
+func (b *body) explain(err error) error {
+	if err == nil || err == io.EOF { //nolint:errorlint // A failure that wraps io.EOF is not the end.
+		return err
 	}
-	if err == nil && body.start != 0 {
-		body.Close()
-		return s.Whole(ctx)
-	}
-	return body, err
+	return b.source.explain("read", b.Key, networkError(err))
 }
 
-// Whole asks for the object without a range. It makes one attempt.
-func (s *Source) Whole(ctx context.Context) (*Body, error) {
-	body, err := s.open(ctx, Object{Key: s.key}, byteRange{})
-	if err == nil && body.Ranged {
-		body.Close()
-		return nil, failure.New(moverapi.ReasonNetwork, "get %s: the server sends a part when asked for the whole", s)
+// fill reads until buf is full or the response ends, and tells got of each read.
+func (b *body) fill(buf []byte, got func(n int)) (done int, err error) {
+	for done < len(buf) && err == nil {
+		var n int
+		n, err = b.Read(buf[done:])
+		done += n
+		got(n)
 	}
-	return body, err
-}
-
-// ReadAt fills buf from an offset of exactly this version of the object, or
-// fails with ErrChanged. After a break it goes on where it was. It calls filled
-// with the total so far as bytes arrive.
-func (s *Source) ReadAt(ctx context.Context, object Object, buf []byte, offset int64, filled func(int)) error {
-	done := 0
-	return s.Retry(ctx, func() (bool, error) {
-		before := done
-		for done < len(buf) {
-			body, err := s.openPart(ctx, object, offset+int64(done), int64(len(buf)-done))
-			if err != nil {
-				return done > before, err
-			}
-			start := done
-			for err == nil && done < len(buf) {
-				var n int
-				n, err = body.Read(buf[done:])
-				done += n
-				filled(done)
-			}
-			body.Close()
-			switch {
-			case done == len(buf):
-			case !errors.Is(err, io.EOF):
-				return done > before, err
-			case done == start:
-				return done > before, s.explain("read", object.Key, networkError(io.ErrUnexpectedEOF))
-			}
-		}
-		return true, nil
-	})
-}
-
-// openPart compares validators itself, since servers may ignore If-Match.
-func (s *Source) openPart(ctx context.Context, object Object, offset, length int64) (*Body, error) {
-	r := byteRange{offset: offset, length: length}
-	if length == object.Size {
-		r = byteRange{}
-	}
-	body, err := s.open(ctx, object, r)
-	if errors.Is(err, errBadRange) || failure.ReasonOf(err) == moverapi.ReasonNotFound {
-		return nil, fmt.Errorf("%w: %w", ErrChanged, err)
-	}
-	if err != nil {
-		return nil, err
-	}
-	var what string
 	switch {
-	case object.Version != "" && body.Version != object.Version:
-		what = "has a new version"
-	case body.Size >= 0 && body.Size != object.Size:
-		what = "has a new size"
-	case body.start != offset:
-		what = "was not sent from the offset asked for"
-	default:
-		return body, nil
+	case done == len(buf):
+		return done, nil
+	case err != io.EOF: //nolint:errorlint // As above.
+		return done, err
+	case done > 0:
+		// A server may send less of a range than was asked for.
+		return done, nil
 	}
-	body.Close()
-	return nil, fmt.Errorf("%w: %s%s %s", ErrChanged, s.root, object.Key, what)
+	return 0, b.explain(io.ErrUnexpectedEOF)
 }
 
-func (s *Source) open(ctx context.Context, object Object, r byteRange) (*Body, error) {
+func (b *body) close() {
+	_ = b.content.Close()
+	b.cancel()
+}
+
+// TryRange makes one request for the bytes of buf, at an offset of exactly this
+// version of the object, and tells got of those that arrive. They may be fewer.
+// Of its errors only ErrChanged need end a download: a Stream may still get the rest.
+func (s *Source) TryRange(ctx context.Context, object Object, buf []byte, offset int64, got func(n int)) (err error) {
+	if s.pause() > 0 {
+		return errPaused
+	}
+	defer func() {
+		if err != nil && ctx.Err() == nil && !errors.Is(err, ErrChanged) {
+			s.onRetry(fmt.Errorf("going on with fewer connections: %w", err))
+		}
+	}()
+	r := byteRange{offset: offset, length: int64(len(buf)), optional: true}
+	if r.length == object.Size {
+		r.length = 0
+	}
+	b, err := s.open(ctx, object, r)
+	if err != nil {
+		return err
+	}
+	defer b.close()
+	// What is not the range may be a page that refuses it, so its version says nothing.
+	if b.start != offset || r.length > 0 && !b.Ranged {
+		return s.explain("get", object.Key, errBadRange)
+	}
+	if err := s.checkSame(object, b.Object); err != nil {
+		return err
+	}
+	_, err = b.fill(buf, got)
+	return err
+}
+
+// checkSame compares validators itself, since servers may ignore If-Match.
+func (s *Source) checkSame(want, got Object) error {
+	switch {
+	case got.Size >= 0 && got.Size != want.Size:
+		return fmt.Errorf("%w: %s%s has a new size", ErrChanged, s.root, want.Key)
+	case want.Version == "" || got.Version == want.Version:
+		return nil
+	case s.mayMix.Load() && !s.tree:
+		s.mixed.Store(true)
+		return nil
+	}
+	return fmt.Errorf("%w: %s%s has a new version", ErrChanged, s.root, want.Key)
+}
+
+// StopMixing reports whether parts with different validators have been joined,
+// and allows no more of that. It is allowed at first for one object with a
+// checksum, because mirrors give the same bytes different ETags.
+func (s *Source) StopMixing() bool {
+	s.mayMix.Store(false)
+	return s.mixed.Swap(false)
+}
+
+// openFrom returns a response that starts at r's offset or before it. A server
+// that fails at the range is asked for the whole.
+func (s *Source) openFrom(ctx context.Context, object Object, r byteRange) (*body, error) {
+	b, err := s.open(ctx, object, r)
+	if err == nil && b.start > r.offset {
+		b.close()
+		err = s.explain("get", object.Key, errBadRange)
+	}
+	if err != nil && r != (byteRange{}) && mayBeForRange(err) {
+		return s.openFrom(ctx, object, byteRange{})
+	}
+	return b, err
+}
+
+// mayBeForRange reports whether a request without its Range header might fare better.
+func mayBeForRange(err error) bool {
+	refused, ok := errors.AsType[refusal](err)
+	switch refused.status {
+	case http.StatusUnauthorized, http.StatusNotFound, http.StatusGone, http.StatusTooManyRequests,
+		http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+		return false
+	}
+	return ok || errors.Is(err, errBadRange)
+}
+
+var errPaused = errors.New("the server has asked for a pause")
+
+// pause is what is left of the last pause that the server asked of any request.
+func (s *Source) pause() time.Duration {
+	if until := s.pausedUntil.Load(); until != nil {
+		return time.Until(*until)
+	}
+	return 0
+}
+
+func (s *Source) open(ctx context.Context, object Object, r byteRange) (*body, error) {
+	if pause := s.pause(); pause > 0 && pause <= maxRetryAfter {
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+	ctx, cancel := context.WithCancel(ctx)
 	p, err := s.store.open(ctx, object, r)
 	if err != nil {
+		cancel()
+		if t, _ := errors.AsType[transient](err); t.after > 0 {
+			s.pausedUntil.Store(new(time.Now().Add(t.after)))
+		}
 		return nil, s.explain("get", object.Key, err)
 	}
-	return &Body{part: p, ctx: ctx, source: s}, nil
+	return &body{part: p, source: s, reader: bufio.NewReaderSize(p.content, peekBytes), at: p.start, ctx: ctx, cancel: cancel}, nil
 }

@@ -2,6 +2,7 @@ package source
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -68,14 +69,21 @@ func refusalOf(resp *http.Response, redactor *Redactor) refusal {
 	return r
 }
 
+// isArchived knows the codes of S3 and of Azure.
+func isArchived(err error) bool {
+	refused, _ := errors.AsType[refusal](err)
+	return refused.code == "InvalidObjectState" || refused.code == "BlobArchived"
+}
+
 const renewLink = "the link may have expired or been used up, so get a new one"
 
 // judge returns the reason, what the user can do, and whether the trouble may pass by itself.
 func (r refusal) judge(req *http.Request) (reason moverapi.Reason, advice string, passing bool) {
+	if isArchived(r) {
+		return moverapi.ReasonNotFound, "the object is archived, so restore it in its store first, which can take hours", false
+	}
 	// These are the codes of S3, and of the stores that imitate it.
 	switch r.code {
-	case "InvalidObjectState", "BlobArchived":
-		return moverapi.ReasonNotFound, "the object is archived, so restore it in its store first, which can take hours", false
 	case "RequestTimeTooSkewed":
 		return moverapi.ReasonUnauthorized, "this node's clock differs from the store's, so correct the clock", false
 	case "AuthorizationHeaderMalformed", "PermanentRedirect", "IllegalLocationConstraintException", "InvalidRegion":

@@ -122,7 +122,7 @@ func TestS3SignsNoHeaderThatProxiesRewrite(t *testing.T) {
 	})
 	dir := secretDir(t, map[string]string{"AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": "right-key"})
 	s := open(t, moverapi.ImportSpec{URL: "s3://bucket/file", CredentialsDir: dir, S3: moverapi.S3Options{Endpoint: server.URL, Region: "my_region"}})
-	body, err := s.Probe(t.Context(), 4)
+	body, err := s.Start(t.Context(), 0, 4)
 	must(t, err)
 	body.Close()
 }

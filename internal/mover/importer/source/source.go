@@ -15,6 +15,8 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"golang.org/x/time/rate"
 
@@ -30,6 +32,9 @@ type Source struct {
 	limiter   *rate.Limiter
 	// onRetry hears of each failed request that will be repeated.
 	onRetry func(error)
+
+	pausedUntil   atomic.Pointer[time.Time]
+	mayMix, mixed atomic.Bool
 }
 
 // Open prepares to read spec.URL, and tells redactor of the secrets it meets.
@@ -50,6 +55,7 @@ func Open(ctx context.Context, spec moverapi.ImportSpec, redactor *Redactor, onR
 	if s.selection, err = moverapi.NewSelection(spec.Include, spec.Exclude); err != nil {
 		return nil, failure.New(moverapi.ReasonInvalidSpec, "%w", err)
 	}
+	s.mayMix.Store(spec.Checksum != "")
 	if s.client, err = newClient(spec, secret[moverapi.KeyCA], redactor); err != nil {
 		return nil, err
 	}
@@ -110,7 +116,7 @@ func (s *Source) explain(verb, key string, err error) error {
 	switch reason := failure.ReasonOf(err); {
 	case reason == moverapi.ReasonUnauthorized && s.doubt != "":
 		hint = "; " + s.doubt
-	case reason == moverapi.ReasonNotFound && hasPrefixes && verb == "get" && key == s.key:
+	case reason == moverapi.ReasonNotFound && hasPrefixes && verb == "get" && key == s.key && !isArchived(err):
 		hint = "; for the objects under a prefix, end the URL with a slash"
 	}
 	return fmt.Errorf("%s %s%s: %w%s", verb, s.root, key, err, hint)
@@ -126,10 +132,16 @@ func (s *Source) page(ctx context.Context, token string) (p page, err error) {
 		if err == nil && p.next != "" && p.next == token {
 			err = failure.New(moverapi.ReasonNetwork, "the server repeats a page")
 		}
+		if err == nil {
+			err = s.dropFolderMarkers(ctx, l, &p)
+		}
 		if err != nil {
 			return false, s.explain("list", s.key, err)
 		}
 		return false, nil
 	})
-	return p, err
+	if err != nil {
+		return p, err
+	}
+	return p, s.measureEncoded(ctx, p)
 }

@@ -166,7 +166,7 @@ func TestRedirectCarriesNoCredentialsAndIsFollowedAfresh(t *testing.T) {
 		links.Store(0)
 		s := open(t, moverapi.ImportSpec{URL: url, CredentialsDir: dir, S3: moverapi.S3Options{Endpoint: home.URL}})
 		buf := make([]byte, 7)
-		must(t, s.ReadAt(t.Context(), Object{Key: "file", Size: 7}, buf, 0, func(int) {}))
+		must(t, s.Stream(Object{Key: "file", Size: 7}).ReadAt(t.Context(), buf, 0, func(int) {}))
 		if string(buf) != "content" || links.Load() != 2 {
 			t.Errorf("%s: got %q from link %d", url, buf, links.Load())
 		}

@@ -95,12 +95,16 @@ type part struct {
 	Ranged bool
 	// offersRanges means that the store says that it serves them.
 	offersRanges bool
-	start        int64
-	content      io.ReadCloser
+	// isPage means that the content is a web page.
+	isPage  bool
+	start   int64
+	content io.ReadCloser
 }
 
 type page struct {
 	objects []Object
+	// encoded has the keys of objects that open decodes, so that their size is not known.
+	encoded map[string]bool
 	// next is empty on the last page.
 	next string
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 
 	"kubestow.io/kubestow/internal/mover/failure"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
@@ -22,6 +23,10 @@ type webStore struct {
 	client        *client
 	url           *url.URL
 	authorization string
+	// verified means that a checksum will tell whether the content is the right one.
+	verified bool
+	// sawFile is set once the URL has given anything but a web page.
+	sawFile atomic.Bool
 }
 
 func connectWeb(_ context.Context, c *client, spec moverapi.ImportSpec, s secret) (location, error) {
@@ -50,7 +55,7 @@ func connectWeb(_ context.Context, c *client, spec moverapi.ImportSpec, s secret
 	// Resolving a URL against itself removes "." and ".." from its path.
 	u = u.ResolveReference(u)
 	u.User = nil
-	w := &webStore{client: c, url: u}
+	w := &webStore{client: c, url: u, verified: spec.Checksum != ""}
 	switch basic := username+password != ""; {
 	case basic && token != "":
 		return location{}, badCredentials("give either a username and password, or a token")
@@ -83,7 +88,14 @@ func (w *webStore) open(ctx context.Context, object Object, r byteRange) (part, 
 	if err != nil {
 		return part{}, err
 	}
-	return partOf(resp, object.Key, webVersion(resp.Header))
+	page := peekPage(resp)
+	if err := w.checkIsFile(resp, page); err != nil {
+		_ = resp.Body.Close()
+		return part{}, err
+	}
+	p, err := partOf(resp, object.Key, webVersion(resp.Header))
+	p.isPage = page != nil
+	return p, err
 }
 
 // webVersion trusts a weak ETag, which promises no equal bytes, only beside a date.

@@ -90,10 +90,10 @@ func TestListingWithoutAnEnd(t *testing.T) {
 		"S3":                {"s3://bucket/", func(n int64) string { return s3("", fmt.Sprint(n)) }, "has no end"},
 		"GCS":               {"gs://bucket/", func(n int64) string { return fmt.Sprintf(`{"nextPageToken":"%d"}`, n) }, "has no end"},
 		"tokens in a cycle": {"s3://bucket/", func(n int64) string { return s3("", fmt.Sprint(n%3)) }, "has no end"},
-		"one key again":     {"s3://bucket/", func(n int64) string { return s3("<Contents><Key></Key></Contents>", fmt.Sprint(n)) }, "has no end"},
+		"one key again":     {"s3://bucket/", func(n int64) string { return s3("<Contents><Key></Key><Size>1</Size></Contents>", fmt.Sprint(n)) }, "has no end"},
 		"one token again":   {"s3://bucket/", func(int64) string { return s3("", "same") }, "repeats a page"},
 		"a rare key": {"s3://bucket/", func(n int64) string {
-			return s3(fmt.Sprintf("<Contents><Key>%09d</Key></Contents>", n/100), fmt.Sprint(n))
+			return s3(fmt.Sprintf("<Contents><Key>%09d</Key><Size>1</Size></Contents>", n/100), fmt.Sprint(n))
 		}, "has no end"},
 		"deleted objects": {"s3://bucket/", func(n int64) string {
 			if n <= maxEmptyPages {
