@@ -1142,6 +1142,10 @@ spec:
                 description: Replicas is how many copies are wanted.
                 format: int32
                 type: integer
+              revision:
+                description: Revision is the commit or digest that an hf or oci URL
+                  was resolved to, and that every copy gets.
+                type: string
             type: object
         required:
         - spec
@@ -2000,6 +2004,10 @@ spec:
               progress:
                 description: 'Progress is for people: a percentage, or a size while
                   the total is unknown.'
+                type: string
+              revision:
+                description: Revision is the commit or digest that an hf or oci URL
+                  was resolved to, and that every attempt gets.
                 type: string
             type: object
         required:
@@ -6429,6 +6437,7 @@ spec:
                     description: |-
                       AllowedSources limits imports to these URLs and what lies below them. Without it, any source is allowed.
                       An s3 source with its own endpoint needs one entry for its bucket and one for the endpoint.
+                      So does an hf or az source whose Secret names an endpoint.
                     items:
                       description: SourcePrefix is a URL such as https://images.example/linux/
                         or s3://datasets/.

@@ -111,6 +111,10 @@ type DatasetStatus struct {
 	// ContentDigest is that of every copy. The first ready one sets it.
 	// +optional
 	ContentDigest string `json:"contentDigest,omitempty"`
+
+	// Revision is the commit or digest that an hf or oci URL was resolved to, and that every copy gets.
+	// +optional
+	Revision string `json:"revision,omitempty"`
 }
 
 // DatasetCopy is the copy on one node.

@@ -108,4 +108,8 @@ type ImportStatus struct {
 	// ContentDigest is equal for identical copies.
 	// +optional
 	ContentDigest string `json:"contentDigest,omitempty"`
+
+	// Revision is the commit or digest that an hf or oci URL was resolved to, and that every attempt gets.
+	// +optional
+	Revision string `json:"revision,omitempty"`
 }

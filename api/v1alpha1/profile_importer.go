@@ -15,6 +15,7 @@ type ImporterSettings struct {
 
 	// AllowedSources limits imports to these URLs and what lies below them. Without it, any source is allowed.
 	// An s3 source with its own endpoint needs one entry for its bucket and one for the endpoint.
+	// So does an hf or az source whose Secret names an endpoint.
 	// +optional
 	// +nullable
 	// +listType=atomic

@@ -90,6 +90,10 @@ func report(cmd *cobra.Command, spec moverapi.ImportSpec, result moverapi.Result
 	if !result.Succeeded {
 		return errors.New(string(result.Reason) + ": " + result.Message)
 	}
+	if spec.ResolveOnly {
+		_, _ = fmt.Fprintln(cmd.OutOrStdout(), result.Revision)
+		return nil
+	}
 	verb, files, hint := "Imported", "files", ""
 	if result.Files == 1 {
 		files = "file"

@@ -93,7 +93,9 @@ type pod struct {
 	// since is when it was created, bound, ended or due to be gone, whichever came last.
 	since   time.Time
 	attempt int32
-	// outdated is set if the spec has changed since it was made.
+	// revision is the one that it fetches, if its source has revisions.
+	revision string
+	// outdated is set if the spec or the revision has changed since it was made.
 	outdated, deleting bool
 	// elsewhere is that of its launch.
 	elsewhere bool

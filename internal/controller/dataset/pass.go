@@ -74,6 +74,7 @@ func (p *pass) run(ctx context.Context) (outcome reconcile.Outcome, err error) {
 	}
 	var lookAgain time.Duration
 	f.pods, lookAgain = p.viewPods(ctx, ds, pods)
+	p.learnRevision(f.pods)
 	f.backingOff = !p.tries.Plan().RetryAt.IsZero()
 
 	next := decide(f)
@@ -166,6 +167,9 @@ func (p *pass) remember(f *facts, next *plan) {
 	case next.made || count.Done:
 		*count = count.Restart(f.now)
 	}
+	if ruledOut(f, next) {
+		p.owner.Record.Revision = attempts.Revision{}
+	}
 	p.record.noteNodes(f, next)
 	for _, failed := range next.failures {
 		// A straggler of an earlier attempt has had its backoff.
@@ -196,7 +200,7 @@ func (p *pass) act(ctx context.Context, f *facts, next *plan, pods []corev1.Pod)
 		next.again = reconcile.Sooner(next.again, refusalRecheck)
 	}
 	p.status = statusOf(f, next)
-	p.status.Attempts = p.tries.Count.Attempts
+	p.status.Attempts, p.status.Revision = p.tries.Count.Attempts, p.revision()
 	if next.pinned.Source != f.source {
 		// The schema freezes the source while there is a digest, and this one has to be put back.
 		p.status.ContentDigest = ""
@@ -216,6 +220,7 @@ func (p *pass) act(ctx context.Context, f *facts, next *plan, pods []corev1.Pod)
 	for _, l := range next.launches {
 		pod := copyPod(p.ds, p.settings, podFacts{
 			launch: l, image: p.Image, tenancy: tenancy, record: p.record, attempt: p.tries.Count.Attempts, rejectVersion: p.tries.Plan().RejectVersion,
+			revision: p.revision(),
 		})
 		if err := p.owner.Create(ctx, &p.tries, pod, p.settings); err != nil {
 			return err

@@ -23,7 +23,10 @@ import (
 	"kubestow.io/kubestow/internal/protocol/datasetdir"
 )
 
-const annotationGeneration = datasetdir.KeyPrefix + "generation"
+const (
+	annotationGeneration = datasetdir.KeyPrefix + "generation"
+	annotationRevision   = datasetdir.KeyPrefix + "revision"
+)
 
 // podFacts are what a copy pod needs beyond the Dataset and its Profile.
 type podFacts struct {
@@ -33,6 +36,7 @@ type podFacts struct {
 	record        record
 	attempt       int32
 	rejectVersion string
+	revision      string
 }
 
 func selectorOf(ds *v1alpha1.Dataset) map[string]string {
@@ -51,6 +55,8 @@ func copyPod(ds *v1alpha1.Dataset, settings *v1alpha1.ProfileSpec, f podFacts) *
 	spec.Owner, spec.Path = datasetdir.Owner(uid), fingerprint(ds.Spec.Source)+"/"
 	spec.MaxSize, spec.BandwidthLimit = podintent.QuantityBytes(ds.Spec.Size), profile.Bandwidth(&settings.Importer.MoverSettings)
 	spec.ExpectDigest, spec.RejectVersion = f.record.Pinned.Digest, f.rejectVersion
+	spec.AllowedSources = profile.EndpointBounds(settings, ds.Spec.Source)
+	setRevision(&spec, f.revision)
 	pod := moverpod.Importer{
 		Name: ds.Name + "-copy-" + rand.String(5), Owner: ds, OwnerKind: kind, Image: f.image, Spec: spec,
 		SecretRef: ds.Spec.Source.SecretRef, ClaimName: datasetdir.StagingName(uid), Settings: ds.Spec.Pod,
@@ -61,6 +67,9 @@ func copyPod(ds *v1alpha1.Dataset, settings *v1alpha1.ProfileSpec, f podFacts) *
 	pod.Annotations[v1alpha1.AnnotationDisk] = v1alpha1.DataPool + "=" + strconv.FormatInt(f.need, 10)
 	pod.Annotations[annotationGeneration] = strconv.FormatInt(ds.Generation, 10)
 	pod.Annotations[moverrun.AnnotationCopyAttempt] = strconv.Itoa(int(f.attempt))
+	if f.revision != "" {
+		pod.Annotations[annotationRevision] = f.revision
+	}
 	// Whichever pods the Profile routes, only our scheduler looks at disks.
 	pod.Spec.SchedulerName = settings.Scheduling.SchedulerName
 	maps.Copy(pod.Spec.NodeSelector, selectorOf(ds))
@@ -134,6 +143,7 @@ func (r *reconciler) viewPods(ctx context.Context, ds *v1alpha1.Dataset, objects
 		p := pod{
 			name: o.Name, node: cmp.Or(o.Spec.NodeName, l.node), elsewhere: l.elsewhere, bound: o.Spec.NodeName != "", state: seen.State, since: o.CreationTimestamp.Time,
 			attempt: seen.Attempt, outdated: o.Annotations[annotationGeneration] != strconv.FormatInt(ds.Generation, 10), deleting: o.DeletionTimestamp != nil,
+			revision: o.Annotations[annotationRevision],
 		}
 		changed := func(at *metav1.Time) {
 			if at != nil && at.After(p.since) {

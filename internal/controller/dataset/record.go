@@ -36,5 +36,10 @@ func fingerprint(source v1alpha1.Source) string {
 	if source.Checksum != "" && strings.HasPrefix(url, "http") {
 		url, _, _ = strings.Cut(url, "?")
 	}
-	return moverapi.OwnerKey(fmt.Sprintf("%q %q %t", url, source.Checksum, source.Unpack == v1alpha1.UnpackAuto))
+	text := fmt.Sprintf("%q %q %t", url, source.Checksum, source.Unpack == v1alpha1.UnpackAuto)
+	// Copies on disk are named by the text above, so the patterns count only where they are set.
+	if len(source.Include)+len(source.Exclude) > 0 {
+		text += fmt.Sprintf(" %q %q", source.Include, source.Exclude)
+	}
+	return moverapi.OwnerKey(text)
 }

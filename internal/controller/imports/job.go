@@ -14,6 +14,7 @@ import (
 	"kubestow.io/kubestow/internal/policy/claims"
 	"kubestow.io/kubestow/internal/policy/moverpod"
 	"kubestow.io/kubestow/internal/policy/profile"
+	"kubestow.io/kubestow/internal/protocol/attempts"
 	"kubestow.io/kubestow/internal/protocol/claimmark"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
@@ -34,6 +35,8 @@ type job struct {
 	tenancy moverpod.Tenancy
 	// users are the claim's pods, as far as they are known.
 	users []*mounts.Pod
+	// revision points into the record.
+	revision *attempts.Revision
 }
 
 // decide has the mover take its next step. The outcome is zero while it runs.
@@ -53,11 +56,23 @@ func (j *job) decide(m *moverrun.Mover, missteered bool) reconcile.Outcome {
 	return outcome
 }
 
-// judge looks for another identity, if the mover was denied.
+// judge takes the mover's revision, and looks for another identity if it was denied.
 func (j *job) judge(pod *moverrun.Pod) moverrun.Verdict {
+	if result := pod.State.Result; result.RulesOutRevision() {
+		*j.revision = attempts.Revision{}
+	} else {
+		j.learn(result.Revision)
+	}
 	denial := moverpod.DenialOf(pod.Pod, j.im.Spec.Pod.SecurityContext, j.tenancy)
 	denial.Target = pod.State.Result.Target
 	return moverrun.Verdict{Remedy: denial.OfImporter()}
+}
+
+// learn records the revision that the current mover reports, if it does.
+func (j *job) learn(revision string) {
+	if revision != "" {
+		*j.revision = attempts.Resolved(j.im.Spec.Source.URL, revision)
+	}
 }
 
 // halted says why no mover may run, not even one that has begun.
@@ -123,6 +138,7 @@ func (j *job) pod(m *moverrun.Mover, app moverpod.Application, managerCert strin
 	identity := m.Identity.Next(j.claim.UID, app, own, j.tenancy)
 	spec := j.spec()
 	spec.RejectVersion, spec.ManagerCert = m.Plan().RejectVersion, managerCert
+	spec.Revision, spec.AllowedSources = j.revision.For(spec.URL), profile.EndpointBounds(j.profile, j.im.Spec.Source)
 	spec.AnyUser = own == nil && !j.tenancy.AssignsUsers && !block && (identity.Root || identity.User != app.User)
 	pod := moverpod.Importer{
 		Name: m.PodName, Owner: j.im, OwnerKind: kind, Image: j.image, Spec: spec,

@@ -122,8 +122,8 @@ func TestFinished(t *testing.T) {
 func TestProgress(t *testing.T) {
 	answer := func(misses int32, done, total int64) reading {
 		return reading{
-			moverrun.Contact{Pod: "pod", Answered: time.Now(), Misses: misses, Err: errors.New("no answer")},
-			moverapi.Progress{Phase: moverapi.PhaseDownloading, BytesDone: done, BytesTotal: total},
+			Contact:  moverrun.Contact{Pod: "pod", Answered: time.Now(), Misses: misses, Err: errors.New("no answer")},
+			progress: moverapi.Progress{Phase: moverapi.PhaseDownloading, BytesDone: done, BytesTotal: total},
 		}
 	}
 	for name, c := range map[string]struct {

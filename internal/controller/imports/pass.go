@@ -38,6 +38,7 @@ type pass struct {
 
 func (r *reconciler) newPass(im *v1alpha1.Import, pod *moverrun.Pod) *pass {
 	p := &pass{reconciler: r, job: job{im: im, image: r.Image}}
+	p.revision = &p.record.Revision
 	p.owner = moverrun.Owner{Runtime: r.Runtime, Object: im, Record: &p.record, Failures: failures, Annotations: func() map[string]string {
 		if p.identity.User == 0 {
 			return nil
@@ -88,6 +89,7 @@ func (p *pass) run(ctx context.Context) (outcome reconcile.Outcome, err error) {
 	m.Policy, m.Digests = retry.PolicyOf(p.im.Spec.Retry, p.profile.Importer.Retry), p.digests()
 
 	outcome = p.decide(m, missteered)
+	p.learn(p.follow().revisionOf(m.Address()))
 	switch err := p.owner.Apply(ctx, m); {
 	case err != nil || !m.Start:
 		return outcome, err
@@ -137,7 +139,7 @@ func (p *pass) markClaim(ctx context.Context) error {
 	result := pod.State.Result
 	completion := claimmark.Completion{
 		ClaimUID: p.claim.UID, Path: cmp.Or(result.OtherPath, pod.Annotations[annotationPath]), Time: metav1.NewTime(p.mover.Now).Rfc3339Copy(),
-		Bytes: result.Bytes, Files: result.Files, ContentDigest: result.ContentDigest,
+		Bytes: result.Bytes, Files: result.Files, ContentDigest: result.ContentDigest, Revision: result.Revision,
 	}
 	key, value := completion.Annotation(p.im.Name)
 	if err := p.Client.Patch(ctx, p.claim, reconcile.MetadataPatch{UID: p.claim.UID, Annotations: map[string]*string{key: &value}}); err != nil {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"kubestow.io/kubestow/internal/controller/moverrun"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
@@ -16,6 +18,16 @@ var pace = moverrun.Pace{Min: 2 * time.Second, Max: 30 * time.Second}
 type reading struct {
 	moverrun.Contact
 	progress moverapi.Progress
+	// from is the pod that progress is of.
+	from types.UID
+}
+
+// revisionOf is empty until that very mover has reported one.
+func (r reading) revisionOf(mover moverrun.Address) string {
+	if r.from != mover.UID {
+		return ""
+	}
+	return r.progress.Revision
 }
 
 // follow has the mover polled while it runs, and returns what is known so far.
@@ -27,7 +39,7 @@ func (p *pass) follow() reading {
 			memory.Lock()
 			// A mover that is starting has yet to find what earlier ones fetched.
 			if memory.Known.Contact = contact; answer != nil && answer.Phase != moverapi.PhaseStarting {
-				memory.Known.progress = *answer
+				memory.Known.progress, memory.Known.from = *answer, mover.UID
 			}
 			memory.Unlock()
 			memory.Wake()

@@ -16,10 +16,11 @@ import (
 func (p *pass) report(ctx context.Context, outcome reconcile.Outcome) (ctrl.Result, error) {
 	status := v1alpha1.ImportStatus{Attempts: p.record.Attempts, NextRetryTime: reconcile.WholeSeconds(p.mover.RetryAt)}
 	if c := p.completion; c == nil {
+		status.Revision = p.record.Revision.For(p.im.Spec.Source.URL)
 		outcome = p.addProgress(&status, p.follow(), outcome)
 	} else if p.readings.Forget(client.ObjectKeyFromObject(p.im)); outcome.State == reconcile.StateReady {
 		status.Progress, status.BytesDone, status.BytesTotal = "100%", c.Bytes, c.Bytes
-		status.CompletionTime, status.ContentDigest = &c.Time, c.ContentDigest
+		status.CompletionTime, status.ContentDigest, status.Revision = &c.Time, c.ContentDigest, c.Revision
 	}
 	p.announce(outcome)
 	return reconcile.Report(ctx, p.reporter, p.im, p.im.Status, status, outcome)

@@ -88,6 +88,10 @@ func (im *Importer) run(ctx context.Context) (marker moverapi.Marker, already bo
 	if err := im.spec.Validate(); err != nil {
 		return marker, false, failure.New(moverapi.ReasonInvalidSpec, "%w", err)
 	}
+	if im.spec.ResolveOnly {
+		marker.Revision, err = im.resolveOnly(ctx)
+		return marker, false, err
+	}
 	if im.work, err = openWorkspace(im.spec.Dir, im.owner); err != nil {
 		return marker, false, err
 	}

@@ -45,6 +45,19 @@ func AllowsSource(spec *v1alpha1.ProfileSpec, rawURL, s3Endpoint string) error {
 	return nil
 }
 
+// EndpointBounds is for moverapi.ImportSpec.AllowedSources. It is empty unless the
+// source's Secret can name a server, which only the mover can then check.
+func EndpointBounds(spec *v1alpha1.ProfileSpec, source v1alpha1.Source) (bounds []string) {
+	scheme, _ := moverapi.CutScheme(source.URL)
+	if spec.Mode == v1alpha1.ModeWarn || source.SecretRef == nil || scheme != moverapi.SchemeHub && scheme != "az" {
+		return nil
+	}
+	for _, entry := range spec.Importer.AllowedSources {
+		bounds = append(bounds, string(entry))
+	}
+	return bounds
+}
+
 func notAllowed(what string, l location, allowed []v1alpha1.SourcePrefix) error {
 	var names []string
 	for _, prefix := range allowed[:min(len(allowed), maxNamedSources)] {

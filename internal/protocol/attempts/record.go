@@ -21,6 +21,8 @@ type Record struct {
 	UID types.UID `json:"uid"`
 	// Count is that of an Import's or a Dataset's movers.
 	Count
+	// Revision is that of an Import's or a Dataset's source.
+	Revision Revision `json:"revision,omitzero"`
 
 	// The rest is a Sync's. A healthy one changes it only to renew its certificate.
 

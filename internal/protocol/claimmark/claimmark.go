@@ -28,6 +28,7 @@ type Completion struct {
 	Bytes         int64       `json:"bytes"`
 	Files         int64       `json:"files"`
 	ContentDigest string      `json:"contentDigest,omitempty"`
+	Revision      string      `json:"revision,omitempty"`
 }
 
 // CompletionKey is the annotation that has the named Import's Completion.

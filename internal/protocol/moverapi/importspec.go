@@ -45,6 +45,8 @@ type ImportSpec struct {
 	// Revision is the Result.Revision of an earlier run. It is fetched in place of
 	// whatever URL's branch or tag names now.
 	Revision string
+	// ResolveOnly ends the run once Result.Revision is known. It touches no volume.
+	ResolveOnly bool
 	// Dir is the root of the volume, and contains StateDir. With Device it is only
 	// scratch space, and need not outlive the pod.
 	Dir string
@@ -78,6 +80,8 @@ type ImportSpec struct {
 	S3 S3Options
 	// CredentialsDir is the mounted Secret.
 	CredentialsDir string
+	// AllowedSources, if there are any, bound the endpoint that the Secret may name.
+	AllowedSources []string
 
 	// Owner says whose partial copy and finished marker these are. Once the
 	// owner has finished, its runs do nothing and succeed. An id that must
@@ -134,7 +138,7 @@ func (s ImportSpec) Validate() error {
 	sum, _ := ParseChecksum(s.Checksum)
 	refuse(s.IsPrefix() && sum.Algorithm != "" && sum.Algorithm != "sha256", "the checksum of many files is their content digest, which is a sha256")
 	refuse(s.Selects() && !s.MayBeTree(), "include and exclude choose among many files, and the URL names one: end a prefix with a slash")
-	refuse(s.Revision != "" && !HasRevisions(s.URL), "only an hf:// or oci:// URL has revisions")
+	refuse((s.Revision != "" || s.ResolveOnly) && !HasRevisions(s.URL), "only an hf:// or oci:// URL has revisions")
 	refuse(s.Revision != "" && !IsRevision(s.Revision), "the revision must be a whole commit id, or a digest such as sha256:HEX; a branch or tag goes in the URL")
 	refuse(s.IsPrefix() && s.Unpack, "only one object can be unpacked, and the URL is a prefix")
 	refuse(s.MaxSize < 0 || s.BandwidthLimit < 0 || s.IdleTimeout < 0, "sizes, rates and timeouts cannot be negative")

@@ -18,7 +18,7 @@ import (
 func TestArgsRoundTripEveryFieldAsText(t *testing.T) {
 	for _, text := range []string{"plain", "--overwrite", "-", "a=b, \"c\"\n$(HOME)"} {
 		want := ImportSpec{
-			Include: []string{text, "b"}, Exclude: []string{text}, Revision: text,
+			Include: []string{text, "b"}, Exclude: []string{text}, Revision: text, ResolveOnly: true, AllowedSources: []string{text},
 			URL: text, Dir: text, Path: text, Device: text, Overwrite: true, AnyUser: true, Checksum: text, Unpack: true,
 			MaxSize: 1<<60 + 1, BandwidthLimit: 1000, IdleTimeout: 1500 * time.Millisecond, Connections: 3,
 			S3: S3Options{Endpoint: text, Region: text, PathStyle: true}, CredentialsDir: text, Owner: text,

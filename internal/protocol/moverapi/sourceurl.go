@@ -50,6 +50,19 @@ func HasRevisions(raw string) bool {
 	return scheme == SchemeHub || scheme == SchemeRegistry
 }
 
+// FixedRevision returns the commit or digest that a URL itself gives, or "".
+func FixedRevision(raw string) (revision string) {
+	if hub, ok := SplitHubURL(raw); ok {
+		revision = hub.Revision
+	} else if HasRevisions(raw) {
+		_, revision, _ = strings.Cut(raw, "@")
+	}
+	if !IsRevision(revision) {
+		return ""
+	}
+	return revision
+}
+
 // SplitBucketURL splits the URL of a bucket's object. As in the stores' own tools the key is
 // literal: "%", "?" and "#" are part of it. For az://, the bucket is the account,
 // and the key starts with the container and a slash.

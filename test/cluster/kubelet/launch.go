@@ -84,6 +84,8 @@ func (s *sandbox) localize(ctx context.Context, c *container) (process.Spec, err
 	}
 	// PATH is ours, so that the mover finds rsync. Of two values, the later counts.
 	spec.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + scratch, "TMPDIR=" + mountedOrScratch("/tmp"), "HOSTNAME=" + pod.Name}
+	// Unless the pod names another, an hf:// source leads nowhere.
+	spec.Env = append(spec.Env, "HF_ENDPOINT=http://"+k.nowhere)
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		spec.Env = append(spec.Env, name+"="+rewrite(env[name]))
 	}

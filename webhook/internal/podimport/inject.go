@@ -85,6 +85,7 @@ func mounts(c *corev1.Container, volume string) bool {
 func (r *Request) container(pod *corev1.Pod, image moverpod.Image, spec *v1alpha1.ProfileSpec, facts profile.Facts) (corev1.Container, []corev1.Volume) {
 	run := moverpod.SpecOf(r.Source)
 	run.Init, run.BandwidthLimit = true, profile.Bandwidth(&spec.Importer.MoverSettings)
+	run.AllowedSources = profile.EndpointBounds(spec, r.Source)
 	if dir := r.Volume.EmptyDir; dir != nil && dir.SizeLimit != nil {
 		// The mover's error says more than an eviction.
 		run.MaxSize = max(0, dir.SizeLimit.Value())

@@ -58,6 +58,11 @@ func connectHub(_ context.Context, c *client, spec moverapi.ImportSpec, s secret
 	if err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Host == "" || u.User != nil || strings.ContainsAny(endpoint, "?#") {
 		return location{}, badCredentials("%s must be like https://hub.example, with no user or query", moverapi.KeyHubEndpoint)
 	}
+	if s.hasAny(moverapi.KeyHubEndpoint) {
+		if err := checkEndpoint(spec, moverapi.KeyHubEndpoint, u); err != nil {
+			return location{}, err
+		}
+	}
 	c.stopsAt = func(first *http.Request, redirect *http.Response) bool {
 		return first.Method == http.MethodHead && redirect.Header.Get(linkedETag) != ""
 	}

@@ -28,6 +28,22 @@ func TestHubTokenOfTheEnvironmentGoesOnlyToItsEndpoint(t *testing.T) {
 	}
 }
 
+func TestAllowedSourcesBoundTheEndpointOfASecret(t *testing.T) {
+	for endpoint, allowed := range map[string]bool{
+		"https://Mirror.example:443/hub/": true, "https://mirror.example/hub/a": true,
+		"https://mirror.example": false, "https://mirror.example/hub2": false, "https://mirror.example/hub/../a": false, "http://mirror.example/hub": false,
+	} {
+		// Open sends no request.
+		_, err := Open(t.Context(), moverapi.ImportSpec{
+			URL: "hf://org/model", AllowedSources: []string{"hf://org/", "https://mirror.example/hub"},
+			CredentialsDir: secretDir(t, map[string]string{moverapi.KeyHubEndpoint: endpoint}),
+		}, &Redactor{}, nil)
+		if (err == nil) != allowed {
+			t.Errorf("%s: got %v, want allowed: %t", endpoint, err, allowed)
+		}
+	}
+}
+
 func FuzzNextPageStaysOnTheEndpoint(f *testing.F) {
 	f.Add(`<https://other.example/a?x=1>; rel="prev", <https://other.example/b?cursor=2>; rel="next"`)
 	f.Fuzz(func(t *testing.T, link string) {

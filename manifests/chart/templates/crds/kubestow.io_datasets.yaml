@@ -852,6 +852,10 @@ spec:
                 description: Replicas is how many copies are wanted.
                 format: int32
                 type: integer
+              revision:
+                description: Revision is the commit or digest that an hf or oci URL
+                  was resolved to, and that every copy gets.
+                type: string
             type: object
         required:
         - spec

@@ -823,6 +823,10 @@ spec:
                 description: 'Progress is for people: a percentage, or a size while
                   the total is unknown.'
                 type: string
+              revision:
+                description: Revision is the commit or digest that an hf or oci URL
+                  was resolved to, and that every attempt gets.
+                type: string
             type: object
         required:
         - spec

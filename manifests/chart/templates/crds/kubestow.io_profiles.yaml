@@ -199,6 +199,7 @@ spec:
                     description: |-
                       AllowedSources limits imports to these URLs and what lies below them. Without it, any source is allowed.
                       An s3 source with its own endpoint needs one entry for its bucket and one for the endpoint.
+                      So does an hf or az source whose Secret names an endpoint.
                     items:
                       description: SourcePrefix is a URL such as https://images.example/linux/
                         or s3://datasets/.
