@@ -4,6 +4,7 @@
 
 need-servers:
 	@hack/install-servers.sh bin/servers
+	@hack/install-packages.sh qemu-utils=qemu-img
 
 # Unexpanded and by the environment, so that neither make nor the shell reads the regular expression.
 test-servers: export SERVERS_RUN := $(value RUN)

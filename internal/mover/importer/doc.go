@@ -8,6 +8,7 @@
 //	revision.go    resolve a branch or tag once, for all runs
 //	object*.go     one object: probe, download to a file or device, unpack
 //	prefix*.go     or a prefix: list into a plan, download the tree
+//	layers*.go     or an image: download its layers as a prefix, put them together
 //	verify*.go     compare digests, and remember a version that was wrong
 //	publish*.go    share the output, move it into place, write the marker
 //	result.go      put a failure into a reason and words
@@ -22,7 +23,8 @@
 //	lock-*                     empty files for flock
 //	work-KEY/journal           its version covers the whole work directory
 //	work-KEY/download          the object
-//	work-KEY/output            the unpacked file, or the tree
+//	work-KEY/output            the unpacked file, the tree, or an image's blobs
+//	work-KEY/layer, merged     an image's layer, and those before it put together
 //	work-KEY/replaced          what Overwrite set aside
 //	work-KEY/plan-N, sums-N    a prefix's listing as gob, and each finished entry's SHA-256
 package importer

@@ -143,6 +143,9 @@ func (im *Importer) importSource(ctx context.Context) (moverapi.Marker, error) {
 	if err := im.resolve(ctx); err != nil {
 		return moverapi.Marker{}, err
 	}
+	if im.source.Layers() != nil {
+		return im.importLayers(ctx)
+	}
 	if im.source.IsTree() {
 		return im.importPrefix(ctx)
 	}

@@ -29,7 +29,7 @@ func (im *Importer) importObject(ctx context.Context) (moverapi.Marker, error) {
 	}
 	switch {
 	case !got.plain:
-		return im.unpack(ctx, marker)
+		return im.unpack(ctx, marker, path.Base(im.source.Key()))
 	case im.device != nil:
 		return im.finishDevice(marker)
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path"
 	"runtime/debug"
 
 	"kubestow.io/kubestow/internal/mover/importer/unpack"
@@ -13,7 +12,7 @@ import (
 
 // unpack turns the verified download into the output, and publishes that. It
 // starts afresh in each run, from the download that it keeps until the end.
-func (im *Importer) unpack(ctx context.Context, marker moverapi.Marker) (moverapi.Marker, error) {
+func (im *Importer) unpack(ctx context.Context, marker moverapi.Marker, name string) (moverapi.Marker, error) {
 	im.phase.Store(moverapi.PhaseUnpacking)
 	im.bytesTotal.Store(marker.Bytes)
 	im.bytesDone.Store(0)
@@ -23,7 +22,7 @@ func (im *Importer) unpack(ctx context.Context, marker moverapi.Marker) (moverap
 	if err := removeAll(w.dir, outputName); err != nil {
 		return marker, err
 	}
-	to, result, err := im.unpackDownload(ctx, marker.Bytes)
+	to, result, err := im.unpackDownload(ctx, marker.Bytes, name)
 	switch {
 	case errors.Is(err, unpack.ErrBadArchive) && im.spec.Checksum == "":
 		// It may have been damaged on the way.
@@ -44,14 +43,14 @@ func (im *Importer) unpack(ctx context.Context, marker moverapi.Marker) (moverap
 }
 
 // unpackDownload leaves flushed output, and says where it belongs.
-func (im *Importer) unpackDownload(ctx context.Context, size int64) (to string, result unpack.Result, err error) {
+func (im *Importer) unpackDownload(ctx context.Context, size int64, name string) (to string, result unpack.Result, err error) {
 	w := im.work
 	file, err := w.dir.Open(downloadName)
 	if err != nil {
 		return "", result, err
 	}
 	defer func() { _ = file.Close() }()
-	archive, err := unpack.Open(ctx, file, size, path.Base(im.source.Key()))
+	archive, err := unpack.Open(ctx, file, size, name)
 	if err != nil {
 		return "", result, err
 	}

@@ -25,23 +25,14 @@ const (
 // importPrefix takes no snapshot: each object is of the version that was listed,
 // and is checked by that version and its size.
 func (im *Importer) importPrefix(ctx context.Context) (moverapi.Marker, error) {
-	var marker moverapi.Marker
 	to := treeDestination(im.spec)
 	if err := im.checkVacant(to); err != nil {
-		return marker, err
+		return moverapi.Marker{}, err
 	}
 	if err := im.work.discardRivals(); err != nil {
-		return marker, err
+		return moverapi.Marker{}, err
 	}
-	err := im.untilStable(func(bool) (err error) {
-		if marker, err = im.fetchPrefix(ctx); errors.Is(err, errBadPlan) {
-			im.note("Starting again: %v", err)
-			if err = im.restart(); err == nil {
-				marker, err = im.fetchPrefix(ctx)
-			}
-		}
-		return err
-	})
+	marker, err := im.fetchStablePrefix(ctx)
 	if err != nil {
 		return marker, err
 	}
@@ -50,6 +41,19 @@ func (im *Importer) importPrefix(ctx context.Context) (moverapi.Marker, error) {
 	}
 	marker.Revision = im.Progress().Revision
 	return im.publish(ctx, outputName, to, marker)
+}
+
+func (im *Importer) fetchStablePrefix(ctx context.Context) (marker moverapi.Marker, err error) {
+	err = im.untilStable(func(bool) (err error) {
+		if marker, err = im.fetchPrefix(ctx); errors.Is(err, errBadPlan) {
+			im.note("Starting again: %v", err)
+			if err = im.restart(); err == nil {
+				marker, err = im.fetchPrefix(ctx)
+			}
+		}
+		return err
+	})
+	return marker, err
 }
 
 // fetchPrefix leaves the output directory complete and flushed.
@@ -130,7 +134,7 @@ func (im *Importer) list(ctx context.Context, visit func(*entry) error) error {
 	im.bytesTotal.Store(0)
 	im.filesDone.Store(0)
 	im.filesTotal.Store(0)
-	keys := keyChecker{prefix: im.source.Key(), atRoot: treeDestination(im.spec) == wholeDir}
+	keys := keyChecker{prefix: im.source.Key(), atRoot: treeDestination(im.spec) == wholeDir && im.source.Layers() == nil}
 	version, versioned := sha256.New(), true
 	var count, charged int64
 	var lastTop string

@@ -22,6 +22,10 @@ const (
 	KeyCA                = "ca.crt"
 	KeyHubToken          = "HF_TOKEN"
 	KeyHubEndpoint       = "HF_ENDPOINT"
+	KeyDockerConfig      = ".dockerconfigjson"
+	KeyAzureSAS          = "AZURE_STORAGE_SAS_TOKEN"
+	KeyAzureKey          = "AZURE_STORAGE_KEY"
+	KeyAzureConnection   = "AZURE_STORAGE_CONNECTION_STRING"
 	// KeyURL is ImportSpec.URL with what must stay secret: a query, or a user and password.
 	KeyURL = "url"
 )

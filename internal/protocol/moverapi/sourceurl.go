@@ -101,7 +101,7 @@ func isHTTP(u *url.URL) bool {
 var (
 	bucketName = regexp.MustCompile(`^[-._A-Za-z0-9]*[-_A-Za-z0-9][-._A-Za-z0-9]*$`)
 	// The registry's client is stricter. This keeps out a password and a query.
-	imageReference = regexp.MustCompile(`^([-._A-Za-z0-9]+|\[[0-9A-Fa-f:.]+\])(:[0-9]+)?(/[-._A-Za-z0-9]+)+(:[-._A-Za-z0-9]+)?(@[a-z0-9]+:[0-9A-Fa-f]+)?/?$`)
+	imageReference = regexp.MustCompile(`^(([-._A-Za-z0-9]+|\[[0-9A-Fa-f:.]+\])(:[0-9]+)?(/[-._A-Za-z0-9]+)+|[-_a-z0-9]+)(:[-._A-Za-z0-9]+)?(@[a-z0-9]+:[0-9A-Fa-f]+)?/?$`)
 )
 
 func validateURL(raw string) error {

@@ -45,6 +45,9 @@ type Object struct {
 	Source   string   `json:"source"`
 	At       Position `json:"at"`
 	Complete bool     `json:"complete,omitempty"`
+	// Name and Version are set for a file that was taken out of an image, as no request would tell them.
+	Name    string `json:"name,omitempty"`
+	Version string `json:"version,omitempty"`
 }
 
 // Prefix is how far the download of a prefix is.

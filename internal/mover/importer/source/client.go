@@ -102,7 +102,7 @@ func (c idleConn) Write(p []byte) (int, error) {
 // headers that no signature should cover, since proxies rewrite them.
 func (c *client) send(req *http.Request, r byteRange) (*http.Response, error) {
 	req = req.Clone(req.Context())
-	req.Header.Set("User-Agent", "stow-mover/"+version.Version)
+	req.Header.Set("User-Agent", userAgent())
 	req.Header.Set("Accept", cmp.Or(req.Header.Get("Accept"), "*/*"))
 	req.Header.Set("Accept-Encoding", cmp.Or(req.Header.Get("Accept-Encoding"), "identity"))
 	switch {
@@ -122,6 +122,8 @@ func (c *client) send(req *http.Request, r byteRange) (*http.Response, error) {
 	defer func() { _ = resp.Body.Close() }()
 	return nil, refusalOf(resp, c.redactor)
 }
+
+func userAgent() string { return "stow-mover/" + version.Version }
 
 // sendForPage is send for a reply that is decoded in memory.
 func (c *client) sendForPage(req *http.Request) (*http.Response, error) {

@@ -67,7 +67,7 @@ func (s *Source) eachSelected(ctx context.Context, visit func(Object) bool) erro
 	err := s.each(ctx, func(object Object) bool {
 		name := strings.TrimPrefix(object.Key, s.key)
 		isFile := name != "" && !strings.HasSuffix(name, "/")
-		if s.selection.Selects(name) {
+		if s.layers != nil || s.selection.Selects(name) {
 			selected = selected || isFile
 			return visit(object)
 		}

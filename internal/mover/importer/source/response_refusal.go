@@ -20,10 +20,21 @@ type refusal struct {
 	error
 	status int
 	header http.Header
+	// origin is whose answer it is, which differs from the request's if redirected.
+	origin     string
+	redirected bool
 	serverReason
+	// account is the status and the server's words, with no advice.
+	account string
 }
 
 func (r refusal) Unwrap() error { return r.error }
+
+// saying gives a refusal a store's own reason and advice, and makes it final.
+func (r refusal) saying(reason moverapi.Reason, advice string) refusal {
+	r.error = failure.New(reason, "%s; %s", r.account, advice)
+	return r
+}
 
 // redirectedAttempts gives a redirector a few chances to pick another mirror, or to sign a new link.
 const redirectedAttempts = 4
@@ -49,6 +60,7 @@ func refusalOf(resp *http.Response, redactor *Redactor) refusal {
 	if r.message = quotable(r.message, resp.Request, redactor); !strings.Contains(strings.ToLower(status), strings.ToLower(r.message)) {
 		text += `: "` + r.message + `"`
 	}
+	r.account, r.origin, r.redirected = text, originOf(resp.Request.URL), redirected
 	reason, advice, passing := r.judge(resp.Request)
 	var after time.Duration
 	if passing {

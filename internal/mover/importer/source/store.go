@@ -15,6 +15,8 @@ var schemes = map[string]scheme{
 	"https": webScheme,
 	"s3":    s3Scheme,
 	"gs":    gcsScheme,
+	"az":    azureScheme,
+	"oci":   ociScheme,
 	"hf":    hubScheme,
 }
 
@@ -37,6 +39,8 @@ type location struct {
 	tree bool
 	// unsorted means that the store lists in an order of its own.
 	unsorted bool
+	// layers, which a resolver may set in place of tree, makes one result of what is listed.
+	layers *Layers
 	// revision is the commit or digest that a resolver's store serves.
 	revision string
 	// doubt is what looks wrong with the credentials, in case the store refuses them.

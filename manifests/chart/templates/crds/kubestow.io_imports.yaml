@@ -648,7 +648,7 @@ spec:
                     x-kubernetes-validations:
                     - message: must be like https://host/file, s3://bucket/key, gs://bucket/key,
                         az://account/container/blob, hf://org/model or oci://registry/repository:tag
-                      rule: self.matches('^((?i:https?)://[^/?#[:space:]]+([/?#][^[:cntrl:]]*)?|(?i:s3|gs)://[A-Za-z0-9][-._A-Za-z0-9]*(/[^[:cntrl:]]*)?|(?i:az)://[-._A-Za-z0-9]+/[^/[:cntrl:]][^[:cntrl:]]*|(?i:hf)://[-._A-Za-z0-9]+/[-._A-Za-z0-9]+([@:/][^[:cntrl:]]*)?|(?i:oci)://[^/?#@[:space:]]+/[-._/:@A-Za-z0-9]+)$')
+                      rule: self.matches('^((?i:https?)://[^/?#[:space:]]+([/?#][^[:cntrl:]]*)?|(?i:s3|gs)://[A-Za-z0-9][-._A-Za-z0-9]*(/[^[:cntrl:]]*)?|(?i:az)://[-._A-Za-z0-9]+/[^/[:cntrl:]][^[:cntrl:]]*|(?i:hf)://[-._A-Za-z0-9]+/[-._A-Za-z0-9]+([@:/][^[:cntrl:]]*)?|(?i:oci)://([^/?#@[:space:]]+/[-._/:@A-Za-z0-9]+|[-_a-z0-9]+(:[-._A-Za-z0-9]+)?(@sha[0-9]+:[0-9A-Fa-f]+)?))$')
                     - message: 'HTTP cannot list a prefix: name one file or an archive,
                         or use s3://, gs:// or az://'
                       rule: '!self.matches(''^(?i:https?)://[^?#]*/$'')'
