@@ -28,12 +28,20 @@ func main() {
 	root := &cobra.Command{
 		Use:               "stow-mover",
 		Short:             "Move data into volumes",
-		Version:           version.Version,
 		SilenceUsage:      true,
 		SilenceErrors:     true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return moverapi.RefuseEmptyFlags(cmd.Flags()) },
 	}
-	root.SetVersionTemplate("stow-mover {{.Version}}\n")
+	// Cobra's version template would link text/template, whose reflection makes the
+	// linker keep every method of the stores' SDKs.
+	showVersion := root.Flags().BoolP("version", "v", false, "version for stow-mover")
+	root.RunE = func(cmd *cobra.Command, _ []string) error {
+		if !*showVersion {
+			return cmd.Help()
+		}
+		_, err := fmt.Fprintln(cmd.OutOrStdout(), "stow-mover", version.Version)
+		return err
+	}
 	root.AddCommand(newImportCommand(), newSyncCommand(), newReceiveCommand(), newShellCommand())
 	if err := root.ExecuteContext(ctx); err != nil {
 		fmt.Fprintln(os.Stderr, "stow-mover:", err)
