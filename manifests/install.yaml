@@ -1229,8 +1229,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          Import fills one claim, once. It retries and resumes until it is done. Whoever
-          may create one can run a mover pod in its namespace.
+          Import fills claims, once each: those that name it in their dataSourceRef, or the one that
+          it names. It retries and resumes until it is done. Whoever may create one can run a mover pod in its namespace.
         properties:
           apiVersion:
             description: |-
@@ -1868,11 +1868,13 @@ spec:
                   rule: ((!has(self.include) || size(self.include) == 0) && (!has(self.exclude)
                     || size(self.exclude) == 0)) || self.url.matches('^(?i:oci)://|^((?i:s3|gs)://([^/]*|.*/)|(?i:az)://([^/]*/[^/]*|.*/)|(?i:hf)://(.*/|((models|datasets|spaces)/)?[^/]*/[^/@:]*([@:](refs/[^/]+/)?[^/]+)?))$')
               target:
+                default: {}
                 description: Target cannot be changed.
                 properties:
                   claimName:
-                    description: ClaimName is a PersistentVolumeClaim in the same
-                      namespace. It need not exist yet.
+                    description: |-
+                      ClaimName is a PersistentVolumeClaim in the same namespace. It need not exist yet.
+                      Without it, the Import fills every claim that names it in its dataSourceRef.
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
@@ -1892,19 +1894,17 @@ spec:
                       rule: '!self.matches(''^/|(^|/)[.][.](/|$)|[[:cntrl:]]'')'
                     - message: .kubestow and lost+found are reserved
                       rule: '!self.matches(''^([.]/+)*((?i:[.]kubestow)|lost[+]found)(/|$)'')'
-                required:
-                - claimName
                 type: object
                 x-kubernetes-validations:
                 - message: 'target is immutable: delete the Import and create it again'
-                  rule: 'self.claimName == oldSelf.claimName && (has(self.path) &&
-                    has(oldSelf.path) ? self.path == oldSelf.path : (!has(self.path)
-                    || size(self.path) == 0) && (!has(oldSelf.path) || size(oldSelf.path)
-                    == 0)) && (has(self.overwrite) && self.overwrite) == (has(oldSelf.overwrite)
-                    && oldSelf.overwrite)'
+                  rule: '(has(self.claimName) && has(oldSelf.claimName) ? self.claimName
+                    == oldSelf.claimName : has(self.claimName) == has(oldSelf.claimName))
+                    && (has(self.path) && has(oldSelf.path) ? self.path == oldSelf.path
+                    : (!has(self.path) || size(self.path) == 0) && (!has(oldSelf.path)
+                    || size(oldSelf.path) == 0)) && (has(self.overwrite) && self.overwrite)
+                    == (has(oldSelf.overwrite) && oldSelf.overwrite)'
             required:
             - source
-            - target
             type: object
           status:
             default:
@@ -8230,7 +8230,7 @@ rules:
 
 ---
 # Source: kubestow/templates/manager/import-rbac.yaml
-# What the Import controller needs. mover-policy.yaml narrows its writes to pods.
+# What the Import controller needs. mover-policy.yaml, import-policy.yaml and dataset-policy.yaml narrow its writes.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -8243,13 +8243,17 @@ metadata:
 rules:
   - apiGroups: [kubestow.io]
     resources: [imports]
-    verbs: [get, list, watch, patch]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [kubestow.io]
     resources: [imports/status]
     verbs: [patch]
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
-    verbs: [get, list, watch, patch]
+    verbs: [get, list, watch, create, patch, delete]
+  # To hand a filled volume to the claim that names an Import.
+  - apiGroups: [""]
+    resources: [persistentvolumes]
+    verbs: [get, patch]
   # It creates and deletes movers, and removes its scheduling gate from other pods.
   - apiGroups: [""]
     resources: [pods]
@@ -9876,8 +9880,10 @@ spec:
             m[1].all(k, (k in m[0] && m[0][k] == m[1][k]) || k.startsWith('dataset.kubestow.io/'))))
       message: of a Node, the manager may change only the labels and annotations under dataset.kubestow.io/
       reason: Forbidden
-    - expression: variables.kind != 'persistentvolumeclaims' || (variables.uid != '' && variables.target.spec.?storageClassName.orValue('none') == '')
-      message: the manager may create and delete only the claims of Datasets
+    - expression: >-
+        variables.kind != 'persistentvolumeclaims' || (variables.uid != '' && variables.target.spec.?storageClassName.orValue('none') == '') ||
+        (variables.target.metadata.name.startsWith('kubestow-fill-') && (request.operation == 'DELETE' || !has(variables.new.spec.volumeName)))
+      message: the manager may create and delete only the claims of Datasets, and the temporary ones of Imports
       reason: Forbidden
     - expression: >-
         variables.kind != 'persistentvolumes' || (
@@ -9995,6 +10001,56 @@ spec:
         !(variables.key in object.metadata.?labels.orValue({})) ||
         request.operation == 'UPDATE' && object.metadata.?labels[?variables.key] == oldObject.metadata.?labels[?variables.key]
       message: only KubeStow's own movers may have the label mover.kubestow.io/kind; remove it
+      reason: Forbidden
+
+---
+# Source: kubestow/templates/manager/import-policy.yaml
+# To fill a claim that names an Import, the manager makes a temporary claim and an
+# Import of the same name, and then hands that claim's volume over.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: stow-manager-imports
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: manager
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        resources: [persistentvolumes]
+        operations: [UPDATE]
+      - apiGroups: [kubestow.io]
+        apiVersions: ["*"]
+        resources: [imports]
+        operations: [CREATE, UPDATE, DELETE]
+  matchConditions:
+    - name: is-manager
+      expression: request.userInfo.username == 'system:serviceaccount:kubestow-system:stow-manager'
+  variables:
+    - name: new
+      expression: dyn(object)
+    - name: old
+      expression: dyn(oldObject)
+  validations:
+    - expression: >-
+        request.resource.resource != 'imports' ||
+        (request.operation == 'DELETE' ? variables.old : variables.new).metadata.name.startsWith('kubestow-fill-') ||
+        (request.operation == 'UPDATE' && variables.new.spec == variables.old.spec)
+      message: the manager may create, change and delete only the Imports of temporary claims
+      reason: Forbidden
+    - expression: >-
+        request.resource.resource != 'persistentvolumes' || (
+          variables.old.spec.?claimRef.?name.orValue('') == 'kubestow-fill-' + variables.new.spec.?claimRef.?uid.orValue('none') &&
+          variables.new.spec.claimRef.namespace == variables.old.spec.claimRef.namespace &&
+          ['persistentVolumeReclaimPolicy', 'storageClassName', 'mountOptions', 'accessModes', 'capacity', 'nodeAffinity'].all(k,
+            variables.old.spec[?k] == variables.new.spec[?k]) &&
+          ['labels', 'annotations', 'finalizers', 'ownerReferences'].all(k, variables.old.metadata[?k] == variables.new.metadata[?k]))
+      message: of a volume, the manager may change only the claim, from a temporary one to the one that it was filled for
       reason: Forbidden
 
 ---
@@ -10201,6 +10257,42 @@ spec:
       reason: Forbidden
 
 ---
+# Source: kubestow/templates/populator.yaml
+# Only a CSI driver leaves a claim unbound for its populator. Any other provisioner would
+# give the application an empty volume at once. The in-tree names below lead to CSI drivers.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kubestow-populated-claims
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+spec:
+  # It sees every new claim of the cluster. The manager reports one that gets past it.
+  failurePolicy: Ignore
+  paramKind: {apiVersion: storage.k8s.io/v1, kind: StorageClass}
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [persistentvolumeclaims]
+        operations: [CREATE]
+  matchConditions:
+    - name: names-an-import
+      expression: >-
+        object.spec.?dataSourceRef.?apiGroup.orValue('') == 'kubestow.io' && object.spec.?volumeName.orValue('') == ''
+  validations:
+    - expression: object.spec.dataSourceRef.kind == 'Import'
+      message: of KubeStow's kinds, only an Import can be a claim's data source
+    - expression: >-
+        object.spec.?storageClassName.orValue('') != params.metadata.name || !params.provisioner.contains('/') ||
+        params.provisioner.matches('^kubernetes[.]io/(aws-ebs|azure-disk|azure-file|cinder|gce-pd|portworx-volume|vsphere-volume)$')
+      messageExpression: >-
+        'the storage class ' + params.metadata.name + ' has the provisioner ' + params.provisioner +
+        ', which is no CSI driver and would bind this claim empty; leave out dataSourceRef, and name the claim in the target.claimName of its Import'
+
+---
 # Source: kubestow/templates/agent/policy.yaml
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -10318,6 +10410,21 @@ spec:
   validationActions: [Deny]
 
 ---
+# Source: kubestow/templates/manager/import-policy.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: stow-manager-imports
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: manager
+spec:
+  policyName: stow-manager-imports
+  validationActions: [Deny]
+
+---
 # Source: kubestow/templates/manager/mover-policy.yaml
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -10360,4 +10467,19 @@ metadata:
     app.kubernetes.io/component: manager
 spec:
   policyName: stow-manager-syncs
+  validationActions: [Deny]
+
+---
+# Source: kubestow/templates/populator.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kubestow-populated-claims
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+spec:
+  policyName: kubestow-populated-claims
+  paramRef: {selector: {}, parameterNotFoundAction: Allow}
   validationActions: [Deny]

@@ -2,8 +2,8 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// Import fills one claim, once. It retries and resumes until it is done. Whoever
-// may create one can run a mover pod in its namespace.
+// Import fills claims, once each: those that name it in their dataSourceRef, or the one that
+// it names. It retries and resumes until it is done. Whoever may create one can run a mover pod in its namespace.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:categories=kubestow
@@ -44,8 +44,10 @@ type ImportSpec struct {
 	Source Source `json:"source"`
 
 	// Target cannot be changed.
-	// +kubebuilder:validation:XValidation:rule="self.claimName == oldSelf.claimName && (has(self.path) && has(oldSelf.path) ? self.path == oldSelf.path : (!has(self.path) || size(self.path) == 0) && (!has(oldSelf.path) || size(oldSelf.path) == 0)) && (has(self.overwrite) && self.overwrite) == (has(oldSelf.overwrite) && oldSelf.overwrite)",message="target is immutable: delete the Import and create it again"
-	Target ImportTarget `json:"target"`
+	// +optional
+	// +kubebuilder:default={}
+	// +kubebuilder:validation:XValidation:rule="(has(self.claimName) && has(oldSelf.claimName) ? self.claimName == oldSelf.claimName : has(self.claimName) == has(oldSelf.claimName)) && (has(self.path) && has(oldSelf.path) ? self.path == oldSelf.path : (!has(self.path) || size(self.path) == 0) && (!has(oldSelf.path) || size(oldSelf.path) == 0)) && (has(self.overwrite) && self.overwrite) == (has(oldSelf.overwrite) && oldSelf.overwrite)",message="target is immutable: delete the Import and create it again"
+	Target ImportTarget `json:"target,omitzero"`
 
 	// Retry says how long to keep trying: by default, forever.
 	// +optional
@@ -59,9 +61,11 @@ type ImportSpec struct {
 // ImportTarget is a place in a claim.
 type ImportTarget struct {
 	// ClaimName is a PersistentVolumeClaim in the same namespace. It need not exist yet.
+	// Without it, the Import fills every claim that names it in its dataSourceRef.
+	// +optional
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
-	ClaimName string `json:"claimName"`
+	ClaimName string `json:"claimName,omitempty"`
 
 	// Path is the file to create, or the directory for a prefix or an archive. By
 	// default an object lands under its own name, and the others fill the volume.

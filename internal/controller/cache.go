@@ -44,7 +44,9 @@ func slim(object any) (any, error) {
 	case *corev1.Pod:
 		moverrun.Slim(o)
 	case *corev1.PersistentVolumeClaim:
-		if slimMetadata(&o.ObjectMeta) {
+		if claims.PopulatorOf(o) != "" {
+			o.ManagedFields = nil
+		} else if slimMetadata(&o.ObjectMeta) {
 			o.Spec = corev1.PersistentVolumeClaimSpec{
 				AccessModes: o.Spec.AccessModes, VolumeName: o.Spec.VolumeName, StorageClassName: o.Spec.StorageClassName, VolumeMode: o.Spec.VolumeMode,
 			}

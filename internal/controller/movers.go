@@ -35,7 +35,7 @@ func addMoverControllers(ctx context.Context, mgr manager.Manager, o *Options) e
 	}
 	return errors.Join(
 		mgr.Add(shared.Mounts),
-		imports.Add(mgr, shared),
+		imports.Add(ctx, mgr, shared),
 		dataset.Add(ctx, mgr, shared),
 		syncs.Add(ctx, mgr, shared),
 		failover.Add(mgr, api, shared.Mounts.Fencing, o.namespace, o.failover),

@@ -96,7 +96,7 @@ func datasetKeepsItsRevision(t *testing.T, c *cluster.Cluster) {
 	r := newDatasetRig(t, c, group, 0, 2)
 	r.addTaintedNodes(group, 3, map[string]string{datasetGroup: group}, group)
 	h, secret := startHub(t, r.server, metav1.ObjectMeta{Namespace: r.ds.Namespace, Name: "hub"})
-	r.ds.Spec.Pod.Tolerations = []corev1.Toleration{{Key: group, Operator: corev1.TolerationOpExists}}
+	r.ds.Spec.Pod.Tolerations = []v1alpha1.Toleration{{Key: group, Operator: corev1.TolerationOpExists}}
 	r.ds.Spec.Source = v1alpha1.Source{URL: "hf://org/model", Include: []string{"*.bin"}, SecretRef: &v1alpha1.SecretReference{Name: secret.Name}}
 
 	// A revision that can never be copied is not kept.
@@ -130,7 +130,7 @@ func importKeepsItsRevision(t *testing.T, _ *cluster.Cluster) {
 	commit := h.Push("org/model", "main", map[string]origin.Object{"weights": s.object})
 	claim, im := s.claim("data"), s.importInto("model", "data")
 	im.Spec.Source = v1alpha1.Source{URL: "hf://org/model", SecretRef: &v1alpha1.SecretReference{Name: secret.Name}}
-	release := s.hold()
+	release := s.stallOrigin()
 	s.patch(s.profile, `{"spec":{"importer":{"allowedSources":["hf://org/"]}}}`)
 	// Once it refuses this one, the manager has read the Profile.
 	other := s.importInto("other", "none")

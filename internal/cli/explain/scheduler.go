@@ -69,12 +69,12 @@ func (x *explainer) explainScheduling() {
 			x.advise("Get the scheduler running.", "kubectl stow doctor")
 		}
 	}
-	x.explainDatasets()
+	x.explainClaims()
 	answer := pending.SchedulerAnswer(x.pod)
 	switch {
 	case answer != nil:
 		x.explainRefusal(answer.Message, known && !ours)
-	case down != "":
+	case down != "" || x.awaitsData():
 	case known && !ours && name != corev1.DefaultSchedulerName:
 		names, _ := x.install().SchedulerNames()
 		x.wait(podWait{Reason: waitNoScheduler, Message: fmt.Sprintf("It names the scheduler %s, which has not answered. KubeStow's answers to: %s.", name, strings.Join(names, ", "))})
@@ -85,12 +85,15 @@ func (x *explainer) explainScheduling() {
 	}
 }
 
-// explainDatasets looks behind a claim that the scheduler only knows to have no node.
-func (x *explainer) explainDatasets() {
+// explainClaims looks behind a claim that the scheduler only knows to have no node.
+func (x *explainer) explainClaims() {
 	for _, name := range claims.OfPod(x.pod) {
 		claim, err := x.storage.Claim(x.pod.Namespace, name)
 		if !x.read("its claims", err) {
 			return
+		}
+		if claim != nil && claim.Spec.VolumeName == "" && claims.PopulatorOf(claim) != "" {
+			x.explainPopulator(name, claims.PopulatorOf(claim))
 		}
 		if claim != nil && !slices.ContainsFunc(claim.OwnerReferences, func(o metav1.OwnerReference) bool { return o.Kind == string(transfer.Dataset) }) {
 			continue
@@ -99,6 +102,23 @@ func (x *explainer) explainDatasets() {
 			x.awaitTransfer(waitDataset, transfer.StatusOf(dataset), "Dataset "+name+" has no copy to offer yet.")
 		}
 	}
+}
+
+func (x *explainer) awaitsData() bool {
+	return slices.ContainsFunc(x.Waits, func(w podWait) bool { return w.Reason == waitDataset || w.Reason == waitImport })
+}
+
+func (x *explainer) explainPopulator(claim, name string) {
+	imports, err := x.imports()
+	if !x.read("which Import it waits for", err) {
+		return
+	}
+	if i := slices.IndexFunc(imports, func(im v1alpha1.Import) bool { return im.Name == name }); i >= 0 {
+		x.awaitTransfer(waitImport, transfer.StatusOf(&imports[i]), fmt.Sprintf("Import %s has yet to fill its claim %s.", name, claim))
+		return
+	}
+	x.wait(podWait{Reason: waitImport, Message: fmt.Sprintf("Its claim %s names the Import %s, which does not exist.", claim, name)})
+	x.advise("Create Import "+name+", without target.claimName. The pod then starts by itself.", "")
 }
 
 func (x *explainer) explainRefusal(message string, foreign bool) {
@@ -113,9 +133,9 @@ func (x *explainer) explainRefusal(message string, foreign bool) {
 	if node := x.pod.Status.NominatedNodeName; node != "" {
 		w.Details = append(w.Details, "It is nominated to node "+node+", where room is being made.")
 	}
-	awaitsDataset := slices.ContainsFunc(x.Waits, func(w podWait) bool { return w.Reason == waitDataset })
+	awaitsData := x.awaitsData()
 	x.wait(w)
-	if awaitsDataset {
+	if awaitsData {
 		return
 	}
 	reasons, _, _ := strings.Cut(message, "preemption: ")

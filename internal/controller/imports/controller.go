@@ -1,5 +1,6 @@
 // Package imports is the controller of Imports. It runs one mover pod at a time
-// until the claim is filled, and then releases the pods that wait for that.
+// until the claim is filled, and then releases the pods that wait for that. An
+// Import with no claim of its own populates those that name it; see fill.
 //
 // It keeps nothing in status. Completion is an annotation on the claim, and the
 // attempts are one on the Import.
@@ -39,14 +40,19 @@ type reconciler struct {
 
 // Add registers the controller, and the two that see to the pods which wait for it.
 // The manager's cache must have the index claims.ImportsByClaim.
-func Add(mgr manager.Manager, runtime *moverrun.Runtime) (err error) {
+func Add(ctx context.Context, mgr manager.Manager, runtime *moverrun.Runtime) (err error) {
 	r := &reconciler{Runtime: runtime, poller: moverrun.NewPoller(pace, runtime.Status.Progress)}
 	if r.reporter, err = reconcile.NewReporter(mgr, &v1alpha1.Import{}, "import", gauges); err != nil {
 		return fmt.Errorf("setting up the import controller: %w", err)
 	}
+	if err := mgr.GetFieldIndexer().IndexField(ctx, &corev1.PersistentVolumeClaim{}, claimsByPopulator, indexByPopulator); err != nil {
+		return err
+	}
 	owners := moverrun.Owners{Object: &v1alpha1.Import{}, List: &v1alpha1.ImportList{}, ByClaim: claims.ImportsByClaim}
 	err = r.Watch(mgr, owners).Named("import").WithOptions(moverrun.Options(workers)).
 		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(importOfPod)).
+		Watches(&corev1.PersistentVolumeClaim{}, handler.EnqueueRequestsFromMapFunc(populatorOfObject)).
+		Watches(&v1alpha1.Import{}, handler.EnqueueRequestsFromMapFunc(populatorOfObject)).
 		WatchesRawSource(&r.readings).
 		Complete(r)
 	return errors.Join(err, addGates(mgr, runtime), addEarly(mgr, runtime))
@@ -68,9 +74,15 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	if err := errors.Join(imErr, podErr); err != nil {
 		return ctrl.Result{}, err
 	}
-	if im == nil || im.DeletionTimestamp != nil {
+	if im != nil && im.DeletionTimestamp != nil {
+		im = nil
+	}
+	result, err := r.populate(ctx, request.NamespacedName, im)
+	if im == nil || im.Spec.Target.ClaimName == "" {
 		r.readings.Forget(request.NamespacedName)
-		return ctrl.Result{}, r.DeletePod(ctx, pod)
+		return result, errors.Join(err, r.DeletePod(ctx, pod))
+	} else if err != nil {
+		return result, err
 	}
 
 	p := r.newPass(im, r.Observe(ctx, im, pod))

@@ -73,7 +73,7 @@ func (e early) Reconcile(ctx context.Context, request ctrl.Request) (result ctrl
 // unfinished returns the Import if it has yet to fill its claim, and else nil.
 func unfinished(ctx context.Context, reader client.Reader, key client.ObjectKey) (*v1alpha1.Import, error) {
 	im, err := moverrun.Find[v1alpha1.Import](ctx, reader, key.Namespace, key.Name)
-	if im == nil {
+	if im == nil || im.Spec.Target.ClaimName == "" {
 		return nil, err
 	}
 	_, names, err := moverrun.ReadClaim(ctx, reader, client.ObjectKey{Namespace: key.Namespace, Name: im.Spec.Target.ClaimName})

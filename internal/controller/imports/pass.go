@@ -73,6 +73,9 @@ func (p *pass) run(ctx context.Context) (outcome reconcile.Outcome, err error) {
 		*m.Count = m.Count.Restart(m.Now)
 	}
 
+	if err := p.inheritRevision(ctx); err != nil {
+		return outcome, err
+	}
 	if p.profile, err = p.Profile(ctx, p.im.Namespace); err != nil {
 		return outcome, err
 	}
@@ -154,7 +157,7 @@ func (p *pass) markClaim(ctx context.Context) error {
 }
 
 func (p *pass) start(ctx context.Context) error {
-	app, err := p.Application(ctx, p.claim, p.users)
+	app, err := p.application(ctx)
 	if err != nil {
 		return err
 	}

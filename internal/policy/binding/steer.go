@@ -41,7 +41,7 @@ type Steering struct {
 // Steer says where the consumer can run, and where it would rather.
 func (c *Consumer) Steer(cluster Cluster) Steering {
 	spec := c.pod.Spec.DeepCopy()
-	s := Steering{NodeSelector: spec.NodeSelector, Disk: c.pod.Annotations[v1alpha1.AnnotationDisk]}
+	s := Steering{NodeSelector: spec.NodeSelector, Tolerations: c.Tolerations(), Disk: c.pod.Annotations[v1alpha1.AnnotationDisk]}
 	if spec.Affinity != nil && spec.Affinity.NodeAffinity != nil {
 		s.Preferred = spec.Affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution
 		s.require(spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution)
@@ -50,15 +50,6 @@ func (c *Consumer) Steer(cluster Cluster) Steering {
 		s.require(&corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchFields: []corev1.NodeSelectorRequirement{
 			{Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpIn, Values: []string{spec.NodeName}},
 		}}}})
-	}
-	for _, t := range spec.Tolerations {
-		// How long the consumer may stay on a failing node is not for a mover to share.
-		if t.Key == "" && t.Effect == "" {
-			t.Effect = corev1.TaintEffectNoSchedule
-		}
-		if t.Effect != corev1.TaintEffectNoExecute || t.Key != "" && !strings.HasPrefix(t.Key, "node.kubernetes.io/") {
-			s.Tolerations = append(s.Tolerations, t)
-		}
 	}
 	for _, name := range claims.OfPod(c.pod) {
 		s.require(c.reachOf(name, cluster))
@@ -70,6 +61,20 @@ func (c *Consumer) Steer(cluster Cluster) Steering {
 		s.follow(r, c.countByDomain(r, cluster), eligible)
 	}
 	return s
+}
+
+// Tolerations are those of the consumer that let a mover onto its nodes.
+func (c *Consumer) Tolerations() (tolerations []corev1.Toleration) {
+	for _, t := range c.pod.Spec.Tolerations {
+		// How long the consumer may stay on a failing node is not for a mover to share.
+		if t.Key == "" && t.Effect == "" {
+			t.Effect = corev1.TaintEffectNoSchedule
+		}
+		if t.Effect != corev1.TaintEffectNoExecute || t.Key != "" && !strings.HasPrefix(t.Key, "node.kubernetes.io/") {
+			tolerations = append(tolerations, t)
+		}
+	}
+	return tolerations
 }
 
 func (c *Consumer) reachOf(claim string, cluster Cluster) *corev1.NodeSelector {

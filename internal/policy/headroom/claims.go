@@ -8,6 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	storagehelpers "k8s.io/component-helpers/storage/volume"
+
+	"kubestow.io/kubestow/internal/policy/claims"
 )
 
 // A Claim is what the ledger needs of a PersistentVolumeClaim.
@@ -19,8 +21,11 @@ type Claim struct {
 	Bytes int64
 }
 
-// ClaimOf reads a claim.
+// ClaimOf reads a claim. A populator's temporary one needs no room, as the claim that gets its volume has the promise.
 func ClaimOf(pvc *corev1.PersistentVolumeClaim) Claim {
+	if _, temporary := claims.FilledFor(pvc.Name); temporary {
+		return Claim{UID: pvc.UID}
+	}
 	c := Claim{
 		UID:   pvc.UID,
 		Class: storagehelpers.GetPersistentVolumeClaimClass(pvc),
@@ -51,8 +56,11 @@ func VolumeOf(pv *corev1.PersistentVolume, nodeNamed func(string) string) Volume
 		Class: storagehelpers.GetPersistentVolumeClass(pv),
 		Bytes: quantityBytes(pv.Spec.Capacity.Storage()),
 	}
-	if pv.Spec.ClaimRef != nil {
-		v.Claim = pv.Spec.ClaimRef.UID
+	if ref := pv.Spec.ClaimRef; ref != nil {
+		v.Claim = ref.UID
+		if claim, temporary := claims.FilledFor(ref.Name); temporary {
+			v.Claim = claim
+		}
 	}
 	affinity := pv.Spec.NodeAffinity
 	if affinity == nil || affinity.Required == nil || len(affinity.Required.NodeSelectorTerms) != 1 {

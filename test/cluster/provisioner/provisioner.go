@@ -18,8 +18,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-// Name is what a storage class calls this provisioner.
-const Name = "local-cluster.test/directory"
+// Name is what a storage class calls this provisioner. It has the form of a CSI
+// driver's, and like one it leaves a claim with a data source to its populator.
+const Name = "directory.local-cluster.test"
 
 const (
 	annotationNode  = "local-cluster.test/node"
@@ -89,7 +90,7 @@ func (p *Provisioner) Dir(pv *corev1.PersistentVolume) string {
 }
 
 func (p *Provisioner) provision(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
-	if claim.Annotations[volume.AnnStorageProvisioner] != Name || claim.Spec.VolumeName != "" || claim.DeletionTimestamp != nil {
+	if claim.Annotations[volume.AnnStorageProvisioner] != Name || claim.Spec.VolumeName != "" || claim.Spec.DataSourceRef != nil || claim.DeletionTimestamp != nil {
 		return nil
 	}
 	class := &storagev1.StorageClass{}

@@ -47,8 +47,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          Import fills one claim, once. It retries and resumes until it is done. Whoever
-          may create one can run a mover pod in its namespace.
+          Import fills claims, once each: those that name it in their dataSourceRef, or the one that
+          it names. It retries and resumes until it is done. Whoever may create one can run a mover pod in its namespace.
         properties:
           apiVersion:
             description: |-
@@ -686,11 +686,13 @@ spec:
                   rule: ((!has(self.include) || size(self.include) == 0) && (!has(self.exclude)
                     || size(self.exclude) == 0)) || self.url.matches('^(?i:oci)://|^((?i:s3|gs)://([^/]*|.*/)|(?i:az)://([^/]*/[^/]*|.*/)|(?i:hf)://(.*/|((models|datasets|spaces)/)?[^/]*/[^/@:]*([@:](refs/[^/]+/)?[^/]+)?))$')
               target:
+                default: {}
                 description: Target cannot be changed.
                 properties:
                   claimName:
-                    description: ClaimName is a PersistentVolumeClaim in the same
-                      namespace. It need not exist yet.
+                    description: |-
+                      ClaimName is a PersistentVolumeClaim in the same namespace. It need not exist yet.
+                      Without it, the Import fills every claim that names it in its dataSourceRef.
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
@@ -710,19 +712,17 @@ spec:
                       rule: '!self.matches(''^/|(^|/)[.][.](/|$)|[[:cntrl:]]'')'
                     - message: .kubestow and lost+found are reserved
                       rule: '!self.matches(''^([.]/+)*((?i:[.]kubestow)|lost[+]found)(/|$)'')'
-                required:
-                - claimName
                 type: object
                 x-kubernetes-validations:
                 - message: 'target is immutable: delete the Import and create it again'
-                  rule: 'self.claimName == oldSelf.claimName && (has(self.path) &&
-                    has(oldSelf.path) ? self.path == oldSelf.path : (!has(self.path)
-                    || size(self.path) == 0) && (!has(oldSelf.path) || size(oldSelf.path)
-                    == 0)) && (has(self.overwrite) && self.overwrite) == (has(oldSelf.overwrite)
-                    && oldSelf.overwrite)'
+                  rule: '(has(self.claimName) && has(oldSelf.claimName) ? self.claimName
+                    == oldSelf.claimName : has(self.claimName) == has(oldSelf.claimName))
+                    && (has(self.path) && has(oldSelf.path) ? self.path == oldSelf.path
+                    : (!has(self.path) || size(self.path) == 0) && (!has(oldSelf.path)
+                    || size(oldSelf.path) == 0)) && (has(self.overwrite) && self.overwrite)
+                    == (has(oldSelf.overwrite) && oldSelf.overwrite)'
             required:
             - source
-            - target
             type: object
           status:
             default:

@@ -57,8 +57,10 @@ spec:
             m[1].all(k, (k in m[0] && m[0][k] == m[1][k]) || k.startsWith('dataset.kubestow.io/'))))
       message: of a Node, the manager may change only the labels and annotations under dataset.kubestow.io/
       reason: Forbidden
-    - expression: variables.kind != 'persistentvolumeclaims' || (variables.uid != '' && variables.target.spec.?storageClassName.orValue('none') == '')
-      message: the manager may create and delete only the claims of Datasets
+    - expression: >-
+        variables.kind != 'persistentvolumeclaims' || (variables.uid != '' && variables.target.spec.?storageClassName.orValue('none') == '') ||
+        (variables.target.metadata.name.startsWith('kubestow-fill-') && (request.operation == 'DELETE' || !has(variables.new.spec.volumeName)))
+      message: the manager may create and delete only the claims of Datasets, and the temporary ones of Imports
       reason: Forbidden
     - expression: >-
         variables.kind != 'persistentvolumes' || (

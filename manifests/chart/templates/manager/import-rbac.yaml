@@ -1,5 +1,5 @@
 {{- $manager := list $ "manager" -}}
-# What the Import controller needs. mover-policy.yaml narrows its writes to pods.
+# What the Import controller needs. mover-policy.yaml, import-policy.yaml and dataset-policy.yaml narrow its writes.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -9,13 +9,17 @@ metadata:
 rules:
   - apiGroups: [kubestow.io]
     resources: [imports]
-    verbs: [get, list, watch, patch]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [kubestow.io]
     resources: [imports/status]
     verbs: [patch]
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
-    verbs: [get, list, watch, patch]
+    verbs: [get, list, watch, create, patch, delete]
+  # To hand a filled volume to the claim that names an Import.
+  - apiGroups: [""]
+    resources: [persistentvolumes]
+    verbs: [get, patch]
   # It creates and deletes movers, and removes its scheduling gate from other pods.
   - apiGroups: [""]
     resources: [pods]
