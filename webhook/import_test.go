@@ -70,7 +70,6 @@ func TestImportFaultsAreRefused(t *testing.T) {
 		{`from: "https://images.example/a"`, plainSpec, `import-into]: Required value: name the volume to fill; it has: data`},
 		{`from: "https://images.example/a", into: dat`, plainSpec, `Invalid value: "dat": is not a volume of the pod; it has: data`},
 		{`from: "ftp://me:SECRET@images.example/a", into: data`, plainSpec, `must be well formed and start with http://`},
-		{`from: "https://images.example/a/", into: data`, plainSpec, `HTTP cannot list a prefix`},
 		{`from: "s3://sets/a\0", into: data`, plainSpec, `must be one line`},
 		{`from: "https://me:SECRET@other.example/a?SECRET", into: data`, plainSpec, `the source "https://other.example/a" is not under`},
 		{fromAllowed + `, checksum: "sha256:12"`, plainSpec, `must have 64 hex digits`},

@@ -2,19 +2,18 @@ package v1alpha1
 
 // Source says what to download.
 //
-// +kubebuilder:validation:XValidation:rule="!has(self.s3) || self.url.matches('^(?i:s3)://')",message="s3 is only for a url that starts with s3://"
-// +kubebuilder:validation:XValidation:rule="!has(self.checksum) || self.checksum.matches('^(?i)(sha256:)?[0-9a-f]{64}$') || !self.url.matches('^((?i:s3|gs)://([^/]*|.*/)|(?i:az)://([^/]*/[^/]*|.*/)|(?i:hf)://(.*/|((models|datasets|spaces)/)?[^/]*/[^/@:]*([@:](refs/[^/]+/)?[^/]+)?))$')",message="the checksum of many files is their content digest, which is a sha256"
-// +kubebuilder:validation:XValidation:rule="!has(self.unpack) || self.unpack == 'None' || !self.url.matches('^((?i:s3|gs)://([^/]*|.*/)|(?i:az)://([^/]*/[^/]*|.*/)|(?i:hf)://(.*/|((models|datasets|spaces)/)?[^/]*/[^/@:]*([@:](refs/[^/]+/)?[^/]+)?))$')",message="only one object can be unpacked, and the url is a prefix"
-// +kubebuilder:validation:XValidation:rule="((!has(self.include) || size(self.include) == 0) && (!has(self.exclude) || size(self.exclude) == 0)) || self.url.matches('^(?i:oci)://|^((?i:s3|gs)://([^/]*|.*/)|(?i:az)://([^/]*/[^/]*|.*/)|(?i:hf)://(.*/|((models|datasets|spaces)/)?[^/]*/[^/@:]*([@:](refs/[^/]+/)?[^/]+)?))$')",message="include and exclude choose among many files, and the url names one: end a prefix with a slash"
+// +kubebuilder:validation:XValidation:rule="!has(self.s3) || self.url.matches('^[[:space:]]*(?i:s3)://')",message="s3 is only for a url that starts with s3://"
+// +kubebuilder:validation:XValidation:rule="!has(self.checksum) || self.checksum.matches('(?i)^[[:space:]]*(sha(2?-)?256( *[(].*[)])?[[:blank:]:=]+)?[0-9a-f]{64}([[:blank:]].*)?[[:space:]]*$') || !self.url.matches('^[[:space:]]*((?i:s3|gs)://([^/]*|.*/)|(?i:az)://([^/]*/[^/]*|.*/)|(?i:hf)://(.*/|((models|datasets|spaces)/)?[^/]*/[^/@:]*([@:](refs/[^/]+/)?[^/]+)?))[[:space:]]*$')",message="the checksum of many files is their content digest, which is a sha256"
+// +kubebuilder:validation:XValidation:rule="!has(self.unpack) || self.unpack == 'None' || !self.url.matches('^[[:space:]]*((?i:s3|gs)://([^/]*|.*/)|(?i:az)://([^/]*/[^/]*|.*/)|(?i:hf)://(.*/|((models|datasets|spaces)/)?[^/]*/[^/@:]*([@:](refs/[^/]+/)?[^/]+)?))[[:space:]]*$')",message="only one object can be unpacked, and the url is a prefix"
+// +kubebuilder:validation:XValidation:rule="((!has(self.include) || size(self.include) == 0) && (!has(self.exclude) || size(self.exclude) == 0)) || self.url.matches('^[[:space:]]*(?i:oci)://|^[[:space:]]*((?i:s3|gs)://([^/]*|.*/)|(?i:az)://([^/]*/[^/]*|.*/)|(?i:hf)://(.*/|((models|datasets|spaces)/)?[^/]*/[^/@:]*([@:](refs/[^/]+/)?[^/]+)?))[[:space:]]*$')",message="include and exclude choose among many files, and the url names one: end a prefix with a slash"
 type Source struct {
 	// URL is http, https, s3, gs, az, hf or oci. In a bucket or on the Hugging Face Hub, a trailing
 	// slash means every file under that prefix. A password or a signed link belongs in the Secret.
 	// +kubebuilder:validation:MaxLength=8192
-	// +kubebuilder:validation:XValidation:rule="self.matches('^((?i:https?)://[^/?#[:space:]]+([/?#][^[:cntrl:]]*)?|(?i:s3|gs)://[A-Za-z0-9][-._A-Za-z0-9]*(/[^[:cntrl:]]*)?|(?i:az)://[-._A-Za-z0-9]+/[^/[:cntrl:]][^[:cntrl:]]*|(?i:hf)://[-._A-Za-z0-9]+/[-._A-Za-z0-9]+([@:/][^[:cntrl:]]*)?|(?i:oci)://([^/?#@[:space:]]+/[-._/:@A-Za-z0-9]+|[-_a-z0-9]+(:[-._A-Za-z0-9]+)?(@sha[0-9]+:[0-9A-Fa-f]+)?))$')",message="must be like https://host/file, s3://bucket/key, gs://bucket/key, az://account/container/blob, hf://org/model or oci://registry/repository:tag"
-	// +kubebuilder:validation:XValidation:rule="!self.matches('^(?i:https?)://[^?#]*/$')",message="HTTP cannot list a prefix: name one file or an archive, or use s3://, gs:// or az://"
-	// +kubebuilder:validation:XValidation:rule="!self.matches('(?i)^https?://((www[.])?huggingface|hf)[.]co(/|$)') || self.matches('[.]co/api/|/(resolve|raw)/')",message="is a web page of Hugging Face: use hf://ORG/MODEL for the model, or hf://ORG/MODEL/FILE for one file"
-	// +kubebuilder:validation:XValidation:rule="!self.matches('(?i)^https?://([^/?#]*@|[^/?#[]*:[0-9]*[^0-9/?#][^@]*@|[^?#]*[?]([^#]*&)?((x-amz-|x-goog-)?signature|(access_|private_)?token|password|sig=[^#]*&sv|sv=[^#]*&sig)=)') || oldSelf.hasValue()",optionalOldSelf=true,reason=FieldValueForbidden,message="has a user, password, token or signature, which the role view can read; give the URL without it, and put the whole link in the Secret of secretRef, under the key url"
-	// +kubebuilder:validation:XValidation:rule="!self.matches('(?i)^https?://([^/?#]*@|[^/?#[]*:[0-9]*[^0-9/?#][^@]*@|[^?#]*[?]([^#]*&)?((x-amz-|x-goog-)?signature|(access_|private_)?token|password|sig=[^#]*&sv|sv=[^#]*&sig)=)') || oldSelf.matches('(?i)^https?://([^/?#]*@|[^/?#[]*:[0-9]*[^0-9/?#][^@]*@|[^?#]*[?]([^#]*&)?((x-amz-|x-goog-)?signature|(access_|private_)?token|password|sig=[^#]*&sv|sv=[^#]*&sig)=)')",reason=FieldValueForbidden,message="has a user, password, token or signature, which the role view can read; give the URL without it, and put the whole link in the Secret of secretRef, under the key url"
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[[:space:]]*((?i:https?)://[^/?#[:space:]]+([/?#][^[:cntrl:]]*)?|(?i:s3|gs)://[A-Za-z0-9][-._A-Za-z0-9]*(/[^[:cntrl:]]*)?|(?i:az)://[-._A-Za-z0-9]+/[^/[:cntrl:]][^[:cntrl:]]*|(?i:hf)://[-._A-Za-z0-9]+/[-._A-Za-z0-9]+([@:/][^[:cntrl:]]*)?|(?i:oci)://([^/?#@[:space:]]+/[-._/:@A-Za-z0-9]+|[-_a-z0-9]+(:[-._A-Za-z0-9]+)?(@sha[0-9]+:[0-9A-Fa-f]+)?))[[:space:]]*$')",message="must be like https://host/file, s3://bucket/key, gs://bucket/key, az://account/container/blob, hf://org/model or oci://registry/repository:tag"
+	// +kubebuilder:validation:XValidation:rule="!self.matches('(?i)^[[:space:]]*https?://((www[.])?huggingface|hf)[.]co(/|$)') || self.matches('[.]co/api/|/(resolve|raw)/')",message="is a web page of Hugging Face: use hf://ORG/MODEL for the model, or hf://ORG/MODEL/FILE for one file"
+	// +kubebuilder:validation:XValidation:rule="!self.matches('(?i)^[[:space:]]*https?://([^/?#]*@|[^/?#[]*:[0-9]*[^0-9/?#][^@]*@|[^?#]*[?]([^#]*&)?((x-amz-|x-goog-)?signature|(access_|private_)?token|password|sig=[^#]*&sv|sv=[^#]*&sig)=)') || oldSelf.hasValue()",optionalOldSelf=true,reason=FieldValueForbidden,message="has a user, password, token or signature, which the role view can read; give the URL without it, and put the whole link in the Secret of secretRef, under the key url"
+	// +kubebuilder:validation:XValidation:rule="!self.matches('(?i)^[[:space:]]*https?://([^/?#]*@|[^/?#[]*:[0-9]*[^0-9/?#][^@]*@|[^?#]*[?]([^#]*&)?((x-amz-|x-goog-)?signature|(access_|private_)?token|password|sig=[^#]*&sv|sv=[^#]*&sig)=)') || oldSelf.matches('(?i)^[[:space:]]*https?://([^/?#]*@|[^/?#[]*:[0-9]*[^0-9/?#][^@]*@|[^?#]*[?]([^#]*&)?((x-amz-|x-goog-)?signature|(access_|private_)?token|password|sig=[^#]*&sv|sv=[^#]*&sig)=)')",reason=FieldValueForbidden,message="has a user, password, token or signature, which the role view can read; give the URL without it, and put the whole link in the Secret of secretRef, under the key url"
 	URL string `json:"url"`
 
 	// Include takes only the files whose path matches one of these patterns, such as
@@ -35,12 +34,12 @@ type Source struct {
 	Exclude []string `json:"exclude,omitempty"`
 
 	// Checksum is of the bytes as stored at the source, such as sha256:HEX. It
-	// may also be sha512, sha1 or md5, or the hex digits alone. For many files it
-	// is the content digest that status shows. It is refused if it is there and empty.
+	// may also be sha512, sha1 or md5, the hex digits alone, or a line from sha256sum.
+	// For many files it is the content digest that status shows. It is refused if it is there and empty.
 	// +optional
 	// +nullable
-	// +kubebuilder:validation:MaxLength=135
-	// +kubebuilder:validation:XValidation:rule="self.matches('^(?i)((sha256:)?[0-9a-f]{64}|(sha512:)?[0-9a-f]{128}|(sha1:)?[0-9a-f]{40}|(md5:)?[0-9a-f]{32})$')",message="must be sha256:, sha512:, sha1: or md5: and then 64, 128, 40 or 32 hex digits"
+	// +kubebuilder:validation:MaxLength=512
+	// +kubebuilder:validation:XValidation:rule="self.matches('(?i)^[[:space:]]*((sha(2?-)?256( *[(].*[)])?[[:blank:]:=]+)?[0-9a-f]{64}|(sha(2?-)?512( *[(].*[)])?[[:blank:]:=]+)?[0-9a-f]{128}|(sha-?1( *[(].*[)])?[[:blank:]:=]+)?[0-9a-f]{40}|(md5( *[(].*[)])?[[:blank:]:=]+)?[0-9a-f]{32})([[:blank:]].*)?[[:space:]]*$')",message="must be sha256:, sha512:, sha1: or md5: and then 64, 128, 40 or 32 hex digits"
 	Checksum string `json:"checksum,omitempty"`
 
 	// SecretRef names a Secret in the same namespace, with credentials, ca.crt,

@@ -312,9 +312,16 @@ func importBadObjects(s *importScene) {
 	kubectl(s.T, s.c, "-n", s.namespace, "apply", "--dry-run=server", "-f", "manifests/examples/import.yaml")
 	im := s.importInto("disk", "data")
 	s.create(im)
+	const md5 = "9A0364B9E99BB480DD25E1F0284C8555"
 	for spec, want := range map[string]string{
 		`{"source":{"url":"ftp://host/file"}}`:                     "must be like https://host/file",
-		`{"source":{"url":"https://host/dir/"}}`:                   "HTTP cannot list a prefix",
+		`{"source":{"url":"https://host/download/"}}`:              "<nil>",
+		`{"source":{"url":" S3://bucket/key\n"}}`:                  "<nil>",
+		`{"source":{"url":" https://me:word@host/a"}}`:             "has a user, password",
+		`{"source":{"url":" s3://bucket/dir/\n","unpack":"Auto"}}`: "only one object can be unpacked",
+		`{"source":{"checksum":" ` + md5 + ` *disk.img\n"}}`:       "<nil>",
+		`{"source":{"checksum":"MD5 (disk.img) = ` + md5 + `"}}`:   "<nil>",
+		`{"source":{"checksum":"` + md5 + `  a\n` + md5 + `  b"}}`: "hex digits",
 		`{"source":{"url":"s3://bucket/dir/","unpack":"Auto"}}`:    "only one object can be unpacked",
 		`{"source":{"checksum":"sha256:abc"}}`:                     "hex digits",
 		`{"source":{"s3":{"region":"eu-1"}}}`:                      "only for a url that starts with s3://",

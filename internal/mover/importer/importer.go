@@ -40,7 +40,7 @@ func New(spec moverapi.ImportSpec) *Importer {
 	if spec.Init && spec.Owner == "" {
 		spec.Owner = moverapi.InitOwner
 	}
-	spec.URL = trimURL(spec.URL)
+	spec.URL = moverapi.TrimURL(spec.URL)
 	im := &Importer{spec: spec, owner: ownerOf(spec)}
 	im.phase.Store(moverapi.PhaseStarting)
 	im.revision.Store("")

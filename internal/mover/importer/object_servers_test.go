@@ -308,6 +308,24 @@ func TestPageInPlaceOfTheFile(t *testing.T) {
 	f.contains(map[string]string{"page.html": loginPage})
 }
 
+func TestURLThatEndsInASlash(t *testing.T) {
+	f := newFixture(t)
+	f.spec.URL = f.host(static("page", []byte("<html><h1>Index of /images/</h1>"))) + "/images/"
+	f.fail(moverapi.ReasonInvalidSpec, "cannot list a prefix")
+	f.spec.URL = f.host(static("v1", []byte("content"))) + "/images/disk/"
+	f.succeed()
+	f.contains(map[string]string{"disk": "content"})
+}
+
+func TestPastedURLAndChecksum(t *testing.T) {
+	f := newFixture(t)
+	f.serve("100% ü.bin", []byte("content"))
+	f.spec.URL = " " + strings.ToUpper(f.origin.URL) + "/old/../100% ü.bin#top\r\n"
+	f.spec.Checksum = strings.TrimPrefix(digestOf([]byte("content")), "sha256:") + "  100% ü.bin\n"
+	f.succeed()
+	f.contains(map[string]string{"100% ü.bin": "content"})
+}
+
 func TestLongPauseEndsTheRunAtOnce(t *testing.T) {
 	f := newFixture(t)
 	f.serveBy(firstThen(1, func(w http.ResponseWriter, _ *http.Request) {

@@ -17,15 +17,6 @@ const (
 	maxNameBytes = 255
 )
 
-// trimURL drops the white space that comes with a pasted URL. A bucket's key may end in a space.
-func trimURL(raw string) string {
-	raw = strings.TrimRight(strings.TrimLeft(raw, " \t\r\n"), "\r\n")
-	if _, _, inBucket := moverapi.SplitBucketURL(raw); inBucket {
-		return raw
-	}
-	return strings.TrimSpace(raw)
-}
-
 // identity says which source a partial copy came from. A query may choose the
 // object, so it counts, unless a checksum would catch that: then a renewed
 // signed link keeps the progress.

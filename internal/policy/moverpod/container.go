@@ -31,7 +31,7 @@ type Image struct {
 
 // SpecOf starts the mover's arguments from a source.
 func SpecOf(source v1alpha1.Source) moverapi.ImportSpec {
-	spec := moverapi.ImportSpec{URL: source.URL, Dir: targetDir, Checksum: source.Checksum, Unpack: source.Unpack == v1alpha1.UnpackAuto}
+	spec := moverapi.ImportSpec{URL: moverapi.TrimURL(source.URL), Dir: targetDir, Checksum: source.Checksum, Unpack: source.Unpack == v1alpha1.UnpackAuto}
 	spec.Include, spec.Exclude = source.Include, source.Exclude
 	if s3 := source.S3; s3 != nil {
 		spec.S3 = moverapi.S3Options{Endpoint: s3.Endpoint, Region: s3.Region, PathStyle: s3.PathStyle}

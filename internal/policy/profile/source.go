@@ -22,7 +22,7 @@ func AllowsSource(spec *v1alpha1.ProfileSpec, rawURL, s3Endpoint string) error {
 	if len(allowed) == 0 {
 		return nil
 	}
-	source, err := parseLocation(rawURL)
+	source, err := parseLocation(moverapi.TrimURL(rawURL))
 	if err != nil {
 		return fmt.Errorf("the URL %w, so the Profile's importer.allowedSources cannot allow it", err)
 	}
@@ -118,7 +118,7 @@ func parseLocation(raw string) (location, error) {
 		}
 		return location{scheme, bucket, "/" + key, "", shown}, checkSegments(key)
 	}
-	u, err := url.Parse(raw)
+	u, err := moverapi.ParseWebURL(raw)
 	if err != nil || defaultPorts[u.Scheme] == "" || u.Hostname() == "" {
 		return location{}, errMalformed
 	}

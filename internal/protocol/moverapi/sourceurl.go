@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // The schemes whose URLs name a revision, which may move.
@@ -28,11 +29,19 @@ func Schemes() []string {
 }
 
 // SchemesInWords lists them for a message.
-func SchemesInWords() string { return inWords(Schemes()) }
-
-func inWords(schemes []string) string {
+func SchemesInWords() string {
+	schemes := Schemes()
 	last := len(schemes) - 1
 	return strings.Join(schemes[:last], "://, ") + ":// or " + schemes[last] + "://"
+}
+
+// TrimURL drops the white space that comes with a pasted URL. The name of a bucket's object may end in a space.
+func TrimURL(raw string) string {
+	trimmed := strings.TrimSpace(raw)
+	if _, key, inBucket := SplitBucketURL(trimmed); inBucket && key != "" && !strings.HasSuffix(key, "/") {
+		return strings.TrimRight(strings.TrimLeftFunc(raw, unicode.IsSpace), "\t\r\n")
+	}
+	return trimmed
 }
 
 // CutScheme returns a URL's scheme in lower case, and what follows "://".
@@ -124,14 +133,12 @@ func validateURL(raw string) error {
 		}
 		return nil
 	}
-	u, err := url.Parse(raw)
+	u, err := ParseWebURL(raw)
 	switch {
 	case err != nil || !isHTTP(u):
 		return errors.New("the URL must be well formed and start with " + SchemesInWords())
 	case isHubPage(u):
 		return errors.New("the URL is a web page of Hugging Face: use hf://ORG/MODEL for the model, or hf://ORG/MODEL/FILE for one file")
-	case strings.HasSuffix(u.Path, "/") && u.RawQuery == "":
-		return errors.New("the URL ends in a slash, but HTTP cannot list a prefix: name one file or an archive, or use " + inWords(bucketSchemes))
 	}
 	return nil
 }

@@ -44,7 +44,7 @@ func (s *Source) measureEncoded(ctx context.Context, p page) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(measuringConnections)
 	for i := range p.objects {
-		if object := &p.objects[i]; p.encoded[object.Key] {
+		if object := &p.objects[i]; p.encoded[object.Key] && s.selection.Selects(strings.TrimPrefix(object.Key, s.key)) {
 			group.Go(func() error {
 				return s.Retry(ctx, func() (bool, error) {
 					b, err := s.open(ctx, *object, byteRange{})

@@ -116,6 +116,8 @@ func (s *Source) explain(verb, key string, err error) error {
 	switch reason := failure.ReasonOf(err); {
 	case reason == moverapi.ReasonUnauthorized && s.doubt != "":
 		hint = "; " + s.doubt
+	case reason == moverapi.ReasonNotFound && strings.HasSuffix(key, " "):
+		hint = "; the URL ends in a space, which is part of the key"
 	case reason == moverapi.ReasonNotFound && hasPrefixes && verb == "get" && key == s.key && !isArchived(err):
 		hint = "; for the objects under a prefix, end the URL with a slash"
 	}
