@@ -59,17 +59,13 @@ func HasRevisions(raw string) bool {
 	return scheme == SchemeHub || scheme == SchemeRegistry
 }
 
-// FixedRevision returns the commit or digest that a URL itself gives, or "".
-func FixedRevision(raw string) (revision string) {
-	if hub, ok := SplitHubURL(raw); ok {
-		revision = hub.Revision
-	} else if HasRevisions(raw) {
-		_, revision, _ = strings.Cut(raw, "@")
+// FixedRevision returns the commit that a URL itself gives, or "". An image's
+// digest does not count: it may be that of an index, which has many revisions.
+func FixedRevision(raw string) string {
+	if hub, ok := SplitHubURL(raw); ok && IsRevision(hub.Revision) {
+		return hub.Revision
 	}
-	if !IsRevision(revision) {
-		return ""
-	}
-	return revision
+	return ""
 }
 
 // SplitBucketURL splits the URL of a bucket's object. As in the stores' own tools the key is
