@@ -59,11 +59,16 @@ func Tar(entries ...string) []byte {
 
 // Layer is a compressed Tar.
 func Layer(entries ...string) Blob {
+	return Blob{MediaType: ocispec.MediaTypeImageLayerGzip, Data: Gzip(Tar(entries...))}
+}
+
+// Gzip compresses data.
+func Gzip(data []byte) []byte {
 	var out bytes.Buffer
 	w, _ := gzip.NewWriterLevel(&out, gzip.BestSpeed)
-	_, _ = w.Write(Tar(entries...))
+	_, _ = w.Write(data)
 	_ = w.Close()
-	return Blob{MediaType: ocispec.MediaTypeImageLayerGzip, Data: out.Bytes()}
+	return out.Bytes()
 }
 
 // File is what `oras push` makes of a file, with its misleading media type.

@@ -155,7 +155,7 @@ func importKeepsItsRevision(t *testing.T, _ *cluster.Cluster) {
 func schemaAgreesWithTheMover(t *testing.T, _ *cluster.Cluster) {
 	s := newImportScene(t)
 	for url := range strings.FieldsSeq(`
-		S3://b/k s3://b gs://b/p/ az://a az://a/c az://a/c/k az://a/c/p/ oci://r.example oci://r.example:5000/a/b:1 oci://u:p@r.example/a
+		S3://b/k s3://b gs://b/p/ az://a az://a/c az://a/c/k az://a/c/p/ oci://r.example oci://r.example:5000/a/b:1 oci://u:p@r.example/a oci://ubuntu:24.04 oci://u:p@ubuntu
 		hf://o hf://o/m hf://o/m/ hf://o/m/f hf://o/m/d/ hf://o/m:v hf://o/m@v/f hf://o/m@refs/pr/1 hf://o/m@refs/pr/1/f
 		hf://datasets/o/n hf://datasets/o/n@v hf://datasets/o/n/f https://huggingface.co/o/m https://huggingface.co/o/m/resolve/main/f`) {
 		for _, source := range []v1alpha1.Source{

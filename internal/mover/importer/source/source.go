@@ -6,7 +6,7 @@
 // one version, and the bound on listings. Every store sends its requests through
 // client, libraries too, so that timeouts, proxies and redirects behave alike.
 //
-// Only S3 and GCS look for an identity beyond the Secret, and neither asks a
+// A store may look for an identity beyond the Secret, but none asks a
 // metadata address unless it was told to or an anonymous request was refused.
 package source
 
