@@ -25,6 +25,7 @@
 //	work-KEY/download          the object
 //	work-KEY/output            the unpacked file, the tree, or an image's blobs
 //	work-KEY/layer, merged     an image's layer, and those before it put together
+//	work-KEY/wrapped-disk      the disk of an ova or another archive, before its conversion
 //	work-KEY/replaced          what Overwrite set aside
 //	work-KEY/plan-N, sums-N    a prefix's listing as gob, and each finished entry's SHA-256
 package importer

@@ -28,7 +28,7 @@ func (im *Importer) importObject(ctx context.Context) (moverapi.Marker, error) {
 		ContentDigest: got.digester.sum(contentAlgorithm), SourceVersion: im.version, Revision: im.Progress().Revision,
 	}
 	switch {
-	case !got.plain:
+	case !got.plain, im.downloadIsVHD(marker.Bytes):
 		return im.unpack(ctx, marker, path.Base(im.source.Key()))
 	case im.device != nil:
 		return im.finishDevice(marker)

@@ -11,6 +11,7 @@ import (
 
 	"kubestow.io/kubestow/internal/mover/importer/journal"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
+	"kubestow.io/kubestow/test/disks"
 	"kubestow.io/kubestow/test/origin"
 )
 
@@ -145,4 +146,35 @@ func TestFullDiskHealsAndResumes(t *testing.T) {
 			f.contains(files)
 		})
 	}
+}
+
+func TestDisksReplaceWhatADeviceContained(t *testing.T) {
+	raw := disks.Raw()
+	for _, c := range append(publishedDisks(t, raw), publishedDisk{key: "cloud.tar.gz", data: gzipped(tarred(map[string]string{"disk.raw": string(raw)}))}) {
+		t.Run(c.key, func(t *testing.T) {
+			f := newFixture(t)
+			size := int64(len(raw))
+			if c.key == "abcd" {
+				// Only its name could have told that the last sector is not the disk's.
+				size += mib
+			}
+			f.attach(content(6, size))
+			f.serve(c.key, c.data)
+			f.spec.Unpack, f.spec.Overwrite = true, true
+			f.succeed()
+			f.deviceStartsWith(raw)
+		})
+	}
+}
+
+func TestConversionOnAFullDiskIsNotBlamedOnTheImage(t *testing.T) {
+	f := newFixture(t)
+	if err := syscall.Mount("tmpfs", f.spec.Dir, "tmpfs", 0, "size=2m"); err != nil {
+		t.Skipf("NOT TESTED: a small filesystem needs root: %v", err)
+	}
+	t.Cleanup(func() { f.must(syscall.Unmount(f.spec.Dir, syscall.MNT_DETACH)) })
+	f.serve("a.vmdk", disks.Image(t, bytes.Repeat([]byte("full"), mib), "vmdk", "subformat=streamOptimized"))
+	f.spec.Unpack = true
+	f.fail(moverapi.ReasonNoSpace, f.spec.Dir)
+	f.contains(nil)
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"os"
+	"path"
 
 	"kubestow.io/kubestow/internal/mover/importer/journal"
 	"kubestow.io/kubestow/internal/mover/importer/source"
@@ -55,7 +56,7 @@ func (im *Importer) probe(ctx context.Context) (probe, error) {
 	p := probe{Stream: stream, plain: !im.spec.Unpack}
 	if !p.plain {
 		// The head of a compressed object fails to open, as it is cut short.
-		archive, err := unpack.Open(ctx, bytes.NewReader(head), int64(len(head)), "")
+		archive, err := unpack.Open(ctx, bytes.NewReader(head), int64(len(head)), path.Base(im.source.Key()))
 		p.plain = err == nil && archive.IsPlain()
 	}
 	return p, nil

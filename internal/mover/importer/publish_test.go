@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -58,7 +59,8 @@ func TestBadArchivePublishesNothing(t *testing.T) {
 	for name, data := range map[string][]byte{
 		"cut short":     whole[:len(whole)/2],
 		"escaping":      tarred(map[string]string{"-": "1", "../../../outside": "2"}),
-		"forged marker": tarred(map[string]string{moverapi.MarkerPath("other"): "{}"}),
+		"forged marker": tarred(map[string]string{strings.ToUpper(moverapi.MarkerPath("other")): "{}"}),
+		"login page":    []byte("<!DOCTYPE html>\n<title>Sign in</title>"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)

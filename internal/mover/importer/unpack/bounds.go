@@ -19,9 +19,9 @@ type feed struct {
 }
 
 func (f *feed) Read(p []byte) (int, error) {
-	if f.in.failure == nil && (f.taken-freeInnerBytes)/maxInnerRatio > f.to.given {
-		f.in.failure = fmt.Errorf("%w: %d MiB of the inner %s data contain only %d bytes, as empty members or padding do; compress it once",
-			ErrUnsupported, f.taken>>20, f.to.format, f.to.given)
+	if (f.taken-freeInnerBytes)/maxInnerRatio > f.to.given {
+		return 0, f.in.fail(fmt.Errorf("%w: %d MiB of the inner %s data contain only %d bytes, as empty members or padding do; compress it once",
+			ErrUnsupported, f.taken>>20, f.to.format, f.to.given))
 	}
 	if err := f.in.check(); err != nil {
 		return 0, err

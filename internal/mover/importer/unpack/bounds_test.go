@@ -16,11 +16,11 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// bomb is a zstd file that contains head, and then 64 GiB of unit.
+// bomb is a zstd file that contains head, and then 16 GiB of unit.
 func bomb(head, unit []byte) []byte {
-	encoder := must(zstd.NewWriter(nil))
-	frame := encoder.EncodeAll(bytes.Repeat(unit, 4<<20/len(unit)), nil)
-	return slices.Concat(encoder.EncodeAll(head, nil), bytes.Repeat(frame, 16<<10))
+	encoder := must(zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1)))
+	frame := encoder.EncodeAll(bytes.Repeat(unit, 2<<20/len(unit)), nil)
+	return slices.Concat(encoder.EncodeAll(head, nil), bytes.Repeat(frame, 8<<10))
 }
 
 // headerOf is the header of an entry with no content, of a type that archive/tar does not write.
@@ -48,7 +48,7 @@ func TestEndlessHeadersAreRefused(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := unpackInto(t, t.TempDir(), bomb(nil, unit), unlimited)
-			wantError(t, err, ErrUnsupported, "more than 8 MiB of pax headers, long names or sparse maps")
+			wantError(t, err, ErrUnsupported, "more than 8 MiB of pax headers or long names")
 		})
 	}
 }

@@ -21,12 +21,24 @@ var (
 // damaged classifies an error from the reader of a format, unless a layer below already has.
 func damaged(format string, err error) error {
 	switch {
-	case errors.Is(err, ErrBadArchive), errors.Is(err, ErrUnsupported):
+	case isContentError(err):
 		return err
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return fmt.Errorf("%w: the %s data is cut short, or has stray bytes at its end", ErrBadArchive, format)
 	}
 	return fmt.Errorf("%w: the %s data is damaged, or has stray bytes at its end: %w", ErrBadArchive, format, err)
+}
+
+func isContentError(err error) bool {
+	return errors.Is(err, ErrBadArchive) || errors.Is(err, ErrUnsupported)
+}
+
+// unexpectedEOF is for a place where the data must go on.
+func unexpectedEOF(err error) error {
+	if errors.Is(err, io.EOF) {
+		return io.ErrUnexpectedEOF
+	}
+	return err
 }
 
 // quote makes a name from an archive fit for a message.

@@ -10,12 +10,15 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/mikelolasagasti/xz"
+
+	"kubestow.io/kubestow/internal/mover/importer/confined"
 )
 
 var unlimited = Options{Budget: Unlimited}
@@ -70,6 +73,41 @@ func qcow2Image(name string) []byte {
 	return must(io.ReadAll(must(xz.NewReader(bytes.NewReader(fixture(name+".qcow2.xz")), 0))))
 }
 
+// shell runs real tools in dir, and returns what they print.
+func shell(t *testing.T, dir, script string) []byte {
+	t.Helper()
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(t.Context(), "bash", "-euo", "pipefail", "-c", script)
+	cmd.Dir, cmd.Stderr = dir, &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%s: %v: %s (make test sets up the programs)", script, err, &stderr)
+	}
+	return out
+}
+
+// uninstall leaves a test with the libraries alone.
+func uninstall(t testing.TB) {
+	for _, find := range []*func() (*confined.Program, error){&formatXz.compression.program.find, &formatZstd.compression.program.find, &findQemuImg} {
+		before := *find
+		*find = func() (*confined.Program, error) { return confined.Find("not-installed") }
+		t.Cleanup(func() { *find = before })
+	}
+}
+
+// withEachDecoder runs a test with the programs xz and zstd, and without.
+func withEachDecoder(t *testing.T, test func(*testing.T)) {
+	t.Run("programs", func(t *testing.T) {
+		must(formatXz.compression.program.find())
+		must(formatZstd.compression.program.find())
+		test(t)
+	})
+	t.Run("libraries", func(t *testing.T) {
+		uninstall(t)
+		test(t)
+	})
+}
+
 // An entry's body is a file's content or a link's target.
 type entry struct {
 	kind       byte
@@ -97,7 +135,18 @@ func open(t *testing.T, data []byte, name string) (*Archive, error) {
 
 // unpackInto names a single file "out".
 func unpackInto(t *testing.T, dir string, data []byte, opts Options) (Result, error) {
-	a, err := open(t, data, "out")
+	return unpackNamed(t, dir, "out", data, opts)
+}
+
+func unpackNamed(t *testing.T, dir, name string, data []byte, opts Options) (Result, error) {
+	var src io.ReaderAt = bytes.NewReader(data)
+	if f := detect(data); f.image != nil && f.image.measure != nil {
+		file := must(os.Create(filepath.Join(t.TempDir(), "download")))
+		defer func() { check(t, file.Close()) }()
+		must(file.Write(data))
+		src = file
+	}
+	a, err := Open(t.Context(), src, int64(len(data)), name)
 	if err != nil {
 		return Result{}, err
 	}
@@ -149,11 +198,11 @@ func listing(t *testing.T, dir string) map[string]string {
 
 // into writes a tree into dir, or one file under its name.
 func (a *Archive) into(ctx context.Context, dir *os.Root, opts Options) (Result, error) {
+	opts.Scratch = dir
 	if a.IsTree() {
 		return a.ToDir(ctx, dir, opts)
 	}
 	out := must(createFile(dir, a.Name(), fileMode))
-	opts.Scratch = dir
 	result, err := a.ToFile(ctx, out, opts)
 	return result, errors.Join(err, out.Close())
 }

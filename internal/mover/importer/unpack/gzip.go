@@ -11,7 +11,7 @@ import (
 var formatGzip = &format{
 	name:        "gz",
 	suffixes:    []string{".gz", ".gzip"},
-	detect:      func(head []byte) bool { return hasMagic(head, 0, "\x1f\x8b\x08") },
+	detect:      startsWith("\x1f\x8b\x08"),
 	compression: &compression{open: openGzip},
 }
 
@@ -29,11 +29,8 @@ func openGzip(in *bufio.Reader, _ int) (io.Reader, error) {
 
 func (g *gzipMembers) start() error {
 	err := g.member.Reset(g.in)
-	if errors.Is(err, io.EOF) {
-		return io.ErrUnexpectedEOF
-	}
 	g.member.Multistream(false)
-	return err
+	return unexpectedEOF(err)
 }
 
 func (g *gzipMembers) Read(p []byte) (int, error) {

@@ -1,114 +1,97 @@
 package unpack
 
 import (
-	"crypto/rand"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 
 	"kubestow.io/kubestow/internal/mover/importer/sparse"
 )
 
+const (
+	// imageHeadBytes covers the header of every image format, and a vmdk's descriptor.
+	imageHeadBytes = 16 << 10
+	maxVirtualSize = 64 << 40
+	sectorBytes    = 512
+
+	// extentSpan bounds one look at an image's tables, and one request to zero a
+	// device, so that cancellation is seen soon.
+	extentSpan = 256 << 20
+
+	flatten = "make a plain image with qemu-img convert -O qcow2"
+)
+
 // An imageFormat contains a disk, which is converted to raw.
 type imageFormat struct {
-	// check returns the disk's size. From the header alone it refuses what is
-	// not safe to convert, above all an image that names other files.
-	check   func(head []byte) (size int64, err error)
-	convert func(conversion) error
+	// check refuses from imageHeadBytes alone what is not safe to convert, above
+	// all an image that names other files. It returns the disk's size, or zero
+	// where only measure can tell.
+	check func(head []byte) (size int64, err error)
+	// measure, if set, returns the disk's size.
+	measure func(*conversion) (size int64, err error)
+	convert func(*conversion) error
 }
 
-// A conversion is of an image that has passed its check, to a disk that fits.
+// A conversion is of an image that has passed its check.
 type conversion struct {
-	in     io.ReaderAt
+	*job
+	// image is what in reads, unless the caller has no file.
+	image  *os.File
+	target *os.File
 	out    *sparse.Writer
 	size   int64
-	buffer []byte
-	// reached is told often how much of the disk is written. Its error ends the conversion.
-	reached func(offset int64) error
 }
 
 // writeImage returns the size of the raw disk.
-func (j *job) writeImage(out *sparse.Writer) (size int64, err error) {
-	if !j.archive.NeedsScratch() {
-		return j.convert(out, 0)
-	}
-	// An image is not read in order, so it is decompressed into a file first.
-	if j.opts.Scratch == nil {
-		return 0, fmt.Errorf("%w: a compressed %s image needs scratch space, and there is none", ErrUnsupported, j.archive.content)
-	}
-	name := ".unpack-" + rand.Text()
-	scratch, err := j.opts.Scratch.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+func (j *job) writeImage(target *os.File, out *sparse.Writer) (int64, error) {
+	format := j.archive.content.image
+	size, err := format.check(j.archive.head)
 	if err != nil {
 		return 0, err
 	}
-	defer func() { err = errors.Join(err, scratch.Close()) }()
-	if err := j.opts.Scratch.Remove(name); err != nil {
+	// Reserving the output's room first refuses at once what could never fit.
+	if err := j.admitDisk(out, size); err != nil {
 		return 0, err
 	}
-	j.in.onRead = func(pos int64) { j.opts.Progress(pos / 2) }
-	length, err := j.decompressImage(scratch, out)
-	if err != nil {
+	if err := j.decompressToScratch(); err != nil {
 		return 0, err
 	}
-	j.in = &source{ctx: j.ctx, file: scratch, size: length}
-	return j.convert(out, j.archive.size/2)
-}
-
-func (j *job) decompressImage(scratch *os.File, out *sparse.Writer) (int64, error) {
-	s, err := j.open()
-	if err != nil {
-		return 0, err
-	}
-	defer s.close()
-	head, err := s.Peek(HeadBytes)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return 0, err
-	}
-	// Reserving the output's room meanwhile refuses at once what could never fit.
-	size, err := j.admitImage(head, out)
-	if err != nil {
-		return 0, err
-	}
-	defer func() { j.spent -= size }()
-	w, err := sparse.NewWriter(scratch)
-	if err != nil {
-		return 0, err
-	}
-	return j.copy(w, s, j.charge)
-}
-
-// admitImage checks the header, and charges and returns the disk's size.
-func (j *job) admitImage(head []byte, out *sparse.Writer) (int64, error) {
-	size, err := j.archive.content.image.check(head)
-	if err != nil {
-		return 0, err
-	}
-	if err := checkFits(out, size); err != nil {
-		return 0, err
-	}
-	return size, j.charge(size)
-}
-
-// convert writes the raw disk. Progress goes on from progressFrom.
-func (j *job) convert(out *sparse.Writer, progressFrom int64) (int64, error) {
-	head := make([]byte, HeadBytes)
-	n, err := j.in.ReadAt(head, 0)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return 0, err
-	}
-	size, err := j.admitImage(head[:n], out)
-	if err != nil {
-		return 0, err
+	c := &conversion{job: j, target: target, out: out, size: size}
+	c.image, _ = j.in.file.(*os.File)
+	if format.measure != nil {
+		if c.size, err = format.measure(c); err != nil {
+			return 0, err
+		}
+		j.spent -= size
+		if err := j.admitDisk(out, c.size); err != nil {
+			return 0, err
+		}
 	}
 	// First, so that a filesystem refuses a length that it cannot store before any work.
-	if err := out.Finish(size); err != nil || size == 0 {
+	if err := out.Finish(c.size); err != nil || c.size == 0 {
 		return 0, err
 	}
-	limitHeap()
-	reached := func(offset int64) error {
-		j.opts.Progress(progressFrom + int64(float64(j.archive.size-progressFrom)*(float64(offset)/float64(size))))
-		return j.ctx.Err()
+	return c.size, format.convert(c)
+}
+
+func (j *job) admitDisk(out *sparse.Writer, size int64) error {
+	if err := checkVirtualSize(j.archive.content.name, uint64(size), 1); err != nil {
+		return err
 	}
-	return size, j.archive.content.image.convert(conversion{in: j.in, out: out, size: size, buffer: j.buffer, reached: reached})
+	if err := checkFits(out, size); err != nil {
+		return err
+	}
+	return j.charge(size)
+}
+
+// checkVirtualSize is for a disk of count units of some bytes each.
+func checkVirtualSize(format string, count, unit uint64) error {
+	if count > maxVirtualSize/unit {
+		return fmt.Errorf("%w: the %s image's virtual size is %.0f bytes, and the limit is %d TiB", ErrUnsupported, format, float64(count)*float64(unit), maxVirtualSize>>40)
+	}
+	return nil
+}
+
+// errNamesOthers refuses an image that is not the whole disk.
+func errNamesOthers(format, how string) error {
+	return fmt.Errorf("%w: the %s image %s; %s", ErrUnsupported, format, how, flatten)
 }

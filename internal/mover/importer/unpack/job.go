@@ -2,6 +2,7 @@ package unpack
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,8 @@ import (
 	"kubestow.io/kubestow/internal/mover/importer/sparse"
 )
 
+const copyBytes = 1 << 20
+
 // A job is one run over an Archive.
 type job struct {
 	ctx     context.Context
@@ -17,8 +20,9 @@ type job struct {
 	opts    Options
 	in      *source
 	spent   int64
-	// buffer has room for a whole number of clusters of any qcow2 image.
-	buffer []byte
+	buffer  []byte
+	// scratch is the decompressed content, once in reads that.
+	scratch *os.File
 }
 
 func newJob(ctx context.Context, a *Archive, opts Options) *job {
@@ -26,15 +30,26 @@ func newJob(ctx context.Context, a *Archive, opts Options) *job {
 		opts.Progress = func(int64) {}
 	}
 	in := &source{ctx: ctx, file: a.src, size: a.size, onRead: opts.Progress}
-	return &job{ctx: ctx, archive: a, opts: opts, in: in, buffer: make([]byte, 1<<maxClusterBits)}
+	return &job{ctx: ctx, archive: a, opts: opts, in: in, buffer: make([]byte, copyBytes)}
 }
 
 func (j *job) finish(result Result, err error) (Result, error) {
+	if j.scratch != nil {
+		_ = j.scratch.Close() // It has been read, and has no name.
+	}
 	if err != nil {
 		return Result{}, j.in.explain(err)
 	}
 	j.opts.Progress(j.archive.size)
 	return result, nil
+}
+
+// reached reports the progress through content that is not read in order.
+func (j *job) reached(fraction float64) {
+	if j.scratch != nil {
+		fraction = (1 + fraction) / 2
+	}
+	j.opts.Progress(int64(min(fraction, 1) * float64(j.archive.size)))
 }
 
 // charge takes n bytes from the budget, before they are written.
@@ -65,25 +80,68 @@ func (j *job) open() (*stream, error) {
 	return s, nil
 }
 
+// decompressToScratch lets in read the content at any offset.
+func (j *job) decompressToScratch() (err error) {
+	if len(j.archive.layers) == 0 {
+		return nil
+	}
+	if j.opts.Scratch == nil {
+		return fmt.Errorf("%w: compressed %s data needs scratch space, and there is none", ErrUnsupported, j.archive.content)
+	}
+	name := ".unpack-" + rand.Text()
+	if j.scratch, err = j.opts.Scratch.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600); err != nil {
+		return err
+	}
+	if err := j.opts.Scratch.Remove(name); err != nil {
+		return err
+	}
+	out, err := sparse.NewWriter(j.scratch)
+	if err != nil {
+		return err
+	}
+	j.in.onRead = func(pos int64) { j.opts.Progress(pos / 2) }
+	s, err := j.open()
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	size, err := j.copy(out, s, j.charge)
+	if err == nil {
+		j.in = &source{ctx: j.ctx, file: j.scratch, size: size}
+	}
+	return err
+}
+
 func (j *job) writeFile(file *os.File) (int64, error) {
 	out, err := sparse.NewWriter(file)
 	switch {
 	case err != nil:
 		return 0, err
 	case j.archive.content.image != nil:
-		return j.writeImage(out)
+		return j.writeImage(file, out)
 	}
 	s, err := j.open()
 	if err != nil {
 		return 0, err
 	}
 	defer s.close()
+	if j.archive.content == formatFixedVHD {
+		return j.copy(out, &fixedVHD{in: s.Reader}, j.charge)
+	}
 	return j.copy(out, s, j.charge)
 }
 
-// copy writes all of r to out, and asks allow before each write.
+// copy makes all of r the content of out.
 func (j *job) copy(out *sparse.Writer, r io.Reader, allow func(n int64) error) (int64, error) {
-	var size int64
+	size, err := j.copyAt(out, 0, r, allow)
+	if err != nil {
+		return 0, err
+	}
+	return size, out.Finish(size)
+}
+
+// copyAt writes all of r at offset, asks allow before each write, and returns where it ended.
+func (j *job) copyAt(out *sparse.Writer, offset int64, r io.Reader, allow func(n int64) error) (int64, error) {
 	for {
 		// The holes of a sparse tar entry never touch the source, which also checks.
 		if err := j.ctx.Err(); err != nil {
@@ -93,18 +151,18 @@ func (j *job) copy(out *sparse.Writer, r io.Reader, allow func(n int64) error) (
 		if readErr != nil && !errors.Is(readErr, io.EOF) {
 			return 0, readErr
 		}
-		if err := checkFits(out, size+int64(n)); err != nil {
+		if err := checkFits(out, offset+int64(n)); err != nil {
 			return 0, err
 		}
 		if err := allow(int64(n)); err != nil {
 			return 0, err
 		}
-		if _, err := out.WriteAt(j.buffer[:n], size); err != nil {
+		if _, err := out.WriteAt(j.buffer[:n], offset); err != nil {
 			return 0, err
 		}
-		size += int64(n)
+		offset += int64(n)
 		if readErr != nil {
-			return size, out.Finish(size)
+			return offset, nil
 		}
 	}
 }

@@ -3,8 +3,6 @@ package unpack
 import (
 	"archive/tar"
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -20,38 +18,24 @@ func Layer(ctx context.Context, src io.ReaderAt, size int64, dir *os.Root, opts 
 	if err != nil {
 		return Result{}, err
 	}
-	j := newJob(ctx, a, opts)
-	return j.finish(extractLayer(j, dir))
+	x := newExtraction(newJob(ctx, a, opts), dir)
+	defer x.tree.close()
+	err = extractLayer(x)
+	return x.finish(x.result, err)
 }
 
-func extractLayer(j *job, dir *os.Root) (Result, error) {
-	s, err := j.open()
+func extractLayer(x *extraction) error {
+	s, err := x.open()
 	if err != nil {
-		return Result{}, err
+		return err
 	}
 	defer s.close()
-	x := &extraction{job: j, headers: headerGuard{from: s, credit: maxHeaderBytes}, entriesLeft: maxEntries}
-	x.tree = &tree{top: dir, admit: func() error { return x.admit(0) }}
-	defer x.tree.close()
-	for entries := tar.NewReader(&x.headers); ; {
-		if err := j.ctx.Err(); err != nil {
-			return Result{}, err
-		}
-		x.headers.inContent = false
-		h, err := entries.Next()
-		if errors.Is(err, io.EOF) {
-			return x.result, nil
-		} else if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
-			return Result{}, damaged("tar", err)
-		}
-		x.headers.inContent = true
+	return x.readTar(newTarReader(s), func(h *tar.Header, content io.Reader) error {
 		if h.Name = strings.TrimLeft(h.Name, "/"); h.Typeflag == tar.TypeLink {
 			h.Linkname = strings.TrimLeft(h.Linkname, "/")
 		}
-		if err := x.extract(h, &decoder{format: "tar", from: entries}); err != nil {
-			return Result{}, fmt.Errorf("tar entry %s: %w", quote(h.Name), err)
-		}
-	}
+		return x.extract(h, content)
+	})
 }
 
 // Verbatim is an Archive whose ToFile copies src, whatever that contains.

@@ -4,7 +4,9 @@ package unpack
 const (
 	maxLayers = 2
 
-	// maxWindow is the history that one decoder may keep: enough for xz -9 and zstd -21.
+	// maxProgramWindow is the history that xz or zstd may keep, which is the most that either writes.
+	maxProgramWindow = 2 << 30
+	// maxWindow is the history that a library's decoder may keep: enough for xz -9 and zstd -21.
 	maxWindow = 64 << 20
 	// maxSecondWindow is for a decoder that runs beside one with maxWindow.
 	maxSecondWindow = 8 << 20

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"runtime/debug"
+	"sync/atomic"
 )
 
 const readAhead = 64 << 10
@@ -14,20 +15,27 @@ const readAhead = 64 << 10
 // A source reads a file on disk. It keeps the first failure that is not the
 // content's fault, which decoders would pass off as damage.
 type source struct {
-	ctx     context.Context
-	file    io.ReaderAt
-	size    int64
-	pos     int64
-	onRead  func(pos int64)
-	failure error
+	ctx    context.Context
+	file   io.ReaderAt
+	size   int64
+	pos    int64
+	onRead func(pos int64)
+	// failure is shared with the goroutines that feed programs and convert images.
+	failure atomic.Pointer[error]
+}
+
+// fail keeps err unless a failure came before it, and returns the one that is kept.
+func (s *source) fail(err error) error {
+	s.failure.CompareAndSwap(nil, &err)
+	return *s.failure.Load()
 }
 
 // check returns why no more may be read, if so.
 func (s *source) check() error {
-	if s.failure == nil {
-		s.failure = s.ctx.Err()
+	if err := s.ctx.Err(); err != nil || s.failure.Load() != nil {
+		return s.fail(err)
 	}
-	return s.failure
+	return nil
 }
 
 func (s *source) ReadAt(p []byte, off int64) (int, error) {
@@ -36,7 +44,7 @@ func (s *source) ReadAt(p []byte, off int64) (int, error) {
 	}
 	n, err := io.NewSectionReader(s.file, 0, s.size).ReadAt(p, off)
 	if err != nil && !errors.Is(err, io.EOF) {
-		s.failure = err
+		err = s.fail(err)
 	}
 	return n, err
 }
@@ -49,8 +57,7 @@ func (s *source) Read(p []byte) (int, error) {
 	}
 	if errors.Is(err, io.EOF) {
 		if s.pos < s.size {
-			s.failure = fmt.Errorf("the downloaded file ends after %d of its %d bytes", s.pos, s.size)
-			return n, s.failure
+			return n, s.fail(fmt.Errorf("the downloaded file ends after %d of its %d bytes", s.pos, s.size))
 		}
 		if n > 0 {
 			err = nil
@@ -61,8 +68,8 @@ func (s *source) Read(p []byte) (int, error) {
 
 // explain returns the real cause of err.
 func (s *source) explain(err error) error {
-	if err != nil && s.failure != nil {
-		return s.failure
+	if failure := s.failure.Load(); err != nil && failure != nil {
+		return *failure
 	}
 	return err
 }
@@ -88,16 +95,11 @@ func (s *stream) close() {
 
 // decompress adds a decoder.
 func (s *stream) decompress(f *format) error {
-	d := &decoder{format: f.name, explain: f.compression.explain}
+	d := &decoder{format: f.name}
 	if s.layers++; s.layers > 1 {
 		s.Reader = bufio.NewReaderSize(&feed{in: s.in, from: s.Reader, to: d}, readAhead)
 	}
-	if f.compression.windowed {
-		d.window, s.window = s.window, maxSecondWindow
-		limitHeap()
-	}
-	var err error
-	if d.from, err = f.compression.open(s.Reader, d.window); err != nil {
+	if err := s.openDecoder(d, f.compression); err != nil {
 		return d.classify(err)
 	}
 	if c, ok := d.from.(io.Closer); ok {
@@ -105,6 +107,21 @@ func (s *stream) decompress(f *format) error {
 	}
 	s.Reader = bufio.NewReaderSize(d, readAhead)
 	return nil
+}
+
+func (s *stream) openDecoder(d *decoder, c *compression) (err error) {
+	// Only the outermost layer may have a window of gigabytes.
+	if s.layers == 1 && c.program.isInstalled() {
+		d.from, err = c.program.start(s.in, s.Reader)
+		return err
+	}
+	if c.windowed {
+		d.window, s.window = s.window, maxSecondWindow
+		limitHeap()
+	}
+	d.explain = c.explain
+	d.from, err = c.open(s.Reader, d.window)
+	return err
 }
 
 // limitHeap frees earlier decoders, and stops the collector from letting

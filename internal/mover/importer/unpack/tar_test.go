@@ -101,7 +101,6 @@ func TestRefusesEntries(t *testing.T) {
 		{ErrBadArchive, `contains ".."`, []entry{{reg, "../victim", "x"}}},
 		{ErrBadArchive, `contains ".."`, []entry{{reg, "a/../.state/victim", "x"}}},
 		{ErrBadArchive, "is absolute", []entry{{reg, "/a", "x"}}},
-		{ErrBadArchive, "reserves", []entry{{reg, ".//.state/victim", "x"}}},
 		{ErrBadArchive, "reserves", []entry{{symlink, ".STATE", "x"}}},
 		{ErrBadArchive, "reserves", []entry{{hardlink, "a", ".state/victim"}}},
 		{ErrBadArchive, `contains ".."`, []entry{{hardlink, "a", "../victim"}}},
@@ -133,7 +132,7 @@ func TestLaterEntriesReplaceAndNeverWriteThrough(t *testing.T) {
 		entry{symlink, "b", ".state"}, entry{folder, "b/", ""}, entry{reg, "b/victim", "2"}, entry{folder, "b", ""},
 		entry{reg, "c", "3"}, entry{hardlink, "d", "c"}, entry{reg, "d", "4"}, entry{hardlink, "c", "./c"},
 		entry{symlink, "e", "../victim"}, entry{hardlink, "f", "e"}, entry{reg, "f", "5"},
-		entry{reg, "b/.state", "6"}, entry{tar.TypeBlock, "device", ""})
+		entry{reg, "b/.state", "6"}, entry{reg, ".//.state/victim", "left out"}, entry{tar.TypeBlock, "device", ""})
 	check(t, err)
 	want := map[string]string{
 		"a": "-rw-r--r-- 1", "b": "drwxr-xr-x", "b/victim": "-rw-r--r-- 2", "c": "-rw-r--r-- 3",
@@ -184,6 +183,30 @@ func TestTarMustEndProperly(t *testing.T) {
 	result, err := unpackInto(t, t.TempDir(), slices.Concat(gzipped(first), fixture("v7.tar.gz"), fixture("gnu.tar.gz")), unlimited)
 	if err != nil || result.Files != 7 {
 		t.Errorf("concatenated archives gave %+v and %v, want 7 files", result, err)
+	}
+}
+
+// Each map is over the 1 MiB that archive/tar reads.
+func TestSparseFilesWithVeryManyExtents(t *testing.T) {
+	dir := t.TempDir()
+	disk := bytes.Repeat(append(bytes.Repeat([]byte("x"), tarBlock), make([]byte, tarBlock)...), 85_000)
+	check(t, os.WriteFile(filepath.Join(dir, "disk"), disk, 0o600))
+	// tar looks for holes only in a file that has a real one.
+	shell(t, dir, "truncate -s +1M disk; echo last >next")
+	for _, format := range []string{"gnu", "pax"} {
+		out := t.TempDir()
+		result, err := unpackInto(t, out, shell(t, dir, "tar -c --sparse --hole-detection=raw --format="+format+" disk next"), unlimited)
+		if want := (Result{Bytes: int64(len(disk)) + 1<<20 + 5, Files: 2}); err != nil || result != want {
+			t.Fatalf("%s: got %+v and %v, want %+v", format, result, err, want)
+		}
+		shell(t, dir, "diff -r . "+out)
+	}
+}
+
+func TestHolesOfASparseFileTakeNoTime(t *testing.T) {
+	result, err := unpackInto(t, t.TempDir(), fixture("huge.tar.gz"), unlimited)
+	if err != nil || result.Bytes != 1<<40 {
+		t.Errorf("got %+v, %v", result, err)
 	}
 }
 

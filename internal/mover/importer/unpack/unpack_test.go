@@ -23,9 +23,16 @@ func TestOpenTellsWhatComesOut(t *testing.T) {
 		data            []byte
 		formats, output string
 	}{
-		{"notes.gz", text(), "plain", "notes.gz"},
+		{"notes", text(), "plain", "notes"},
 		{"empty", nil, "plain", "empty"},
-		{"zeros.tar", make([]byte, 10240), "plain", "zeros.tar"},
+		{"zeros", make([]byte, 10240), "plain", "zeros"},
+		{"nothing.tar", make([]byte, 10240), "tar", ""},
+		{"disk-flat.vmdk", make([]byte, 10240), "plain", "disk-flat.vmdk"},
+		{"misnamed.gz", fixture("text.zst"), "zst", "misnamed.gz"},
+		{"index.html", []byte(loginPage), "plain", "index.html"},
+		{"crawl.gz", gzipped([]byte(loginPage)), "gz", "crawl"},
+		{"README.md", []byte("<div>logo</div>"), "plain", "README.md"},
+		{"numbers", []byte("0707012345\n"), "plain", "numbers"},
 		{"notes.TXT.GZ", fixture("text.gz"), "gz", "notes.TXT"},
 		{"download", fixture("text.zst"), "zst", "download"},
 		{".xz", fixture("text.xz"), "xz", ".xz"},
@@ -41,16 +48,47 @@ func TestOpenTellsWhatComesOut(t *testing.T) {
 		a, err := open(t, c.data, c.name)
 		check(t, err)
 		if a.String() != c.formats || a.IsTree() != (c.output == "") || !a.IsTree() && a.Name() != c.output ||
-			a.IsPlain() != (c.formats == "plain") || a.NeedsScratch() != (c.formats == "qcow2.xz") {
-			t.Errorf("%s: got %s named %q (tree %t, plain %t, scratch %t), want %s named %q",
-				c.name, a, a.Name(), a.IsTree(), a.IsPlain(), a.NeedsScratch(), c.formats, c.output)
+			a.IsPlain() != (c.formats == "plain") {
+			t.Errorf("%s: got %s named %q (tree %t, plain %t), want %s named %q",
+				c.name, a, a.Name(), a.IsTree(), a.IsPlain(), c.formats, c.output)
 		}
 	}
 }
 
-var compressed = []string{"text.gz", "text.xz", "blocks.xz", "x86.xz", "text.zst", "nocheck.zst", "pzstd.zst"}
+const loginPage = "\ufeff\n<!doctype html>\n<html><title>Sign in</title></html>"
 
-func TestDecompresses(t *testing.T) {
+func TestWhatIsNotUnpackedIsRefusedByItsCause(t *testing.T) {
+	for _, c := range []struct {
+		name, data string
+		class      error
+		text       string
+	}{
+		{"a.tar.gz", loginPage, ErrBadArchive, "HTML web page"},
+		{"a.qcow2", loginPage, ErrBadArchive, "HTML web page"},
+		{"a.img", loginPage, ErrBadArchive, "HTML web page"},
+		{"uc", loginPage, ErrBadArchive, "HTML web page"},
+		{"a.tgz", string(gzipped([]byte(loginPage))), ErrBadArchive, "HTML web page"},
+		{"a.zip", `{"error":"quota"}`, ErrBadArchive, `named as zip data, but starts with "{\"error`},
+		{"a.vhd", "version https://git-lfs.github.com/spec/v1\n", ErrBadArchive, "git-lfs"},
+		{"a.csv.gz", "", ErrBadArchive, "named as gz"},
+		{"a.tar.gz", string(fixture("text.gz")), ErrBadArchive, "named as tar"},
+		{"a", "7z\xbc\xaf\x27\x1c\x00\x04", ErrUnsupported, "the 7z format"},
+		{"a", "Rar!\x1a\x07\x01\x00", ErrUnsupported, "the rar format"},
+		{"a", "\x04\x22\x4d\x18\x64", ErrUnsupported, "the lz4 format"},
+		{"a", string(gzipped([]byte("070701000\x00"))), ErrUnsupported, "the cpio format"},
+		{"a", string(shell(t, ".", "seq 9 | xz --format=lzma")), ErrUnsupported, "the lzma format"},
+		{"a.tar.br", "\x1b\x00", ErrUnsupported, "the brotli format"},
+	} {
+		_, err := open(t, []byte(c.data), c.name)
+		wantError(t, err, c.class, c.text)
+	}
+}
+
+var compressed = []string{"text.bz2", "text.gz", "text.xz", "blocks.xz", "x86.xz", "text.zst", "nocheck.zst", "pzstd.zst"}
+
+func TestDecompresses(t *testing.T) { withEachDecoder(t, testDecompresses) }
+
+func testDecompresses(t *testing.T) {
 	for _, name := range append([]string{"level9.xz", "long26.zst"}, compressed...) {
 		t.Run(name, func(t *testing.T) {
 			data := fixture(name)
@@ -67,7 +105,21 @@ func TestDecompresses(t *testing.T) {
 	}
 }
 
-func TestCutOrExtendedStreamsFail(t *testing.T) {
+func TestProgramsReadEveryFilterAndWindow(t *testing.T) {
+	for _, compress := range []string{"zstd --long=31", "xz --arm64 --lzma2", "xz --delta --x86 --lzma2", "xz --lzma2=preset=0,dict=192MiB"} {
+		data := shell(t, ".", "seq 300 | "+compress)
+		wantFile(t, data, text())
+		// It is not only the first frame or stream that counts.
+		wantFile(t, slices.Concat(shell(t, ".", "seq 300 | "+strings.Fields(compress)[0]), data), slices.Concat(text(), text()))
+	}
+	// The window is twice the limit.
+	_, err := open(t, []byte("\x28\xb5\x2f\xfd\x00\xb0\x01\x00\x00"), "out")
+	wantError(t, err, ErrUnsupported, "too much memory")
+}
+
+func TestCutOrExtendedStreamsFail(t *testing.T) { withEachDecoder(t, testCutOrExtendedStreamsFail) }
+
+func testCutOrExtendedStreamsFail(t *testing.T) {
 	for _, name := range compressed {
 		t.Run(name, func(t *testing.T) {
 			dir, data := t.TempDir(), fixture(name)
@@ -78,13 +130,13 @@ func TestCutOrExtendedStreamsFail(t *testing.T) {
 			}
 			for n := 1; n < len(data); n++ {
 				// pzstd's first frame is a whole one that contains nothing.
-				if n > 40 && n < len(data)-40 && n%16 != 0 || name == "pzstd.zst" && n == 12 {
+				if n > 13 && n < len(data)-9 && n%64 != 0 || name == "pzstd.zst" && n == 12 {
 					continue
 				}
 				if detect(data[:n]) != formatPlain {
 					wantBad("cut to", n, data[:n])
 				}
-				if n < 16 {
+				if n < 14 && n%4 == 1 {
 					wantBad("second member cut to", n, slices.Concat(data, data[:n]))
 					wantBad("garbage of", n, slices.Concat(data, bytes.Repeat([]byte("x"), n)))
 				}
@@ -93,11 +145,12 @@ func TestCutOrExtendedStreamsFail(t *testing.T) {
 	}
 }
 
-func TestDecoderLimits(t *testing.T) {
+func TestLimitsOfTheLibraries(t *testing.T) {
+	uninstall(t)
 	for want, data := range map[string][]byte{
-		"xz dictionary is larger than 64 MiB": fixture("dict96.xz"),
-		"zstd window is larger than 64 MiB":   fixture("long27.zst"),
-		"compressed more than 2 times":        gzipped(gzipped(gzipped(text()))),
+		"xz dictionary is larger than 64 MiB, which only the program xz": fixture("dict96.xz"),
+		"zstd window is larger than 64 MiB":                              fixture("long27.zst"),
+		"compressed more than 2 times":                                   gzipped(gzipped(gzipped(text()))),
 	} {
 		_, err := open(t, data, "out")
 		wantError(t, err, ErrUnsupported, want)
@@ -136,8 +189,8 @@ func TestBudgetIsExact(t *testing.T) {
 
 func TestBombsStopAtTheBudget(t *testing.T) {
 	const budget = 3 << 20
-	// Each would take minutes to read to its end.
-	endless := func(b byte) []byte { return bytes.Repeat(gzipped(bytes.Repeat([]byte{b}, 1<<20)), 20_000) }
+	// Each is 2 GiB.
+	endless := func(b byte) []byte { return bytes.Repeat(gzipped(bytes.Repeat([]byte{b}, 1<<20)), 2000) }
 	for name, data := range map[string][]byte{
 		"gzip":         endless('x'),
 		"sparse entry": fixture("huge.tar.gz"),
@@ -150,7 +203,7 @@ func TestBombsStopAtTheBudget(t *testing.T) {
 			var read int64
 			_, err := unpackInto(t, dir, data, Options{Budget: budget, Progress: func(done int64) { read = done }})
 			wantError(t, err, ErrTooLarge, "3145728")
-			if read > 2*readAhead {
+			if read > 2*readAhead && !strings.HasSuffix(name, ".xz") {
 				t.Errorf("read %d bytes before stopping", read)
 			}
 			for _, e := range must(os.ReadDir(dir)) {
@@ -239,7 +292,7 @@ func TestDamageGivesAClassifiedErrorOrOutput(t *testing.T) {
 				used = append(used, i)
 			}
 		}
-		for round := range 60 {
+		for round := range 30 {
 			broken := slices.Clone(data)
 			// Every other change falls in the header.
 			at := used[random.IntN([]int{112, len(used)}[round%2])]

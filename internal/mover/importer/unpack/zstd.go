@@ -16,7 +16,10 @@ var formatZstd = &format{
 		// The second form is a skippable frame, with which pzstd starts.
 		return hasMagic(head, 0, "\x28\xb5\x2f\xfd") || hasMagic(head, 1, "\x2a\x4d\x18") && head[0]&0xf0 == 0x50
 	},
-	compression: &compression{windowed: true, open: openZstd, explain: explainZstd},
+	compression: &compression{
+		program:  &decompressor{installed("zstd"), []string{"--decompress", "--stdout", "--quiet", fmt.Sprint("--memory=", maxProgramWindow)}},
+		windowed: true, open: openZstd, explain: explainZstd,
+	},
 }
 
 func openZstd(in *bufio.Reader, window int) (io.Reader, error) {
@@ -34,7 +37,7 @@ func newZstd(r io.Reader, window int) (*zstd.Decoder, error) {
 func explainZstd(err error, window int) error {
 	switch {
 	case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
-		return fmt.Errorf("%w: the zstd window is larger than %d MiB; compress without --long and --ultra", ErrUnsupported, window>>20)
+		return fmt.Errorf("%w: the zstd window is larger than %d MiB, which only the program zstd reads, in the outermost layer", ErrUnsupported, window>>20)
 	case errors.Is(err, zstd.ErrUnknownDictionary):
 		return fmt.Errorf("%w: the zstd data needs a separate dictionary; compress without -D", ErrUnsupported)
 	}

@@ -19,12 +19,8 @@ func adoptOrphans() error {
 	return os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
 }
 
-// system is what it takes to load rsync, and where it gets the names of temporary files.
-var system = []string{"/usr", "/lib", "/lib64", "/etc/ld.so.cache", "/nix/store", "/dev/urandom"}
-
 const (
-	readFile = unix.LANDLOCK_ACCESS_FS_READ_FILE
-	readTree = readFile | unix.LANDLOCK_ACCESS_FS_READ_DIR
+	readTree = unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_READ_DIR
 	execute  = unix.LANDLOCK_ACCESS_FS_EXECUTE
 	devices  = unix.LANDLOCK_ACCESS_FS_MAKE_CHAR | unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK
 )
@@ -35,13 +31,8 @@ func confineThread(program string, allowed access) error {
 	if err != nil {
 		return err
 	}
-	rules := landlock.Ruleset{Handled: landlock.All, Allow: []landlock.Rule{
-		{Path: os.DevNull, Rights: readFile | unix.LANDLOCK_ACCESS_FS_WRITE_FILE},
-		{Path: allowed.read, Rights: readTree},
-		{Path: allowed.write, Rights: landlock.All &^ (execute | devices)},
-	}}
-	for _, path := range append([]string{self, program}, system...) {
-		rules.Allow = append(rules.Allow, landlock.Rule{Path: path, Rights: readFile | execute})
-	}
-	return rules.RestrictThread()
+	rules := append(landlock.ToRun(self, program),
+		landlock.Rule{Path: allowed.read, Rights: readTree},
+		landlock.Rule{Path: allowed.write, Rights: landlock.All &^ (execute | devices)})
+	return landlock.Ruleset{Handled: landlock.All, Allow: rules}.RestrictThread()
 }

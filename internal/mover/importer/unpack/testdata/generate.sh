@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Rewrites the fixtures beside it. Needs GNU tar and Debian's qemu-utils, xz-utils and zstd.
+# Rewrites the fixtures beside it. Needs GNU tar and Debian's bzip2, qemu-utils, xz-utils and zstd.
 set -euo pipefail
 out=$(cd "$(dirname "$0")" && pwd)
 work=$(mktemp -d)
@@ -8,6 +8,7 @@ cd "$work"
 
 seq 300 >text
 gzip -9 -c text >"$out/text.gz"
+bzip2 -c text >"$out/text.bz2"
 xz -c text >"$out/text.xz"
 xz -9 -c text >"$out/level9.xz"
 xz --block-size=400 --check=sha256 -T2 -c text >"$out/blocks.xz"
