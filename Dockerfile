@@ -10,7 +10,7 @@ RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache
     GOARCH=$TARGETARCH make image-inputs
 
 FROM debian:trixie-slim AS assemble
-RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates rsync
+RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates qemu-utils rsync xz-utils zstd
 WORKDIR /src
 COPY LICENSE ./
 COPY --from=build /src/bin bin

@@ -4,7 +4,8 @@
 # PROGRAM is a name in PATH or an absolute path, by default the package's name.
 #
 # With --extract, nothing is installed: PROGRAM alone is taken from the package and put in DIR.
-# That is for a package that would start a server, now and at every boot. It needs no root.
+# That needs no root, and suits a package that would start a server, now and at every boot.
+# Libraries that the system lacks go to DIR/../lib.
 set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
 
@@ -29,6 +30,19 @@ if ! command -v apt-get >/dev/null; then
 	exit 1
 fi
 
+# with_libraries PACKAGE FILE puts FILE beside the libraries that it lacks, and a script that runs it in DIR.
+with_libraries() {
+	local name=${2##*/} home libraries deb
+	home=${into%/*}/lib/$name
+	mapfile -t libraries < <(apt-get -s --no-install-recommends install "$1" | awk '$1 == "Inst" && $2 ~ /^lib/ { print $2 }')
+	mkdir -p libraries "$home" && (cd libraries && apt-get -qq -o APT::Sandbox::User="$(id -un)" download "${libraries[@]}") || return
+	for deb in libraries/*.deb; do
+		dpkg-deb --extract "$deb" libraries || return
+	done
+	find libraries -name '*.so*' -exec mv -t "$home" {} + && mv "$2" "$home/" || return
+	printf '#!/bin/bash\nLD_LIBRARY_PATH=%q exec %q "$@"\n' "$home" "$home/$name" >"$into/$name" && chmod +x "$into/$name"
+}
+
 # extract PACKAGE PROGRAM works in a subshell, which removes its download.
 extract() (
 	download=$(mktemp -d)
@@ -38,7 +52,11 @@ extract() (
 	for package in "$2" "$1"; do
 		if apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$package" 2>errors &&
 			dpkg-deb --extract "$package"_*.deb files && program=$(PATH=files/usr/bin:files/usr/sbin type -P "$2"); then
-			mv "$program" "$into/"
+			if [[ $(ldd "$program" 2>&1) == *'not found'* ]]; then
+				with_libraries "$package" "$program" 2>errors || break
+			else
+				mv "$program" "$into/"
+			fi
 			exit
 		fi
 	done

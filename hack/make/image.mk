@@ -2,6 +2,7 @@
 
 IMAGE ?= localhost/kubestow:$(VERSION)
 IMAGE_BINARIES := $(filter bin/stow-%,$(BINARIES))
+IMAGE_PACKAGES := qemu-utils=qemu-img rsync xz-utils=xz zstd
 
 .PHONY: image image-host image-inputs deploy bin/make-image
 
@@ -15,10 +16,11 @@ image-inputs: $(IMAGE_BINARIES) bin/make-image
 
 # To say so before a long compile.
 image-host:
-	@[[ $$(uname -s) == Linux && $$(go env GOOS GOARCH) == "$$(go env GOHOSTOS GOHOSTARCH)" ]] && command -v rsync >/dev/null || { \
-		echo "make image copies rsync from this host, so it needs Linux with rsync installed, and builds for this architecture only."; \
+	@[[ $$(uname -s) == Linux && $$(go env GOOS GOARCH) == "$$(go env GOHOSTOS GOHOSTARCH)" ]] || { \
+		echo "make image copies programs from this host, so it needs Linux, and builds for this architecture only."; \
 		echo "Anywhere else, run: docker build --build-arg VERSION=$(VERSION) --tag $$IMAGE_NAME ."; \
 		exit 1; } >&2
+	@hack/install-packages.sh $(IMAGE_PACKAGES)
 
 # By the environment, so that the shell does not read the name.
 image image-host: export IMAGE_NAME = $(IMAGE)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path"
 	"runtime/debug"
 
 	"kubestow.io/kubestow/internal/mover/importer/unpack"

@@ -19,6 +19,9 @@ const (
 	rootsPath  = "/etc/ssl/certs/ca-certificates.crt"
 )
 
+// programs are those that the mover runs.
+var programs = []string{"qemu-img", "rsync", "xz", "zstd"}
+
 type inputs struct {
 	binaries         []string
 	license, notices string
@@ -31,7 +34,7 @@ func assemble(in inputs) (image.Image, error) {
 	}
 	system, err := systemFiles()
 	if err != nil {
-		return image.Image{}, fmt.Errorf("%w\nInstall the system's rsync and ca-certificates packages, or build the Dockerfile: docker build", err)
+		return image.Image{}, fmt.Errorf("%w\nInstall the system's packages for that, or build the Dockerfile: docker build", err)
 	}
 	skeleton := []image.File{
 		image.Dir("/tmp", fs.ModeSticky|0o777),
@@ -61,9 +64,13 @@ func ownFiles(in inputs) ([]image.File, error) {
 
 // systemFiles are what comes from the host's distribution.
 func systemFiles() ([]image.File, error) {
-	files, err := image.Program("/usr/bin/rsync", "rsync")
-	if err != nil {
-		return nil, err
+	var files []image.File
+	for _, name := range programs {
+		program, err := image.Program("/usr/bin/"+name, name)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, program...)
 	}
 	roots, err := caRoots(os.DirFS("/"))
 	if err != nil {
@@ -73,7 +80,7 @@ func systemFiles() ([]image.File, error) {
 	records, err := packageRecords(files)
 	if err != nil {
 		// The image works without them.
-		fmt.Fprintf(os.Stderr, "make-image: warning: the image lacks the licences of rsync, its libraries and the CA roots (%v). Build the Dockerfile for one that you hand to others.\n", err)
+		fmt.Fprintf(os.Stderr, "make-image: warning: the image lacks the licences of its programs, their libraries and the CA roots (%v). Build the Dockerfile for one that you hand to others.\n", err)
 	}
 	return append(files, records...), nil
 }

@@ -29,12 +29,15 @@ func find(t *testing.T, file, pattern string) []string {
 
 func TestDockerfileAndChartAgreeWithMakeImage(t *testing.T) {
 	const inputFlags = `bin/make-image (-license \S+ -notices \S+)`
+	packages := strings.NewReplacer("qemu-img", "qemu-utils=qemu-img", "xz", "xz-utils=xz").Replace(strings.Join(programs, " "))
 	uid, gid, _ := strings.Cut(user, ":")
 	for _, tc := range []struct {
 		file, pattern string
 		want          []string
 	}{
 		{"Dockerfile", `^FROM scratch\n((?s).*)`, []string{"COPY --from=assemble /src/rootfs /\nENV " + searchPath + "\nUSER " + user + "\n"}},
+		{"Dockerfile", `ca-certificates (.*)$`, []string{regexp.MustCompile(`=\S+`).ReplaceAllString(packages, "")}},
+		{"hack/make/image.mk", `^IMAGE_PACKAGES := (.*)`, []string{packages}},
 		{"Dockerfile", inputFlags, find(t, "hack/make/image.mk", inputFlags)},
 		{"Dockerfile", `TARGETARCH make (\S+)$`, find(t, "hack/make/image.mk", `^image: image-host (\S+) ##`)},
 		{"Dockerfile", `golang:(\S+)`, find(t, "go.mod", `^go (\d+\.\d+)`)},

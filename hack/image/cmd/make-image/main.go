@@ -1,5 +1,5 @@
 // Command make-image assembles KubeStow's image from built binaries and from
-// this host's rsync and CA roots. `make image` and the Dockerfile both run it.
+// this host's programs and CA roots. `make image` and the Dockerfile both run it.
 package main
 
 import (
