@@ -12,6 +12,8 @@ import (
 const (
 	mebibyte     = 1 << 20
 	largeObject  = 2 << 30
+	modelBytes   = 4 << 30
+	modelShards  = 8
 	smallObjects = 20_000
 	memoryLimit  = 128 * mebibyte
 )
@@ -35,6 +37,14 @@ func importObject(ctx context.Context, r *run, rig *download.Rig) ([]figure, err
 func importThrottled(ctx context.Context, r *run, rig *download.Rig) ([]figure, error) {
 	rig.Throttle(16 * mebibyte)
 	return race(ctx, r, rig, rig.Object(512*mebibyte), 1, download.Aria2)
+}
+
+func importModel(ctx context.Context, r *run, rig *download.Rig) ([]figure, error) {
+	w, err := rig.Model(modelShards, modelBytes)
+	if err != nil {
+		return nil, err
+	}
+	return race(ctx, r, rig, w, 1.2, download.HubClient, download.Oras)
 }
 
 func importSmallObjects(ctx context.Context, r *run, rig *download.Rig) ([]figure, error) {

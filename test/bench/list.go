@@ -9,6 +9,7 @@ var otherBenchmarks = []benchmark{
 	{name: "manager-memory", measure: managerMemory},
 	{name: "import-object", measure: withRig(download.Loopback, importObject)},
 	{name: "import-throttled", measure: withRig(download.Distant, importThrottled)},
+	{name: "import-model", measure: withRig(download.Distant, importModel)},
 	{name: "import-small-objects", measure: withRig(download.Loopback, importSmallObjects)},
 	{name: "import-unpack", measure: withRig(download.Loopback, importUnpack)},
 	{name: "import-tenfold", measure: withRig(download.Loopback, importTenfold)},

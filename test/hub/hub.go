@@ -74,7 +74,7 @@ func (h *Hub) Push(name, ref string, objects map[string]origin.Object) string {
 		blob := f.Object
 		if f.Size() >= lfsBytes || strings.HasSuffix(path, ".safetensors") {
 			f.sha256 = strings.TrimPrefix(f.Checksum(), "sha256:")
-			h.cdn.Put(f.cdnKey(), f.Object)
+			h.cdn.Put(CDNKey(f.sha256), f.Object)
 			blob = origin.Bytes(fmt.Appendf(nil, "a pointer to %s", f.sha256))
 		}
 		f.blobID = blobID(blob)
@@ -100,12 +100,8 @@ func blobID(object origin.Object) string {
 	return fmt.Sprintf("%x", sum.Sum(nil))
 }
 
-func (f file) cdnKey() string { return "lfs/" + f.sha256 }
-
-// CDNKey is the key under which the CDN has a large file's content.
-func CDNKey(object origin.Object) string {
-	return file{sha256: strings.TrimPrefix(object.Checksum(), "sha256:")}.cdnKey()
-}
+// CDNKey is the key under which the CDN has the large file with this SHA-256.
+func CDNKey(digest string) string { return "lfs/" + strings.TrimPrefix(digest, "sha256:") }
 
 // Damage makes a file of a commit arrive as other bytes, under the same digest.
 func (h *Hub) Damage(name, commit, path string, sent origin.Object) {
@@ -115,7 +111,7 @@ func (h *Hub) Damage(name, commit, path string, sent origin.Object) {
 	files := maps.Clone(h.repositories[name].commits[commit])
 	f := files[path]
 	if f.Object = sent; f.sha256 != "" {
-		h.cdn.Put(f.cdnKey(), sent)
+		h.cdn.Put(CDNKey(f.sha256), sent)
 	}
 	files[path], h.repositories[name].commits[commit] = f, files
 }

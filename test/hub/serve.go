@@ -110,7 +110,7 @@ func (h *Hub) serveFile(w http.ResponseWriter, r *http.Request, req request) *re
 	default:
 		w.Header().Set("X-Linked-Etag", strconv.Quote(f.sha256))
 		w.Header().Set("X-Linked-Size", fmt.Sprint(f.Size()))
-		http.Redirect(w, r, h.cdn.ObjectURL(f.cdnKey())+"?Signature=made-up", http.StatusFound)
+		http.Redirect(w, r, h.cdn.ObjectURL(CDNKey(f.sha256))+"?Signature=made-up", http.StatusFound)
 	}
 	return nil
 }

@@ -110,6 +110,7 @@ func (r *Rig) environment(w Workload, out string) []string {
 		"PATH=" + os.Getenv("PATH"), "HOME=" + r.dir, "LC_ALL=C",
 		"AWS_ACCESS_KEY_ID=" + accessKey, "AWS_SECRET_ACCESS_KEY=" + accessKey, "AWS_EC2_METADATA_DISABLED=true",
 		"SERVER=" + w.server, "URL=" + w.url, "KEY=" + w.key, "SHA256=" + w.sha256, "OUT=" + out,
+		"IMAGE=" + w.image, "SUMS=" + w.sums, "HF_ENDPOINT=" + w.server, "HF_HUB_DISABLE_TELEMETRY=1", "HF_HUB_DISABLE_UPDATE_CHECK=1",
 		"SSL_CERT_FILE=" + r.caFile, "CURL_CA_BUNDLE=" + r.caFile, "REQUESTS_CA_BUNDLE=" + r.caFile,
 	}
 }

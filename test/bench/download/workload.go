@@ -30,8 +30,10 @@ type Workload struct {
 	server, url, key string
 	// sha256 is empty for a prefix.
 	sha256 string
-	unpack bool
-	files  map[string]origin.Object
+	// image and sums are a model's: its name in a registry, and a line with the SHA-256 and the name of each shard.
+	image, sums string
+	unpack      bool
+	files       map[string]origin.Object
 }
 
 // Object serves one object over HTTP.
