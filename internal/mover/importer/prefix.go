@@ -23,7 +23,7 @@ const (
 )
 
 // importPrefix takes no snapshot: each object is of the version that was listed,
-// and is checked by that version and its size.
+// and is checked by that version, its size and its store's digest.
 func (im *Importer) importPrefix(ctx context.Context) (moverapi.Marker, error) {
 	to := treeDestination(im.spec)
 	if err := im.checkVacant(to); err != nil {
@@ -73,7 +73,8 @@ func (im *Importer) fetchPrefix(ctx context.Context) (moverapi.Marker, error) {
 	if err := w.prune(progress.Plan, tree); err != nil {
 		return moverapi.Marker{}, err
 	}
-	if err := im.writePlan(ctx, progress, tree); err != nil {
+	shards, err := im.writePlan(ctx, progress, tree)
+	if err != nil {
 		return moverapi.Marker{}, err
 	}
 	if err := im.checkVersion(); err != nil {
@@ -90,22 +91,23 @@ func (im *Importer) fetchPrefix(ctx context.Context) (moverapi.Marker, error) {
 		im.note("Resuming after %d bytes", done)
 	}
 	im.phase.Store(moverapi.PhaseDownloading)
-	digest, err := im.copyTree(ctx, progress, tree)
+	digest, err := im.copyTree(ctx, progress, shards, tree)
 	return moverapi.Marker{Bytes: im.bytesTotal.Load(), Files: im.filesTotal.Load(), ContentDigest: digest, SourceVersion: im.version}, err
 }
 
-// writePlan lists the prefix into the plan that follows last, and sets the totals and the version.
-func (im *Importer) writePlan(ctx context.Context, last journal.Prefix, tree *os.Root) error {
+// writePlan lists the prefix into the plan that follows last, and sets the totals and the
+// version. It returns how many shards are pending.
+func (im *Importer) writePlan(ctx context.Context, last journal.Prefix, tree *os.Root) (shards int, err error) {
 	im.phase.Store(moverapi.PhaseListing)
 	w := im.work
 	old, err := readPlan(w.dir, last)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer old.close()
 	file, err := w.dir.Create(planName(last.Plan + 1))
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer func() { _ = file.Close() }()
 	buffered := bufio.NewWriter(file)
@@ -116,16 +118,18 @@ func (im *Importer) writePlan(ctx context.Context, last journal.Prefix, tree *os
 			return err
 		}
 		e.carry(earlier, tree)
-		im.bytesDone.Add(e.present())
+		if im.bytesDone.Add(e.present()); e.isPendingShard() {
+			shards++
+		}
 		return encoder.Encode(e)
 	})
 	if err != nil {
-		return err
+		return 0, err
 	}
 	if err := errors.Join(buffered.Flush(), file.Sync(), w.dir.WriteFile(sumsName(last.Plan+1), nil, fileMode)); err != nil {
-		return err
+		return 0, err
 	}
-	return w.flushDirs(w.path(""))
+	return shards, w.flushDirs(w.path(""))
 }
 
 // list visits the prefix's entries, and refuses what cannot be imported before any object is fetched.
@@ -161,7 +165,7 @@ func (im *Importer) list(ctx context.Context, visit func(*entry) error) error {
 			}
 			lastTop = top
 		}
-		e := &entry{Path: name, Size: object.Size, Version: object.Version, Digest: object.Digest}
+		e := &entry{Path: name, Size: object.Size, Version: object.Version, Digest: object.Digest, Shard: object.Size >= shardBytes}
 		if !e.isFolder() {
 			im.filesTotal.Add(1)
 			im.bytesTotal.Add(e.Size)

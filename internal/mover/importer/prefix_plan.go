@@ -16,7 +16,7 @@ import (
 )
 
 // A plan is a prefix's listing, kept on disk because it can be of any length.
-// Beside it, a file of sums gains one SHA-256 for each entry that is done.
+// Beside it, a file of sums gains one SHA-256 for each entry that is done, at its index.
 //
 // Each run lists afresh and writes the next plan, into which it carries what is
 // done and unchanged. So a change to one object costs only that object.
@@ -31,6 +31,8 @@ type entry struct {
 	Size    int64
 	Version string
 	Digest  string
+	// Shard marks a file that copyShards may fetch ahead of its turn.
+	Shard bool
 	// Sum is set if the file is complete, and At if it is begun.
 	Sum []byte
 	At  journal.Position
@@ -45,6 +47,8 @@ func (e *entry) present() int64 {
 	}
 	return e.At.Offset
 }
+
+func (e *entry) isPendingShard() bool { return e.Shard && e.Sum == nil }
 
 func (e *entry) hasData() bool { return e.Sum != nil || e.At.Offset > 0 }
 
@@ -97,6 +101,12 @@ func (r *planReader) next() error {
 		_, err = io.ReadFull(r.sums, e.Sum)
 	case r.index == r.progress.Done && r.progress.At.Offset > 0:
 		e.At = r.progress.At
+	case e.isPendingShard() && r.index < r.progress.Shards.Next:
+		var open bool
+		if e.At, open = r.progress.Shards.Open[r.index]; !open {
+			e.Sum = make([]byte, sha256.Size)
+			_, err = r.files[1].ReadAt(e.Sum, r.index*sha256.Size)
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("%w: %w", errBadPlan, err)

@@ -62,10 +62,7 @@ func newDigester(checksum string, object source.Object) *digester {
 
 // resumeDigester fails if the position lacks the state of a hash that is needed.
 func resumeDigester(checksum string, object source.Object, at journal.Position) (*digester, bool) {
-	if algorithm, _, _ := strings.Cut(object.Digest, ":"); at.Hashes[algorithm] == nil {
-		// A mover that did not know this digest began the copy, which goes on by its version alone.
-		object.Digest = ""
-	}
+	object.Digest = at.Published
 	d := newDigester(checksum, object)
 	for name, h := range d.hashes {
 		if at.Offset < 0 || h.(encoding.BinaryUnmarshaler).UnmarshalBinary(at.Hashes[name]) != nil {
@@ -77,7 +74,7 @@ func resumeDigester(checksum string, object source.Object, at journal.Position) 
 }
 
 // errDamaged means that bytes are not those that their store vouches for.
-var errDamaged = failure.New(moverapi.ReasonChecksumMismatch, "the store or a proxy on the way has damaged it")
+var errDamaged = failure.New(moverapi.ReasonChecksumMismatch, "it is damaged in the store or on the way")
 
 // comparePublished names the object as name in its error.
 func (d *digester) comparePublished(name string) error {
@@ -88,7 +85,7 @@ func (d *digester) comparePublished(name string) error {
 }
 
 func (d *digester) position() journal.Position {
-	at := journal.Position{Offset: d.offset, Hashes: map[string][]byte{}}
+	at := journal.Position{Offset: d.offset, Hashes: map[string][]byte{}, Published: d.published}
 	for name, h := range d.hashes {
 		// The standard hashes never fail to.
 		at.Hashes[name], _ = h.(encoding.BinaryMarshaler).MarshalBinary()
@@ -96,12 +93,19 @@ func (d *digester) position() journal.Position {
 	return at
 }
 
+// minParallelBytes is the least that is worth a goroutine.
+const minParallelBytes = 64 << 10
+
 // append writes the next bytes to out, and hashes them meanwhile. After an
 // error the digester is of no use.
 func (d *digester) append(out io.WriterAt, data []byte) error {
 	var hashing sync.WaitGroup
 	for _, h := range d.hashes {
-		hashing.Go(func() { h.Write(data) })
+		if len(data) < minParallelBytes {
+			h.Write(data)
+		} else {
+			hashing.Go(func() { h.Write(data) })
+		}
 	}
 	_, err := out.WriteAt(data, d.offset)
 	hashing.Wait()

@@ -37,6 +37,8 @@ type Pin struct {
 type Position struct {
 	Offset int64             `json:"offset,omitempty"`
 	Hashes map[string][]byte `json:"hashes,omitempty"`
+	// Published is the store's digest, which only the response with the object's start may have.
+	Published string `json:"published,omitempty"`
 }
 
 // Object is how far the download of one object is.
@@ -56,8 +58,16 @@ type Prefix struct {
 	// Plan numbers the plan file and its file of sums.
 	Plan int `json:"plan"`
 	// Done is how many of the plan's entries are flushed. At is within the next.
-	Done int64    `json:"done"`
-	At   Position `json:"at"`
+	Done   int64    `json:"done"`
+	At     Position `json:"at"`
+	Shards Shards   `json:"shards,omitzero"`
+}
+
+// Shards is how far a plan's large files are, which are fetched ahead of their turn.
+// Each before the index Next is flushed and has its sum written, unless it is Open.
+type Shards struct {
+	Next int64              `json:"next"`
+	Open map[int64]Position `json:"open,omitempty"`
 }
 
 // Publish is the intent to move the output to its place.

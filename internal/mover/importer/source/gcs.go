@@ -7,7 +7,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"net/http"
 	"net/url"
@@ -138,7 +137,21 @@ func (g *gcsStore) open(ctx context.Context, object Object, r byteRange) (part, 
 	if err == nil && strings.EqualFold(resp.Header.Get("Content-Encoding"), "gzip") {
 		return gunzipped(p)
 	}
+	// The hashes are of the whole object as it is stored, also beside a range.
+	if stored := resp.Header.Get("X-Goog-Stored-Content-Encoding"); stored == "" || stored == "identity" {
+		hashes := map[string]string{}
+		for hash := range strings.SplitSeq(strings.Join(resp.Header.Values("X-Goog-Hash"), ","), ",") {
+			algorithm, value, _ := strings.Cut(strings.TrimSpace(hash), "=")
+			hashes[algorithm] = value
+		}
+		p.Digest = gcsDigest(hashes["crc32c"], hashes["md5"])
+	}
 	return p, err
+}
+
+// gcsDigest prefers the CRC, which costs far less, and which a composite object has too.
+func gcsDigest(crc32c, md5 string) string {
+	return cmp.Or(base64Digest("crc32c", crc32c), base64Digest("md5", md5))
 }
 
 // gunzipped gives the content of an object that is stored compressed, as Google's own tools do.
@@ -164,7 +177,7 @@ func gunzipped(p part) (part, error) {
 }
 
 func (g *gcsStore) list(ctx context.Context, prefix, token string) (page, error) {
-	query := url.Values{"prefix": {prefix}, "fields": {"nextPageToken,items(name,size,generation,contentEncoding,md5Hash)"}}
+	query := url.Values{"prefix": {prefix}, "fields": {"nextPageToken,items(name,size,generation,contentEncoding,md5Hash,crc32c)"}}
 	if token != "" {
 		query.Set("pageToken", token)
 	}
@@ -178,7 +191,7 @@ func (g *gcsStore) list(ctx context.Context, prefix, token string) (page, error)
 		Items         []struct {
 			Name, Generation, ContentEncoding string
 			Size                              int64 `json:",string"`
-			MD5Hash                           []byte
+			MD5Hash, CRC32C                   string
 		}
 	}
 	if err := json.NewDecoder(resp.Body).Decode(&listing); err != nil {
@@ -186,11 +199,7 @@ func (g *gcsStore) list(ctx context.Context, prefix, token string) (page, error)
 	}
 	p := page{next: listing.NextPageToken, encoded: map[string]bool{}}
 	for _, item := range listing.Items {
-		object := Object{Key: item.Name, Size: item.Size, Version: item.Generation}
-		// A composite object has none.
-		if len(item.MD5Hash) > 0 {
-			object.Digest = fmt.Sprintf("md5:%x", item.MD5Hash)
-		}
+		object := Object{Key: item.Name, Size: item.Size, Version: item.Generation, Digest: gcsDigest(item.CRC32C, item.MD5Hash)}
 		if strings.EqualFold(item.ContentEncoding, "gzip") {
 			object.Digest, p.encoded[item.Name] = "", true
 		}

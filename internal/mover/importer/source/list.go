@@ -28,6 +28,8 @@ const (
 // unless the store lists in an order of its own.
 func (s *Source) List(ctx context.Context) iter.Seq2[Object, error] {
 	return func(yield func(Object, error) bool) {
+		// They may be of versions that are gone.
+		s.digests.Clear()
 		list := s.eachSelected
 		if s.unsorted {
 			list = s.eachSorted

@@ -177,5 +177,6 @@ func (s *Source) open(ctx context.Context, object Object, r byteRange) (*body, e
 		}
 		return nil, s.explain("get", object.Key, err)
 	}
+	s.noteDigest(object, p)
 	return &body{part: p, source: s, reader: bufio.NewReaderSize(p.content, peekBytes), at: p.start, ctx: ctx, cancel: cancel}, nil
 }

@@ -48,6 +48,8 @@ type s3Store struct {
 	region atomic.Pointer[string]
 	// identity is nil for anonymous requests.
 	identity aws.CredentialsProvider
+	// verifies is false if the user gives a checksum, which also gets past a store whose digests are wrong.
+	verifies bool
 }
 
 func connectS3(ctx context.Context, c *client, spec moverapi.ImportSpec, secret secret) (location, error) {
@@ -77,7 +79,7 @@ func connectS3(ctx context.Context, c *client, spec moverapi.ImportSpec, secret 
 	c.stopsAt = func(first *http.Request, redirect *http.Response) bool {
 		return redirect.Header.Get(regionHeader) != "" && first.Header.Get("Authorization") != ""
 	}
-	store := &s3Store{api: s3.New(options), client: c, bucket: bucket, identity: identity}
+	store := &s3Store{api: s3.New(options), client: c, bucket: bucket, identity: identity, verifies: spec.Checksum == ""}
 	store.region.Store(&o.Region)
 	return location{store: store, root: "s3://" + bucket + "/", key: key}, nil
 }
@@ -90,11 +92,16 @@ func leaveEncodingUnsigned(stack *middleware.Stack) error {
 
 func (s *s3Store) open(ctx context.Context, object Object, r byteRange) (part, error) {
 	send := func(req *http.Request) (*http.Response, error) { return s.client.send(req, r) }
-	out, err := callS3(ctx, s, s.api.GetObject, &s3.GetObjectInput{Bucket: &s.bucket, Key: &object.Key}, send)
+	out, err := callS3(ctx, s, s.api.GetObject, &s3.GetObjectInput{Bucket: &s.bucket, Key: &object.Key}, send, askForChecksums)
 	if err != nil {
 		return part{}, err
 	}
-	return partOf(awsmiddleware.GetRawResponse(out.ResultMetadata).(*smithyhttp.Response).Response, object.Key, unquote(out.ETag))
+	resp := awsmiddleware.GetRawResponse(out.ResultMetadata).(*smithyhttp.Response).Response
+	p, err := partOf(resp, object.Key, unquote(out.ETag))
+	if err == nil {
+		p.Digest = s.digestOf(ctx, p, resp.Header)
+	}
+	return p, err
 }
 
 func (s *s3Store) list(ctx context.Context, prefix, token string) (page, error) {
@@ -135,6 +142,7 @@ func unquote(etag *string) string { return strings.Trim(aws.ToString(etag), `"`)
 // callS3 runs an operation, and moves once to the region in which the store says that the bucket is.
 func callS3[In, Out any](
 	ctx context.Context, s *s3Store, operation func(context.Context, In, ...func(*s3.Options)) (*Out, error), in In, send smithyhttp.ClientDoFunc,
+	steps ...func(*middleware.Stack) error,
 ) (*Out, error) {
 	var signer aws.CredentialsProvider
 	if s.identity != nil {
@@ -149,6 +157,7 @@ func callS3[In, Out any](
 		region := *s.region.Load()
 		out, err := operation(ctx, in, func(o *s3.Options) {
 			o.HTTPClient, o.Credentials, o.Region = send, signer, region
+			o.APIOptions = append(o.APIOptions, steps...)
 			if o.BaseEndpoint != nil {
 				// Another store's region only goes into the signature, and need not be a name that the SDK accepts.
 				o.Region = defaultRegion

@@ -15,6 +15,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -35,6 +36,8 @@ type Source struct {
 
 	pausedUntil   atomic.Pointer[time.Time]
 	mayMix, mixed atomic.Bool
+	// digests has those that TakeDigest is yet to return, by key.
+	digests sync.Map
 }
 
 // Open prepares to read spec.URL, and tells redactor of the secrets it meets.
@@ -134,7 +137,7 @@ func (s *Source) page(ctx context.Context, token string) (p page, err error) {
 		if err == nil && p.next != "" && p.next == token {
 			err = failure.New(moverapi.ReasonNetwork, "the server repeats a page")
 		}
-		if err == nil {
+		if err == nil && !s.unsorted {
 			err = s.dropFolderMarkers(ctx, l, &p)
 		}
 		if err != nil {
