@@ -197,6 +197,14 @@ func TestArtifact(t *testing.T) {
 	}
 }
 
+func TestDiskAmongOtherFilesIsNotLeftPacked(t *testing.T) {
+	f := newFixture(t)
+	f.serveArtifact(images.File("disk.qcow2", "1"), images.File("README", "2"))
+	f.spec.Unpack = true
+	f.fail(moverapi.ReasonInvalidSpec, "disk.qcow2", "include")
+	f.contains(nil)
+}
+
 func TestBadImagesAreRefused(t *testing.T) {
 	var bomb bytes.Buffer
 	w := tar.NewWriter(&bomb)

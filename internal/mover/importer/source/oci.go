@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/opencontainers/go-digest"
@@ -38,8 +39,8 @@ const (
 type ociStore struct {
 	*registryClient
 	selection moverapi.Selection
-	// wantsOne means that a lone file is to be unpacked, or written to a device.
-	wantsOne bool
+	// unpack and toDevice both make an artifact's lone file an object, and not a tree.
+	unpack, toDevice bool
 	// objects are set by resolve, and ascend.
 	objects []Object
 }
@@ -57,7 +58,7 @@ func connectOCI(_ context.Context, c *client, spec moverapi.ImportSpec, s secret
 	if err != nil {
 		return location{}, err
 	}
-	store := &ociStore{registryClient: newRegistryClient(c, ref, login), selection: selection, wantsOne: spec.Unpack || spec.Device != ""}
+	store := &ociStore{registryClient: newRegistryClient(c, ref, login), selection: selection, unpack: spec.Unpack, toDevice: spec.Device != ""}
 	return location{store: store, root: "oci://" + ref.String(), doubt: doubt}, nil
 }
 
@@ -107,11 +108,15 @@ func (o *ociStore) resolve(ctx context.Context, pinned string) (location, error)
 	if err != nil {
 		return location{}, err
 	}
+	if i := slices.IndexFunc(blobs, wantedBlob.looksPacked); o.unpack && len(blobs) > 1 && i >= 0 {
+		return location{}, failure.New(moverapi.ReasonInvalidSpec,
+			"only one file can be unpacked, and it has others beside %.200q: choose one with include, or do not unpack", blobs[i].file)
+	}
 	found := location{store: o, root: "oci://" + o.ref.String() + "/", revision: revision}
 	o.objects, found.layers = arrange(blobs, image)
 	switch {
 	case found.layers != nil:
-	case o.wantsOne && len(o.objects) == 1:
+	case (o.unpack || o.toDevice) && len(o.objects) == 1:
 		// Without its listing, so that no message speaks of prefixes.
 		found.store, found.key = struct{ store }{o}, o.objects[0].Key
 	default:

@@ -72,8 +72,10 @@ func loginToECR(ctx context.Context, c *client, host string) (auth.Credential, e
 	match := ecrHost.FindStringSubmatch(host)
 	region, domain := match[1], match[2]
 	_, identity, err := resolveAWS(ctx, c, moverapi.S3Options{Region: region}, nil)
-	if err != nil || identity == nil {
+	if err != nil {
 		return auth.EmptyCredential, err
+	} else if identity == nil {
+		return auth.EmptyCredential, errors.New("the mover has no AWS credentials")
 	}
 	keys, err := identity.Retrieve(ctx)
 	if err != nil {

@@ -36,7 +36,8 @@ const (
 var (
 	tarMediaType   = regexp.MustCompile(`\.tar([+.](gzip|zstd))?$`)
 	modelMediaType = regexp.MustCompile(`^application/vnd\.(cncf\.model|cnai\.model|kitops\.modelkit)\.`)
-	archiveName    = regexp.MustCompile(`\.(tar|tgz|gz|zst|zstd)$`)
+	archiveName    = regexp.MustCompile(`(?i)\.(tar|tgz|gz|zst|zstd|xz|bz2|zip)$`)
+	diskName       = regexp.MustCompile(`(?i)\.(img|qcow2?|vmdk|vdi|vhdx?|ova)$`)
 )
 
 // Layers says how to put the listed objects of a Source together.
@@ -128,6 +129,11 @@ func pickManifest(index []ocispec.Descriptor, architecture string) (string, erro
 type wantedBlob struct {
 	ocispec.Descriptor
 	file string
+}
+
+// looksPacked picks the files that whoever asks for unpacking would not want as they are.
+func (b wantedBlob) looksPacked() bool {
+	return archiveName.MatchString(b.file) || diskName.MatchString(b.file)
 }
 
 // blobsOf leaves out an artifact's blobs that have no name, as `oras pull` does,
