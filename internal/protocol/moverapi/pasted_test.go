@@ -20,6 +20,10 @@ func TestChecksumsAsToolsPrintThem(t *testing.T) {
 }
 
 func TestPastedURLs(t *testing.T) {
+	commit := strings.Repeat("a", 40)
+	if raw := " HF://org/model@" + commit + "\n"; !HasRevisions(raw) || FixedRevision(raw) != commit {
+		t.Errorf("%q has the revision %q", raw, FixedRevision(raw))
+	}
 	for raw, want := range map[string]string{
 		" https://h/a \n": "https://h/a", "\ts3://b/p/ ": "s3://b/p/", "s3://b ": "s3://b", " s3://b/key \r\n": "s3://b/key ",
 	} {

@@ -44,9 +44,10 @@ func TrimURL(raw string) string {
 	return trimmed
 }
 
-// CutScheme returns a URL's scheme in lower case, and what follows "://".
+// CutScheme returns a URL's scheme in lower case, and what follows "://". Like
+// the mover it ignores white space in front, so that none hides a scheme from a policy.
 func CutScheme(raw string) (scheme, rest string) {
-	scheme, rest, found := strings.Cut(raw, "://")
+	scheme, rest, found := strings.Cut(strings.TrimLeftFunc(raw, unicode.IsSpace), "://")
 	if !found {
 		return "", raw
 	}
@@ -62,7 +63,7 @@ func HasRevisions(raw string) bool {
 // FixedRevision returns the commit that a URL itself gives, or "". An image's
 // digest does not count: it may be that of an index, which has many revisions.
 func FixedRevision(raw string) string {
-	if hub, ok := SplitHubURL(raw); ok && IsRevision(hub.Revision) {
+	if hub, ok := SplitHubURL(TrimURL(raw)); ok && IsRevision(hub.Revision) {
 		return hub.Revision
 	}
 	return ""
