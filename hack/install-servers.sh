@@ -37,3 +37,5 @@ ln -sf ../conda/bin/{weed,hf,oras} ../npm/node_modules/.bin/azurite-blob "$dir/b
 
 # These have the versions of the Debian release, whose archive keeps no others.
 "$(dirname "$0")/install-packages.sh" --extract "$dir/bin" docker-registry nginx
+
+need curl "install it with your package manager. The mover is compared with it."

@@ -1,6 +1,6 @@
 // Package pipeline fetches ranges in parallel and hands them on in order. So
 // progress is a single position, hashing needs no second pass, and memory does
-// not grow with the source.
+// not grow with the source. The ranges are only an optimisation: see fetcher.
 package pipeline
 
 import (
