@@ -16,10 +16,10 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// bomb is a zstd file that contains head, and then 16 GiB of unit.
+// bomb is a zstd file that contains head, and then 4 GiB of unit.
 func bomb(head, unit []byte) []byte {
 	encoder := must(zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1)))
-	frame := encoder.EncodeAll(bytes.Repeat(unit, 2<<20/len(unit)), nil)
+	frame := encoder.EncodeAll(bytes.Repeat(unit, max(1, 512<<10/len(unit))), nil)
 	return slices.Concat(encoder.EncodeAll(head, nil), bytes.Repeat(frame, 8<<10))
 }
 
@@ -82,6 +82,8 @@ const (
 )
 
 func TestInnerLayersThatHoldNothingAreRefused(t *testing.T) {
+	defer func(before int64) { freeInnerBytes = before }(freeInnerBytes)
+	freeInnerBytes = 256 << 10
 	for name, c := range map[string]struct{ head, unit []byte }{
 		"empty gzip members":    {nil, gzipped(nil)},
 		"after real data":       {gzipped(text()), gzipped(nil)},

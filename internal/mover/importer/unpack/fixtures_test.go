@@ -9,14 +9,14 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/mikelolasagasti/xz"
 
 	"kubestow.io/kubestow/internal/mover/importer/confined"
 )
@@ -70,7 +70,7 @@ func gunzipped(data []byte) []byte {
 }
 
 func qcow2Image(name string) []byte {
-	return must(io.ReadAll(must(xz.NewReader(bytes.NewReader(fixture(name+".qcow2.xz")), 0))))
+	return must(exec.Command("xz", "-dc", filepath.Join("testdata", name+".qcow2.xz")).Output())
 }
 
 // shell runs real tools in dir, and returns what they print.
@@ -139,6 +139,8 @@ func unpackInto(t *testing.T, dir string, data []byte, opts Options) (Result, er
 }
 
 func unpackNamed(t *testing.T, dir, name string, data []byte, opts Options) (Result, error) {
+	// Left as unpacking sets it, the limit would have the collector run through every later test.
+	defer debug.SetMemoryLimit(math.MaxInt64)
 	var src io.ReaderAt = bytes.NewReader(data)
 	if f := detect(data); f.image != nil && f.image.measure != nil {
 		file := must(os.Create(filepath.Join(t.TempDir(), "download")))

@@ -18,7 +18,7 @@ const (
 	maxNameBytes   = 255
 	maxDepth       = 128
 	minEntryCharge = 4096
-	// A layer inside another may be maxInnerRatio times what it contains, and freeInnerBytes more.
-	maxInnerRatio  = 4
-	freeInnerBytes = 8 << 20
 )
+
+// A layer inside another may be maxInnerRatio times what it contains, and freeInnerBytes more.
+var maxInnerRatio, freeInnerBytes int64 = 4, 8 << 20

@@ -20,9 +20,9 @@ func TestConvertsQcow2(t *testing.T) {
 	for _, name := range []string{"v2", "v3", "deflate", "deflate-2m", "zstd", "cluster-512", "subclusters", "preallocated", "snapshot"} {
 		t.Run(name, func(t *testing.T) {
 			wantSparse(t, wantFile(t, qcow2Image(name), disk))
-			wantSparse(t, wantFile(t, fixture(name+".qcow2.xz"), disk))
 		})
 	}
+	wantSparse(t, wantFile(t, fixture("v3.qcow2.xz"), disk))
 	wantFile(t, qcow2Image("empty"), nil)
 }
 

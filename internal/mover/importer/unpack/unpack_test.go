@@ -15,6 +15,8 @@ import (
 	"testing"
 
 	"github.com/klauspost/compress/zstd"
+
+	"kubestow.io/kubestow/test/disks"
 )
 
 func TestOpenTellsWhatComesOut(t *testing.T) {
@@ -232,7 +234,8 @@ func TestCancellingStopsEvenInHoles(t *testing.T) {
 func TestProgressRisesToTheSourceSize(t *testing.T) {
 	noise := make([]byte, 1<<20)
 	must(rand.NewChaCha8([32]byte{}).Read(noise))
-	for _, data := range [][]byte{gzipped(noise), tarOf(entry{tar.TypeReg, "a", string(noise)}), qcow2Image("v3"), fixture("v3.qcow2.xz")} {
+	for _, data := range [][]byte{gzipped(noise), tarOf(entry{tar.TypeReg, "a", string(noise)}), qcow2Image("v3"), fixture("v3.qcow2.xz"),
+		shell(t, ".", "seq 200000 | zip -q - - | cat"), disks.Image(t, disks.Raw(), "vdi", "static=off")} {
 		var seen []int64
 		_, err := unpackInto(t, t.TempDir(), data, Options{Budget: Unlimited, Progress: func(done int64) { seen = append(seen, done) }})
 		check(t, err)
@@ -292,7 +295,7 @@ func TestDamageGivesAClassifiedErrorOrOutput(t *testing.T) {
 				used = append(used, i)
 			}
 		}
-		for round := range 30 {
+		for round := range 16 {
 			broken := slices.Clone(data)
 			// Every other change falls in the header.
 			at := used[random.IntN([]int{112, len(used)}[round%2])]

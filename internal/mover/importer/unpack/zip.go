@@ -75,18 +75,21 @@ func extractZip(x *extraction) error {
 			if f.CompressedSize64 > unread {
 				return fmt.Errorf("%w: the zip's entries overlap, as those of a zip bomb do", ErrBadArchive)
 			}
+			before := uint64(directory.start) - unread
 			unread -= f.CompressedSize64
+			reached := func(fraction float64) {
+				x.reached((float64(before) + fraction*float64(f.CompressedSize64)) / float64(directory.start))
+			}
 			name := zipEntryName(&f.FileHeader)
-			if err := cmp.Or(x.ctx.Err(), x.extractZipEntry(name, f)); err != nil {
+			if err := cmp.Or(x.ctx.Err(), x.extractZipEntry(name, f, reached)); err != nil {
 				return fmt.Errorf("zip entry %s: %w", quote(name), err)
 			}
-			x.reached(1 - float64(unread)/float64(max(directory.start, 1)))
 		}
 	}
 	return nil
 }
 
-func (x *extraction) extractZipEntry(name string, f *zip.File) error {
+func (x *extraction) extractZipEntry(name string, f *zip.File, reached func(fraction float64)) error {
 	if f.Flags&zipEncrypted != 0 {
 		return fmt.Errorf("%w: it is encrypted with a password", ErrUnsupported)
 	}
@@ -104,7 +107,7 @@ func (x *extraction) extractZipEntry(name string, f *zip.File) error {
 		return damaged("zip", err)
 	}
 	defer func() { _ = file.Close() }()
-	content := &decoder{format: "zip", from: file}
+	content := &decoder{format: "zip", from: &metered{from: file, size: h.Size, reached: reached}}
 	// Like unzip, this makes a file of every other type: what zip reads from a pipe is marked as a FIFO.
 	if f.Mode().Type() == fs.ModeSymlink {
 		target, err := io.ReadAll(io.LimitReader(content, maxPathBytes+1))
@@ -114,6 +117,21 @@ func (x *extraction) extractZipEntry(name string, f *zip.File) error {
 		h.Typeflag, h.Linkname, h.Size = tar.TypeSymlink, string(target), 0
 	}
 	return x.extract(h, content)
+}
+
+// metered reports what part of an entry has been read.
+type metered struct {
+	from        io.Reader
+	given, size int64
+	reached     func(fraction float64)
+}
+
+func (m *metered) Read(p []byte) (int, error) {
+	n, err := m.from.Read(p)
+	if m.given += int64(n); n > 0 && m.given <= m.size {
+		m.reached(float64(m.given) / float64(m.size))
+	}
+	return n, err
 }
 
 // zipEntryName gives a name from Windows its slashes, and its letters in UTF-8. One from Unix keeps its bytes.
