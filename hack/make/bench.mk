@@ -1,6 +1,6 @@
 # Benchmarks: see docs/operations/performance.md.
 
-BENCH_PACKAGES := curl aria2=aria2c rclone openssl xz-utils=xz zstd time=/usr/bin/time rsync lsyncd
+BENCH_PACKAGES := curl aria2=aria2c rclone openssl qemu-utils=qemu-img xz-utils=xz zstd time=/usr/bin/time rsync lsyncd
 
 .PHONY: bench bin/bench
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -49,6 +50,18 @@ func importModel(ctx context.Context, r *run, rig *download.Rig) ([]figure, erro
 
 func importSmallObjects(ctx context.Context, r *run, rig *download.Rig) ([]figure, error) {
 	return race(ctx, r, rig, rig.Prefix(smallObjects), 0.8, download.RcloneS3)
+}
+
+// importDisk takes qemu-img's name and options for a compressed image.
+func importDisk(format, options string) func(context.Context, *run, *download.Rig) ([]figure, error) {
+	return func(ctx context.Context, r *run, rig *download.Rig) ([]figure, error) {
+		w, remove, err := rig.Disk(ctx, 4<<30, format, options)
+		if err != nil {
+			return nil, err
+		}
+		figures, err := race(ctx, r, rig, w, 1, download.QemuImg)
+		return figures, errors.Join(err, remove())
+	}
 }
 
 // race returns the mover's speed beside that of the fastest peer, and the most memory it ever took.
@@ -102,7 +115,7 @@ func importTenfold(ctx context.Context, r *run, rig *download.Rig) ([]figure, er
 	return []figure{object, prefix}, err
 }
 
-// importUnpack fills the largest history that each decoder accepts.
+// importUnpack fills a window of 64 MiB, which is that of xz -9.
 func importUnpack(ctx context.Context, r *run, rig *download.Rig) (figures []figure, err error) {
 	for _, compressor := range [][]string{
 		{"xz", "--threads=1", "--lzma2=preset=0,dict=64MiB", "--block-size=100MiB"},

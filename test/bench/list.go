@@ -12,6 +12,8 @@ var otherBenchmarks = []benchmark{
 	{name: "import-model", measure: withRig(download.Distant, importModel)},
 	{name: "import-small-objects", measure: withRig(download.Loopback, importSmallObjects)},
 	{name: "import-unpack", measure: withRig(download.Loopback, importUnpack)},
+	{name: "import-qcow2", measure: withRig(download.Distant, importDisk("qcow2", "compression_type=zlib"))},
+	{name: "import-vmdk", measure: withRig(download.Distant, importDisk("vmdk", "subformat=streamOptimized"))},
 	{name: "import-tenfold", measure: withRig(download.Loopback, importTenfold)},
 	{name: "sync-tree", measure: syncTree},
 	{name: "sync-tenfold", measure: syncTenfold},

@@ -29,6 +29,11 @@ func Generated(seed uint64, size int64) Object {
 	return Object{generator(seed), size, fmt.Sprintf(`"%016x%016x-2"`, seed, size)}
 }
 
+// Of is an object that is read from content when it is served. Its ETag tells only of its size.
+func Of(content io.ReaderAt, size int64) Object {
+	return Object{content, size, fmt.Sprintf(`"%032x-2"`, size)}
+}
+
 // Size is the object's length in bytes.
 func (o Object) Size() int64 { return o.size }
 

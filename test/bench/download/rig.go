@@ -39,7 +39,7 @@ type Usage struct {
 	Elapsed time.Duration
 	// User and System are the tool's CPU time, and Server is this process's.
 	User, System, Server time.Duration
-	// PeakBytes is the resident memory of the tool's largest process.
+	// PeakBytes is the resident memory of the tool's processes together.
 	PeakBytes int64
 	Requests  int64
 }
@@ -130,7 +130,13 @@ func (r *Rig) run(ctx context.Context, name string, command, env []string) (usag
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 
 	requests, serverCPU, began := r.server.Requests(), process.OwnCPU(), time.Now()
-	if err := cmd.Run(); err != nil {
+	if err := cmd.Start(); err != nil {
+		return Usage{}, err
+	}
+	stopWatching := watchMemory(cmd.Process.Pid)
+	err = cmd.Wait()
+	together := stopWatching()
+	if err != nil {
 		return Usage{}, fmt.Errorf("see %s: %w", filepath.Base(log.Name()), errors.Join(err, ctx.Err()))
 	}
 	usage = Usage{
@@ -144,7 +150,7 @@ func (r *Rig) run(ctx context.Context, name string, command, env []string) (usag
 	if _, err := fmt.Fscan(bytes.NewReader(text), &usage.PeakBytes); err != nil {
 		return Usage{}, fmt.Errorf("reading %s: %w", report, err)
 	}
-	usage.PeakBytes <<= 10
+	usage.PeakBytes = max(usage.PeakBytes<<10, together)
 	return usage, nil
 }
 

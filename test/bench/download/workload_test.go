@@ -1,6 +1,7 @@
 package download
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -30,6 +31,27 @@ func TestVerifyRefusesAWrongDownload(t *testing.T) {
 		}
 		if err := w.verify(t.Context(), dir); (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%v: got %v, want %q", c.files, err, c.want)
+		}
+	}
+}
+
+func TestADiskComesBackFromItsImage(t *testing.T) {
+	if _, err := os.Stat(gnuTime); err != nil {
+		t.Skipf("NOT TESTED: make bench installs what this needs: %v", err)
+	}
+	for format, options := range map[string]string{"qcow2": "compression_type=zlib", "vmdk": "subformat=streamOptimized"} {
+		rig, err := Start(t.TempDir(), Distant)
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(rig.Stop)
+		w, remove, err := rig.Disk(t.Context(), 2<<20, format, options)
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, err = rig.Measure(t.Context(), QemuImg, w)
+		if err := errors.Join(err, remove()); err != nil {
+			t.Errorf("%s: %v", format, err)
 		}
 	}
 }
