@@ -969,8 +969,8 @@ spec:
                     type: object
                   unpack:
                     description: |-
-                      Unpack is None (the default) or Auto, which decompresses gz, zst and xz,
-                      extracts tar, and converts qcow2 to raw.
+                      Unpack is None (the default) or Auto, which decompresses,
+                      extracts tar and zip, and converts disk images to raw.
                     enum:
                     - None
                     - Auto
@@ -1817,8 +1817,8 @@ spec:
                     type: object
                   unpack:
                     description: |-
-                      Unpack is None (the default) or Auto, which decompresses gz, zst and xz,
-                      extracts tar, and converts qcow2 to raw.
+                      Unpack is None (the default) or Auto, which decompresses,
+                      extracts tar and zip, and converts disk images to raw.
                     enum:
                     - None
                     - Auto

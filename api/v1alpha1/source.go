@@ -47,8 +47,8 @@ type Source struct {
 	// +optional
 	SecretRef *SecretReference `json:"secretRef,omitempty"`
 
-	// Unpack is None (the default) or Auto, which decompresses gz, zst and xz,
-	// extracts tar, and converts qcow2 to raw.
+	// Unpack is None (the default) or Auto, which decompresses,
+	// extracts tar and zip, and converts disk images to raw.
 	// +optional
 	Unpack Unpack `json:"unpack,omitempty"`
 

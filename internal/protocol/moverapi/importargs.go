@@ -26,7 +26,7 @@ func (s *ImportSpec) AddFlags(f *pflag.FlagSet) {
 	f.BoolVar(&s.AnyUser, "any-user", false, "let whoever may write the directory write the output too")
 	f.StringVar(&s.Checksum, "checksum", "", "sha256:, sha512:, sha1: or md5: and the `digest` of the object as stored, or the content digest of many files")
 	s.Unpack, s.MaxSize, s.BandwidthLimit = false, 0, 0
-	f.Var((*unpackValue)(&s.Unpack), "unpack", "none, or auto: decompress gz, zst and xz, extract tar, convert qcow2 to raw")
+	f.Var((*unpackValue)(&s.Unpack), "unpack", "none, or auto: decompress, extract tar and zip, convert disk images to raw")
 	f.Var((*sizeValue)(&s.MaxSize), "max-size", "most that output and scratch may take together, such as 1Gi")
 	f.Var((*sizeValue)(&s.BandwidthLimit), "bandwidth-limit", "most bytes to download per second, such as 100Mi")
 	f.DurationVar(&s.IdleTimeout, "idle-timeout", 0, "reconnect after this much silence (default "+DefaultIdleTimeout.String()+")")
