@@ -45,7 +45,12 @@ func importModel(ctx context.Context, r *run, rig *download.Rig) ([]figure, erro
 	if err != nil {
 		return nil, err
 	}
-	return race(ctx, r, rig, w, 1.2, download.HubClient, download.Oras)
+	figures, err := race(ctx, r, rig, w, 1.2, download.HubClient, download.Oras)
+	if err != nil {
+		return nil, err
+	}
+	registry, err := memoryOnce(ctx, r, rig, "registry-memory", w.FromRegistry())
+	return append(figures, registry), err
 }
 
 func importSmallObjects(ctx context.Context, r *run, rig *download.Rig) ([]figure, error) {

@@ -110,7 +110,9 @@ func (h *Hub) serveFile(w http.ResponseWriter, r *http.Request, req request) *re
 	default:
 		w.Header().Set("X-Linked-Etag", strconv.Quote(f.sha256))
 		w.Header().Set("X-Linked-Size", fmt.Sprint(f.Size()))
-		http.Redirect(w, r, h.cdn.ObjectURL(CDNKey(f.sha256))+"?Signature=made-up", http.StatusFound)
+		// The Hub's client takes a server of the same name for the Hub, whatever its port.
+		link := strings.Replace(h.cdn.ObjectURL(CDNKey(f.sha256)), "://127.0.0.1:", "://localhost:", 1)
+		http.Redirect(w, r, link+"?Signature=made-up", http.StatusFound)
 	}
 	return nil
 }
