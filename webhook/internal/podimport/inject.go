@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/policy/mesh"
 	"kubestow.io/kubestow/internal/policy/moverpod"
 	"kubestow.io/kubestow/internal/policy/profile"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
@@ -29,13 +30,13 @@ func InjectedAt(pod *corev1.Pod) int {
 }
 
 // Inject adds the import to a pod, and names what it changed. An earlier injection
-// that does the same import stays as other webhooks left it. One that does not, as
-// in an edited copy of a pod, is replaced.
+// that does the same import stays as other webhooks left it, but for what a mesh
+// calls for. One that does not, as in an edited copy of a pod, is replaced.
 func (r *Request) Inject(pod *corev1.Pod, image moverpod.Image, spec *v1alpha1.ProfileSpec, facts profile.Facts) []string {
 	container, volumes := r.container(pod, image, spec, facts)
 	if at := InjectedAt(pod); at >= 0 {
 		if r.isDoneBy(pod, &pod.Spec.InitContainers[at], container.Args) {
-			return nil
+			return r.passMesh(pod)
 		}
 		pod.Spec.InitContainers = slices.Delete(pod.Spec.InitContainers, at, at+1)
 		pod.Spec.Volumes = slices.DeleteFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return isOwnVolume(v.Name) })
@@ -52,7 +53,7 @@ func (r *Request) Inject(pod *corev1.Pod, image moverpod.Image, spec *v1alpha1.P
 			pod.Spec.ImagePullSecrets = append(pod.Spec.ImagePullSecrets, ref)
 		}
 	}
-	return changed
+	return append(changed, r.passMesh(pod)...)
 }
 
 // AsWriter returns a pod with the mounts that it will have after Inject, only for
@@ -121,9 +122,11 @@ func (r *Request) application(pod *corev1.Pod) *corev1.Container {
 			}
 		}
 	}
-	if len(pod.Spec.Containers) == 0 {
-		// The API server has yet to refuse it.
-		return &corev1.Container{}
+	for i := range pod.Spec.Containers {
+		if c := &pod.Spec.Containers[i]; !mesh.IsProxy(c) {
+			return c
+		}
 	}
-	return &pod.Spec.Containers[0]
+	// The API server has yet to refuse a pod with no container.
+	return &corev1.Container{}
 }

@@ -2,7 +2,7 @@
 //
 // Each pod_*.go file has one rule for pods and their templates: a function of a
 // Subject, with a line in podRules. Each warn_*.go file has the warnings for
-// another kind.
+// another kind, and workload_import.go the one rule that refuses a workload.
 package rules
 
 import (
@@ -48,6 +48,7 @@ var podRules = []struct {
 	{"HoldTooLate", advice, checkHoldInTime},
 	{"FailoverIgnored", advice, checkFailoverHonoured},
 	{"ImportMayNotWrite", advice, checkImportCanWrite},
+	{"ImportHasNoNetwork", advice, checkImportHasNetwork},
 	{"UnknownPool", advice, checkPools},
 	{"IntentIgnored", advice, checkIntentHonoured},
 	{"UnknownScheduler", advice, checkSchedulerExists},
