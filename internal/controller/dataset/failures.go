@@ -35,6 +35,19 @@ func (r *record) fruitless(n *node) int {
 	return 0
 }
 
+// runsFruitlessly reports whether movers run, and none has gained anything since its node last failed.
+func (r *record) runsFruitlessly(f *facts) (running bool) {
+	for i := range f.nodes {
+		n := &f.nodes[i]
+		if slices.ContainsFunc(f.pods, func(p pod) bool { return p.node == n.name && p.state.Phase == moverpod.Running }) {
+			if running = true; n.bytes() > r.Failures[n.name].Bytes+stateBytes {
+				return false
+			}
+		}
+	}
+	return running
+}
+
 // noteNodes remembers which nodes have failed, until they have a copy.
 func (r *record) noteNodes(f *facts, next *plan) {
 	for _, name := range next.unresponsive {

@@ -113,6 +113,8 @@ func (p *pass) run(ctx context.Context) (outcome reconcile.Outcome, err error) {
 		outcome = next.told(reconcile.Of(stagingErr))
 	case backingOff:
 		outcome, p.status.NextRetryTime = next.told(backoff), reconcile.WholeSeconds(p.tries.RetryAt)
+	case ds.Spec.Source.SecretRef != nil && p.tries.Plan().AwaitCredentials > 0 && p.record.runsFruitlessly(f):
+		outcome = next.told(p.tries.AwaitingSecret())
 	}
 	if readerErr != nil {
 		outcome = outcome.After(reconcile.Of(readerErr).RequeueAfter).After(backoff.RequeueAfter)
@@ -219,7 +221,7 @@ func (p *pass) act(ctx context.Context, f *facts, next *plan, pods []corev1.Pod)
 	}
 	for _, l := range next.launches {
 		pod := copyPod(p.ds, p.settings, podFacts{
-			launch: l, image: p.Image, tenancy: tenancy, record: p.record, attempt: p.tries.Count.Attempts, rejectVersion: p.tries.Plan().RejectVersion,
+			launch: l, image: p.Image, tenancy: tenancy, record: p.record, attempt: p.tries.Count.Attempts, retry: p.tries.Plan(),
 			revision: p.revision(),
 		})
 		if err := p.owner.Create(ctx, &p.tries, pod, p.settings); err != nil {

@@ -20,6 +20,7 @@ import (
 	"kubestow.io/kubestow/internal/policy/moverpod"
 	"kubestow.io/kubestow/internal/policy/podintent"
 	"kubestow.io/kubestow/internal/policy/profile"
+	"kubestow.io/kubestow/internal/policy/retry"
 	"kubestow.io/kubestow/internal/protocol/datasetdir"
 )
 
@@ -31,12 +32,12 @@ const (
 // podFacts are what a copy pod needs beyond the Dataset and its Profile.
 type podFacts struct {
 	launch
-	image         moverpod.Image
-	tenancy       moverpod.Tenancy
-	record        record
-	attempt       int32
-	rejectVersion string
-	revision      string
+	image    moverpod.Image
+	tenancy  moverpod.Tenancy
+	record   record
+	attempt  int32
+	retry    retry.Plan
+	revision string
 }
 
 func selectorOf(ds *v1alpha1.Dataset) map[string]string {
@@ -54,7 +55,7 @@ func copyPod(ds *v1alpha1.Dataset, settings *v1alpha1.ProfileSpec, f podFacts) *
 	// The path tells the agent which source the content came from.
 	spec.Owner, spec.Path = datasetdir.Owner(uid), fingerprint(ds.Spec.Source)+"/"
 	spec.MaxSize, spec.BandwidthLimit = podintent.QuantityBytes(ds.Spec.Size), profile.Bandwidth(&settings.Importer.MoverSettings)
-	spec.ExpectDigest, spec.RejectVersion = f.record.Pinned.Digest, f.rejectVersion
+	spec.ExpectDigest, spec.RejectVersion, spec.AwaitCredentials = f.record.Pinned.Digest, f.retry.RejectVersion, f.retry.AwaitCredentials
 	spec.AllowedSources = profile.EndpointBounds(settings, ds.Spec.Source)
 	setRevision(&spec, f.revision)
 	pod := moverpod.Importer{

@@ -138,6 +138,7 @@ func (j *job) pod(m *moverrun.Mover, app moverpod.Application, managerCert strin
 	identity := m.Identity.Next(j.claim.UID, app, own, j.tenancy)
 	spec := j.spec()
 	spec.RejectVersion, spec.ManagerCert = m.Plan().RejectVersion, managerCert
+	spec.AwaitCredentials = m.Plan().AwaitCredentials
 	spec.Revision, spec.AllowedSources = j.revision.For(spec.URL), profile.EndpointBounds(j.profile, j.im.Spec.Source)
 	spec.AnyUser = own == nil && !j.tenancy.AssignsUsers && !block && (identity.Root || identity.User != app.User)
 	pod := moverpod.Importer{

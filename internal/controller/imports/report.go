@@ -11,6 +11,7 @@ import (
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/kube/reconcile"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 func (p *pass) report(ctx context.Context, outcome reconcile.Outcome) (ctrl.Result, error) {
@@ -35,6 +36,9 @@ func (p *pass) addProgress(status *v1alpha1.ImportStatus, r reading, outcome rec
 	if stored := p.im.Status; r.Pod == "" && stored.CompletionTime == nil {
 		// A new leader has yet to hear from the mover.
 		status.Progress, status.BytesDone, status.BytesTotal = stored.Progress, stored.BytesDone, stored.BytesTotal
+	}
+	if r.from == p.mover.Address().UID && r.progress.Phase == moverapi.PhaseAwaitingSecret {
+		return p.mover.AwaitingSecret().After(outcome.RequeueAfter)
 	}
 	running, lost := r.Lost(p.mover.Address())
 	if !lost {

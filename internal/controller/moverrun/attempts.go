@@ -75,6 +75,13 @@ func (a *Attempts) BackOff() (reconcile.Outcome, bool) {
 	return outcome.After(a.RetryAt.Sub(a.Now)), true
 }
 
+// AwaitingSecret is the outcome while a mover that was refused again waits out the backoff.
+func (a *Attempts) AwaitingSecret() reconcile.Outcome {
+	last := a.Count.Last
+	return reconcile.Retrying(moverpod.KnownReason(last.Reason), "%s; the next attempt starts when the Secret changes, or after the backoff",
+		moverpod.Redact(last.Message)).After(UntilCured)
+}
+
 // failed trusts neither the reason nor the message, as a tenant can edit the record.
 func (a *Attempts) failed(f attempts.Failure) reconcile.Outcome {
 	attempt := fmt.Sprintf("attempt %d", a.Count.Attempts)

@@ -60,6 +60,7 @@ func (im *Importer) Progress() moverapi.Progress {
 // Run imports, and writes lines of note to log. Call it once.
 func (im *Importer) Run(ctx context.Context, log io.Writer) moverapi.Result {
 	im.log = log
+	credentials := credentialsStamp(im.spec.CredentialsDir)
 	marker, already, err := im.run(ctx)
 	if err != nil {
 		reason, message := explain(ctx, err, im.spec)
@@ -74,13 +75,23 @@ func (im *Importer) Run(ctx context.Context, log io.Writer) moverapi.Result {
 			result.Target, whose = im.describeDenial(ctx, err)
 		}
 		result.Message = im.redactor.Clean(message + whose)
+		if pause := im.spec.AwaitCredentials; pause > 0 && im.spec.CredentialsDir != "" && reason.MayBeCredentials() {
+			im.note("%s: %s; waiting up to %s for the credentials to change", reason, result.Message, pause)
+			result.PausedSeconds = int32(im.awaitCredentials(ctx, credentials) / time.Second)
+		}
 		return result
 	}
 	im.phase.Store(moverapi.PhaseDone)
+	var otherSource string
+	if im.spec.Init {
+		if otherSource = marker.OtherSource(im.spec); otherSource != "" {
+			im.note("The volume has data from %s, and is not filled again", otherSource)
+		}
+	}
 	return moverapi.Result{
 		Version: moverapi.ResultVersion, Succeeded: true, AlreadyDone: already, OtherPath: otherPath(marker, im.spec),
 		Bytes: marker.Bytes, Files: marker.Files, ContentDigest: marker.ContentDigest, SourceVersion: marker.SourceVersion,
-		Revision: marker.Revision,
+		Revision: marker.Revision, OtherSource: otherSource,
 	}
 }
 

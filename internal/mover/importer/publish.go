@@ -65,6 +65,9 @@ func (im *Importer) publish(ctx context.Context, from, to string, marker moverap
 	if marker.Path = to; im.spec.Owner != "" && path.Clean(im.spec.Path) != wholeDir {
 		marker.Path = path.Clean(im.spec.Path)
 	}
+	if im.spec.Init {
+		marker.Origin = im.spec.Origin()
+	}
 	if err := w.flushDirs(w.path("")); err != nil {
 		return marker, err
 	}

@@ -157,7 +157,7 @@ func ended(pod *corev1.Pod, end *corev1.ContainerStateTerminated) State {
 	case err == nil:
 		state := because(Failed, KnownReason(string(result.Reason)), "%s", result.Message)
 		state.Cause.SourceVersion, state.Cause.ObservedDigest = result.SourceVersion, result.ObservedDigest
-		state.Result = result
+		state.Cause.Paused, state.Result = time.Duration(result.PausedSeconds)*time.Second, result
 		return state
 	case end == nil:
 		return because(Failed, ReasonPodFailed, "the pod ended before its mover did: %s", cmp.Or(strings.TrimSpace(pod.Status.Reason+" "+pod.Status.Message), "no reason was given"))

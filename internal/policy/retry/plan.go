@@ -9,6 +9,7 @@ import (
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/protocol/attempts"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 // MismatchPause is how long an object that gave the same wrong digest twice is
@@ -50,6 +51,8 @@ type Plan struct {
 	UntilDeadline time.Duration
 	// RejectVersion is for the next attempt's moverapi.ImportSpec.
 	RejectVersion string
+	// AwaitCredentials is too, if its source has a Secret.
+	AwaitCredentials time.Duration
 }
 
 // Plan decides what may follow the attempts so far. Its messages do not change with the clock.
@@ -83,5 +86,21 @@ func (p Policy) Plan(c attempts.Count, now time.Time) Plan {
 	if !c.Open && c.Failures > 0 && now.Before(due) {
 		plan.RetryAt = due
 	}
+	plan.AwaitCredentials = p.awaitCredentials(c)
 	return plan
+}
+
+// secretDelay is about how long kubelet takes to update a mounted Secret. A shorter pause is over first.
+const secretDelay = time.Minute
+
+// awaitCredentials is how much of the backoff after another refusal the mover is to wait out
+// itself. The manager may not read a Secret, but the mover sees it change, and then ends the
+// pause. While it stays the same, the source is asked no more often than otherwise.
+func (p Policy) awaitCredentials(c attempts.Count) time.Duration {
+	pause := p.Backoff.Delay(c.Failures + 1)
+	if pause <= secretDelay || !moverapi.Reason(c.Last.Reason).MayBeCredentials() || p.Limit != nil && c.Failures >= *p.Limit {
+		return 0
+	}
+	// The rest keeps a Secret that changes all the time from doing away with the pause.
+	return pause - DefaultInitial
 }

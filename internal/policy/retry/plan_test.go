@@ -63,3 +63,27 @@ func TestPlan(t *testing.T) {
 		}
 	}
 }
+
+func TestTheMoverWaitsOutALongPauseAfterARefusal(t *testing.T) {
+	refused, down := attempts.Failure{Reason: "Unauthorized"}, attempts.Failure{Reason: "Network"}
+	for name, c := range map[string]struct {
+		record attempts.Count
+		policy Policy
+		want   time.Duration
+	}{
+		"a short pause":    {record: after(refused, refused)},
+		"a long one":       {record: after(refused, refused, refused), want: 70 * time.Second},
+		"the longest":      {record: after(down, down, down, down, down, down, refused), want: 350 * time.Second},
+		"another cause":    {record: after(refused, refused, down)},
+		"the last attempt": {record: after(refused, refused, refused), policy: Policy{Limit: new(int32(3))}},
+	} {
+		if got := c.policy.Plan(c.record, now).AwaitCredentials; got != c.want {
+			t.Errorf("%s: got %s, want %s", name, got, c.want)
+		}
+	}
+
+	waited := attempts.Failure{Reason: "Unauthorized", Paused: 70 * time.Second}
+	if got := (Policy{}).Plan(after(refused, refused, refused, waited), now).RetryAt; !got.Equal(now.Add(DefaultInitial)) {
+		t.Errorf("the rest of the pause is %s", got.Sub(now))
+	}
+}

@@ -51,6 +51,8 @@ type Failure struct {
 	// SourceVersion and ObservedDigest are those of moverapi.Result.
 	SourceVersion  string `json:"-"`
 	ObservedDigest string `json:"-"`
+	// Paused is how much of the backoff the mover has itself waited out.
+	Paused time.Duration `json:"-"`
 }
 
 // Clipped returns the reason and the message, cut to the size that a record has room for.
@@ -116,7 +118,7 @@ func (c Count) Fail(f Failure, now time.Time) Count {
 	if !c.Open {
 		return c
 	}
-	c.Open, c.Failures, c.FailedAt = false, c.Failures+1, At(now)
+	c.Open, c.Failures, c.FailedAt = false, c.Failures+1, max(0, At(now.Add(-max(0, f.Paused))))
 	c.Last = f.Clipped()
 	if reason := moverapi.Reason(f.Reason); reason == moverapi.ReasonChecksumMismatch || reason == moverapi.ReasonContentChanged {
 		seen := Mismatch{SourceVersion: clip(f.SourceVersion, maxTokenBytes), Digest: clip(f.ObservedDigest, maxTokenBytes), At: At(now)}

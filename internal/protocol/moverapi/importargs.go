@@ -35,6 +35,7 @@ func (s *ImportSpec) AddFlags(f *pflag.FlagSet) {
 	f.StringVar(&s.S3.Region, "s3-region", "", "region of the bucket")
 	f.BoolVar(&s.S3.PathStyle, "s3-path-style", false, "put the bucket in the path, not the host name")
 	f.StringVar(&s.CredentialsDir, "credentials-dir", "", "`directory` of credentials and ca.crt, one file for each key")
+	f.DurationVar(&s.AwaitCredentials, "await-credentials", 0, "after a refusal, wait this long or until the credentials change, and only then fail")
 	f.StringArrayVar(&s.AllowedSources, "allowed-source", nil, "`URL` that an endpoint in the credentials must be under; may be repeated")
 	f.StringVar(&s.Owner, "owner", "", "`id` of this import; once it has finished, it never runs again")
 	f.StringVar(&s.ExpectDigest, "expect-digest", "", "content `digest` of an earlier copy, which this one must equal")

@@ -84,6 +84,8 @@ type ImportSpec struct {
 	S3 S3Options
 	// CredentialsDir is the mounted Secret.
 	CredentialsDir string
+	// AwaitCredentials is how long a run whose failure MayBeCredentials stays, unless they change.
+	AwaitCredentials time.Duration
 	// AllowedSources, if there are any, bound the endpoint that the Secret may name.
 	AllowedSources []string
 

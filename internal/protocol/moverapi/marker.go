@@ -39,6 +39,8 @@ type Marker struct {
 	ContentDigest string `json:"contentDigest"`
 	SourceVersion string `json:"sourceVersion,omitempty"`
 	Revision      string `json:"revision,omitempty"`
+	// Origin is kept only by an init container, whose owner id says nothing of its source. Older markers lack it.
+	Origin Origin `json:"origin,omitzero"`
 }
 
 // OwnerKey turns an owner id into a file name.

@@ -20,7 +20,7 @@ func TestArgsRoundTripEveryFieldAsText(t *testing.T) {
 		want := ImportSpec{
 			Include: []string{text, "b"}, Exclude: []string{text}, Revision: text, ResolveOnly: true, AllowedSources: []string{text},
 			URL: text, Dir: text, Path: text, Device: text, Overwrite: true, AnyUser: true, Checksum: text, Unpack: true,
-			MaxSize: 1<<60 + 1, BandwidthLimit: 1000, IdleTimeout: 1500 * time.Millisecond, Connections: 3,
+			MaxSize: 1<<60 + 1, BandwidthLimit: 1000, AwaitCredentials: time.Minute, IdleTimeout: 1500 * time.Millisecond, Connections: 3,
 			S3: S3Options{Endpoint: text, Region: text, PathStyle: true}, CredentialsDir: text, Owner: text,
 			ExpectDigest: text, RejectVersion: text, Init: true, StatusAddress: text, ManagerCert: text, ResultFile: text,
 		}

@@ -13,6 +13,9 @@ const (
 	PhaseDone        Phase = "Done"
 )
 
+// PhaseAwaitingSecret is that of a run which has failed, and spends ImportSpec.AwaitCredentials.
+const PhaseAwaitingSecret Phase = "AwaitingSecret"
+
 // Progress is a running import's state. Bytes are those of the source, and
 // include what earlier runs fetched. A total of 0 is not known.
 type Progress struct {

@@ -39,6 +39,10 @@ const (
 	ReasonInternal         Reason = "Internal"         // none of the above
 )
 
+// MayBeCredentials reports whether other credentials may cure a failure. Stores
+// answer "not found" for what the caller may not know of.
+func (r Reason) MayBeCredentials() bool { return r == ReasonUnauthorized || r == ReasonNotFound }
+
 // Result is how a run ended. The mover exits with 0 exactly when it succeeded.
 type Result struct {
 	Version   int  `json:"version"`
@@ -47,7 +51,9 @@ type Result struct {
 	AlreadyDone bool `json:"alreadyDone,omitempty"`
 	// OtherPath is where that run's output went, if this one asked for another place.
 	OtherPath string `json:"otherPath,omitempty"`
-	Reason    Reason `json:"reason,omitempty"`
+	// OtherSource is where an init container's data came from, if this run asked for other data.
+	OtherSource string `json:"otherSource,omitempty"`
+	Reason      Reason `json:"reason,omitempty"`
 	// Message names the cause, and contains no credential or query string.
 	Message string `json:"message,omitempty"`
 	// Bytes and Files count what was published.
@@ -64,6 +70,8 @@ type Result struct {
 	Revision string `json:"revision,omitempty"`
 	// Target is whose the volume is, if ReasonTargetUnwritable is for want of permission.
 	Target *Owners `json:"target,omitempty"`
+	// PausedSeconds is how much of the pause after this failure is over, by ImportSpec.AwaitCredentials.
+	PausedSeconds int32 `json:"pausedSeconds,omitempty"`
 }
 
 var revisionText = regexp.MustCompile(`^([0-9a-f]{40}|sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128})$`)
