@@ -9496,10 +9496,6 @@ webhooks:
         path: /warn-imports
     failurePolicy: Ignore
     timeoutSeconds: 3
-    namespaceSelector:
-      matchExpressions:
-        - {key: kubestow.io/profile, operator: Exists}
-        - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["kube-system","kubestow-system"]}
     rules:
       - apiGroups: [kubestow.io]
         apiVersions: [v1alpha1]

@@ -1,12 +1,13 @@
 package webhook
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
@@ -73,12 +74,7 @@ func (a *admitter) validatePod(ctx context.Context, request admission.Request) (
 		return answer{}, err
 	}
 	j, err := a.judgePod(ctx, s)
-	if len(j.Violations) == 0 {
-		return admit(j), err
-	}
-	refusal := admission.Denied("").WithWarnings(j.Warnings...)
-	refusal.Result = &apierrors.NewInvalid(schema.GroupKind{Kind: "Pod"}, s.Pod.Name, j.Violations).ErrStatus
-	return answer{refusal, "denied", j.Reason}, nil
+	return decide(j, schema.GroupKind{Kind: "Pod"}, s.Pod.Name), err
 }
 
 // judgePod refuses for a limit only on the API server's word: someone who has
@@ -105,23 +101,46 @@ func (a *admitter) judgePod(ctx context.Context, sent rules.Subject) (j rules.Ju
 // judgeWorkload says at once what would otherwise show only in the events of a
 // ReplicaSet, or at a CronJob's next run.
 func (a *admitter) judgeWorkload(ctx context.Context, request admission.Request) (j rules.Judgement, err error) {
-	workload, err := a.scheme.New(schema.GroupVersionKind(request.Kind))
-	if err == nil {
-		err = a.decoder.Decode(request, workload)
+	s, err := a.firstPodOf(request, request.Object)
+	if err == nil && request.Operation == admissionv1.Update {
+		j, err = a.judgeSourceEdit(ctx, request, s)
 	}
-	if err != nil {
-		return j, err
-	}
-	s, err := rules.FirstPodOf(workload, request.Namespace)
-	if err != nil {
+	if err != nil || len(j.Violations) > 0 {
 		return j, err
 	}
 	pod, err := a.judgePod(ctx, s)
 	for _, violation := range pod.Violations {
 		j.Warnings = append(j.Warnings, "pods will be refused: "+violation.Error())
 	}
-	j.Reason, j.Warnings = pod.Reason, append(j.Warnings, pod.Warnings...)
+	j.Reason, j.Warnings = cmp.Or(j.Reason, pod.Reason), append(j.Warnings, pod.Warnings...)
 	return j, err
+}
+
+func (a *admitter) firstPodOf(request admission.Request, version runtime.RawExtension) (rules.Subject, error) {
+	workload, err := a.scheme.New(schema.GroupVersionKind(request.Kind))
+	if err == nil {
+		err = a.decoder.DecodeRaw(version, workload)
+	}
+	if err != nil {
+		return rules.Subject{}, err
+	}
+	return rules.FirstPodOf(workload, request.Namespace)
+}
+
+// judgeSourceEdit may refuse the workload itself. A warning would not reach
+// whoever applies it from Git, and refusing its pods would stop the application.
+func (a *admitter) judgeSourceEdit(ctx context.Context, request admission.Request, edited rules.Subject) (j rules.Judgement, err error) {
+	old, err := a.firstPodOf(request, request.OldObject)
+	if err != nil {
+		return j, err
+	}
+	edit := rules.SourceEditOf(old, edited)
+	if edit == nil {
+		return j, nil
+	}
+	governing, profileErr := profiles.Read(ctx, a.lookup.Live, request.Namespace)
+	filled, filledErr := a.lookup.Filled(ctx, old)
+	return edit.Judge(filled, governing), errors.Join(profileErr, filledErr)
 }
 
 func (a *admitter) judgeNamespace(ctx context.Context, request admission.Request) (j rules.Judgement, err error) {
@@ -156,7 +175,11 @@ func (a *admitter) judgeImport(ctx context.Context, request admission.Request) (
 		return j, err
 	}
 	governing, err := profiles.Read(ctx, a.lookup.Live, request.Namespace)
-	return rules.Import(&im, governing), err
+	if err != nil {
+		return j, err
+	}
+	users, err := a.lookup.PodsInTheWay(ctx, request.Namespace, &im)
+	return rules.Import(&im, governing, users), err
 }
 
 func (a *admitter) judgeDataset(ctx context.Context, request admission.Request) (j rules.Judgement, err error) {

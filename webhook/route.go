@@ -8,6 +8,8 @@ import (
 	"net/http"
 
 	"github.com/prometheus/client_golang/prometheus"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"kubestow.io/kubestow/webhook/internal/rules"
@@ -32,14 +34,24 @@ func admit(j rules.Judgement) answer {
 	return answer{admission.Allowed("").WithWarnings(j.Warnings...), "warned", j.Reason}
 }
 
-// warnOnly admits whatever judge finds, and also if it fails.
-func warnOnly(judge func(context.Context, admission.Request) (rules.Judgement, error)) handler {
+// decide refuses an object that has violations.
+func decide(j rules.Judgement, kind schema.GroupKind, name string) answer {
+	if len(j.Violations) == 0 {
+		return admit(j)
+	}
+	refusal := admission.Denied("").WithWarnings(j.Warnings...)
+	refusal.Result = &apierrors.NewInvalid(kind, name, j.Violations).ErrStatus
+	return answer{refusal, "denied", j.Reason}
+}
+
+// bestEffort admits an object that judge fails to judge.
+func bestEffort(judge func(context.Context, admission.Request) (rules.Judgement, error)) handler {
 	return func(ctx context.Context, request admission.Request) (answer, error) {
 		j, err := judge(ctx, request)
 		if err != nil {
 			return answer{admission.Allowed("").WithWarnings("KubeStow could not check this: " + err.Error()), "error", "LookupFailed"}, nil
 		}
-		return admit(j), nil
+		return decide(j, schema.GroupKind{Group: request.Kind.Group, Kind: request.Kind.Kind}, request.Name), nil
 	}
 }
 

@@ -116,11 +116,11 @@ func (s *Server) Register(ctx context.Context, mgr manager.Manager, namespace st
 		"validate-pods":  a.validatePod,
 		"validate-if-up": a.validatePod,
 
-		"warn-workloads":  warnOnly(a.judgeWorkload),
-		"warn-namespaces": warnOnly(a.judgeNamespace),
-		"warn-profiles":   warnOnly(a.judgeProfile),
-		"warn-imports":    warnOnly(a.judgeImport),
-		"warn-datasets":   warnOnly(a.judgeDataset),
+		"warn-workloads":  bestEffort(a.judgeWorkload),
+		"warn-namespaces": bestEffort(a.judgeNamespace),
+		"warn-profiles":   bestEffort(a.judgeProfile),
+		"warn-imports":    bestEffort(a.judgeImport),
+		"warn-datasets":   bestEffort(a.judgeDataset),
 	} {
 		server.Register("/"+name, route{name, handle, admissions})
 	}

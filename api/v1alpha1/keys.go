@@ -63,6 +63,9 @@ const (
 	AnnotationImportSecret = KeyPrefix + "import-secret"
 	// AnnotationImportUnpack is None (the default) or Auto.
 	AnnotationImportUnpack = KeyPrefix + "import-unpack"
+	// AnnotationImportConfirm, given a new value, admits an edit of a workload's
+	// source though the volumes that are already filled keep their data.
+	AnnotationImportConfirm = KeyPrefix + "import-confirm"
 )
 
 // GateImport is the scheduling gate that holds a pod while one of its claims has an unfinished Import.

@@ -23,9 +23,10 @@ type explanation struct {
 	Node      string   `json:"node,omitempty"`
 	Profile   string   `json:"profile,omitempty"`
 
-	Waits     []podWait    `json:"waits"`
-	Placement podPlacement `json:"placement"`
-	Changes   []podChange  `json:"changes"`
+	Waits     []podWait     `json:"waits"`
+	Problems  []dataProblem `json:"problems,omitempty"`
+	Placement podPlacement  `json:"placement"`
+	Changes   []podChange   `json:"changes"`
 	// NodeLoss is absent for a pod that has ended.
 	NodeLoss *nodeLoss    `json:"nodeLoss,omitempty"`
 	NotRead  []unreadPart `json:"notRead"`
@@ -83,12 +84,18 @@ func explainPod(pod *corev1.Pod, r *reader) *explanation {
 	case podUnscheduled:
 		x.explainScheduling()
 	case podStarting, podRunning:
-		x.explainContainers()
+		if !x.explainFailedImport() {
+			x.explainContainers()
+		}
 	case podTerminating:
 		x.explainTermination()
 	case podFailed:
-		x.advise(strings.TrimSpace("See why it failed. "+pod.Status.Message), x.kubectl("describe pod "+pod.Name))
+		if !x.explainFailedImport() {
+			x.advise(strings.TrimSpace("See why it failed. "+pod.Status.Message), x.kubectl("describe pod "+pod.Name))
+		}
 	}
+	x.explainImportedData()
+	x.explainBlockedImports()
 	x.explainPlacement()
 	x.explainChanges()
 	if !fencing.HasEnded(pod) {

@@ -33,16 +33,17 @@ type podWait struct {
 type waitReason string
 
 const (
-	waitImport        waitReason = "Import"
-	waitDataset       waitReason = "Dataset"
-	waitWriter        waitReason = "Writer"
-	waitGate          waitReason = "Gate"
-	waitManagerDown   waitReason = "ManagerDown"
-	waitSchedulerDown waitReason = "SchedulerDown"
-	waitNoScheduler   waitReason = "NoScheduler"
-	waitUnschedulable waitReason = "Unschedulable"
-	waitKubelet       waitReason = "Kubelet"
-	waitFinalizers    waitReason = "Finalizers"
+	waitImport         waitReason = "Import"
+	waitInjectedImport waitReason = "InjectedImport"
+	waitDataset        waitReason = "Dataset"
+	waitWriter         waitReason = "Writer"
+	waitGate           waitReason = "Gate"
+	waitManagerDown    waitReason = "ManagerDown"
+	waitSchedulerDown  waitReason = "SchedulerDown"
+	waitNoScheduler    waitReason = "NoScheduler"
+	waitUnschedulable  waitReason = "Unschedulable"
+	waitKubelet        waitReason = "Kubelet"
+	waitFinalizers     waitReason = "Finalizers"
 )
 
 type awaitedWriter struct {

@@ -11,7 +11,9 @@ import (
 func (e *explanation) render(colour output.Painter) string {
 	p := &output.Page{Painter: colour}
 	p.Line(0, "Pod %s in %s %s.", e.Name, e.Namespace, e.headline())
-	if len(e.Waits) > 0 {
+	if len(e.Waits) > 0 && e.State == podFailed {
+		p.Heading("Why it failed")
+	} else if len(e.Waits) > 0 {
 		p.Heading("Why it waits")
 	}
 	for _, w := range e.Waits {
@@ -22,6 +24,12 @@ func (e *explanation) render(colour output.Painter) string {
 		for _, detail := range w.Details {
 			p.Line(2, "%s", detail)
 		}
+	}
+	if len(e.Problems) > 0 {
+		p.Heading("What is wrong with its data")
+	}
+	for _, problem := range e.Problems {
+		p.Line(1, "%s", problem.Message)
 	}
 	e.renderPlacement(p)
 

@@ -55,7 +55,7 @@ func Add(ctx context.Context, mgr manager.Manager, runtime *moverrun.Runtime) (e
 		Watches(&v1alpha1.Import{}, handler.EnqueueRequestsFromMapFunc(populatorOfObject)).
 		WatchesRawSource(&r.readings).
 		Complete(r)
-	return errors.Join(err, addGates(mgr, runtime), addEarly(mgr, runtime))
+	return errors.Join(err, addGates(mgr, runtime), addEarly(mgr, runtime), addInjected(mgr, runtime))
 }
 
 // importOfPod goes by name, not by owner, to find the pods of deleted Imports too.

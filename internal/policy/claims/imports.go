@@ -63,6 +63,13 @@ func OfPod(pod *corev1.Pod) []string {
 	return slices.Compact(names)
 }
 
+// DelaysImports reports whether a pod has its claims or may get them at any moment, so that
+// their Imports must wait. The gate for fencing does not count, as a mover has to make way for that pod.
+func DelaysImports(pod *corev1.Pod) bool {
+	gated := slices.ContainsFunc(pod.Spec.SchedulingGates, func(g corev1.PodSchedulingGate) bool { return g.Name != v1alpha1.GateFencing })
+	return !gated && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed
+}
+
 // Writable reports whether a mover may write to a claim: it is neither read-only nor a Dataset's.
 func Writable(claim *corev1.PersistentVolumeClaim) bool {
 	writes := func(mode corev1.PersistentVolumeAccessMode) bool { return mode != corev1.ReadOnlyMany }

@@ -44,6 +44,7 @@ var knownKeys = []knownKey{
 	{v1alpha1.AnnotationImportExclude, annotation, "original/"},
 	{v1alpha1.AnnotationImportSecret, annotation, "credentials"},
 	{v1alpha1.AnnotationImportUnpack, annotation, "Auto"},
+	{v1alpha1.AnnotationImportConfirm, annotation, "v2"},
 	{v1alpha1.LabelFailover, label, "'true'"},
 	{v1alpha1.AnnotationSharedVolumes, annotation, "uploads,cache"},
 	{v1alpha1.LabelProfile, namespaceLabel, v1alpha1.DefaultProfileName},

@@ -32,6 +32,11 @@ type Request struct {
 	Volume corev1.Volume
 }
 
+// Persists reports whether later pods find what the import has written.
+func (r *Request) Persists() bool {
+	return r.Volume.EmptyDir == nil && r.Volume.Ephemeral == nil && r.Volume.CSI == nil
+}
+
 func annotationPath(key string) *field.Path { return field.NewPath("metadata", "annotations").Key(key) }
 
 // invalid quotes no URL, as that may contain a secret.

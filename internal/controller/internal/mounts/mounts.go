@@ -9,11 +9,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/kube/watch"
 	"kubestow.io/kubestow/internal/policy/claims"
 	"kubestow.io/kubestow/internal/policy/fencing"
+	"kubestow.io/kubestow/internal/policy/imported"
 	"kubestow.io/kubestow/internal/policy/moverpod"
 )
 
@@ -32,6 +34,8 @@ type Pod struct {
 	Running           bool
 	// Node is empty until it is scheduled.
 	Node string
+	// Imported is nil unless it has an injected import, which has succeeded.
+	Imported *imported.Data
 
 	// Applications go with Claims, and are nil if the pod declares nothing.
 	Applications []moverpod.Application
@@ -65,6 +69,9 @@ func podOf(pod *corev1.Pod, previous *Pod) *Pod {
 	}
 	if fencing.HasEnded(pod) || len(p.Claims) == 0 && !p.ImportGate {
 		return nil
+	}
+	if data := imported.DataOf(pod); data.Digest != "" {
+		p.Imported = &data
 	}
 	if same(previous, &p) {
 		return previous
@@ -100,7 +107,8 @@ func same(a, b *Pod) bool {
 		return a == b
 	}
 	// A pod's name, volumes and security contexts never change.
-	return a.UID == b.UID && a.Mover == b.Mover && a.Gated == b.Gated && a.ImportGate == b.ImportGate && a.Running == b.Running && a.Node == b.Node
+	return a.UID == b.UID && a.Mover == b.Mover && a.Gated == b.Gated && a.ImportGate == b.ImportGate && a.Running == b.Running && a.Node == b.Node &&
+		ptr.Equal(a.Imported, b.Imported)
 }
 
 // entry is what the Index and the FencingIndex keep of a pod. Either part may be nil.
@@ -161,6 +169,23 @@ func (x *Index) Pods(claim types.NamespacedName) ([]*Pod, error) {
 		return nil, x.err
 	}
 	return slices.Clone(x.byClaim[claim]), nil
+}
+
+// Select returns the wanted pods of a namespace that have claims, or why they are not known. It looks at every claim.
+func (x *Index) Select(namespace string, wanted func(*Pod) bool) (found []*Pod, err error) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.err != nil {
+		return nil, x.err
+	}
+	for claim, pods := range x.byClaim {
+		for _, pod := range pods {
+			if claim.Namespace == namespace && slices.Index(pod.Claims, claim.Name) == 0 && wanted(pod) {
+				found = append(found, pod)
+			}
+		}
+	}
+	return found, nil
 }
 
 func (x *Index) tell(claim types.NamespacedName) {

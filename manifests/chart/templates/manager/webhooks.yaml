@@ -142,7 +142,10 @@ webhooks:
   {{- range list "imports" "datasets" }}
   - name: warn-{{ . }}.kubestow.io
     {{- include "kubestow.warningWebhook" (list $ (print "/warn-" .)) | nindent 4 }}
+    {{- /* An Import may find its claim in use in any namespace. */}}
+    {{- if ne . "imports" }}
     {{- include "kubestow.optedInNamespaces" $ | nindent 4 }}
+    {{- end }}
     rules:
       - apiGroups: [kubestow.io]
         apiVersions: [v1alpha1]
