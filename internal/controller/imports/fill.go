@@ -39,8 +39,12 @@ type fill struct {
 	child     *v1alpha1.Import
 }
 
-// classRetry is how often to look for a missing storage class.
-const classRetry = 10 * time.Second
+const (
+	// classRetry is how often to look for a missing storage class.
+	classRetry = 10 * time.Second
+	// stalledRetry is how often a failed request is made again while another claim has the Import stalled.
+	stalledRetry = 30 * time.Second
+)
 
 type fillStep int
 
@@ -70,7 +74,9 @@ func (f *fill) next() (fillStep, reconcile.Outcome) {
 		return stepRemove, reconcile.Ready(reasonImported, "filled claim %s", name)
 	case volume != "":
 		return stepRemove, reconcile.Stalled("BoundUnfilled", "claim %s was bound to volume %s, which this Import did not fill; "+
-			"delete the claim and use a class that provisions by a CSI driver, or fill it with an Import that has target.claimName", name, volume)
+			"if it is empty, delete the claim and use a class that provisions by a CSI driver, or fill it with an Import that has target.claimName", name, volume)
+	case cmp.Or(ptr.Deref(f.claim.Spec.DataSourceRef.Namespace, ""), f.claim.Namespace) != f.claim.Namespace:
+		return stepNone, reconcile.Stalled("InvalidSpec", "claim %s names an Import in another namespace; create the claim again without dataSourceRef.namespace, and the Import beside it", name)
 	case full:
 		return stepHandOver, moverrun.Starting("claim %s is being bound to its filled volume", name)
 	case f.class == nil:
@@ -83,9 +89,10 @@ func (f *fill) next() (fillStep, reconcile.Outcome) {
 		// That is how a provisioner says that the node will not do.
 		return stepReschedule, moverrun.Starting("node %s could not provide a volume for claim %s", node, name)
 	case f.populator == nil:
-		return stepNone, reconcile.Waiting("ImportNotFound", "claim %s waits for the Import %s, which does not exist", name, populator)
+		// Deleting an Import stops it, so that a source which was a mistake reaches no claim.
+		return stepRemove, reconcile.Waiting("ImportNotFound", "claim %s waits for the Import %s, which does not exist", name, populator)
 	case f.populator.Spec.Target.ClaimName != "":
-		return stepNone, reconcile.Stalled("InvalidSpec", "claim %s names the Import %s as its data source, so create that Import without target.claimName", name, populator)
+		return stepRemove, reconcile.Stalled("InvalidSpec", "claim %s names the Import %s as its data source, so create that Import without target.claimName", name, populator)
 	}
 	return stepRun, f.childOutcome()
 }
@@ -176,6 +183,10 @@ func summarize(fills []fill, outcomes []reconcile.Outcome) (status v1alpha1.Impo
 	}
 	if outcome = reconcile.Worst(outcomes[0], outcomes[1:]...); outcome.State != reconcile.StateReady {
 		status.CompletionTime = nil
+		// Nothing retries a stalled Import, and no watch tells that a quota has room again.
+		if outcome.State == reconcile.StateStalled && slices.ContainsFunc(outcomes, func(o reconcile.Outcome) bool { return o.State == reconcile.StateRetrying }) {
+			outcome = outcome.After(stalledRetry)
+		}
 		return status, outcome
 	}
 	if status.Progress = "100%"; len(fills) > 1 {

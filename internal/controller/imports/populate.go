@@ -186,6 +186,10 @@ func (r *reconciler) handOver(ctx context.Context, f *fill) error {
 	if volume.Spec.ClaimRef == nil || volume.Spec.ClaimRef.UID != f.temporary.UID {
 		return nil
 	}
+	if volume.Status.Phase != corev1.VolumeBound || volume.DeletionTimestamp != nil {
+		// The temporary claim is gone, although the cache has it, and the driver may be deleting the data.
+		return fmt.Errorf("its filled volume %s has been released or deleted", volume.Name)
+	}
 	before := volume.DeepCopy()
 	volume.Spec.ClaimRef = &corev1.ObjectReference{
 		APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: f.claim.Namespace, Name: f.claim.Name, UID: f.claim.UID,
