@@ -31,11 +31,12 @@ func TestVMGuideWorks(t *testing.T) {
 	im.Spec.Source.URL, im.Spec.Source.Checksum = s.origin.Put(path.Base(im.Spec.Source.URL), ova), ova.Checksum()
 	release := s.stallOrigin()
 	s.create(claim, im, vm)
-	if len(vm.Spec.SchedulingGates) == 0 {
+	s.awaitReason(im, "Importing", "")
+	if s.awaitClaim(claim.Name, "there", exists).Spec.VolumeName != "" {
 		t.Error("the VM does not wait for its disk")
 	}
 	release()
-	s.awaitReason(im, "Imported", "1 file, 4.0 MiB")
+	s.awaitReason(im, "Imported", "filled claim "+claim.Name)
 	s.wantContent(claim.Name, "disk.img", raw)
 	s.awaitPod(vm.Name, "on a node", func(pod *corev1.Pod) bool { return pod.Spec.NodeName != "" })
 }

@@ -186,6 +186,11 @@ func TestExplainSections(t *testing.T) {
 			objects: []string{podFields("", "spec: {schedulerName: roomy}")}, refused: []string{"deployments"},
 			want: []string{"Why it waits\n  The scheduler roomy has not answered yet.", "Not read\n  whether the scheduler roomy is KubeStow's: you may not get deployments"},
 		},
+		"a claim that its provisioner ignores": {
+			objects: []string{podFields("", "spec: {schedulerName: default-scheduler, volumes: [{name: v, persistentVolumeClaim: {claimName: c}}]}"),
+				clitest.Object("PersistentVolumeClaim", "c", "annotations: {volume.kubernetes.io/selected-node: a}", "")},
+			want: []string{"Why it waits\n  It has been given a node, and waits there for a volume for its claim c."},
+		},
 		"a misspelt scheduler": {
 			objects: []string{podFields("", "spec: {schedulerName: kubstow}")},
 			want:    []string{"Why it waits\n  It names the scheduler kubstow, which has not answered. KubeStow's answers to: kubestow, roomy."},

@@ -12,6 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	storagehelpers "k8s.io/component-helpers/storage/volume"
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/cli/internal/chart"
@@ -69,12 +70,15 @@ func (x *explainer) explainScheduling() {
 			x.advise("Get the scheduler running.", "kubectl stow doctor")
 		}
 	}
-	x.explainClaims()
+	provisioning := x.explainClaims()
 	answer := pending.SchedulerAnswer(x.pod)
 	switch {
 	case answer != nil:
 		x.explainRefusal(answer.Message, known && !ours)
 	case down != "" || x.awaitsData():
+	case provisioning != "":
+		x.wait(podWait{Reason: waitNoScheduler, Message: "It has been given a node, and waits there for a volume for its claim " + provisioning + "."})
+		x.advise("If that lasts, see what the claim's provisioner says.", x.kubectl("describe pvc "+provisioning))
 	case known && !ours && name != corev1.DefaultSchedulerName:
 		names, _ := x.install().SchedulerNames()
 		x.wait(podWait{Reason: waitNoScheduler, Message: fmt.Sprintf("It names the scheduler %s, which has not answered. KubeStow's answers to: %s.", name, strings.Join(names, ", "))})
@@ -86,11 +90,15 @@ func (x *explainer) explainScheduling() {
 }
 
 // explainClaims looks behind a claim that the scheduler only knows to have no node.
-func (x *explainer) explainClaims() {
+// It returns one that has a node and waits for its provisioner, if there is any.
+func (x *explainer) explainClaims() (provisioning string) {
 	for _, name := range claims.OfPod(x.pod) {
 		claim, err := x.storage.Claim(x.pod.Namespace, name)
 		if !x.read("its claims", err) {
-			return
+			return ""
+		}
+		if claim != nil && claim.Spec.VolumeName == "" && claim.Annotations[storagehelpers.AnnSelectedNode] != "" {
+			provisioning = name
 		}
 		if claim != nil && claim.Spec.VolumeName == "" && claims.PopulatorOf(claim) != "" {
 			x.explainPopulator(name, claims.PopulatorOf(claim))
@@ -102,6 +110,7 @@ func (x *explainer) explainClaims() {
 			x.awaitTransfer(waitDataset, transfer.StatusOf(dataset), "Dataset "+name+" has no copy to offer yet.")
 		}
 	}
+	return provisioning
 }
 
 func (x *explainer) awaitsData() bool {

@@ -13,7 +13,6 @@ import (
 	"kubestow.io/kubestow/api/v1alpha1"
 )
 
-
 func TestOnlyMoversFallBackOnDefault(t *testing.T) {
 	scheme := runtime.NewScheme()
 	if err := errors.Join(corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {

@@ -24,11 +24,11 @@ import (
 
 // Reporter writes the status, the events and the metrics of one kind, whose status is an S.
 type Reporter[S any] struct {
-	status   client.SubResourceWriter
-	events   events.EventRecorder
-	outcomes *prometheus.CounterVec
-	collector   *collector
-	gauges   []Gauge[S]
+	status    client.SubResourceWriter
+	events    events.EventRecorder
+	outcomes  *prometheus.CounterVec
+	collector *collector
+	gauges    []Gauge[S]
 	// descs are those of gauges.
 	descs []*prometheus.Desc
 }

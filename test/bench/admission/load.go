@@ -11,7 +11,6 @@ import (
 	"kubestow.io/kubestow/api/v1alpha1"
 )
 
-
 const (
 	warmUpPods = 20
 	timedPods  = 500
