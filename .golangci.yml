@@ -40,7 +40,8 @@ linters:
           allow: [kubestow.io/kubestow/webhook, *kube, *policy, *protocol, *api, *test]
           deny: [*apart]
         controller:
-          files: ["**/internal/controller/**"]
+          # The status client is tested against the mover's own server.
+          files: ["**/internal/controller/**", "!**/moverclient/*_test.go"]
           list-mode: lax
           allow: [kubestow.io/kubestow/internal/controller, *kube, *policy, *protocol, *api, *test]
           deny: [*apart]

@@ -47,8 +47,9 @@ func (f *treeFile) append(data []byte) error {
 func (f *treeFile) begin() (err error) {
 	object := f.object()
 	object.Digest = cmp.Or(f.source.TakeDigest(object.Key), object.Digest)
-	d, ok := newDigester("", object), true
+	d := newDigester("", object)
 	if f.At.Offset > 0 {
+		var ok bool
 		if d, ok = resumeDigester("", object, f.At); !ok {
 			return errBadPlan
 		}
