@@ -2,6 +2,7 @@ package importer
 
 import (
 	"bytes"
+	"context"
 	"crypto/tls"
 	"encoding/pem"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 	"testing"
 	"time"
 
+	"kubestow.io/kubestow/internal/mover/importer/pipeline"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 	"kubestow.io/kubestow/test/origin"
 )
@@ -168,6 +170,28 @@ func TestFurtherConnectionsNeverFailADownload(t *testing.T) {
 				t.Errorf("got %+v", got)
 			}
 		})
+	}
+}
+
+func TestFirstResponseGoesOnWhenOnlyOneHelperIsAnswered(t *testing.T) {
+	f := newFixture(t)
+	file, step := static("v1", large()), pipeline.PieceSize(int64(len(large())), objectConnections)
+	overtaken, goOn := context.WithCancel(t.Context())
+	defer goOn()
+	f.serveBy(onRange(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.Header.Get("Range"), fmt.Sprintf("bytes=%d-", step)) {
+			file(w, r)
+		} else {
+			<-r.Context().Done()
+		}
+	}, interrupted(mib, func() { <-overtaken.Done() }, file)))
+	f.spec.IdleTimeout = time.Hour
+	im, wait, _ := f.start()
+	f.await("the second piece", func() bool { return im.Progress().BytesDone > step })
+	goOn()
+	f.await("the end", func() bool { return im.Progress().Phase == moverapi.PhaseDone })
+	if got := wait(); got.ContentDigest != digestOf(large()) {
+		t.Errorf("got %+v", got)
 	}
 }
 

@@ -16,6 +16,8 @@ const (
 	keepAliveInterval = 5 * time.Second
 	keepAliveBytes    = 1 << 20
 	keepAliveDivisor  = 16
+	// overdueInterval is the least time for which the first piece stands still before it is overdue.
+	overdueInterval = 3 * time.Second
 )
 
 // fetcher fills the pieces. One stream could fill them all, in order, and only
@@ -40,6 +42,8 @@ type fetcher struct {
 	// The stream's open response is of this key, and has reached this offset.
 	streamKey string
 	streamAt  int64
+	// overdue is a piece that is left to the stream, wherever that is.
+	overdue *Piece
 }
 
 func newFetcher(p *Pipeline) *fetcher {
@@ -83,15 +87,42 @@ func (f *fetcher) run(ctx context.Context, total int64) error {
 			}
 		})
 	}
+	running.Go(func() { f.watch(ctx) })
 	err := f.stream(ctx)
 	cancel(err)
 	running.Wait()
 	return err
 }
 
-// isNext reports whether the stream's next bytes are the piece's first. It needs the lock.
+// watch finds the overdue piece. A server that queues requests may have answered
+// one helper, and so left the stream behind, and answer no other while the stream
+// stays open. Each would then wait for the other until the idle timeout.
+func (f *fetcher) watch(ctx context.Context) {
+	var last *Piece
+	var lastFilled int64
+	for {
+		select {
+		case <-time.After(overdueInterval):
+		case <-ctx.Done():
+			return
+		}
+		f.update(func() {
+			if len(f.pending) == 0 {
+				return
+			}
+			first := f.pending[0]
+			filled := first.filled.Load()
+			if first == last && filled == lastFilled && f.streamAt >= 0 {
+				f.overdue = first
+			}
+			last, lastFilled = first, filled
+		})
+	}
+}
+
+// isNext reports whether the piece is overdue, or starts with the stream's next bytes. It needs the lock.
 func (f *fetcher) isNext(p *Piece) bool {
-	return p.Length > 0 && p.Object.Key == f.streamKey && p.Offset == f.streamAt
+	return p == f.overdue || p.Length > 0 && p.Object.Key == f.streamKey && p.Offset == f.streamAt
 }
 
 // release ends a turn at a piece, which is done if it is full.
@@ -133,7 +164,7 @@ func (f *fetcher) stream(ctx context.Context) error {
 		stream = f.Source.Stream(source.Object{})
 	}
 	defer func() { stream.Close() }()
-	notePosition := func() { f.streamKey, f.streamAt, f.alone = stream.Key, stream.At(), false }
+	notePosition := func() { f.streamKey, f.streamAt, f.alone, f.overdue = stream.Key, stream.At(), false, nil }
 	for lastRead, lastOffset := time.Now(), stream.At(); ; {
 		next, taken := f.awaitTurn(ctx, lastRead)
 		if next == nil {
