@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"kubestow.io/kubestow/internal/protocol/moverapi"
@@ -61,4 +62,33 @@ func TestGoogleObjectsThatAreStoredCompressed(t *testing.T) {
 	f = fixtureFor("gs://bucket/large")
 	f.succeed()
 	f.contains(map[string]string{"large": want["large"]})
+}
+
+func TestObjectsAreCheckedAgainstGoogle(t *testing.T) {
+	// This is CRC-32C's published check value.
+	const check, crc = "123456789", "4waSgw=="
+	for _, url := range []string{"gs://bucket/set/", "gs://bucket/set/file"} {
+		t.Run(url, func(t *testing.T) {
+			f := &fixture{T: t, spec: moverapi.ImportSpec{URL: url, Dir: t.TempDir()}}
+			var data atomic.Pointer[string]
+			t.Setenv("STORAGE_EMULATOR_HOST", f.host(func(w http.ResponseWriter, r *http.Request) {
+				if strings.HasSuffix(r.URL.Path, "/o") {
+					_, _ = fmt.Fprintf(w, `{"items": [{"name": "set/file", "size": "%d", "generation": "1", "crc32c": %q}]}`, len(check), crc)
+					return
+				}
+				w.Header().Set("X-Goog-Generation", "1")
+				// A prefix has to go by its listing.
+				if !strings.HasSuffix(url, "/") {
+					w.Header().Set("X-Goog-Hash", "crc32c="+crc)
+				}
+				static("v1", []byte(*data.Load()))(w, r)
+			}))
+			data.Store(new("X" + check[1:]))
+			f.fail(moverapi.ReasonChecksumMismatch, "set/file", "crc32c:e3069283")
+			f.contains(nil)
+			data.Store(new(check))
+			f.succeed()
+			f.contains(map[string]string{"file": check})
+		})
+	}
 }

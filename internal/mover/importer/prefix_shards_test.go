@@ -79,6 +79,38 @@ func TestShardThatIsRefusedOrChangedIsFetchedLater(t *testing.T) {
 	f.contains(files)
 }
 
+func TestLastShardIsFinishedInRanges(t *testing.T) {
+	const size = 68 * mib
+	f := newFixture(t)
+	files := f.serveShards(1)
+	files["shard-1"] = string(content(1, size))
+	f.serveTree(files)
+	liftShort := f.origin.Inject(origin.Fault{Key: "set/shard-0", Stall: true, After: mib, Times: 1})
+	liftLong := f.origin.Inject(origin.Fault{Key: "set/shard-1", Stall: true, After: mib, Times: 1})
+	awaitOpen := func(count int) {
+		f.await(fmt.Sprint(count, " open shards"), func() bool {
+			p := f.saved().Prefix
+			return p != nil && len(p.Shards.Open) == count && p.Shards.Open[2].Offset == mib
+		})
+	}
+	var result moverapi.Result
+	ranges, whole := f.asked(func() {
+		_, wait, _ := f.start()
+		awaitOpen(2)
+		liftShort()
+		awaitOpen(1)
+		liftLong()
+		result = wait()
+	})
+	if ranges == 0 || ranges > size-mib || len(whole) != len(files) {
+		t.Errorf("asked for %d bytes in ranges, and for %v", ranges, whole)
+	}
+	if result.ContentDigest != manifestDigest(files) {
+		t.Errorf("got %+v, want the digest %s", result, manifestDigest(files))
+	}
+	f.contains(files)
+}
+
 func TestDamagedShardIsFetchedOnceMore(t *testing.T) {
 	f := newHubFixture(t, "hf://org/model")
 	f.spec.Connections = 4
