@@ -158,7 +158,7 @@ func TestObjectReplacedDuringTheRun(t *testing.T) {
 }
 
 func TestOddServers(t *testing.T) {
-	data := content(11, 2*mib)
+	data := content(11, 12*mib)
 	var requests atomic.Int64
 	for name, handler := range map[string]http.HandlerFunc{
 		"no length": func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(data) },
@@ -183,6 +183,22 @@ func TestOddServers(t *testing.T) {
 				w.Header().Set("Content-Range", fmt.Sprintf("bytes %s/%d", span, len(data)))
 			}
 			_, _ = w.Write(data)
+		},
+		"the whole as a chunked range": func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("ETag", `"one"`)
+			if span, ok := strings.CutPrefix(r.Header.Get("Range"), "bytes="); ok {
+				w.Header().Set("Content-Range", fmt.Sprintf("bytes %s/%d", span, len(data)))
+				w.WriteHeader(http.StatusPartialContent)
+				_, _ = w.Write(data)
+				return
+			}
+			w.Header().Set("Accept-Ranges", "bytes")
+			w.Header().Set("Content-Length", fmt.Sprint(len(data)))
+			// The further connections get ahead of this one.
+			for piece := range slices.Chunk(data, len(data)/20) {
+				_, _ = w.Write(piece)
+				time.Sleep(20 * time.Millisecond)
+			}
 		},
 		"stored with a content encoding": func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Encoding", "gzip")

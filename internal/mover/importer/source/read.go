@@ -99,8 +99,20 @@ func (s *Source) TryRange(ctx context.Context, object Object, buf []byte, offset
 	if err := s.checkSame(object, b.Object); err != nil {
 		return err
 	}
-	_, err = b.fill(buf, got)
-	return err
+	if !b.chunked {
+		_, err = b.fill(buf, got)
+		return err
+	}
+	// It may be the whole object under the range's headers, so nothing counts until it has ended in time.
+	n, err := b.fill(buf, func(int) {})
+	if err != nil {
+		return err
+	}
+	if _, err := b.reader.Peek(1); err != io.EOF { //nolint:errorlint // A failure that wraps io.EOF is not the end.
+		return s.explain("get", object.Key, errBadRange)
+	}
+	got(n)
+	return nil
 }
 
 // checkSame compares validators itself, since servers may ignore If-Match.

@@ -18,7 +18,7 @@ import (
 
 // partOf takes over the successful response to a GET.
 func partOf(resp *http.Response, key, version string) (part, error) {
-	p := part{Object: Object{Key: key, Size: resp.ContentLength, Version: version}, content: resp.Body}
+	p := part{Object: Object{Key: key, Size: resp.ContentLength, Version: version}, content: resp.Body, chunked: resp.ContentLength < 0}
 	text := resp.Header.Get("Content-Range")
 	first, last, size, known := parseContentRange(text)
 	var sound bool

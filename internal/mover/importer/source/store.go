@@ -97,6 +97,8 @@ type part struct {
 	Object
 	// Ranged means that it is a range, and not the whole object.
 	Ranged bool
+	// chunked means that only its end will show how long it is.
+	chunked bool
 	// offersRanges means that the store says that it serves them.
 	offersRanges bool
 	// isPage means that the content is a web page.
