@@ -1034,7 +1034,7 @@ spec:
                 format: int32
                 type: integer
               conditions:
-                description: Conditions are Ready and, while they hold, Reconciling
+                description: Conditions are Ready and, while they apply, Reconciling
                   or Stalled.
                 items:
                   description: Condition contains details for one aspect of the current
@@ -1929,7 +1929,7 @@ spec:
                 format: date-time
                 type: string
               conditions:
-                description: Conditions are Ready and, while they hold, Reconciling
+                description: Conditions are Ready and, while they apply, Reconciling
                   or Stalled.
                 items:
                   description: Condition contains details for one aspect of the current
@@ -2172,7 +2172,7 @@ spec:
                 - poolPath
                 type: object
               filesystems:
-                description: Filesystems are those that hold at least one pool.
+                description: Filesystems are those that contain at least one pool.
                 items:
                   description: Filesystem is one budget, shared by all its pools.
                   properties:
@@ -6146,7 +6146,7 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               conditions:
-                description: Conditions are Ready and, while they hold, Reconciling
+                description: Conditions are Ready and, while they apply, Reconciling
                   or Stalled.
                 items:
                   description: Condition contains details for one aspect of the current
@@ -6296,7 +6296,7 @@ spec:
                 properties:
                   datalessDrivers:
                     description: |-
-                      DatalessDrivers lists CSI drivers whose inline volumes hold no data that outlives
+                      DatalessDrivers lists CSI drivers whose inline volumes keep no data that outlives
                       the pod, such as secrets and sockets. It adds to those that KubeStow knows.
                     items:
                       maxLength: 63
@@ -7300,7 +7300,7 @@ spec:
                   maxLength: 256
                   type: string
                   x-kubernetes-validations:
-                  - message: must name something, and cannot hold ***, //, a control
+                  - message: must name something, and cannot contain ***, //, a control
                       character or a class such as [:alpha:]
                     rule: self.matches('[^/]') && !self.matches('[*]{3}|//|[[]:|[[:cntrl:]]')
                 maxItems: 100
@@ -7955,7 +7955,7 @@ spec:
                         type: object
                       serverName:
                         description: ServerName is sent by SNI, and the receiver's
-                          certificate must hold it. The default is the address's host.
+                          certificate must have it. The default is the address's host.
                         maxLength: 253
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                         type: string
@@ -8033,7 +8033,7 @@ spec:
                 format: int64
                 type: integer
               conditions:
-                description: Conditions are Ready and, while they hold, Reconciling
+                description: Conditions are Ready and, while they apply, Reconciling
                   or Stalled.
                 items:
                   description: Condition contains details for one aspect of the current

@@ -52,7 +52,7 @@ type NodeDiskStatus struct {
 	// +optional
 	After Watermark `json:"after,omitzero"`
 
-	// Filesystems are those that hold at least one pool.
+	// Filesystems are those that contain at least one pool.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32

@@ -16,7 +16,7 @@ type Fencing struct {
 	// +kubebuilder:validation:MaxItems=64
 	Fenced []FencedStorage `json:"fenced,omitempty"`
 
-	// DatalessDrivers lists CSI drivers whose inline volumes hold no data that outlives
+	// DatalessDrivers lists CSI drivers whose inline volumes keep no data that outlives
 	// the pod, such as secrets and sockets. It adds to those that KubeStow knows.
 	// +optional
 	// +listType=set

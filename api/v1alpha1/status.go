@@ -18,7 +18,7 @@ type ReconcileStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// Conditions are Ready and, while they hold, Reconciling or Stalled.
+	// Conditions are Ready and, while they apply, Reconciling or Stalled.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

@@ -96,7 +96,7 @@ type SyncSpec struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=100
 	// +kubebuilder:validation:items:MaxLength=256
-	// +kubebuilder:validation:items:XValidation:rule="self.matches('[^/]') && !self.matches('[*]{3}|//|[[]:|[[:cntrl:]]')",message="must name something, and cannot hold ***, //, a control character or a class such as [:alpha:]"
+	// +kubebuilder:validation:items:XValidation:rule="self.matches('[^/]') && !self.matches('[*]{3}|//|[[]:|[[:cntrl:]]')",message="must name something, and cannot contain ***, //, a control character or a class such as [:alpha:]"
 	Exclude []string `json:"exclude,omitempty"`
 	// Suspend removes the mover pods. The guard on the target claim stays on.
 	// +optional
@@ -185,7 +185,7 @@ type SyncRemote struct {
 	// +kubebuilder:validation:MaxLength=260
 	// +kubebuilder:validation:XValidation:rule="self.matches('^([A-Za-z0-9]([-A-Za-z0-9.]*[A-Za-z0-9.])?|[[][0-9A-Fa-f:.]+[]]):([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5])$')",message="must be a host and a port, such as sync.example:9181"
 	Address string `json:"address"`
-	// ServerName is sent by SNI, and the receiver's certificate must hold it. The default is the address's host.
+	// ServerName is sent by SNI, and the receiver's certificate must have it. The default is the address's host.
 	// +optional
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`

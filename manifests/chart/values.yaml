@@ -11,7 +11,7 @@ image:
 
 # Pools are the paths on each node that pods may promise to write to. Each has:
 #   path            where it is on the node; created if it is missing
-#   capacity        optional: the most it may hold, such as 500Gi
+#   capacity        optional: the most it may contain, such as 500Gi
 #   minFree         optional: the margin, such as 10Gi, or 5% of the cap or else the filesystem
 #   minFreeInodes   optional: the margin of inodes, such as 10%
 #   storageClasses  optional: the classes whose volumes are provisioned from it

@@ -56,17 +56,7 @@ func (s ImportSpec) Args() []string {
 	flags := pflag.NewFlagSet(ImportCommand, pflag.ContinueOnError)
 	bound.AddFlags(flags)
 	bound = s
-	args := []string{ImportCommand}
-	flags.VisitAll(func(f *pflag.Flag) {
-		if list, ok := f.Value.(pflag.SliceValue); ok {
-			for _, value := range list.GetSlice() {
-				args = append(args, "--"+f.Name+"="+value)
-			}
-		} else if value := f.Value.String(); value != f.DefValue {
-			args = append(args, "--"+f.Name+"="+value)
-		}
-	})
-	return append(args, "--", s.URL, s.Dir)
+	return renderArgs(ImportCommand, flags, s.URL, s.Dir)
 }
 
 // ParseImportArgs is the inverse of Args. It does not validate.

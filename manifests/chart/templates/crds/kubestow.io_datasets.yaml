@@ -744,7 +744,7 @@ spec:
                 format: int32
                 type: integer
               conditions:
-                description: Conditions are Ready and, while they hold, Reconciling
+                description: Conditions are Ready and, while they apply, Reconciling
                   or Stalled.
                 items:
                   description: Condition contains details for one aspect of the current

@@ -747,7 +747,7 @@ spec:
                 format: date-time
                 type: string
               conditions:
-                description: Conditions are Ready and, while they hold, Reconciling
+                description: Conditions are Ready and, while they apply, Reconciling
                   or Stalled.
                 items:
                   description: Condition contains details for one aspect of the current

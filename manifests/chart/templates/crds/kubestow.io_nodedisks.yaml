@@ -145,7 +145,7 @@ spec:
                 - poolPath
                 type: object
               filesystems:
-                description: Filesystems are those that hold at least one pool.
+                description: Filesystems are those that contain at least one pool.
                 items:
                   description: Filesystem is one budget, shared by all its pools.
                   properties:

@@ -3775,7 +3775,7 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               conditions:
-                description: Conditions are Ready and, while they hold, Reconciling
+                description: Conditions are Ready and, while they apply, Reconciling
                   or Stalled.
                 items:
                   description: Condition contains details for one aspect of the current

@@ -58,7 +58,7 @@ spec:
                 properties:
                   datalessDrivers:
                     description: |-
-                      DatalessDrivers lists CSI drivers whose inline volumes hold no data that outlives
+                      DatalessDrivers lists CSI drivers whose inline volumes keep no data that outlives
                       the pod, such as secrets and sockets. It adds to those that KubeStow knows.
                     items:
                       maxLength: 63

@@ -94,7 +94,7 @@ spec:
                   maxLength: 256
                   type: string
                   x-kubernetes-validations:
-                  - message: must name something, and cannot hold ***, //, a control
+                  - message: must name something, and cannot contain ***, //, a control
                       character or a class such as [:alpha:]
                     rule: self.matches('[^/]') && !self.matches('[*]{3}|//|[[]:|[[:cntrl:]]')
                 maxItems: 100
@@ -749,7 +749,7 @@ spec:
                         type: object
                       serverName:
                         description: ServerName is sent by SNI, and the receiver's
-                          certificate must hold it. The default is the address's host.
+                          certificate must have it. The default is the address's host.
                         maxLength: 253
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                         type: string
@@ -827,7 +827,7 @@ spec:
                 format: int64
                 type: integer
               conditions:
-                description: Conditions are Ready and, while they hold, Reconciling
+                description: Conditions are Ready and, while they apply, Reconciling
                   or Stalled.
                 items:
                   description: Condition contains details for one aspect of the current
