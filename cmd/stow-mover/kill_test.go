@@ -19,7 +19,11 @@ import (
 	"kubestow.io/kubestow/test/origin"
 )
 
-const maxCostOfAKill = 64 * mib
+const (
+	maxCostOfAKill = 64 * mib
+	// socketBuffers bounds what the server has sent, and the mover never reads, of the response that stands by.
+	socketBuffers = 40 * mib
+)
 
 // seeded follows $SEED, so that a failure can be repeated and other points tried.
 func seeded(t *testing.T) *rand.Rand {
@@ -70,7 +74,7 @@ func TestFiftyKills(t *testing.T) {
 	// points vary widely, and many are far longer than a kill may cost.
 	points := make([]int64, kills)
 	for i := range points {
-		points[i] = random.Int64N(size - 2*maxCostOfAKill)
+		points[i] = random.Int64N(size - 2*(maxCostOfAKill+socketBuffers))
 	}
 	slices.Sort(points)
 
@@ -95,7 +99,7 @@ func TestFiftyKills(t *testing.T) {
 			}
 		}
 		from := firstOffset(server, query)
-		if worst = max(worst, reached-from); worst > maxCostOfAKill {
+		if worst = max(worst, reached-from); worst > maxCostOfAKill+socketBuffers {
 			t.Fatalf("kill %d came after %d bytes, and the next run began at %d", run, reached, from)
 		}
 		reached = from + server.BytesServed() - before
@@ -189,7 +193,8 @@ func TestKillsOfAnArchive(t *testing.T) {
 		must(t, err)
 	}
 	must(t, w.Close())
-	args := []string{"import", server.Put("set.tar", origin.Bytes(archive.Bytes())), dir, "--unpack", "auto"}
+	// With one connection no response stands by, so the server's count is exact.
+	args := []string{"import", server.Put("set.tar", origin.Bytes(archive.Bytes())), dir, "--unpack", "auto", "--connections", "1"}
 	start(t, nil, args...).signalWhen(syscall.SIGKILL, func() bool {
 		unpacked, _ := filepath.Glob(filepath.Join(dir, moverapi.StateDir, "work-*", "output", "*"))
 		return len(unpacked) > 0

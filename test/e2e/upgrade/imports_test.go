@@ -97,6 +97,7 @@ func halfDoneImport(s *rig.Scenario) func(*rig.Scenario) {
 	awaitField(s, namespace, "import/disk", ".status.bytesDone", fmt.Sprint(size/2))
 
 	return func(s *rig.Scenario) {
+		earlier := len(server.Log())
 		// A running import is left to end, so have a new mover take over from it.
 		s.Kubectl("delete", "--namespace", namespace, "pod/import-disk")
 		awaitNewMover(s, namespace, "import-disk")
@@ -104,9 +105,16 @@ func halfDoneImport(s *rig.Scenario) func(*rig.Scenario) {
 		awaitReason(s, namespace, "import/disk", "Imported")
 		wantContent(s, namespace, "data", object)
 		s.Logf("The source served %d bytes for an object of %d.", server.BytesServed(), size)
-		// Each mover reads a few bytes to learn about the object.
-		if again := server.BytesServed() - size; again > 16<<10 {
-			s.Errorf("%d bytes were fetched twice", again)
+		// That count includes what was sent of the response that stands by, so go by what was asked for.
+		later := server.Log()[earlier:]
+		for _, r := range later {
+			var first int64
+			if _, _ = fmt.Sscanf(r.Header.Get("Range"), "bytes=%d-", &first); first < size/2 {
+				s.Errorf("the new mover asked for %q, and the old one had fetched %d bytes", r.Header.Get("Range"), size/2)
+			}
+		}
+		if len(later) == 0 {
+			s.Error("the new mover asked for nothing")
 		}
 	}
 }
