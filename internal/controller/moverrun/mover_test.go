@@ -183,7 +183,7 @@ func TestFinishKeepsTheCountOfALostRecord(t *testing.T) {
 func TestRemedy(t *testing.T) {
 	m := running()
 	in(moverpod.Failed, "TargetUnwritable")(m)
-	if _ = decide(m, Verdict{Remedy: moverpod.Remedy{Retry: true, Next: moverpod.Identity{User: 999}}}, false); m.Identity.User != 999 {
+	if _, _ = decide(m, Verdict{Remedy: moverpod.Remedy{Retry: true, Next: moverpod.Identity{User: 999}}}, false); m.Identity.User != 999 {
 		t.Errorf("the next pod runs as %+v", *m.Identity)
 	}
 	m = running()
