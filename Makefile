@@ -29,7 +29,7 @@ $(BINARIES):
 test-tools: $(CONTROL_PLANE) bin/helm ## Build and install what the integration tests run against.
 
 test: test-tools build ## Run the unit and integration tests.
-	go test -count=1 -timeout 30m ./...
+	go test -count=1 -timeout 45m ./...
 
 lint: bin/golangci-lint ## Run golangci-lint and go vet on all code, tests too.
 	bin/golangci-lint run

@@ -3,12 +3,12 @@
 .PHONY: race-cache test-race test-race-integration
 
 # The tests under cmd run a binary of their own, which the detector would not see into.
-RACE_PACKAGES := ./api/... ./internal/... ./plugins/... ./webhook/...
+RACE_PACKAGES ?= ./api/... ./internal/... ./plugins/... ./webhook/...
 
 race-cache:
 	CGO_ENABLED=1 go build -race $(RACE_PACKAGES)
 
-test-race: test-tools ## Run the product's unit tests with the race detector.
+test-race: test-tools ## Run the product's unit tests with the race detector. Takes RACE_PACKAGES.
 	CGO_ENABLED=1 go test -race -count=1 -timeout 30m $(RACE_PACKAGES)
 
 # The binaries run as processes whose output no test reads, so they report to files.

@@ -159,7 +159,9 @@ func TestFinishedOwnerNeverRunsAgain(t *testing.T) {
 			f.spec.Owner, f.spec.Init = spec.Owner, spec.Init
 			f.serve("file", []byte("imported"))
 			want := f.succeed()
-			want.AlreadyDone = true
+			if want.AlreadyDone = true; spec.Init {
+				want.OtherSource = f.spec.URL
+			}
 			f.must(os.Remove(filepath.Join(f.spec.Dir, "file")))
 			f.write("other", "the application's")
 			f.serve("other", []byte("new"))
