@@ -45,15 +45,16 @@ func (f *fetcher) makeTrial(ctx context.Context) (served bool, err error) {
 
 // fetchRange takes a piece, and makes one request for it.
 func (f *fetcher) fetchRange(ctx context.Context, onTrial bool) (served bool, err error) {
-	ctx, abandon := context.WithCancel(ctx)
+	request, abandon := context.WithCancel(ctx)
 	defer abandon()
+	// The last wake-up comes when ctx has ended, which may be just before request has.
 	p := f.take(ctx, abandon, onTrial)
 	if p == nil {
 		return false, nil
 	}
 	buf, offset, got := f.remainder(p)
 	if len(buf) > 0 {
-		if err := f.Source.TryRange(ctx, p.Object, buf, offset, got); errors.Is(err, source.ErrChanged) {
+		if err := f.Source.TryRange(request, p.Object, buf, offset, got); errors.Is(err, source.ErrChanged) {
 			return false, err
 		}
 	}

@@ -62,3 +62,21 @@ func TestNoFaultOfALaterRequestFailsADownload(t *testing.T) {
 		})
 	}
 }
+
+// With so many, some helper is woken while the end has yet to reach its request.
+func TestIdleHelpersEndWithTheDownload(t *testing.T) {
+	for range 20 {
+		f := newFetcher(&Pipeline{Source: &source.Source{}, Connections: 5000})
+		ended := make(chan error)
+		go func() { ended <- f.run(t.Context(), 0) }()
+		time.AfterFunc(20*time.Millisecond, func() { f.update(func() { f.closed = true }) })
+		select {
+		case err := <-ended:
+			if err != nil {
+				t.Fatal(err)
+			}
+		case <-time.After(time.Minute):
+			t.Fatal("a helper still waits for a piece")
+		}
+	}
+}
