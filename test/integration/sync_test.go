@@ -50,6 +50,8 @@ func syncAlways(s *syncScene) {
 		!slices.ContainsFunc(spec.Containers[0].Args, func(arg string) bool { return strings.HasPrefix(arg, "--bandwidth-limit=") }) {
 		t.Errorf("the sender is not beside its application, read-only and under the Profile: %+v", spec)
 	}
+	// Were it older than the first copy, losing the only file would trip a guard.
+	s.await(sync, v1alpha1.ConditionReady, "Syncing")
 	s.copies("file", "one")
 	must(t, os.Remove(s.path("source", "file")))
 	s.awaitNoCopy("file")
