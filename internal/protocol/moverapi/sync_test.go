@@ -15,12 +15,12 @@ func TestSyncArgsRoundTrip(t *testing.T) {
 		TLSDir: "/tls", StatusAddress: ":1", ManagerCert: "-----\n", ResultFile: "/r",
 	}
 	deletion := Deletion{Mirror: true, Retain: true, KeepDeleted: time.Hour, MaxDelete: "5%", Resume: "--once"}
-	sender := SenderSpec{options, "-src", "host:1", "name", "id", time.Minute, true, deletion, OwnersMine}
+	sender := SenderSpec{options, "-src", "host:1", "name", "id", time.Unix(1_790_000_000, 5).UTC(), time.Minute, true, true, deletion, OwnersMine, "/state"}
 	gotSender, err := ParseSenderArgs(sender.Args())
 	if diff := cmp.Diff(sender, gotSender); err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)
 	}
-	receiver := ReceiverSpec{options, "-dst", ":2", "client", deletion, "token", time.Second, 7 * time.Minute, OwnersStrict}
+	receiver := ReceiverSpec{options, "-dst", ":2", "client", deletion, "token", time.Second, 7 * time.Minute, OwnersStrict, true, 2, "/state"}
 	gotReceiver, err := ParseReceiverArgs(receiver.Args())
 	if diff := cmp.Diff(receiver, gotReceiver); err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)
@@ -42,6 +42,7 @@ func TestSenderSpecRefusals(t *testing.T) {
 		"a b --schedule=0,0,30,2,*":       "5 fields",
 		"a b --schedule=0_0_30_2_*":       "never comes",
 		"a b --schedule=@hourly --once":   "not both",
+		"a b --snapshot-time=yesterday":   "with its zone",
 		"a b --exclude=/":                 "must name something",
 		"a b --exclude=[[:alpha:]]":       "cannot hold",
 		"a ./b:1 --delete --max-delete=0": "",

@@ -3,6 +3,8 @@ package moverapi
 import (
 	"errors"
 	"io"
+	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
 )
@@ -46,8 +48,12 @@ func (s *SenderSpec) AddFlags(f *pflag.FlagSet) {
 	s.addFlags(f)
 	f.StringVar(&s.ServerName, "server-name", "", "`name` in the receiver's certificate, also sent by SNI (default: the address's host)")
 	f.StringVar(&s.SourceID, "source-id", "", "`id` of the source volume; the receiver takes a change for a swapped source")
+	s.SnapshotTime = time.Time{}
+	f.Var((*timeValue)(&s.SnapshotTime), "snapshot-time", "with --once, SRC is a snapshot that was taken at this `time`, such as 2026-05-04T12:00:00Z; the copy becomes that point in time")
 	f.DurationVar(&s.FullPassEvery, "full-pass-every", 0, "longest wait between full passes (default "+DefaultFullPassEvery.String()+")")
 	f.BoolVar(&s.Poll, "poll", false, "use frequent full passes in place of file notifications")
+	f.BoolVar(&s.OnRequest, "on-request", false, "make no pass but the last one, when the receiver is asked for it")
+	f.StringVar(&s.StateDir, "state-dir", "", stateDirUsage)
 }
 
 // AddFlags binds every field but Dir to a flag, and resets those fields.
@@ -60,6 +66,32 @@ func (s *ReceiverSpec) AddFlags(f *pflag.FlagSet) {
 	f.StringVar(&s.ClientName, "client-name", "", "common or DNS `name` that the sender's certificate must have (default: any that the CA signed)")
 	f.StringVar(&s.OnceToken, "once-token", "", "`id` of a run with --once; once it has finished, it does not run again")
 	f.DurationVar(&s.AwaitBarrier, "await-barrier", 0, "with --once, wait this long after the pass for a request to pause for a snapshot")
+	f.BoolVar(&s.Settle, "settle", false, "take no sender: finish a switch to a snapshot that was cut off, and say what the copy is")
+	f.IntVar(&s.Turn, "turn", 0, "a new `number` says that source and target have changed places, and resets the guards")
+	f.StringVar(&s.StateDir, "state-dir", "", stateDirUsage)
+}
+
+const stateDirUsage = "`directory` for the state and the journal of a target that is a block device or an image file"
+
+// timeValue is a flag in the form of RFC 3339, also with the space that date(1) puts for the T.
+type timeValue time.Time
+
+func (*timeValue) Type() string { return "time" }
+
+func (v *timeValue) String() string {
+	if t := time.Time(*v); !t.IsZero() {
+		return t.UTC().Format(time.RFC3339Nano)
+	}
+	return ""
+}
+
+func (v *timeValue) Set(text string) error {
+	t, err := time.Parse(time.RFC3339, strings.Replace(strings.ToUpper(strings.TrimSpace(text)), " ", "T", 1))
+	if err != nil || t.Year() < 2000 || t.Year() > 2200 {
+		return errors.New("want a time of these days with its zone, such as 2026-05-04T12:00:00Z")
+	}
+	*v = timeValue(t.UTC())
+	return nil
 }
 
 // Args renders s as the arguments of stow-mover, as ImportSpec.Args does.

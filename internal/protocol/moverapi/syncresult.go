@@ -14,8 +14,12 @@ const (
 	ReasonOwnersNotKept    Reason = "OwnersNotKept"    // the receiver cannot give files their owners, and has changed nothing
 	ReasonRsyncUnusable    Reason = "RsyncUnusable"    // rsync is missing or too old
 	ReasonIncompatiblePeer Reason = "IncompatiblePeer" // the other side breaks the protocol, or has another version
+	ReasonPeerTooOld       Reason = "PeerTooOld"       // the other side's release lacks what was asked for, and nothing was sent
 	ReasonTransferFailed   Reason = "TransferFailed"   // rsync failed for another reason
 	ReasonBadState         Reason = "BadState"         // the state on the target is damaged or too new
+
+	ReasonTargetTooSmall     Reason = "TargetTooSmall"     // the target's block device is smaller than the source's
+	ReasonVolumeModeMismatch Reason = "VolumeModeMismatch" // one side has a block device and the other a directory
 
 	ReasonTooManyDeletions Reason = "TooManyDeletions" // a guard: past MaxDelete
 	ReasonSourceEmpty      Reason = "SourceEmpty"      // a guard
@@ -40,7 +44,7 @@ type Guard struct {
 	TargetFiles int64 `json:"targetFiles"`
 }
 
-// SyncResult is how a sender or a receiver ended. Only a run with Once can
+// SyncResult is how a sender or a receiver ended. Only a run with Once or Settle, or a last pass, can
 // succeed, and the receiver's success is the one that counts: its sender may
 // have been cut off before it heard. A tripped guard ends both at once.
 //
@@ -52,6 +56,8 @@ type SyncResult struct {
 	// SourceChanged means that the only pass gave up on a source that kept
 	// changing. It succeeded, but the copy is not of one moment.
 	SourceChanged bool `json:"sourceChanged,omitempty"`
+	// Copy is what the target is at the end, also of a run that failed.
+	Copy *Copy `json:"copy,omitempty"`
 	// Source and Target are set by a mover that failed for who it is, and not by
 	// its peer: Source by a sender that was denied access, Target by such a
 	// receiver, and both with OwnersNotKept.

@@ -85,13 +85,19 @@ type SenderSpec struct {
 	ServerName string
 	// SourceID names the volume, such as by its claim's UID. To the receiver, another id is a swapped source.
 	SourceID string
+	// SnapshotTime says that Dir is a snapshot, and when that was taken. It needs Once. The target then goes from
+	// its last complete pass to this one, and to nothing between. SourceID names the volume that the snapshot is of.
+	SnapshotTime time.Time
 	// FullPassEvery is the longest wait between full passes under the trigger always.
 	FullPassEvery time.Duration
 	// Poll does without file notifications, for a source that other machines write.
 	Poll bool
-	// Deletion and Owners are only for a Target that is a directory. A receiver has its own.
+	// OnRequest offers no pass. The sender stays connected for the one that a LastRequest asks of its receiver.
+	OnRequest bool
+	// Deletion, Owners and StateDir are only for a Target that is no address. A receiver has its own.
 	Deletion Deletion
 	Owners   OwnerPolicy
+	StateDir string
 }
 
 // ReceiverSpec is one run of `stow-mover receive`.
@@ -113,6 +119,14 @@ type ReceiverSpec struct {
 	// StallAfter is how long a transfer may get nowhere before its pass fails.
 	StallAfter time.Duration
 	Owners     OwnerPolicy
+	// Settle takes no sender. The receiver finishes a switch that was cut off, frees the room of an
+	// unfinished pass, flushes, and ends with what the copy is. A tripped guard stays, and does not stop it.
+	Settle bool
+	// Turn counts the reversals of a Sync. If it is not the one that the target has stored, the target is an older
+	// state of the source: the guards start afresh, and what only the target has is deleted without counting.
+	Turn int
+	// StateDir is the directory for the state and the journal, if Dir is a block device or an image file.
+	StateDir string
 }
 
 // Deletion is the target's policy. The zero value is Trash: the tree follows
@@ -229,7 +243,10 @@ func (s SenderSpec) Validate() error {
 	p.refuse(s.Dir == "" || s.Target == "", "the source and the target cannot be empty")
 	p.refuse(s.FullPassEvery < 0, "the time between full passes cannot be negative")
 	p.refuse(len(s.SourceID) > MaxTokenBytes, "the source's id is longer than %d bytes", MaxTokenBytes)
+	p.refuse(!s.SnapshotTime.IsZero() && !s.Once, "--snapshot-time needs --once: a snapshot is good for one pass")
+	p.refuse(s.OnRequest && (s.Once || s.Schedule != ""), "--on-request goes with neither --once nor --schedule")
 	if IsAddress(s.Target) {
+		p.refuse(s.StateDir != "", "the receiver keeps the state: give --state-dir to `stow-mover receive`")
 		p.refuse(s.TLSDir == "", needTLS)
 		p.refuse(s.Deletion != Deletion{}, "the receiver decides about deletion: give --delete, --retain, --keep-deleted, --max-delete and --resume to `stow-mover receive`")
 		p.refuse(s.Owners != OwnersUsable, "the receiver decides about owners: give --owners to `stow-mover receive`")
@@ -247,7 +264,7 @@ func (s SenderSpec) Validate() error {
 func (s ReceiverSpec) Validate() error {
 	p := append(s.problems(), s.Deletion.validate(), s.Owners.validate())
 	p.refuse(s.Dir == "", "the directory is empty")
-	p.refuse(s.TLSDir == "", needTLS)
+	p.refuse(s.TLSDir == "" && !s.Settle, needTLS)
 	p.refuse(s.Listen != "" && !IsAddress(s.Listen), "the address to listen on, %.100q, must be a host:port", s.Listen)
 	p.refuse(!s.Once && (s.OnceToken != "" || s.AwaitBarrier != 0), "--once-token and --await-barrier need --once")
 	p.refuse(s.StallAfter != 0 && s.StallAfter < time.Second, "--stall-after must be at least 1s")

@@ -11,8 +11,8 @@ const (
 	PhaseSuspended  Phase = "Suspended" // on either side
 )
 
-// SyncStatus is what either side serves at statusapi.ProgressPath. It has no
-// time of day: ages are by the mover's monotonic clock at the moment it
+// SyncStatus is what either side serves at statusapi.ProgressPath. But for Copy
+// it has no time of day: ages are by the mover's monotonic clock at the moment it
 // answers, in nanoseconds, for the reader to subtract from its own clock.
 type SyncStatus struct {
 	// Run is new for each process. Counters start from zero with it.
@@ -20,6 +20,8 @@ type SyncStatus struct {
 	Phase Phase  `json:"phase"`
 	// LastPass is the last complete pass of this Run, if there was one.
 	LastPass *Pass `json:"lastPass,omitempty"`
+	// Copy is what the target is.
+	Copy *Copy `json:"copy,omitempty"`
 	// Lag is the age of the oldest change that the target may lack: zero while
 	// notifications work and have nothing to tell, and otherwise growing. With no
 	// LastPass it is only a lower bound, the age of the Run.
@@ -121,8 +123,11 @@ type PauseAnswer struct {
 	Token string `json:"hold,omitempty"`
 	// Remaining is the time left while the pause lasts.
 	Remaining time.Duration `json:"remaining,omitempty"`
-	// DataAge is how long ago the last pass began, while the pause lasts. It is zero if that was in an earlier Run.
+	// DataAge is how long ago the last pass began, or its snapshot was taken, while the pause lasts.
+	// It is zero if that pass was in an earlier Run.
 	DataAge time.Duration `json:"dataAge,omitempty"`
+	// Copy is what the target is, while the pause lasts.
+	Copy *Copy `json:"copy,omitempty"`
 }
 
 // ReleaseRequest ends a pause. Repeating it gives the same answer, unless the

@@ -74,6 +74,13 @@ func (r *Record) SetPhase(phase moverapi.Phase) {
 	r.status.Phase = phase
 }
 
+// SetCopy says what the target is. The value must not change afterwards.
+func (r *Record) SetCopy(c *moverapi.Copy) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.status.Copy = c
+}
+
 // Behind notes that the target may lack changes since a time. The zero time is no news.
 func (r *Record) Behind(since time.Time) {
 	r.mu.Lock()
@@ -192,7 +199,7 @@ func (r *Record) Status() moverapi.SyncStatus {
 func (r *Record) Result(ctx context.Context, err error) moverapi.SyncResult {
 	r.SetPhase(moverapi.PhaseDone)
 	s := r.Status()
-	result := moverapi.SyncResult{Passes: s.Passes, BytesSent: s.BytesSent, LastPass: s.LastPass}
+	result := moverapi.SyncResult{Passes: s.Passes, BytesSent: s.BytesSent, LastPass: s.LastPass, Copy: s.Copy}
 	switch {
 	case err == nil:
 		result.Succeeded = true

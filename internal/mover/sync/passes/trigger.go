@@ -65,5 +65,6 @@ func GivesUp(o moverapi.SyncOptions, reason moverapi.Reason, lasted time.Duratio
 	if limit == 0 {
 		limit = moverapi.DefaultGiveUpAfter
 	}
-	return reason.IsGuard() || o.Once && needsPerson || lasted >= limit
+	hopeless := reason == moverapi.ReasonPeerTooOld || reason == moverapi.ReasonTargetTooSmall || reason == moverapi.ReasonVolumeModeMismatch
+	return reason.IsGuard() || hopeless || o.Once && needsPerson || lasted >= limit
 }
