@@ -71,6 +71,24 @@ func TestWalk(t *testing.T) {
 	}
 }
 
+// Two versions of a Dataset can share more files than a walk remembers.
+func TestWalkCountsAnyNumberOfLinkedFilesOnce(t *testing.T) {
+	root, want := t.TempDir(), int64(0)
+	must(t, os.Mkdir(root+"/two", 0o750))
+	for _, name := range []string{"a", "b", "c", "d", "e"} {
+		write(t, root, "one/"+name)
+		must(t, os.Link(root+"/one/"+name, root+"/two/"+name))
+		want += allocated(t, root, "one/"+name)
+	}
+	want += allocated(t, root, "one", "two")
+	for links := range 6 {
+		got, err := Walk(t.Context(), Request{Root: root, Whole: true, Limits: Limits{Depth: 3, Entries: 100, Links: links}})
+		if err != nil || got.Total != want {
+			t.Errorf("remembering %d files: got %d, %v, want %d", links, got.Total, err, want)
+		}
+	}
+}
+
 func TestWalkLimits(t *testing.T) {
 	root := t.TempDir()
 	write(t, root, "a/b/c/file")
@@ -78,7 +96,6 @@ func TestWalkLimits(t *testing.T) {
 	for want, limits := range map[string]Limits{
 		"it has directories nested more than 2 deep": {Depth: 2, Entries: 4, Links: 1},
 		"it has more than 3 files":                   {Depth: 3, Entries: 3, Links: 1},
-		"it has more than 0 hard-linked files":       {Depth: 3, Entries: 4},
 	} {
 		if _, err := Walk(t.Context(), Request{Root: root, Whole: true, Limits: limits}); err == nil || err.Error() != want {
 			t.Errorf("got %v, want %s", err, want)

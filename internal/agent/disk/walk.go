@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path"
 	"strings"
@@ -17,7 +18,8 @@ import (
 type Limits struct {
 	Depth   int
 	Entries int
-	// Links is how many files may at once have hard links that were not met yet.
+	// Links is how many files are remembered whose other hard links were not met yet.
+	// Once there have been more, each link of a further file counts as its share of it.
 	Links int
 }
 
@@ -107,6 +109,7 @@ type walker struct {
 	mount     uint64
 	usage     Usage
 	linked    map[fileID]linkedFile
+	manyLinks bool
 	entries   int
 	lastPause time.Time
 	skipped   error
@@ -159,9 +162,6 @@ func (w *walker) visit(ctx context.Context, parent *os.File, name string, at *ro
 		return nil
 	}
 	w.count(e, part)
-	if len(w.linked) > limits.Links {
-		return fmt.Errorf("it has more than %d hard-linked files", limits.Links)
-	}
 	if !e.isDir {
 		return nil
 	}
@@ -193,6 +193,10 @@ func (w *walker) count(e entry, part int) {
 	}
 	file, met := w.linked[e.id]
 	if !met {
+		if w.manyLinks = w.manyLinks || len(w.linked) >= w.request.Limits.Links; w.manyLinks {
+			w.usage.Total += int64(math.Ceil(float64(e.bytes) / float64(e.links)))
+			return
+		}
 		w.usage.Total += e.bytes
 		file = linkedFile{unmet: e.links, part: part}
 	}
