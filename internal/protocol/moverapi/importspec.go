@@ -51,6 +51,8 @@ type ImportSpec struct {
 	Revision string
 	// ResolveOnly ends the run once Result.Revision is known. It touches no volume.
 	ResolveOnly bool
+	// MeasureOnly is ResolveOnly for any source, and also gives Result.Size and Result.Sample.
+	MeasureOnly bool
 	// Dir is the root of the volume, and contains StateDir. With Device it is only
 	// scratch space, and need not outlive the pod.
 	Dir string
@@ -103,6 +105,8 @@ type ImportSpec struct {
 	// InitOwner, a busy target is waited for, and the mover itself remembers a
 	// source version that gave the same wrong digest twice.
 	Init bool
+	// Peers is set for a copy of a Dataset.
+	Peers PeerOptions
 
 	// StatusAddress is where to serve Progress, as host:port.
 	StatusAddress string
@@ -151,6 +155,11 @@ func (s ImportSpec) Validate() error {
 	refuse(s.Connections < 0 || s.Connections > 64, "connections must be from 1 to 64")
 	refuse(len(s.Owner) > MaxOwnerBytes, "the owner is longer than %d bytes", MaxOwnerBytes)
 	refuse((s.StatusAddress == "") != (s.ManagerCert == ""), "the status address and the manager's certificate go together")
+	if s.Peers != (PeerOptions{}) {
+		refuse(s.Peers.Address == "" || s.Peers.KeyDir == "" || s.Peers.File == "", "the peer address, the peers' key and the file of peers go together")
+		refuse(s.Owner == "" || path.Clean(s.Path) == "." || path.Base(s.Path)+"/" != s.Path || s.Init || s.Overwrite,
+			"a copy with peers needs an owner and a path such as data/, and takes neither --init nor --overwrite")
+	}
 	if s.S3.Endpoint != "" {
 		u, err := url.Parse(s.S3.Endpoint)
 		refuse(err != nil || !isHTTP(u) || u.User != nil || u.RawQuery != "",

@@ -23,6 +23,7 @@ func TestArgsRoundTripEveryFieldAsText(t *testing.T) {
 			MaxSize: 1<<60 + 1, BandwidthLimit: 1000, AwaitCredentials: time.Minute, IdleTimeout: 1500 * time.Millisecond, Connections: 3,
 			S3: S3Options{Endpoint: text, Region: text, PathStyle: true}, CredentialsDir: text, Owner: text,
 			ExpectDigest: text, RejectVersion: text, Init: true, StatusAddress: text, ManagerCert: text, ResultFile: text,
+			MeasureOnly: true, Peers: PeerOptions{Address: text, KeyDir: text, File: text, BaseDir: text},
 		}
 		for field, value := range reflect.ValueOf(want).Fields() {
 			if value.IsZero() {

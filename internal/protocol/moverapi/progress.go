@@ -13,6 +13,12 @@ const (
 	PhaseDone        Phase = "Done"
 )
 
+// A copy with peers may also wait for them to have something, and serves them for a moment when it is whole.
+const (
+	PhaseWaiting Phase = "Waiting"
+	PhaseServing Phase = "Serving"
+)
+
 // PhaseAwaitingSecret is that of a run which has failed, and spends ImportSpec.AwaitCredentials.
 const PhaseAwaitingSecret Phase = "AwaitingSecret"
 
@@ -26,4 +32,9 @@ type Progress struct {
 	FilesTotal int64 `json:"filesTotal,omitempty"`
 	// Revision is that of the Result, as soon as it is known.
 	Revision string `json:"revision,omitempty"`
+	// From is where a copy with peers gets its bytes now: a node's name, FromOrigin or FromBase.
+	From    string  `json:"from,omitempty"`
+	Sources Sources `json:"sources,omitzero"`
+	// PeerProblem is why it reads the origin, if it was meant to read from peers.
+	PeerProblem string `json:"peerProblem,omitempty"`
 }

@@ -68,6 +68,14 @@ type Result struct {
 	SourceVersion string `json:"sourceVersion,omitempty"`
 	// Revision is the commit or digest that the URL was resolved to, if it HasRevisions.
 	Revision string `json:"revision,omitempty"`
+	// Size is the least MaxSize that works, after MeasureOnly or with ReasonTooLarge. It is
+	// zero if the source cannot say, as of an archive that is yet to be unpacked.
+	Size int64 `json:"size,omitempty"`
+	// Sample has the largest files whose store tells their content, after MeasureOnly.
+	Sample Sample `json:"sample,omitempty"`
+	// Sources and PeerProblem are the last of Progress.
+	Sources     Sources `json:"sources,omitzero"`
+	PeerProblem string  `json:"peerProblem,omitempty"`
 	// Target is whose the volume is, if ReasonTargetUnwritable is for want of permission.
 	Target *Owners `json:"target,omitempty"`
 	// PausedSeconds is how much of the pause after this failure is over, by ImportSpec.AwaitCredentials.
