@@ -106,7 +106,7 @@ const (
 	NodeCopyFilled NodeCopyState = "Filled"
 	// NodeCopyPublished is whole, flushed, and out of every mover's reach.
 	NodeCopyPublished NodeCopyState = "Published"
-	// NodeCopyDamaged can only be removed.
+	// NodeCopyDamaged must not be offered. It can be repaired if it has Damage, and else only removed.
 	NodeCopyDamaged NodeCopyState = "Damaged"
 	// NodeCopyRemoving is being deleted.
 	NodeCopyRemoving NodeCopyState = "Removing"
@@ -121,9 +121,15 @@ type NodeCopy struct {
 	State NodeCopyState `json:"state"`
 
 	// Bytes is the length of a published copy's files, or the space that a partial one takes so far.
+	// A copy that is being repaired also counts the files that it keeps.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	Bytes int64 `json:"bytes,omitempty"`
+
+	// SharedBytes is the part of Bytes that takes no room, as its files are stored once for several copies.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	SharedBytes int64 `json:"sharedBytes,omitempty"`
 
 	// ReservedBytes is what a partial copy may grow to. It is promised even while no pod writes.
 	// +optional
@@ -144,11 +150,28 @@ type NodeCopy struct {
 	// +optional
 	Digest string `json:"digest,omitempty"`
 
+	// Tree is the agent's own digest of all names, kinds and contents. It is empty
+	// until a copy that an earlier release made has been read.
+	// +optional
+	Tree string `json:"tree,omitempty"`
+
+	// List is the digest of the list of files that the copy offers to its peers. It comes with Tree.
+	// +optional
+	List string `json:"list,omitempty"`
+
+	// Verified is set if the files give Digest. Those of an unpacked archive cannot.
+	// +optional
+	Verified bool `json:"verified,omitempty"`
+
+	// Damage says what is wrong with a copy that was published, until it has been repaired.
+	// +optional
+	Damage string `json:"damage,omitempty"`
+
 	// InUse is set while a pod on the node has the copy's claim.
 	// +optional
 	InUse bool `json:"inUse,omitempty"`
 
-	// Problem says why the copy is damaged, or why the agent's last step failed.
+	// Problem says why the copy cannot be used or repaired, or why the agent's last step failed.
 	// +optional
 	Problem string `json:"problem,omitempty"`
 }

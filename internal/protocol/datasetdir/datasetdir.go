@@ -13,7 +13,6 @@ package datasetdir
 import (
 	"path"
 	"regexp"
-	"strconv"
 	"strings"
 )
 
@@ -53,49 +52,9 @@ func StagingName(uid string) string { return "kubestow-staging-" + uid }
 // ReaderVolume names the volume behind the claim that consumers read.
 func ReaderVolume(uid string) string { return "kubestow-dataset-" + uid }
 
+// IsReaderVolume reports whether consumers read a copy through a volume. The
+// volumes of namespaces that share the Dataset have names that start like its own.
+func IsReaderVolume(volume, uid string) bool { return strings.HasPrefix(volume, ReaderVolume(uid)) }
+
 // KeyPrefix starts the labels and annotations that belong to Datasets.
 const KeyPrefix = "dataset.kubestow.io/"
-
-// NodeKey is the label that holds a node's State for a Dataset, and the
-// annotation that holds the bytes reserved while that is Copying.
-func NodeKey(uid string) string { return KeyPrefix + uid }
-
-// State is what the controller wants of a node's copy. Without one, the agent
-// leaves whatever is there alone.
-type State string
-
-// The states.
-const (
-	// Copying asks for a staging directory, and for its publication once it is filled.
-	Copying State = "copying"
-	// Ready leads consumers to the node.
-	Ready State = "ready"
-	// Removing is the only thing that makes an agent delete a copy.
-	Removing State = "removing"
-)
-
-// Order is what a Node object says about one Dataset.
-type Order struct {
-	State         State
-	ReservedBytes int64
-}
-
-// OrderOf reads a Node's labels and annotations.
-func OrderOf(uid string, labels, annotations map[string]string) Order {
-	order := Order{State: State(labels[NodeKey(uid)])}
-	if bytes, err := strconv.ParseInt(annotations[NodeKey(uid)], 10, 64); err == nil && bytes > 0 && order.State == Copying {
-		order.ReservedBytes = bytes
-	}
-	return order
-}
-
-// Orders gives all of a Node's orders, by UID.
-func Orders(labels, annotations map[string]string) map[string]Order {
-	orders := map[string]Order{}
-	for key := range labels {
-		if uid, ok := strings.CutPrefix(key, KeyPrefix); ok && IsUID(uid) {
-			orders[uid] = OrderOf(uid, labels, annotations)
-		}
-	}
-	return orders
-}

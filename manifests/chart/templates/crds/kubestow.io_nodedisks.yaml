@@ -83,11 +83,16 @@ spec:
                       description: NodeCopy is one Dataset's copy on a node.
                       properties:
                         bytes:
-                          description: Bytes is the length of a published copy's files,
-                            or the space that a partial one takes so far.
+                          description: |-
+                            Bytes is the length of a published copy's files, or the space that a partial one takes so far.
+                            A copy that is being repaired also counts the files that it keeps.
                           format: int64
                           minimum: 0
                           type: integer
+                        damage:
+                          description: Damage says what is wrong with a copy that
+                            was published, until it has been repaired.
+                          type: string
                         digest:
                           description: Digest is equal for published copies with identical
                             content.
@@ -96,13 +101,23 @@ spec:
                           description: InUse is set while a pod on the node has the
                             copy's claim.
                           type: boolean
+                        list:
+                          description: List is the digest of the list of files that
+                            the copy offers to its peers. It comes with Tree.
+                          type: string
                         problem:
-                          description: Problem says why the copy is damaged, or why
-                            the agent's last step failed.
+                          description: Problem says why the copy cannot be used or
+                            repaired, or why the agent's last step failed.
                           type: string
                         reservedBytes:
                           description: ReservedBytes is what a partial copy may grow
                             to. It is promised even while no pod writes.
+                          format: int64
+                          minimum: 0
+                          type: integer
+                        sharedBytes:
+                          description: SharedBytes is the part of Bytes that takes
+                            no room, as its files are stored once for several copies.
                           format: int64
                           minimum: 0
                           type: integer
@@ -120,9 +135,18 @@ spec:
                           - Damaged
                           - Removing
                           type: string
+                        tree:
+                          description: |-
+                            Tree is the agent's own digest of all names, kinds and contents. It is empty
+                            until a copy that an earlier release made has been read.
+                          type: string
                         uid:
                           description: UID is the Dataset's.
                           type: string
+                        verified:
+                          description: Verified is set if the files give Digest. Those
+                            of an unpacked archive cannot.
+                          type: boolean
                         writers:
                           description: Writers are the UIDs of the pods whose promise
                             ReservedBytes stands for.
