@@ -7266,9 +7266,16 @@ spec:
     - jsonPath: .status.lag
       name: Lag
       type: string
+    - jsonPath: .status.pointInTime
+      name: Point In Time
+      type: date
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.copyMethod
+      name: Method
+      priority: 1
+      type: string
     - jsonPath: .status.address
       name: Address
       priority: 1
@@ -7882,10 +7889,19 @@ spec:
                   elsewhere.'
                 properties:
                   claimName:
-                    description: ClaimName is a filesystem claim in the same namespace.
-                      It is mounted read-only.
+                    description: ClaimName is a claim in the same namespace. It is
+                      only read.
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  copyMethod:
+                    description: |-
+                      CopyMethod is Snapshot to read each pass from a snapshot, which makes the copy a point in
+                      time, or Direct to read the claim itself. The default is Snapshot under a schedule or a
+                      manual trigger if the claim's driver has a default snapshot class, and otherwise Direct.
+                    enum:
+                    - Snapshot
+                    - Direct
                     type: string
                   listen:
                     description: Listen waits for a sender in another cluster or namespace.
@@ -7938,10 +7954,20 @@ spec:
                     required:
                     - secretRef
                     type: object
+                  volumeSnapshotClassName:
+                    description: VolumeSnapshotClassName is the driver's default class
+                      if it is left out. Giving it asks for the copyMethod Snapshot,
+                      unless that is Direct.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
                 type: object
                 x-kubernetes-validations:
                 - message: give exactly one of claimName and listen
                   rule: has(self.claimName) != has(self.listen)
+                - message: copyMethod and volumeSnapshotClassName belong on the Sync
+                    that has the source claim
+                  rule: has(self.claimName) || (!has(self.copyMethod) && !has(self.volumeSnapshotClassName))
               suspend:
                 description: Suspend removes the mover pods. The guard on the target
                   claim stays on.
@@ -7950,8 +7976,8 @@ spec:
                 description: 'Target is where they go: a claim, or a receiver elsewhere.'
                 properties:
                   claimName:
-                    description: ClaimName is a filesystem claim in the same namespace.
-                      It cannot be changed.
+                    description: ClaimName is a claim in the same namespace, of the
+                      source's volumeMode. It cannot be changed.
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
@@ -7996,7 +8022,8 @@ spec:
                   rule: has(self.claimName) == has(oldSelf.claimName) && (!has(self.claimName)
                     || self.claimName == oldSelf.claimName)
               trigger:
-                description: Trigger is always, unless it says otherwise.
+                description: Trigger is always by default, or every five minutes if
+                  the source asks for snapshots.
                 maxProperties: 1
                 properties:
                   always:
@@ -8041,6 +8068,10 @@ spec:
             - message: snapshots.every is required, except with a manual trigger,
                 which takes one snapshot for each pass and allows none
               rule: '!has(self.snapshots) || has(self.snapshots.every) != self.?trigger.?manual.hasValue()'
+            - message: 'a snapshot cannot follow every change: give the trigger a
+                schedule, such as ''@every 5m'', or use the copyMethod Direct'
+              rule: '!self.?trigger.?always.hasValue() || self.source.?copyMethod.orValue(has(self.source.volumeSnapshotClassName)
+                ? ''Snapshot'' : ''Direct'') == ''Direct'''
           status:
             default:
               observedGeneration: 0
@@ -8117,6 +8148,13 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              copyMethod:
+                description: CopyMethod is the one in effect. Only the Sync that has
+                  the source claim shows it.
+                enum:
+                - Snapshot
+                - Direct
+                type: string
               lag:
                 description: Lag is the age of the oldest change that the target may
                   lack. It is absent while no mover answers.
@@ -8152,9 +8190,15 @@ spec:
                 format: int64
                 type: integer
               passes:
-                description: Passes counts the complete passes of the latest mover.
+                description: Passes counts the complete passes of the latest mover,
+                  or those from snapshots.
                 format: int64
                 type: integer
+              pointInTime:
+                description: PointInTime is the moment of the source that the copy
+                  is. It is absent unless the copy is one.
+                format: date-time
+                type: string
             type: object
         required:
         - spec
@@ -8163,6 +8207,8 @@ spec:
         - message: the name must have at most 47 characters and no dot, to fit in
             the names of a Service and of snapshots
           rule: size(self.metadata.name) <= 47 && !self.metadata.name.contains('.')
+    selectableFields:
+    - jsonPath: .spec.target.claimName
     served: true
     storage: true
     subresources:

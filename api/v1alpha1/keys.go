@@ -74,6 +74,9 @@ const GateImport = KeyPrefix + "import"
 // GateFencing is the scheduling gate that holds a pod while another may still write one of its unfenced volumes.
 const GateFencing = KeyPrefix + "fencing"
 
+// GateSync is the scheduling gate on a pod that would write a claim which a Sync has locked.
+const GateSync = KeyPrefix + "sync"
+
 // Well-known names.
 const (
 	// DefaultSchedulerName is the scheduler profile that every installation has.

@@ -9,7 +9,7 @@ import (
 const (
 	// AnnotationResume, set to a new value on a Sync, lifts the guard that its status shows.
 	AnnotationResume = KeyPrefix + "resume"
-	// LabelSync names the Sync that a pod, Service, Secret or VolumeSnapshot was made for.
+	// LabelSync names the Sync that a pod, Service, Secret, claim or VolumeSnapshot was made for.
 	LabelSync = "mover." + KeyPrefix + "sync"
 	// LabelSnapshot is SnapshotGood on a Sync's VolumeSnapshots that are fit to restore from.
 	LabelSnapshot = KeyPrefix + "snapshot"
@@ -19,6 +19,9 @@ const (
 	// true while there is a good one and the last try did not fail. Under a
 	// manual trigger, only a snapshot of that token's pass counts.
 	ConditionSnapshotted = "Snapshotted"
+	// ConditionPointInTime is true while the copy is the source as it was at one
+	// moment. Its message says of when, or why not.
+	ConditionPointInTime = "PointInTime"
 )
 
 // Sync keeps a copy of a claim, in this cluster or another. Whoever may create
@@ -27,6 +30,7 @@ const (
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:categories=kubestow
 // +kubebuilder:subresource:status
+// +kubebuilder:selectablefield:JSONPath=`.spec.target.claimName`
 // +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 47 && !self.metadata.name.contains('.')",message="the name must have at most 47 characters and no dot, to fit in the names of a Service and of snapshots"
 // +kubebuilder:printcolumn:name="Source",type=string,JSONPath=`.spec.source.claimName`
 // +kubebuilder:printcolumn:name="Target",type=string,JSONPath=`.spec.target.claimName`
@@ -34,7 +38,9 @@ const (
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Last Pass",type=date,JSONPath=`.status.lastPassTime`
 // +kubebuilder:printcolumn:name="Lag",type=string,JSONPath=`.status.lag`
+// +kubebuilder:printcolumn:name="Point In Time",type=date,JSONPath=`.status.pointInTime`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Method",type=string,JSONPath=`.status.copyMethod`,priority=1
 // +kubebuilder:printcolumn:name="Address",type=string,JSONPath=`.status.address`,priority=1
 // +kubebuilder:printcolumn:name="Snapshot",type=string,JSONPath=`.status.lastSnapshot.name`,priority=1
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
@@ -64,12 +70,13 @@ type SyncList struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.source.claimName) || !has(self.target.claimName) || self.source.claimName != self.target.claimName",message="source and target must be different claims"
 // +kubebuilder:validation:XValidation:rule="has(self.target.claimName) || (self.?deletionPolicy.orValue('Retain') == 'Retain' && !has(self.keepDeleted) && !has(self.maxDelete) && !has(self.snapshots))",message="deletionPolicy, keepDeleted, maxDelete and snapshots belong on the Sync that has the target claim"
 // +kubebuilder:validation:XValidation:rule="!has(self.snapshots) || has(self.snapshots.every) != self.?trigger.?manual.hasValue()",message="snapshots.every is required, except with a manual trigger, which takes one snapshot for each pass and allows none"
+// +kubebuilder:validation:XValidation:rule="!self.?trigger.?always.hasValue() || self.source.?copyMethod.orValue(has(self.source.volumeSnapshotClassName) ? 'Snapshot' : 'Direct') == 'Direct'",message="a snapshot cannot follow every change: give the trigger a schedule, such as '@every 5m', or use the copyMethod Direct"
 type SyncSpec struct {
 	// Source is where the files come from: a claim, or a sender elsewhere.
 	Source SyncSource `json:"source"`
 	// Target is where they go: a claim, or a receiver elsewhere.
 	Target SyncTarget `json:"target"`
-	// Trigger is always, unless it says otherwise.
+	// Trigger is always by default, or every five minutes if the source asks for snapshots.
 	// +optional
 	Trigger SyncTrigger `json:"trigger,omitzero"`
 	// DeletionPolicy says what becomes of files that the source no longer has. Trash, the
@@ -125,16 +132,38 @@ const (
 // SyncSource is a claim, or a sender elsewhere.
 //
 // +kubebuilder:validation:XValidation:rule="has(self.claimName) != has(self.listen)",message="give exactly one of claimName and listen"
+// +kubebuilder:validation:XValidation:rule="has(self.claimName) || (!has(self.copyMethod) && !has(self.volumeSnapshotClassName))",message="copyMethod and volumeSnapshotClassName belong on the Sync that has the source claim"
 type SyncSource struct {
-	// ClaimName is a filesystem claim in the same namespace. It is mounted read-only.
+	// ClaimName is a claim in the same namespace. It is only read.
 	// +optional
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
 	ClaimName string `json:"claimName,omitempty"`
+	// CopyMethod is Snapshot to read each pass from a snapshot, which makes the copy a point in
+	// time, or Direct to read the claim itself. The default is Snapshot under a schedule or a
+	// manual trigger if the claim's driver has a default snapshot class, and otherwise Direct.
+	// +optional
+	CopyMethod SyncCopyMethod `json:"copyMethod,omitempty"`
+	// VolumeSnapshotClassName is the driver's default class if it is left out. Giving it asks for the copyMethod Snapshot, unless that is Direct.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
+	VolumeSnapshotClassName string `json:"volumeSnapshotClassName,omitempty"`
 	// Listen waits for a sender in another cluster or namespace.
 	// +optional
 	Listen *SyncListen `json:"listen,omitempty"`
 }
+
+// SyncCopyMethod says what a pass reads.
+//
+// +kubebuilder:validation:Enum=Snapshot;Direct
+type SyncCopyMethod string
+
+// The copy methods.
+const (
+	CopySnapshot SyncCopyMethod = "Snapshot"
+	CopyDirect   SyncCopyMethod = "Direct"
+)
 
 // SyncListen waits for a sender.
 type SyncListen struct {
@@ -169,7 +198,7 @@ type SyncService struct {
 // +kubebuilder:validation:XValidation:rule="has(self.claimName) != has(self.remote)",message="give exactly one of claimName and remote"
 // +kubebuilder:validation:XValidation:rule="has(self.claimName) == has(oldSelf.claimName) && (!has(self.claimName) || self.claimName == oldSelf.claimName)",message="claimName is immutable: delete the Sync and create it again"
 type SyncTarget struct {
-	// ClaimName is a filesystem claim in the same namespace. It cannot be changed.
+	// ClaimName is a claim in the same namespace, of the source's volumeMode. It cannot be changed.
 	// +optional
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
@@ -253,10 +282,16 @@ type SyncStatus struct {
 	// LastPassTime is when the last complete pass ended.
 	// +optional
 	LastPassTime *metav1.Time `json:"lastPassTime,omitempty"`
+	// PointInTime is the moment of the source that the copy is. It is absent unless the copy is one.
+	// +optional
+	PointInTime *metav1.Time `json:"pointInTime,omitempty"`
+	// CopyMethod is the one in effect. Only the Sync that has the source claim shows it.
+	// +optional
+	CopyMethod SyncCopyMethod `json:"copyMethod,omitempty"`
 	// Lag is the age of the oldest change that the target may lack. It is absent while no mover answers.
 	// +optional
 	Lag *metav1.Duration `json:"lag,omitempty"`
-	// Passes counts the complete passes of the latest mover.
+	// Passes counts the complete passes of the latest mover, or those from snapshots.
 	// +optional
 	Passes int64 `json:"passes,omitempty"`
 	// BytesSent counts what the latest mover sent or received, listings included.

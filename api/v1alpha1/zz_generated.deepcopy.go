@@ -1500,6 +1500,10 @@ func (in *SyncStatus) DeepCopyInto(out *SyncStatus) {
 		in, out := &in.LastPassTime, &out.LastPassTime
 		*out = (*in).DeepCopy()
 	}
+	if in.PointInTime != nil {
+		in, out := &in.PointInTime, &out.PointInTime
+		*out = (*in).DeepCopy()
+	}
 	if in.Lag != nil {
 		in, out := &in.Lag, &out.Lag
 		*out = new(metav1.Duration)
