@@ -314,7 +314,7 @@ spec:
     - jsonPath: .status.replicas
       name: Wanted
       type: integer
-    - jsonPath: .spec.size
+    - jsonPath: .status.size
       name: Size
       type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
@@ -367,6 +367,22 @@ spec:
           spec:
             description: DatasetSpec says what to copy, and to how many of which nodes.
             properties:
+              keepUnused:
+                description: KeepUnused is how long a copy beyond replicas stays after
+                  its last pod, by default 10m. It applies with maxReplicas.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration above zero, such as 30s, 5m or 1h30m
+                  rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(ms|s|m|h)){1,4}$')
+                    && self.matches('[1-9]')
+              maxReplicas:
+                description: MaxReplicas lets pods that wait for the claim bring more
+                  copies, up to this many in all.
+                format: int32
+                maximum: 100000
+                minimum: 1
+                type: integer
               nodeSelector:
                 additionalProperties:
                   description: LabelValue is the value of a label or of a taint.
@@ -828,8 +844,8 @@ spec:
                     x-kubernetes-list-type: atomic
                 type: object
               replicas:
-                description: Replicas is how many nodes get a copy. If omitted, every
-                  matching node does.
+                description: Replicas is the least number of copies on nodes that
+                  take pods. If omitted, every matching node gets one.
                 format: int32
                 maximum: 100000
                 minimum: 0
@@ -878,12 +894,23 @@ spec:
                   rule: '!has(self.initialBackoff) || !has(self.maxBackoff) || !self.initialBackoff.matches(''^([0-9]{1,5}([.][0-9]{1,9})?(ms|s|m|h)){1,4}$'')
                     || !self.maxBackoff.matches(''^([0-9]{1,5}([.][0-9]{1,9})?(ms|s|m|h)){1,4}$'')
                     || duration(self.initialBackoff) <= duration(self.maxBackoff)'
+              shareWith:
+                description: ShareWith lists the namespaces whose Datasets may name
+                  this one as their source, and so read its copies.
+                items:
+                  maxLength: 63
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                  type: string
+                maxItems: 1024
+                type: array
+                x-kubernetes-list-type: set
               size:
                 anyOf:
                 - type: integer
                 - type: string
-                description: Size is the room reserved for each copy, and the most
-                  that it may write, scratch space included.
+                description: |-
+                  Size is the room reserved for each copy, and the most that it may write, scratch space included.
+                  If omitted, it is what the source says. It is needed to unpack, and for a source that gives no length.
                 maxLength: 24
                 pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                 x-kubernetes-int-or-string: true
@@ -911,6 +938,24 @@ spec:
                       rule: self.matches('(?i)^[[:space:]]*((sha(2?-)?256( *[(].*[)])?[[:blank:]:=]+)?[0-9a-f]{64}|(sha(2?-)?512(
                         *[(].*[)])?[[:blank:]:=]+)?[0-9a-f]{128}|(sha-?1( *[(].*[)])?[[:blank:]:=]+)?[0-9a-f]{40}|(md5(
                         *[(].*[)])?[[:blank:]:=]+)?[0-9a-f]{32})([[:blank:]].*)?[[:space:]]*$')
+                  dataset:
+                    description: Dataset names one that lists this namespace in its
+                      shareWith. This Dataset then gets a claim on the same copies.
+                    properties:
+                      name:
+                        description: Name is the Dataset's.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                      namespace:
+                        description: Namespace is the Dataset's.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    - namespace
+                    type: object
                   exclude:
                     description: Exclude leaves out the files whose path matches one
                       of these patterns.
@@ -979,6 +1024,7 @@ spec:
                     description: |-
                       URL is http, https, s3, gs, az, hf or oci. In a bucket or on the Hugging Face Hub, a trailing
                       slash means every file under that prefix. A password or a signed link belongs in the Secret.
+                      It is required, except in a Dataset that names another.
                     maxLength: 8192
                     type: string
                     x-kubernetes-validations:
@@ -1002,27 +1048,51 @@ spec:
                       reason: FieldValueForbidden
                       rule: '!self.matches(''(?i)^[[:space:]]*https?://([^/?#]*@|[^/?#[]*:[0-9]*[^0-9/?#][^@]*@|[^?#]*[?]([^#]*&)?((x-amz-|x-goog-)?signature|(access_|private_)?token|password|sig=[^#]*&sv|sv=[^#]*&sig)=)'')
                         || oldSelf.matches(''(?i)^[[:space:]]*https?://([^/?#]*@|[^/?#[]*:[0-9]*[^0-9/?#][^@]*@|[^?#]*[?]([^#]*&)?((x-amz-|x-goog-)?signature|(access_|private_)?token|password|sig=[^#]*&sv|sv=[^#]*&sig)=)'')'
-                required:
-                - url
                 type: object
                 x-kubernetes-validations:
+                - message: give either url or dataset
+                  rule: has(self.url) != has(self.dataset)
+                - message: include, exclude, checksum, secretRef, unpack and s3 are
+                    only for a url
+                  rule: '!has(self.dataset) || has(self.url) || !(has(self.include)
+                    || has(self.exclude) || has(self.checksum) || has(self.secretRef)
+                    || has(self.unpack) || has(self.s3))'
+                - message: 'dataset cannot be added, changed or removed: make a new
+                    Dataset'
+                  rule: has(self.dataset) == has(oldSelf.dataset) && (!has(self.dataset)
+                    || self.dataset == oldSelf.dataset)
                 - message: s3 is only for a url that starts with s3://
-                  rule: '!has(self.s3) || self.url.matches(''^[[:space:]]*(?i:s3)://'')'
+                  rule: '!has(self.url) || !has(self.s3) || self.url.matches(''^[[:space:]]*(?i:s3)://'')'
                 - message: the checksum of many files is their content digest, which
                     is a sha256
-                  rule: '!has(self.checksum) || self.checksum.matches(''(?i)^[[:space:]]*(sha(2?-)?256(
+                  rule: '!has(self.url) || !has(self.checksum) || self.checksum.matches(''(?i)^[[:space:]]*(sha(2?-)?256(
                     *[(].*[)])?[[:blank:]:=]+)?[0-9a-f]{64}([[:blank:]].*)?[[:space:]]*$'')
                     || !self.url.matches(''^[[:space:]]*((?i:s3|gs)://([^/]*|.*/)|(?i:az)://([^/]*/[^/]*|.*/)|(?i:hf)://(.*/|((models|datasets|spaces)/)?[^/]*/[^/@:]*([@:](refs/[^/]+/)?[^/]+)?))[[:space:]]*$'')'
                 - message: only one object can be unpacked, and the url is a prefix
-                  rule: '!has(self.unpack) || self.unpack == ''None'' || !self.url.matches(''^[[:space:]]*((?i:s3|gs)://([^/]*|.*/)|(?i:az)://([^/]*/[^/]*|.*/)|(?i:hf)://(.*/|((models|datasets|spaces)/)?[^/]*/[^/@:]*([@:](refs/[^/]+/)?[^/]+)?))[[:space:]]*$'')'
+                  rule: '!has(self.url) || !has(self.unpack) || self.unpack == ''None''
+                    || !self.url.matches(''^[[:space:]]*((?i:s3|gs)://([^/]*|.*/)|(?i:az)://([^/]*/[^/]*|.*/)|(?i:hf)://(.*/|((models|datasets|spaces)/)?[^/]*/[^/@:]*([@:](refs/[^/]+/)?[^/]+)?))[[:space:]]*$'')'
                 - message: 'include and exclude choose among many files, and the url
                     names one: end a prefix with a slash'
-                  rule: ((!has(self.include) || size(self.include) == 0) && (!has(self.exclude)
-                    || size(self.exclude) == 0)) || self.url.matches('^[[:space:]]*(?i:oci)://|^[[:space:]]*((?i:s3|gs)://([^/]*|.*/)|(?i:az)://([^/]*/[^/]*|.*/)|(?i:hf)://(.*/|((models|datasets|spaces)/)?[^/]*/[^/@:]*([@:](refs/[^/]+/)?[^/]+)?))[[:space:]]*$')
+                  rule: '!has(self.url) || ((!has(self.include) || size(self.include)
+                    == 0) && (!has(self.exclude) || size(self.exclude) == 0)) || self.url.matches(''^[[:space:]]*(?i:oci)://|^[[:space:]]*((?i:s3|gs)://([^/]*|.*/)|(?i:az)://([^/]*/[^/]*|.*/)|(?i:hf)://(.*/|((models|datasets|spaces)/)?[^/]*/[^/@:]*([@:](refs/[^/]+/)?[^/]+)?))[[:space:]]*$'')'
             required:
-            - size
             - source
             type: object
+            x-kubernetes-validations:
+            - fieldPath: .maxReplicas
+              message: 'needs replicas, the least number of copies, which may be 0:
+                without it every matching node has a copy'
+              rule: '!has(self.maxReplicas) || has(self.replicas)'
+            - fieldPath: .replicas
+              message: 'must not be more than maxReplicas: raise that too'
+              rule: '!has(self.maxReplicas) || !has(self.replicas) || self.replicas
+                <= self.maxReplicas'
+            - message: 'a Dataset with source.dataset has no copies of its own: set
+                size, replicas, maxReplicas, keepUnused, nodeSelector, shareWith,
+                retry and pod on the Dataset that it names'
+              rule: '!has(self.source.dataset) || !(has(self.size) || has(self.replicas)
+                || has(self.maxReplicas) || has(self.keepUnused) || has(self.nodeSelector)
+                || has(self.shareWith) || has(self.retry) || has(self.pod))'
           status:
             default:
               observedGeneration: 0
@@ -1107,11 +1177,35 @@ spec:
                       description: Bytes is what has been written.
                       format: int64
                       type: integer
+                    from:
+                      description: From says where the bytes of such a copy come from.
+                      properties:
+                        localBytes:
+                          description: LocalBytes were on the node already.
+                          format: int64
+                          type: integer
+                        originBytes:
+                          description: OriginBytes came from the source's URL.
+                          format: int64
+                          type: integer
+                        peerBytes:
+                          description: PeerBytes came from copies on other nodes.
+                          format: int64
+                          type: integer
+                      type: object
+                    message:
+                      description: Message says what is wrong with a damaged copy.
+                      type: string
                     node:
                       description: Node is the name of the node that has it.
                       type: string
+                    progress:
+                      description: 'Progress is for people: how far a copy is that
+                        is being made or repaired, such as 42%.'
+                      type: string
                     state:
-                      description: State is Copying, Ready, Unreachable or Removing.
+                      description: State is Copying, Ready, Cordoned, Damaged, Unreachable
+                        or Removing.
                       type: string
                   required:
                   - node
@@ -1135,17 +1229,54 @@ spec:
                 type: string
               readyReplicas:
                 description: ReadyReplicas counts the copies that consumers can use,
-                  on nodes that are ready.
+                  on nodes that are ready and not cordoned.
                 format: int32
                 type: integer
               replicas:
-                description: Replicas is how many copies are wanted.
+                description: Replicas is how many copies are wanted, those that waiting
+                  pods have brought included.
                 format: int32
                 type: integer
               revision:
                 description: Revision is the commit or digest that an hf or oci URL
                   was resolved to, and that every copy gets.
                 type: string
+              size:
+                anyOf:
+                - type: integer
+                - type: string
+                description: 'Size is the room reserved for each copy: that of the
+                  spec, or else what the source says.'
+                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                x-kubernetes-int-or-string: true
+              waitingPods:
+                description: WaitingPods lists at most 100 of the pods that name the
+                  claim and fit no node that has a copy, the oldest first.
+                items:
+                  description: WaitingPod says why a pod that names a Dataset's claim
+                    has no node.
+                  properties:
+                    message:
+                      description: Message gives the cause, and the fix if one is
+                        needed.
+                      type: string
+                    name:
+                      description: Name is left out for a pod of another namespace.
+                      type: string
+                    reason:
+                      description: Reason is Copying, ReplicaLimitReached or NoNodeFits.
+                      type: string
+                    uid:
+                      description: UID is the pod's.
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  - uid
+                  type: object
+                maxItems: 100
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
         required:
         - spec
@@ -1156,8 +1287,9 @@ spec:
         - fieldPath: .spec.source
           message: 'the first ready copy has pinned the content, so url, checksum
             and unpack cannot change: make a new Dataset for a new version'
-          rule: '!has(oldSelf.status) || !has(oldSelf.status.contentDigest) || (has(self.spec.source.checksum)
-            == has(oldSelf.spec.source.checksum) && (!has(self.spec.source.checksum)
+          rule: '!has(oldSelf.status) || !has(oldSelf.status.contentDigest) || !has(self.spec.source.url)
+            || !has(oldSelf.spec.source.url) || (has(self.spec.source.checksum) ==
+            has(oldSelf.spec.source.checksum) && (!has(self.spec.source.checksum)
             || self.spec.source.checksum == oldSelf.spec.source.checksum) && (has(self.spec.source.unpack)
             && self.spec.source.unpack == ''Auto'') == (has(oldSelf.spec.source.unpack)
             && oldSelf.spec.source.unpack == ''Auto'') && (self.spec.source.url ==
@@ -1177,6 +1309,9 @@ spec:
     served: true
     storage: true
     subresources:
+      scale:
+        specReplicasPath: .spec.replicas
+        statusReplicasPath: .status.readyReplicas
       status: {}
 
 ---
@@ -1827,6 +1962,7 @@ spec:
                     description: |-
                       URL is http, https, s3, gs, az, hf or oci. In a bucket or on the Hugging Face Hub, a trailing
                       slash means every file under that prefix. A password or a signed link belongs in the Secret.
+                      It is required, except in a Dataset that names another.
                     maxLength: 8192
                     type: string
                     x-kubernetes-validations:
@@ -1850,23 +1986,26 @@ spec:
                       reason: FieldValueForbidden
                       rule: '!self.matches(''(?i)^[[:space:]]*https?://([^/?#]*@|[^/?#[]*:[0-9]*[^0-9/?#][^@]*@|[^?#]*[?]([^#]*&)?((x-amz-|x-goog-)?signature|(access_|private_)?token|password|sig=[^#]*&sv|sv=[^#]*&sig)=)'')
                         || oldSelf.matches(''(?i)^[[:space:]]*https?://([^/?#]*@|[^/?#[]*:[0-9]*[^0-9/?#][^@]*@|[^?#]*[?]([^#]*&)?((x-amz-|x-goog-)?signature|(access_|private_)?token|password|sig=[^#]*&sv|sv=[^#]*&sig)=)'')'
-                required:
-                - url
                 type: object
                 x-kubernetes-validations:
+                - fieldPath: .url
+                  message: say what to download
+                  reason: FieldValueRequired
+                  rule: has(self.url)
                 - message: s3 is only for a url that starts with s3://
-                  rule: '!has(self.s3) || self.url.matches(''^[[:space:]]*(?i:s3)://'')'
+                  rule: '!has(self.url) || !has(self.s3) || self.url.matches(''^[[:space:]]*(?i:s3)://'')'
                 - message: the checksum of many files is their content digest, which
                     is a sha256
-                  rule: '!has(self.checksum) || self.checksum.matches(''(?i)^[[:space:]]*(sha(2?-)?256(
+                  rule: '!has(self.url) || !has(self.checksum) || self.checksum.matches(''(?i)^[[:space:]]*(sha(2?-)?256(
                     *[(].*[)])?[[:blank:]:=]+)?[0-9a-f]{64}([[:blank:]].*)?[[:space:]]*$'')
                     || !self.url.matches(''^[[:space:]]*((?i:s3|gs)://([^/]*|.*/)|(?i:az)://([^/]*/[^/]*|.*/)|(?i:hf)://(.*/|((models|datasets|spaces)/)?[^/]*/[^/@:]*([@:](refs/[^/]+/)?[^/]+)?))[[:space:]]*$'')'
                 - message: only one object can be unpacked, and the url is a prefix
-                  rule: '!has(self.unpack) || self.unpack == ''None'' || !self.url.matches(''^[[:space:]]*((?i:s3|gs)://([^/]*|.*/)|(?i:az)://([^/]*/[^/]*|.*/)|(?i:hf)://(.*/|((models|datasets|spaces)/)?[^/]*/[^/@:]*([@:](refs/[^/]+/)?[^/]+)?))[[:space:]]*$'')'
+                  rule: '!has(self.url) || !has(self.unpack) || self.unpack == ''None''
+                    || !self.url.matches(''^[[:space:]]*((?i:s3|gs)://([^/]*|.*/)|(?i:az)://([^/]*/[^/]*|.*/)|(?i:hf)://(.*/|((models|datasets|spaces)/)?[^/]*/[^/@:]*([@:](refs/[^/]+/)?[^/]+)?))[[:space:]]*$'')'
                 - message: 'include and exclude choose among many files, and the url
                     names one: end a prefix with a slash'
-                  rule: ((!has(self.include) || size(self.include) == 0) && (!has(self.exclude)
-                    || size(self.exclude) == 0)) || self.url.matches('^[[:space:]]*(?i:oci)://|^[[:space:]]*((?i:s3|gs)://([^/]*|.*/)|(?i:az)://([^/]*/[^/]*|.*/)|(?i:hf)://(.*/|((models|datasets|spaces)/)?[^/]*/[^/@:]*([@:](refs/[^/]+/)?[^/]+)?))[[:space:]]*$')
+                  rule: '!has(self.url) || ((!has(self.include) || size(self.include)
+                    == 0) && (!has(self.exclude) || size(self.exclude) == 0)) || self.url.matches(''^[[:space:]]*(?i:oci)://|^[[:space:]]*((?i:s3|gs)://([^/]*|.*/)|(?i:az)://([^/]*/[^/]*|.*/)|(?i:hf)://(.*/|((models|datasets|spaces)/)?[^/]*/[^/@:]*([@:](refs/[^/]+/)?[^/]+)?))[[:space:]]*$'')'
               target:
                 default: {}
                 description: Target cannot be changed.
@@ -8536,6 +8675,9 @@ rules:
   - apiGroups: [kubestow.io]
     resources: [datasets, imports, syncs]
     verbs: [create, update, patch, delete, deletecollection]
+  - apiGroups: [kubestow.io]
+    resources: [datasets/scale]
+    verbs: [get, update, patch]
 
 ---
 # Source: kubestow/templates/user-roles.yaml

@@ -41,6 +41,7 @@ type ImportList struct {
 // ImportSpec says what to put where.
 type ImportSpec struct {
 	// Source says what to download. Changing it restarts a running mover.
+	// +kubebuilder:validation:XValidation:rule="has(self.url)",reason=FieldValueRequired,fieldPath=".url",message="say what to download"
 	Source Source `json:"source"`
 
 	// Target cannot be changed.

@@ -42,7 +42,7 @@ func TestDatasetIsCopiedReadAndFreed(t *testing.T) {
 	ds := &v1alpha1.Dataset{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "weights"},
 		Spec: v1alpha1.DatasetSpec{
-			Source: v1alpha1.Source{URL: server.Put("weights.bin", object), Checksum: object.Checksum()},
+			Source: v1alpha1.DatasetSource{Source: v1alpha1.Source{URL: server.Put("weights.bin", object), Checksum: object.Checksum()}},
 			Size:   resource.MustParse("400Mi"), Replicas: new(int32(2)),
 			Retry: v1alpha1.Retry{Backoff: v1alpha1.Backoff{InitialBackoff: metav1.Duration{Duration: time.Second}}},
 		},

@@ -80,8 +80,8 @@ func datasetContainsTrees(t *testing.T, c *cluster.Cluster) {
 	must(t, w.Close())
 
 	prefix, archive, single := r.sibling("prefix"), r.sibling("archive"), r.sibling("single")
-	archive.ds.Spec.Source = v1alpha1.Source{URL: r.server.Put("set.tar.gz", zipped(packed.Bytes())), Unpack: v1alpha1.UnpackAuto}
-	single.ds.Spec.Source = v1alpha1.Source{URL: r.server.Put("rows.csv.gz", zipped([]byte("1,2"))), Unpack: v1alpha1.UnpackAuto}
+	archive.ds.Spec.Source.Source = v1alpha1.Source{URL: r.server.Put("set.tar.gz", zipped(packed.Bytes())), Unpack: v1alpha1.UnpackAuto}
+	single.ds.Spec.Source.Source = v1alpha1.Source{URL: r.server.Put("rows.csv.gz", zipped([]byte("1,2"))), Unpack: v1alpha1.UnpackAuto}
 	for key, text := range map[string]string{"set/a": "one", "set/deep/b c": "two", "set/empty": "", "setting": "not under the prefix"} {
 		r.server.Put(key, origin.Bytes([]byte(text)))
 	}
@@ -89,7 +89,7 @@ func datasetContainsTrees(t *testing.T, c *cluster.Cluster) {
 		ObjectMeta: metav1.ObjectMeta{Namespace: r.ds.Namespace, Name: "keys"},
 		StringData: map[string]string{"AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": "secret"},
 	}
-	prefix.ds.Spec.Source = v1alpha1.Source{
+	prefix.ds.Spec.Source.Source = v1alpha1.Source{
 		URL: "s3://" + origin.Bucket + "/set/", SecretRef: &v1alpha1.SecretReference{Name: keys.Name},
 		S3: &v1alpha1.S3Source{Endpoint: r.server.URL, Region: "eu-1", PathStyle: true},
 	}

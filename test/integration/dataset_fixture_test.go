@@ -55,7 +55,7 @@ func newDatasetRig(t *testing.T, c *cluster.Cluster, group string, nodes int, re
 	r.ds = &v1alpha1.Dataset{
 		ObjectMeta: metav1.ObjectMeta{Namespace: newNamespace(t, c, ""), Name: "set"},
 		Spec: v1alpha1.DatasetSpec{
-			Source: v1alpha1.Source{URL: server.Put(datasetKey, r.object)}, Size: resource.MustParse("600Mi"), Replicas: &replicas,
+			Source: v1alpha1.DatasetSource{Source: v1alpha1.Source{URL: server.Put(datasetKey, r.object)}}, Size: resource.MustParse("600Mi"), Replicas: &replicas,
 			NodeSelector: map[string]v1alpha1.LabelValue{datasetGroup: v1alpha1.LabelValue(group)},
 			Retry:        v1alpha1.Retry{Backoff: v1alpha1.Backoff{InitialBackoff: pause, MaxBackoff: pause}},
 		},

@@ -97,7 +97,7 @@ func datasetKeepsItsRevision(t *testing.T, c *cluster.Cluster) {
 	r.addTaintedNodes(group, 3, map[string]string{datasetGroup: group}, group)
 	h, secret := startHub(t, r.server, metav1.ObjectMeta{Namespace: r.ds.Namespace, Name: "hub"})
 	r.ds.Spec.Pod.Tolerations = []v1alpha1.Toleration{{Key: group, Operator: corev1.TolerationOpExists}}
-	r.ds.Spec.Source = v1alpha1.Source{URL: "hf://org/model", Include: []string{"*.bin"}, SecretRef: &v1alpha1.SecretReference{Name: secret.Name}}
+	r.ds.Spec.Source.Source = v1alpha1.Source{URL: "hf://org/model", Include: []string{"*.bin"}, SecretRef: &v1alpha1.SecretReference{Name: secret.Name}}
 
 	// A revision that can never be copied is not kept.
 	h.Push("org/model", "main", map[string]origin.Object{"README.md": origin.Bytes([]byte("soon"))})

@@ -67,7 +67,7 @@ func TestSecretInAURLIsRefused(t *testing.T) {
 		pod.Annotations, job.Spec.RestartPolicy = template.Annotations, corev1.RestartPolicyNever
 		for _, object := range []client.Object{
 			&v1alpha1.Import{ObjectMeta: meta, Spec: v1alpha1.ImportSpec{Source: source, Target: v1alpha1.ImportTarget{ClaimName: "data"}}},
-			&v1alpha1.Dataset{ObjectMeta: meta, Spec: v1alpha1.DatasetSpec{Source: source, Size: resource.MustParse("1Mi")}},
+			&v1alpha1.Dataset{ObjectMeta: meta, Spec: v1alpha1.DatasetSpec{Source: v1alpha1.DatasetSource{Source: source}, Size: resource.MustParse("1Mi")}},
 			pod, importingDeployment(meta, url),
 			&batchv1.CronJob{ObjectMeta: meta, Spec: batchv1.CronJobSpec{Schedule: "@daily", JobTemplate: batchv1.JobTemplateSpec{Spec: batchv1.JobSpec{Template: job}}}},
 		} {

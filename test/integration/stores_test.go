@@ -63,7 +63,7 @@ func TestRegistryFillsADataset(t *testing.T) {
 	r.addTaintedNodes(group, 2, map[string]string{datasetGroup: group}, group)
 	car := images.Image(images.Layer("bin/sh=shell"), images.Layer("models/a.json=1", "models/README=2"))
 	r.ds.Spec.Pod.Tolerations = []v1alpha1.Toleration{{Key: group, Operator: corev1.TolerationOpExists}}
-	r.ds.Spec.Source = v1alpha1.Source{
+	r.ds.Spec.Source.Source = v1alpha1.Source{
 		URL: startPrivateRegistry(t, r.ds.Namespace, images.Index(car.For("linux/s390x"))), Include: []string{"*.json"}, SecretRef: &v1alpha1.SecretReference{Name: "pull"},
 	}
 	r.create(r.ds)

@@ -49,7 +49,7 @@ func (p *pass) obstacle(ctx context.Context, f *facts, next *plan) (*reconcile.O
 }
 
 func (p *pass) allowsSource(ds *v1alpha1.Dataset) error {
-	return profile.AllowsSource(p.settings, ds.Spec.Source.URL, moverpod.SpecOf(ds.Spec.Source).S3.Endpoint)
+	return profile.AllowsSource(p.settings, ds.Spec.Source.URL, moverpod.SpecOf(ds.Spec.Source.Source).S3.Endpoint)
 }
 
 func (p *pass) violation(ctx context.Context) (*reconcile.Outcome, error) {

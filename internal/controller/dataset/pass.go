@@ -150,7 +150,7 @@ func (p *pass) factsOf(ctx context.Context, ds *v1alpha1.Dataset) (*facts, error
 	stored, _ := recordOf(ds)
 	f := &facts{
 		now: p.tries.Now, replicas: ds.Spec.Replicas, size: podintent.QuantityBytes(ds.Spec.Size), deleting: ds.DeletionTimestamp != nil,
-		source: fingerprint(ds.Spec.Source), pinned: stored.Pinned, nodes: p.snapshot.view(string(ds.UID), selectorOf(ds), &sample.Spec),
+		source: fingerprint(ds.Spec.Source.Source), pinned: stored.Pinned, nodes: p.snapshot.view(string(ds.UID), selectorOf(ds), &sample.Spec),
 	}
 	for i := range f.nodes {
 		f.nodes[i].fruitless = stored.fruitless(&f.nodes[i])

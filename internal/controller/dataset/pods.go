@@ -51,12 +51,12 @@ func selectorOf(ds *v1alpha1.Dataset) map[string]string {
 // copyPod builds a pod to which the Profile is yet to be applied.
 func copyPod(ds *v1alpha1.Dataset, settings *v1alpha1.ProfileSpec, f podFacts) *corev1.Pod {
 	uid := string(ds.UID)
-	spec := moverpod.SpecOf(ds.Spec.Source)
+	spec := moverpod.SpecOf(ds.Spec.Source.Source)
 	// The path tells the agent which source the content came from.
-	spec.Owner, spec.Path = datasetdir.Owner(uid), fingerprint(ds.Spec.Source)+"/"
+	spec.Owner, spec.Path = datasetdir.Owner(uid), fingerprint(ds.Spec.Source.Source)+"/"
 	spec.MaxSize, spec.BandwidthLimit = podintent.QuantityBytes(ds.Spec.Size), profile.Bandwidth(&settings.Importer.MoverSettings)
 	spec.ExpectDigest, spec.RejectVersion, spec.AwaitCredentials = f.record.Pinned.Digest, f.retry.RejectVersion, f.retry.AwaitCredentials
-	spec.AllowedSources = profile.EndpointBounds(settings, ds.Spec.Source)
+	spec.AllowedSources = profile.EndpointBounds(settings, ds.Spec.Source.Source)
 	setRevision(&spec, f.revision)
 	pod := moverpod.Importer{
 		Name: ds.Name + "-copy-" + rand.String(5), Owner: ds, OwnerKind: kind, Image: f.image, Spec: spec,

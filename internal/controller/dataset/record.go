@@ -18,7 +18,7 @@ func recordOf(ds *v1alpha1.Dataset) (record, error) {
 	r, err := datasetrecord.Read(ds)
 	// kubectl replace drops the record and keeps the status, which has a digest only for the spec's source.
 	if _, bad := moverapi.ParseChecksum(ds.Status.ContentDigest); bad == nil && ds.Status.ContentDigest != "" && r.Pinned == (content{}) {
-		r.Pinned = content{Source: fingerprint(ds.Spec.Source), Digest: ds.Status.ContentDigest}
+		r.Pinned = content{Source: fingerprint(ds.Spec.Source.Source), Digest: ds.Status.ContentDigest}
 	}
 	return record{r}, err
 }

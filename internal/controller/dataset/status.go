@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/resource"
+
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/kube/reconcile"
 	"kubestow.io/kubestow/internal/policy/podintent"
@@ -31,14 +33,12 @@ const (
 	reasonDeleting         = "Deleting"
 )
 
-const (
-	maxListedCopies = 100
-	copyReady       = "Ready"
-)
+const maxListedCopies = 100
 
 // statusOf describes the copies once the plan's orders have been given.
 func statusOf(f *facts, p *plan) v1alpha1.DatasetStatus {
 	status := v1alpha1.DatasetStatus{Replicas: int32(p.wanted), ReadyReplicas: int32(p.ready), ContentDigest: p.pinned.Digest}
+	status.Size = *resource.NewQuantity(f.size, resource.BinarySI)
 	var unfinished, written, whole int64
 	var ready []v1alpha1.DatasetCopy
 	for i := range f.nodes {
@@ -49,15 +49,15 @@ func statusOf(f *facts, p *plan) v1alpha1.DatasetStatus {
 		case order.State == "":
 			continue
 		case order.State == datasetdir.Removing:
-			c.State = "Removing"
+			c.State = v1alpha1.CopyRemoving
 		case !n.up():
-			c.State = "Unreachable"
+			c.State = v1alpha1.CopyUnreachable
 		case order.State == datasetdir.Ready:
-			c.State, whole = copyReady, c.Bytes
+			c.State, whole = v1alpha1.CopyReady, c.Bytes
 			ready = append(ready, c)
 			continue
 		default:
-			c.State, unfinished, written = "Copying", unfinished+1, written+c.Bytes
+			c.State, unfinished, written = v1alpha1.CopyCopying, unfinished+1, written+c.Bytes
 		}
 		status.Copies = append(status.Copies, c)
 	}

@@ -25,6 +25,9 @@ rules:
   - apiGroups: [kubestow.io]
     resources: [{{ join ", " . }}]
     verbs: [create, update, patch, delete, deletecollection]
+  - apiGroups: [kubestow.io]
+    resources: [datasets/scale]
+    verbs: [get, update, patch]
 {{- end }}
 ---
 # Not aggregated to edit or admin: a Profile limits those very users.

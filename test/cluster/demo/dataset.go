@@ -89,7 +89,7 @@ func (d *datasetScene) create(ctx context.Context) error {
 	d.dataset = &v1alpha1.Dataset{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: datasetName},
 		Spec: v1alpha1.DatasetSpec{
-			Source: v1alpha1.Source{URL: d.server.ObjectURL(datasetFile), Checksum: d.object.Checksum()},
+			Source: v1alpha1.DatasetSource{Source: v1alpha1.Source{URL: d.server.ObjectURL(datasetFile), Checksum: d.object.Checksum()}},
 			Size:   *resource.NewQuantity(datasetRoom, resource.BinarySI), Replicas: new(int32(datasetCopies)),
 			Retry: v1alpha1.Retry{Backoff: v1alpha1.Backoff{InitialBackoff: metav1.Duration{Duration: 3 * time.Second}}},
 		},

@@ -12,7 +12,11 @@ import (
 // Dataset says at once what would otherwise show only in the Dataset's status.
 // stored are the Datasets of its namespace.
 func Dataset(dataset *v1alpha1.Dataset, governing profile.Governing, stored []v1alpha1.Dataset) Judgement {
-	j := judgeSource("Dataset", dataset.Spec.Source, governing)
+	if dataset.Spec.Source.Dataset != nil {
+		// It downloads nothing and takes no room.
+		return Judgement{}
+	}
+	j := judgeSource("Dataset", dataset.Spec.Source.Source, governing)
 	if governing.Spec == nil || governing.Spec.Importer.MaxDatasetStorage == nil {
 		return j
 	}
@@ -36,7 +40,10 @@ const mostStorage = math.MaxInt64 / 2
 // leastStorage counts one copy for a Dataset of every node, until its controller has counted them.
 func leastStorage(d *v1alpha1.Dataset) int64 {
 	copies := int64(*cmp.Or(d.Spec.Replicas, new(max(1, d.Status.Replicas))))
-	size := podintent.QuantityBytes(d.Spec.Size)
+	if d.Spec.Source.Dataset != nil {
+		return 0
+	}
+	size := cmp.Or(podintent.QuantityBytes(d.Spec.Size), podintent.QuantityBytes(d.Status.Size))
 	if copies > 0 && size > mostStorage/copies {
 		return mostStorage
 	}

@@ -645,6 +645,7 @@ spec:
                     description: |-
                       URL is http, https, s3, gs, az, hf or oci. In a bucket or on the Hugging Face Hub, a trailing
                       slash means every file under that prefix. A password or a signed link belongs in the Secret.
+                      It is required, except in a Dataset that names another.
                     maxLength: 8192
                     type: string
                     x-kubernetes-validations:
@@ -668,23 +669,26 @@ spec:
                       reason: FieldValueForbidden
                       rule: '!self.matches(''(?i)^[[:space:]]*https?://([^/?#]*@|[^/?#[]*:[0-9]*[^0-9/?#][^@]*@|[^?#]*[?]([^#]*&)?((x-amz-|x-goog-)?signature|(access_|private_)?token|password|sig=[^#]*&sv|sv=[^#]*&sig)=)'')
                         || oldSelf.matches(''(?i)^[[:space:]]*https?://([^/?#]*@|[^/?#[]*:[0-9]*[^0-9/?#][^@]*@|[^?#]*[?]([^#]*&)?((x-amz-|x-goog-)?signature|(access_|private_)?token|password|sig=[^#]*&sv|sv=[^#]*&sig)=)'')'
-                required:
-                - url
                 type: object
                 x-kubernetes-validations:
+                - fieldPath: .url
+                  message: say what to download
+                  reason: FieldValueRequired
+                  rule: has(self.url)
                 - message: s3 is only for a url that starts with s3://
-                  rule: '!has(self.s3) || self.url.matches(''^[[:space:]]*(?i:s3)://'')'
+                  rule: '!has(self.url) || !has(self.s3) || self.url.matches(''^[[:space:]]*(?i:s3)://'')'
                 - message: the checksum of many files is their content digest, which
                     is a sha256
-                  rule: '!has(self.checksum) || self.checksum.matches(''(?i)^[[:space:]]*(sha(2?-)?256(
+                  rule: '!has(self.url) || !has(self.checksum) || self.checksum.matches(''(?i)^[[:space:]]*(sha(2?-)?256(
                     *[(].*[)])?[[:blank:]:=]+)?[0-9a-f]{64}([[:blank:]].*)?[[:space:]]*$'')
                     || !self.url.matches(''^[[:space:]]*((?i:s3|gs)://([^/]*|.*/)|(?i:az)://([^/]*/[^/]*|.*/)|(?i:hf)://(.*/|((models|datasets|spaces)/)?[^/]*/[^/@:]*([@:](refs/[^/]+/)?[^/]+)?))[[:space:]]*$'')'
                 - message: only one object can be unpacked, and the url is a prefix
-                  rule: '!has(self.unpack) || self.unpack == ''None'' || !self.url.matches(''^[[:space:]]*((?i:s3|gs)://([^/]*|.*/)|(?i:az)://([^/]*/[^/]*|.*/)|(?i:hf)://(.*/|((models|datasets|spaces)/)?[^/]*/[^/@:]*([@:](refs/[^/]+/)?[^/]+)?))[[:space:]]*$'')'
+                  rule: '!has(self.url) || !has(self.unpack) || self.unpack == ''None''
+                    || !self.url.matches(''^[[:space:]]*((?i:s3|gs)://([^/]*|.*/)|(?i:az)://([^/]*/[^/]*|.*/)|(?i:hf)://(.*/|((models|datasets|spaces)/)?[^/]*/[^/@:]*([@:](refs/[^/]+/)?[^/]+)?))[[:space:]]*$'')'
                 - message: 'include and exclude choose among many files, and the url
                     names one: end a prefix with a slash'
-                  rule: ((!has(self.include) || size(self.include) == 0) && (!has(self.exclude)
-                    || size(self.exclude) == 0)) || self.url.matches('^[[:space:]]*(?i:oci)://|^[[:space:]]*((?i:s3|gs)://([^/]*|.*/)|(?i:az)://([^/]*/[^/]*|.*/)|(?i:hf)://(.*/|((models|datasets|spaces)/)?[^/]*/[^/@:]*([@:](refs/[^/]+/)?[^/]+)?))[[:space:]]*$')
+                  rule: '!has(self.url) || ((!has(self.include) || size(self.include)
+                    == 0) && (!has(self.exclude) || size(self.exclude) == 0)) || self.url.matches(''^[[:space:]]*(?i:oci)://|^[[:space:]]*((?i:s3|gs)://([^/]*|.*/)|(?i:az)://([^/]*/[^/]*|.*/)|(?i:hf)://(.*/|((models|datasets|spaces)/)?[^/]*/[^/@:]*([@:](refs/[^/]+/)?[^/]+)?))[[:space:]]*$'')'
               target:
                 default: {}
                 description: Target cannot be changed.
