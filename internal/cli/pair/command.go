@@ -14,21 +14,19 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
 	"kubestow.io/kubestow/internal/cli/internal/cluster"
-	"kubestow.io/kubestow/internal/cli/internal/complete"
 	"kubestow.io/kubestow/internal/cli/internal/output"
+	"kubestow.io/kubestow/internal/cli/internal/sides"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 const (
 	minValidity = time.Hour
 	maxValidity = 10 * 365 * 24 * time.Hour
-	// defaultNameSuffix is under a domain that is reserved for private use. Nothing looks it up.
-	defaultNameSuffix = ".kubestow.internal"
 )
 
 type options struct {
 	name              string
-	places            [2]place
+	places            sides.Places
 	serverNames       []string
 	validity, overlap time.Duration
 	renew, replace    bool
@@ -57,9 +55,9 @@ exists is changed only by --renew or --replace.`,
 			}
 			o.name = args[0]
 			for side := range o.places {
-				o.places[side].namespace = cmp.Or(o.places[side].namespace, *kube.Namespace)
+				o.places[side].Namespace = cmp.Or(o.places[side].Namespace, *kube.Namespace)
 			}
-			if err := o.validate(cmd.Flags().Changed("overlap")); err != nil {
+			if err := o.validate(cmd.Flags().Changed); err != nil {
 				return err
 			}
 			if o.offline() {
@@ -68,25 +66,19 @@ exists is changed only by --renew or --replace.`,
 			var ends sideSecrets
 			for side, p := range o.places {
 				var err error
-				if ends[side], err = p.connect(kube, cmd.InheritedFlags(), secretName(o.name, side)); err != nil {
-					return fmt.Errorf("the %s's cluster: %w", sideNames[side], err)
+				if ends[side], err = connect(p, kube, cmd.InheritedFlags(), sides.SecretName(o.name, side)); err != nil {
+					return fmt.Errorf("the %s's cluster: %w", sides.Names[side], err)
 				}
 			}
 			return o.apply(cmd.Context(), ends, cmd.OutOrStdout())
 		},
 	}
 	f := cmd.Flags()
-	for side, name := range sideNames {
-		f.StringVar(&o.places[side].kubeconfig, name+"-kubeconfig", "", "The "+name+"'s kubeconfig file, in place of --kubeconfig.")
-		f.StringVar(&o.places[side].context, name+"-context", "", "The "+name+"'s context, in place of --context.")
-		f.StringVar(&o.places[side].namespace, name+"-namespace", "", "The "+name+"'s namespace, in place of --namespace.")
-		complete.Flag(cmd, name+"-context", o.places[side].completion(kube, complete.Names.Contexts))
-		complete.Flag(cmd, name+"-namespace", o.places[side].completion(kube, complete.Names.Namespaces))
-	}
-	f.StringSliceVar(&o.serverNames, "server-name", nil, "A DNS name or IP address for the receiver's certificate; may be repeated. The default is NAME"+defaultNameSuffix+", or with --renew and --replace the present names.")
-	f.DurationVar(&o.validity, "validity", 365*24*time.Hour, "How long the certificates last.")
-	f.BoolVar(&o.renew, "renew", false, "Give an existing pair new keys, without a break. The old ones are trusted until they expire.")
-	f.DurationVar(&o.overlap, "overlap", 3*time.Minute, "With --renew, how long kubelets get to deliver the new ca.crt before the keys change.")
+	o.places.AddFlags(cmd, kube)
+	f.StringSliceVar(&o.serverNames, "server-name", nil, "A DNS name or IP address for the receiver's certificate; may be repeated. The default is NAME"+sides.NameSuffix+", or with --renew and --replace the present names.")
+	f.DurationVar(&o.validity, "validity", 0, "How long the certificates last. By default they do not expire.")
+	f.BoolVar(&o.renew, "renew", false, "Give an existing pair new keys, without a break. The old ones are then no longer trusted.")
+	f.DurationVar(&o.overlap, "overlap", 3*time.Minute, "With --renew, how long kubelets get to deliver each step.")
 	f.BoolVar(&o.replace, "replace", false, "Overwrite an existing pair, and stop trusting its keys.")
 	f.StringVarP((*string)(&o.output), "output", "o", "", "With yaml or json, print both Secrets, keys included, and contact no cluster.")
 	f.StringVar(&o.outputDir, "output-dir", "", "Write each Secret to a new file in this directory, and contact no cluster.")
@@ -96,7 +88,7 @@ exists is changed only by --renew or --replace.`,
 
 func (o options) offline() bool { return o.output != "" || o.outputDir != "" }
 
-func (o options) validate(overlapGiven bool) error {
+func (o options) validate(given func(flag string) bool) error {
 	if problems := validation.IsDNS1123Label(o.name); len(problems) > 0 {
 		return fmt.Errorf("invalid name %q: %s", o.name, problems[0])
 	}
@@ -106,33 +98,30 @@ func (o options) validate(overlapGiven bool) error {
 		}
 	}
 	for _, p := range o.places {
-		if err := cluster.ValidateNamespace(p.namespace); err != nil {
+		if err := cluster.ValidateNamespace(p.Namespace); err != nil {
 			return err
 		}
 	}
 	switch {
-	case o.validity < minValidity || o.validity > maxValidity:
-		return fmt.Errorf("--validity is %s; it must be from 1h to 87600h (ten years)", o.validity)
-	case overlapGiven && !o.renew:
+	case given("validity") && (o.validity < minValidity || o.validity > maxValidity):
+		return fmt.Errorf("--validity is %s; it must be from 1h to 87600h (ten years), or be left out for no end", o.validity)
+	case given("overlap") && !o.renew:
 		return errors.New("--overlap is only for --renew")
-	case o.overlap < 0 || o.overlap >= o.validity:
+	case o.overlap < 0 || o.validity > 0 && o.overlap >= o.validity:
 		return errors.New("--overlap must be 0s or more, and less than --validity")
 	case o.output.Validate() != nil:
 		return o.output.Validate()
-	case o.offline() && slices.ContainsFunc(o.places[:], place.ownCluster):
+	case o.offline() && slices.ContainsFunc(o.places[:], sides.Place.OwnCluster):
 		return errors.New("--output and --output-dir contact no cluster, so they take no side's context or kubeconfig")
 	}
 	return nil
 }
 
 // issue keeps the names of the certificate that it succeeds, unless others were asked for.
-func (o options) issue(present []string) (*pair, error) {
+func (o options) issue(present []string) (*sides.Pair, error) {
 	names := o.serverNames
 	if len(names) == 0 {
 		names = present
 	}
-	if len(names) == 0 {
-		names = []string{o.name + defaultNameSuffix}
-	}
-	return newPair(o.name, names, o.validity)
+	return sides.NewPair(o.name, names, o.validity)
 }

@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"kubestow.io/kubestow/internal/cli/internal/clitest"
+	"kubestow.io/kubestow/internal/cli/internal/sides"
 	"kubestow.io/kubestow/internal/protocol/peercert"
 )
 
@@ -64,18 +65,16 @@ func TestPairPrintsManifests(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	from, to := &secrets[sender], &secrets[receiver]
-	got := append([]string{from.Namespace, from.Name, to.Namespace, to.Name}, serverNamesIn(to)...)
+	from, to := &secrets[sides.Sender], &secrets[sides.Receiver]
+	got := append([]string{from.Namespace, from.Name, to.Namespace, to.Name}, sides.ServerNamesIn(to)...)
 	if diff := cmp.Diff([]string{"x", "a-sender", "y", "a-receiver", "copy.example", "192.0.2.1"}, got); diff != "" {
 		t.Error(diff)
 	}
-	if !trusts(from, to) || !trusts(to, from) || len(from.Data) != 3 || len(to.Data) != 3 {
+	if !sides.Trusts(from, to) || !sides.Trusts(to, from) || len(from.Data) != 3 || len(to.Data) != 3 {
 		t.Error("want two Secrets that trust each other, with three keys each")
 	}
-	for hours, valid := range map[time.Duration]bool{47: true, 49: false} {
-		if got := validAfter(to.Data[corev1.TLSCertKey], time.Now().Add(hours*time.Hour)) != nil; got != valid {
-			t.Errorf("valid after %d hours: %t", hours, got)
-		}
+	if left := lasts(t, to); left < 47*time.Hour || left > 48*time.Hour {
+		t.Errorf("the certificate lasts %s, want 48h", left)
 	}
 	if _, err := (peercert.KeyPair{Cert: from.Data[corev1.TLSCertKey], Key: from.Data[corev1.TLSPrivateKeyKey]}).TLS(); err != nil {
 		t.Error(err)
@@ -85,13 +84,26 @@ func TestPairPrintsManifests(t *testing.T) {
 	}
 }
 
+// lasts is how long it is until any of a Secret's certificates expires.
+func lasts(t *testing.T, s *corev1.Secret) time.Duration {
+	leaf, err := peercert.ParseCertificate(s.Data[corev1.TLSCertKey])
+	if err != nil {
+		t.Fatal(err)
+	}
+	left := time.Until(leaf.NotAfter)
+	for _, ca := range peercert.ParseBundle(s.Data["ca.crt"]) {
+		left = min(left, time.Until(ca.NotAfter))
+	}
+	return left
+}
+
 func TestPairPrintsAListAsJSON(t *testing.T) {
 	out, _, err := runPair(t, "a", "-o", "json", "-n", "x")
 	var list corev1.SecretList
 	if err != nil || json.Unmarshal([]byte(out), &list) != nil || list.Kind != "List" || len(list.Items) != 2 {
 		t.Fatalf("got %q, %v; want a List of two", out, err)
 	}
-	if s := &list.Items[sender]; s.Kind != "Secret" || s.Namespace != "x" || !trusts(s, &list.Items[receiver]) {
+	if s := &list.Items[sides.Sender]; s.Kind != "Secret" || s.Namespace != "x" || !sides.Trusts(s, &list.Items[sides.Receiver]) {
 		t.Errorf("the first is not the sender's half of the pair: %v", s.ObjectMeta)
 	}
 }
@@ -151,10 +163,10 @@ func newPairClusters() *pairClusters {
 }
 
 func (c *pairClusters) apply(t *testing.T, o options) error {
-	o.name, o.validity = "a", time.Hour
+	o.name = "a"
 	var ends sideSecrets
 	for side, client := range c.clients {
-		ends[side] = &sideSecret{secrets: client.CoreV1().Secrets("x"), namespace: "x", name: secretName(o.name, side)}
+		ends[side] = &sideSecret{secrets: client.CoreV1().Secrets("x"), namespace: "x", name: sides.SecretName(o.name, side)}
 	}
 	return o.apply(t.Context(), ends, io.Discard)
 }
@@ -166,40 +178,46 @@ func TestPairRenewalNeverBreaksTrust(t *testing.T) {
 		versions[side] = append(versions[side], s)
 		return nil
 	}
-	if err := errors.Join(c.apply(t, options{serverNames: []string{"copy.example"}}), c.apply(t, options{renew: true})); err != nil {
+	if err := errors.Join(c.apply(t, options{serverNames: []string{"copy.example"}, validity: time.Hour}), c.apply(t, options{renew: true})); err != nil {
 		t.Fatal(err)
 	}
-	if len(versions[sender]) != 3 || len(versions[receiver]) != 3 {
-		t.Fatalf("got %d and %d writes, want 3 of each", len(versions[sender]), len(versions[receiver]))
+	if len(versions[sides.Sender]) != 4 || len(versions[sides.Receiver]) != 4 {
+		t.Fatalf("got %d and %d writes, want 4 of each", len(versions[sides.Sender]), len(versions[sides.Receiver]))
 	}
 	// Either kubelet may be a step behind the other.
-	for i, from := range versions[sender] {
-		for j, to := range versions[receiver] {
-			if max(i-j, j-i) <= 1 && (!trusts(from, to) || !trusts(to, from)) {
+	for i, from := range versions[sides.Sender] {
+		for j, to := range versions[sides.Receiver] {
+			if max(i-j, j-i) <= 1 && (!sides.Trusts(from, to) || !sides.Trusts(to, from)) {
 				t.Errorf("the sender's version %d and the receiver's %d cannot connect", i, j)
 			}
 		}
 	}
-	old, renewed := versions[receiver][0], versions[receiver][2]
-	if bytes.Equal(old.Data[corev1.TLSPrivateKeyKey], renewed.Data[corev1.TLSPrivateKeyKey]) || !cmp.Equal(serverNamesIn(renewed), []string{"copy.example"}) {
-		t.Errorf("want a new key for the old name, got the names %v", serverNamesIn(renewed))
+	old, renewed := versions[sides.Receiver][0], versions[sides.Receiver][3]
+	if bytes.Equal(old.Data[corev1.TLSPrivateKeyKey], renewed.Data[corev1.TLSPrivateKeyKey]) || !cmp.Equal(sides.ServerNamesIn(renewed), []string{"copy.example"}) {
+		t.Errorf("want a new key for the old name, got the names %v", sides.ServerNamesIn(renewed))
+	}
+	if sides.Trusts(renewed, versions[sides.Sender][0]) {
+		t.Error("the old key is still trusted")
+	}
+	if left := min(lasts(t, renewed), lasts(t, versions[sides.Sender][3])); left < 200*365*24*time.Hour {
+		t.Errorf("the renewed pair lasts only %s", left)
 	}
 
 	if err := c.apply(t, options{replace: true}); err != nil {
 		t.Fatal(err)
 	}
-	if trusts(versions[receiver][3], versions[sender][2]) || !trusts(versions[receiver][3], versions[sender][3]) {
+	if sides.Trusts(versions[sides.Receiver][4], versions[sides.Sender][3]) || !sides.Trusts(versions[sides.Receiver][4], versions[sides.Sender][4]) {
 		t.Error("after --replace, want only the new sender trusted")
 	}
 }
 
 func TestPairLeavesNoHalf(t *testing.T) {
 	c, lost := newPairClusters(), errors.New("connection lost")
-	c.onWrite = func(side int, _ *corev1.Secret) error { return [2]error{receiver: lost}[side] }
+	c.onWrite = func(side int, _ *corev1.Secret) error { return [2]error{sides.Receiver: lost}[side] }
 	if err := c.apply(t, options{}); !errors.Is(err, lost) {
 		t.Errorf("got %v, want %v", err, lost)
 	}
-	if left, err := c.clients[sender].CoreV1().Secrets("x").List(t.Context(), metav1.ListOptions{}); err != nil || len(left.Items) > 0 {
+	if left, err := c.clients[sides.Sender].CoreV1().Secrets("x").List(t.Context(), metav1.ListOptions{}); err != nil || len(left.Items) > 0 {
 		t.Errorf("the sender's Secret is left (error: %v)", err)
 	}
 }

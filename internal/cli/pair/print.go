@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"kubestow.io/kubestow/internal/cli/internal/output"
+	"kubestow.io/kubestow/internal/cli/internal/sides"
 )
 
 func (o options) writeManifests(out, errOut io.Writer) error {
@@ -24,16 +25,16 @@ func (o options) writeManifests(out, errOut io.Writer) error {
 	if o.output == output.JSON {
 		list := corev1.SecretList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "List"}}
 		for side, place := range o.places {
-			list.Items = append(list.Items, *p.secret(side, place.namespace))
+			list.Items = append(list.Items, *p.Secret(side, place.Namespace))
 		}
 		if err := output.JSON.Encode(out, list); err != nil {
 			return err
 		}
-		return p.explain(errOut)
+		return explain(errOut, p)
 	}
 	var manifests [2]string
 	for side := range manifests {
-		text, err := yaml.Marshal(p.secret(side, o.places[side].namespace))
+		text, err := yaml.Marshal(p.Secret(side, o.places[side].Namespace))
 		if err != nil {
 			return err
 		}
@@ -43,14 +44,14 @@ func (o options) writeManifests(out, errOut io.Writer) error {
 		if _, err := io.WriteString(out, strings.Join(manifests[:], "---\n")); err != nil {
 			return err
 		}
-		return p.explain(errOut)
+		return explain(errOut, p)
 	}
 	if err := os.MkdirAll(o.outputDir, 0o700); err != nil {
 		return err
 	}
 	var paths [2]string
 	for side, text := range manifests {
-		paths[side] = filepath.Join(o.outputDir, secretName(o.name, side)+".yaml")
+		paths[side] = filepath.Join(o.outputDir, sides.SecretName(o.name, side)+".yaml")
 		if err := writeNewFile(paths[side], text); err != nil {
 			if side > 0 { // Half a pair is of no use.
 				err = errors.Join(err, os.Remove(paths[0]))
@@ -59,7 +60,7 @@ func (o options) writeManifests(out, errOut io.Writer) error {
 		}
 	}
 	_, _ = fmt.Fprintf(out, "Wrote %s and %s. They contain private keys.\n", paths[0], paths[1])
-	return p.explain(out)
+	return explain(out, p)
 }
 
 func writeNewFile(path, text string) error {
@@ -74,14 +75,18 @@ func writeNewFile(path, text string) error {
 	return nil
 }
 
-func (p *pair) explain(out io.Writer) error {
+func explain(out io.Writer, p *sides.Pair) error {
+	lasts := "does not expire"
+	if !p.Expires.IsZero() {
+		lasts = "is valid until " + p.Expires.UTC().Format(time.RFC3339)
+	}
 	_, err := fmt.Fprintf(out, `
-The pair is valid until %s. Use it in the two Syncs:
+The pair %s. Use it in the two Syncs:
 
   # With the copy. Its status.address then gives ADDRESS.
   source: {listen: {secretRef: {name: %s}}}
   # With the data.
   target: {remote: {address: ADDRESS, serverName: %q, secretRef: {name: %s}}}
-`, p.expires.UTC().Format(time.RFC3339), secretName(p.name, receiver), p.serverNames[0], secretName(p.name, sender))
+`, lasts, sides.SecretName(p.Name, sides.Receiver), p.ServerNames[0], sides.SecretName(p.Name, sides.Sender))
 	return err
 }
