@@ -26,6 +26,7 @@ import (
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/policy/claims"
 	"kubestow.io/kubestow/internal/policy/moverpod"
+	"kubestow.io/kubestow/internal/policy/synclock"
 	"kubestow.io/kubestow/webhook/internal/lookup"
 	"kubestow.io/kubestow/webhook/internal/rules"
 )
@@ -63,6 +64,8 @@ func testAdmitter(t *testing.T, cached, live objects) (*admitter, *int) {
 	with := func(stored objects) *fake.ClientBuilder {
 		return fake.NewClientBuilder().WithScheme(scheme).WithObjects(stored...).WithIndex(&v1alpha1.Import{}, claims.ImportsByClaim, func(im client.Object) []string {
 			return []string{im.(*v1alpha1.Import).Spec.Target.ClaimName}
+		}).WithIndex(&v1alpha1.Sync{}, synclock.SyncsByTarget, func(sync client.Object) []string {
+			return []string{sync.(*v1alpha1.Sync).Spec.Target.ClaimName}
 		})
 	}
 	return &admitter{

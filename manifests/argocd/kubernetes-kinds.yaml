@@ -28,4 +28,6 @@ data:
   resource.customizations.ignoreDifferences.PersistentVolumeClaim: |
     jqPathExpressions:
       - .metadata.annotations["syncs.kubestow.io/promoted"]
+      - .metadata.annotations["syncs.kubestow.io/standby"]
+      - .metadata.annotations["syncs.kubestow.io/turn"]
       - .metadata.annotations[(.metadata.annotations // {} | keys[] | select(startswith("imports.kubestow.io/")))]

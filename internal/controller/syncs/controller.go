@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	snapshotv1 "github.com/kubernetes-csi/external-snapshotter/client/v8/apis/volumesnapshot/v1"
@@ -26,6 +27,7 @@ import (
 	"kubestow.io/kubestow/internal/controller/moverrun"
 	"kubestow.io/kubestow/internal/kube/reconcile"
 	"kubestow.io/kubestow/internal/policy/moverpod"
+	"kubestow.io/kubestow/internal/policy/synclock"
 )
 
 const (
@@ -34,7 +36,7 @@ const (
 
 	// The cache's indexes of Syncs.
 	byClaim  = "claim"
-	byTarget = "target"
+	byTarget = synclock.SyncsByTarget
 )
 
 type reconciler struct {
@@ -43,6 +45,8 @@ type reconciler struct {
 	memories moverrun.Memories[known]
 	poller   *poller
 	turns    turns
+	// starting is shared by those who create a mover, and excludes letting a writer start.
+	starting sync.RWMutex
 }
 
 // Add registers the controller. The manager's cache must have the index
@@ -63,7 +67,7 @@ func Add(ctx context.Context, mgr manager.Manager, runtime *moverrun.Runtime) er
 		})
 	}
 	// Snapshots are never cached, so the manager runs without their CRDs.
-	if err := errors.Join(errs[0], errs[1], index(byClaim, sender, receiver), index(byTarget, receiver), snapshotv1.AddToScheme(mgr.GetScheme())); err != nil {
+	if err := errors.Join(errs[0], errs[1], index(byClaim, sender, receiver), index(byTarget, receiver), addGates(mgr, r), snapshotv1.AddToScheme(mgr.GetScheme())); err != nil {
 		return fmt.Errorf("setting up the sync controller: %w", err)
 	}
 

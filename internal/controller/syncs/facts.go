@@ -57,6 +57,7 @@ type facts struct {
 	service *corev1.Service
 	// usersKnown is false while the cluster's pods are being listed.
 	usersKnown bool
+	promotion
 }
 
 // end is what there is of one side. claim and pod are nil if they do not exist.
@@ -66,6 +67,8 @@ type end struct {
 	imports []string
 	// users are the claim's other pods, except gated ones.
 	users []*mounts.Pod
+	// writers are from writersOf, and may be gated.
+	writers []*mounts.Pod
 	// app is what one of them declares, if hasApp.
 	app    moverpod.Application
 	hasApp bool

@@ -33,6 +33,7 @@ type known struct {
 	latest, shown reading
 	snapshots     snapshotReport
 	continuous    bool
+	last          lastPass
 }
 
 // knownFrom takes figures that decide nothing. They let a stopped Sync go on showing how old its copy is.

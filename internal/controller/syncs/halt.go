@@ -27,9 +27,7 @@ func (p planner) halted() (reconcile.Outcome, bool) {
 	case p.rival != "":
 		return reconcile.Stalled("TargetTaken", "claim %s is the target of the older Sync %s; delete one of the two", spec.Target.ClaimName, p.rival), true
 	case p.promoted != "":
-		return reconcile.Stalled(reasonPromoted,
-			"pod %.253s mounted the target claim %s writable, so the claim may have the only copy of newer data; to overwrite it, remove that pod and then %s",
-			p.promotedBy, spec.Target.ClaimName, resumeHint), true
+		return p.promotedOutcome(), true
 	case guard.Reason != "":
 		return reconcile.Stalled(moverpod.KnownReason(guard.Reason), "%s; to go ahead, %s", guard.Message, resumeHint), true
 	case spec.Suspend:

@@ -31,6 +31,12 @@ func (p *pass) run(ctx context.Context, pods [len(sides)]*corev1.Pod) error {
 	if err := p.gather(ctx); err != nil {
 		return err
 	}
+	// The API server's answers go into the object as it is stored, whose spec a promotion may stand in for.
+	object := p.sync
+	defer func() { p.sync.ObjectMeta = object.ObjectMeta }()
+	p.memory.Lock()
+	p.readPromotion(p.memory.Known.last)
+	p.memory.Unlock()
 	stored, err := p.readRecord()
 	if err != nil {
 		// A receiver that no guard watches over must not run.
@@ -45,7 +51,7 @@ func (p *pass) run(ctx context.Context, pods [len(sides)]*corev1.Pod) error {
 	}
 
 	err = p.markTarget(ctx)
-	if p.promoted != "" && p.ends[receiver].pod.Live() {
+	if p.promoted != "" && !p.settling && p.ends[receiver].pod.Live() {
 		// This waits for no other write to succeed.
 		err = errors.Join(err, p.DeletePod(ctx, pods[receiver]))
 	}
@@ -53,7 +59,7 @@ func (p *pass) run(ctx context.Context, pods [len(sides)]*corev1.Pod) error {
 		return err
 	}
 	secretErr := p.ensureSecret(ctx)
-	owner := &moverrun.Owner{Runtime: p.Runtime, Object: p.sync, Record: &p.record, Failures: failures}
+	owner := &moverrun.Owner{Runtime: p.Runtime, Object: object, Record: &p.record, Failures: failures}
 	if err := errors.Join(owner.Apply(ctx, &p.movers[receiver], &p.movers[sender]), serviceErr, secretErr); err != nil {
 		return err
 	}
@@ -101,6 +107,7 @@ func (p *pass) gatherEnd(ctx context.Context, s side) (err error) {
 	pods, err := p.Mounts.Pods(key)
 	p.usersKnown = p.usersKnown && err == nil
 	e.app, e.hasApp = mounts.ApplicationOf(key.Name, pods)
+	e.writers = writersOf(key.Name, pods)
 	e.users = slices.DeleteFunc(pods, func(pod *mounts.Pod) bool {
 		return pod.Gated || isSyncMover(pod) && pod.Name == s.podName(p.sync.Name)
 	})
@@ -111,15 +118,18 @@ func (p *pass) gatherEnd(ctx context.Context, s side) (err error) {
 	return err
 }
 
-// markTarget sets the mark whatever else has changed, and clears only the one that it read.
+// markTarget changes only the mark that it read, but notes a writer that no lock stops whatever else has changed.
 func (p *pass) markTarget(ctx context.Context) error {
 	claim := p.ends[receiver].claim
 	if claim == nil || claim.Annotations[claimmark.PromotionKey] == p.promoted {
 		return nil
 	}
 	change := reconcile.MetadataPatch{UID: claim.UID, Annotations: map[string]*string{claimmark.PromotionKey: &p.promoted}}
+	if writer := p.ends[receiver].promoter(); writer == nil || writer.SyncGate {
+		change.ResourceVersion = claim.ResourceVersion
+	}
 	if p.promoted == "" {
-		change.ResourceVersion, change.Annotations[claimmark.PromotionKey] = claim.ResourceVersion, nil
+		change.Annotations[claimmark.PromotionKey] = nil
 	}
 	if err := p.Client.Patch(ctx, claim, change); err != nil {
 		return fmt.Errorf("marking claim %s: %w", claim.Name, err)
@@ -128,13 +138,15 @@ func (p *pass) markTarget(ctx context.Context) error {
 }
 
 func (p *pass) start(ctx context.Context, owner *moverrun.Owner, s side) error {
+	p.starting.RLock()
+	defer p.starting.RUnlock()
 	return owner.Start(ctx, &p.movers[s], moverrun.Launch{
 		Profile: p.profile, Writes: s == receiver,
 		Pod: func(managerCert string) *corev1.Pod {
 			return p.pod(s, *p.movers[s].Identity, p.record.Approved, managerCert)
 		},
 		Confirm: func(claim *corev1.PersistentVolumeClaim, imports []string) bool {
-			return len(imports) == 0 && (s == sender || claim.Annotations[claimmark.PromotionKey] == "")
+			return len(imports) == 0 && (s == sender || p.mayReceive(ctx, claim))
 		},
 	})
 }

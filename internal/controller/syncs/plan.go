@@ -11,6 +11,7 @@ import (
 	"kubestow.io/kubestow/internal/policy/moverpod"
 	"kubestow.io/kubestow/internal/policy/retry"
 	"kubestow.io/kubestow/internal/protocol/attempts"
+	"kubestow.io/kubestow/internal/protocol/claimmark"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
@@ -21,8 +22,9 @@ const lookSoon = 2 * time.Second
 type plan struct {
 	record attempts.Record
 	movers [len(sides)]moverrun.Mover
-	// promoted is the mark that the target should have, or empty for none, and promotedBy the pod that it names.
-	promoted, promotedBy string
+	// promoted is the mark that the target should have, or empty for none, and mark is what that says.
+	promoted string
+	mark     claimmark.Promotion
 	// outcome is Ready while the movers run, and their answers then have the last word.
 	outcome reconcile.Outcome
 	// running is set while every mover of this cluster runs.
@@ -37,6 +39,7 @@ type planner struct {
 // decide does no I/O.
 func decide(f *facts, stored attempts.Record) *plan {
 	p := planner{f, &plan{record: stored}}
+	p.record.Image = attempts.Image{Name: f.image.Name, PullPolicy: string(f.image.PullPolicy), PullSecrets: f.image.PullSecrets}
 	p.guardTarget()
 	p.guardDeletions()
 	for _, s := range sides {
@@ -47,7 +50,9 @@ func decide(f *facts, stored attempts.Record) *plan {
 	target := &p.movers[receiver]
 	*target.Identity = target.Identity.At(p.now, p.promoted != "" || len(p.ends[receiver].imports) > 0)
 
-	if why, halted := p.halted(); halted {
+	if p.settling {
+		p.outcome = p.settle()
+	} else if why, halted := p.halted(); halted {
 		for _, s := range sides {
 			p.movers[s].Halt(why)
 		}
@@ -55,6 +60,9 @@ func decide(f *facts, stored attempts.Record) *plan {
 	} else {
 		p.outcome = reconcile.Worst(p.advance(receiver), p.advance(sender))
 		p.running = p.outcome.State == reconcile.StateReady
+		if why, troubled := p.lastPassTrouble(); troubled && p.running {
+			p.outcome, p.running = why, false
+		}
 	}
 
 	if !p.usersKnown || p.awaitsTurn() {
@@ -110,6 +118,9 @@ func (p planner) judge(s side, end moverpod.State) moverrun.Verdict {
 	receiving := p.ends[receiver].pod.Live()
 	tripped := moverapi.Reason(end.Cause.Reason).IsGuard() && p.sync.Spec.Target.ClaimName != ""
 	switch {
+	case end.Phase == moverpod.Succeeded && s == receiver && p.settling:
+		p.noteSettled(end.SyncResult)
+		return moverrun.Verdict{}
 	case end.Phase == moverpod.Succeeded:
 		// The sender's part is done, and the receiver has the last word.
 		return moverrun.Verdict{Pending: receiving}
@@ -130,7 +141,7 @@ func (p planner) advance(s side) reconcile.Outcome {
 		m.Halt(reconcile.Outcome{})
 		return reconcile.Outcome{}
 	}
-	outcome := m.Advance(p.rolls(s) || e.pod.Live() && p.outgrown(s) || e.pod != nil && !e.pod.State.Ended() && p.usersKnown && e.misplaced())
+	outcome := m.Advance(p.rolls(s) || p.answersAnother(s) || e.pod.Live() && p.outgrown(s) || e.pod != nil && !e.pod.State.Ended() && p.usersKnown && e.misplaced())
 	if !m.Start {
 		return outcome
 	}

@@ -69,6 +69,7 @@ func use(f *facts, s side, node string, running, writes bool) {
 	pod := &mounts.Pod{Name: "app-" + node, Node: node, Running: running}
 	if writes {
 		pod.Writable = []string{s.claimName(f.sync)}
+		f.ends[s].writers = append(f.ends[s].writers, pod)
 	}
 	f.ends[s].users = append(f.ends[s].users, pod)
 }

@@ -37,7 +37,7 @@ func (f *facts) options() moverapi.SyncOptions {
 
 func (f *facts) receiverSpec() moverapi.ReceiverSpec {
 	spec := f.sync.Spec
-	r := moverapi.ReceiverSpec{SyncOptions: f.options()}
+	r := moverapi.ReceiverSpec{SyncOptions: f.options(), Settle: f.settling, Turn: f.turn}
 	r.Deletion.Mirror, r.Deletion.Retain = spec.DeletionPolicy == v1alpha1.SyncMirror, spec.DeletionPolicy == v1alpha1.SyncRetain
 	if spec.MaxDelete != nil && !r.Deletion.Retain {
 		r.Deletion.MaxDelete = spec.MaxDelete.String()
@@ -58,7 +58,7 @@ func (f *facts) receiverSpec() moverapi.ReceiverSpec {
 func (f *facts) senderSpec() moverapi.SenderSpec {
 	claim := f.ends[sender].claim
 	s := moverapi.SenderSpec{
-		SyncOptions: f.options(), SourceID: string(claim.UID),
+		SyncOptions: f.options(), SourceID: string(claim.UID), OnRequest: f.onRequest,
 		// No notification tells of what another node writes.
 		Poll: slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteMany),
 	}
@@ -100,7 +100,10 @@ func (f *facts) pod(s side, identity moverpod.Identity, approved, managerCert st
 	} else {
 		spec := f.receiverSpec()
 		spec.ManagerCert, spec.Deletion.Resume, spec.Owners = managerCert, approved, f.ownerPolicy(identity)
-		pod = mover.Receiver(spec)
+		if pod = mover.Receiver(spec); spec.Settle {
+			// A Secret that is gone must not keep the application waiting.
+			moverpod.DropCredentials(pod)
+		}
 	}
 	pod.Annotations[annotationImage] = f.image.Name
 	if node != "" {

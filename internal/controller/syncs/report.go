@@ -40,6 +40,8 @@ func (p *pass) follow() {
 		})
 	})
 
+	p.followLastPass()
+
 	settings, claim := p.sync.Spec.Snapshots, p.ends[receiver].claim
 	if settings == nil || claim == nil {
 		m.Run("snapshots", "", nil)

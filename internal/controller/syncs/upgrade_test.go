@@ -48,7 +48,7 @@ func TestResumeAnswersOnlyTheGuardThatIsShown(t *testing.T) {
 
 	use(f, receiver, "a", true, true)
 	expect("in advance", reasonPromoted, "")
-	f.ends[receiver].users = nil
+	f.ends[receiver].users, f.ends[receiver].writers = nil, nil
 	expect("for the promotion", "TooManyDeletions", "")
 	expect("for the promotion", "TooManyDeletions", "")
 	expect("for the deletions", "Starting", moverrun.Digest("for the deletions"))

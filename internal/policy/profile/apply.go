@@ -89,6 +89,7 @@ const (
 	AppliedImport  = "import"
 	AppliedFSGroup = "fsGroup"
 	AppliedGate    = "schedulingGates"
+	AppliedLock    = "lock"
 	AppliedHold    = "hold"
 )
 
@@ -108,7 +109,7 @@ func MarkApplied(pod *corev1.Pod, changed ...string) {
 	for _, s := range settings {
 		keep(s.name)
 	}
-	for _, name := range [...]string{AppliedImport, AppliedFSGroup, AppliedGate, AppliedHold} {
+	for _, name := range [...]string{AppliedImport, AppliedFSGroup, AppliedGate, AppliedLock, AppliedHold} {
 		keep(name)
 	}
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1alpha1.AnnotationApplied, strings.Join(applied, ","))

@@ -24,7 +24,7 @@ type Record struct {
 	// Revision is that of an Import's or a Dataset's source.
 	Revision Revision `json:"revision,omitzero"`
 
-	// The rest is a Sync's. A healthy one changes it only to renew its certificate.
+	// The rest is a Sync's. A healthy one changes it only to renew its certificate, or after an upgrade.
 
 	Sender   Count `json:"sender,omitzero"`
 	Receiver Count `json:"receiver,omitzero"`
@@ -39,6 +39,15 @@ type Record struct {
 	Identities [2]Identity `json:"identities,omitzero"`
 	// Issued is when the certificate of a claim-to-claim Sync was written.
 	Issued Instant `json:"issued,omitempty"`
+	// Image is for the pods of kubectl stow, whose user may not be able to see the installation.
+	Image Image `json:"image,omitzero"`
+}
+
+// Image is what the manager's movers run.
+type Image struct {
+	Name        string   `json:"name"`
+	PullPolicy  string   `json:"pullPolicy,omitempty"`
+	PullSecrets []string `json:"pullSecrets,omitempty"`
 }
 
 // Trip is why a guard stopped a Sync.

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 	"kubestow.io/kubestow/internal/protocol/record"
 )
 
@@ -52,12 +53,21 @@ func ReadCompletion(claim *corev1.PersistentVolumeClaim, importName string) (c C
 	return c, true, nil
 }
 
-// Promotion says that a pod has mounted a Sync's target writable.
+// Promotion says that a Sync's target is an application's now, so that no receiver may write it.
 type Promotion struct {
+	// Pod is one that came to write it. It is empty while none has, after kubectl stow promote.
 	Pod string `json:"pod"`
 	// Resume is the resume token that the Sync with this UID had when it first saw the mark.
 	Sync   types.UID `json:"sync"`
 	Resume string    `json:"resume,omitempty"`
+	// Request is the Standby.Request that this answers, if any.
+	Request string `json:"request,omitempty"`
+	// Source is the UID of the claim that a last pass found the copy equal to. It is empty if there was no such pass.
+	Source types.UID `json:"source,omitempty"`
+	// Finishing is set until a receiver has made sure that the copy is not between two points in time.
+	Finishing bool `json:"finishing,omitempty"`
+	// Copy is what the receiver left, if that is known.
+	Copy *moverapi.Copy `json:"copy,omitempty"`
 }
 
 // Encode gives the value of the annotation.

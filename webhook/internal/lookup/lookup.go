@@ -29,7 +29,7 @@ import (
 // Lookup reads from the cache, and asks the API server about what the cache lacks,
 // which may have been created a moment ago. What it returns is only for reading.
 type Lookup struct {
-	// Cached must have the index claims.ImportsByClaim.
+	// Cached must have the indexes claims.ImportsByClaim and synclock.SyncsByTarget.
 	Cached, Live client.Reader
 	// PoolClasses are the storage classes that provision from pools.
 	PoolClasses []string
@@ -69,6 +69,9 @@ func (l Lookup) ForMutation(ctx context.Context, pod *corev1.Pod) (f mutate.Fact
 		}
 		f.AwaitsImport = awaited != nil
 	}
+	if f.AwaitsSync, err = l.needsSyncGate(ctx, pod); err != nil {
+		return f, err
+	}
 	f.Fenced, err = l.classify(ctx, podimport.AsWriter(pod), f.Spec.Fencing, nil)
 	return f, err
 }
@@ -82,6 +85,8 @@ func (l Lookup) ForRules(ctx context.Context, s rules.Subject) (_ rules.Subject,
 	if s.Template != "" {
 		running = podimport.AsWriter(s.Pod)
 	} else if s.Awaited, err = l.skippedImport(ctx, s.Pod, s.Old); err != nil {
+		return s, err
+	} else if s.Locked, err = l.skippedLock(ctx, s.Pod, s.Old); err != nil {
 		return s, err
 	}
 	if s.Fenced, err = l.classify(ctx, running, s.Profile.Fencing(), s.Planned); err != nil {

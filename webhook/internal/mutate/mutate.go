@@ -23,6 +23,8 @@ type Facts struct {
 	Spec *v1alpha1.ProfileSpec
 	// AwaitsImport is set if an Import has yet to fill one of the pod's claims.
 	AwaitsImport bool
+	// AwaitsSync is set if the pod would write a claim that is under a Sync's lock.
+	AwaitsSync bool
 	// Fenced is nil for a pod that fencing does not select.
 	Fenced *fencing.Result
 }
@@ -39,6 +41,9 @@ func Pod(pod *corev1.Pod, facts Facts, mover moverpod.Image) {
 	}
 	if facts.AwaitsImport && addGate(pod, v1alpha1.GateImport) {
 		profile.MarkApplied(pod, profile.AppliedGate)
+	}
+	if facts.AwaitsSync && addGate(pod, v1alpha1.GateSync) {
+		profile.MarkApplied(pod, profile.AppliedLock)
 	}
 	// A verdict that the pod came with was forged, or copied with another pod.
 	delete(pod.Annotations, v1alpha1.AnnotationFencing)

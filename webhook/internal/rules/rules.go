@@ -39,6 +39,7 @@ var podRules = []struct {
 	{"MaxDiskPerPod", limit, checkMaxDisk},
 	{"SourceNotAllowed", limit, checkImportSource},
 	{"ImportUnfinished", limit, checkGate},
+	{"ClaimLocked", limit, checkSyncGate},
 	{"FencingViolation", limit, checkFencing},
 	{"SurgingRollout", limit, checkRollout},
 	{"HoldMissing", limit, checkHold},

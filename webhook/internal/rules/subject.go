@@ -32,6 +32,8 @@ type Subject struct {
 	Facts        profile.Facts
 	// Awaited is set if the pod would run ahead of an Import.
 	Awaited *Awaited
+	// Locked says why the pod would have to wait for a Sync, if it lacks the gate for that.
+	Locked string
 	// Fenced and OldFenced are nil for a pod that fencing does not select.
 	Fenced, OldFenced *fencing.Result
 }

@@ -31,7 +31,9 @@ type Pod struct {
 	// imports. The gate for fencing does not count: such a pod waits for a
 	// mover to make way, which therefore has to see it.
 	Gated, ImportGate bool
-	Running           bool
+	// SyncGate is set while it has ours for a Sync's lock.
+	SyncGate bool
+	Running  bool
 	// Node is empty until it is scheduled.
 	Node string
 	// Imported is nil unless it has an injected import, which has succeeded.
@@ -65,6 +67,7 @@ func podOf(pod *corev1.Pod, previous *Pod) *Pod {
 		Name: pod.Name, UID: pod.UID, Claims: claims.OfPod(pod), Mover: pod.Labels[moverpod.LabelKind],
 		Gated:      slices.ContainsFunc(pod.Spec.SchedulingGates, func(g corev1.PodSchedulingGate) bool { return g.Name != v1alpha1.GateFencing }),
 		ImportGate: slices.Contains(pod.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: v1alpha1.GateImport}),
+		SyncGate:   slices.Contains(pod.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: v1alpha1.GateSync}),
 		Running:    pod.Status.Phase == corev1.PodRunning, Node: pod.Spec.NodeName,
 	}
 	if fencing.HasEnded(pod) || len(p.Claims) == 0 && !p.ImportGate {
@@ -76,16 +79,8 @@ func podOf(pod *corev1.Pod, previous *Pod) *Pod {
 	if same(previous, &p) {
 		return previous
 	}
+	p.Writable = claims.WrittenBy(pod)
 	for _, claim := range p.Claims {
-		named, writable := false, false
-		for i := range pod.Spec.Volumes {
-			if source := pod.Spec.Volumes[i].PersistentVolumeClaim; source != nil && source.ClaimName == claim {
-				named, writable = true, writable || !source.ReadOnly
-			}
-		}
-		if (writable || !named) && !isSender(pod) {
-			p.Writable = append(p.Writable, claim)
-		}
 		p.Applications = append(p.Applications, moverpod.ApplicationOf(pod, claim))
 	}
 	if !slices.ContainsFunc(p.Applications, func(app moverpod.Application) bool { return app != moverpod.Application{} }) {
@@ -94,21 +89,13 @@ func podOf(pod *corev1.Pod, previous *Pod) *Pod {
 	return &p
 }
 
-// isSender knows one by its mounts, as its claim is seldom readOnly. For any other pod
-// those say nothing, since an ephemeral container may yet mount the volume writable.
-func isSender(pod *corev1.Pod) bool {
-	return pod.Labels[moverpod.LabelKind] == moverpod.SyncKind && slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool {
-		return c.Name == moverpod.ContainerName && len(c.VolumeMounts) > 0 && c.VolumeMounts[0].ReadOnly
-	})
-}
-
 func same(a, b *Pod) bool {
 	if a == nil || b == nil {
 		return a == b
 	}
 	// A pod's name, volumes and security contexts never change.
 	return a.UID == b.UID && a.Mover == b.Mover && a.Gated == b.Gated && a.ImportGate == b.ImportGate && a.Running == b.Running && a.Node == b.Node &&
-		ptr.Equal(a.Imported, b.Imported)
+		a.SyncGate == b.SyncGate && ptr.Equal(a.Imported, b.Imported)
 }
 
 // entry is what the Index and the FencingIndex keep of a pod. Either part may be nil.

@@ -102,6 +102,7 @@ webhooks:
         scope: Namespaced
     # Any other update, such as removing a finalizer, never waits for the manager.
     # The webhook refuses to take the fencing gate off a held pod, so it must not see the manager do that.
+    # Nor need it see the manager open a Sync's lock.
     matchConditions:
       - name: needs-the-manager
         expression: >-
@@ -112,8 +113,8 @@ webhooks:
           request.operation == 'CREATE' ||
           oldObject.spec.?schedulingGates.orValue([]).exists(g, g.name == 'kubestow.io/import') &&
           !object.spec.?schedulingGates.orValue([]).exists(g, g.name == 'kubestow.io/import') ||
-          oldObject.spec.?schedulingGates.orValue([]).exists(g, g.name == 'kubestow.io/fencing') &&
-          !object.spec.?schedulingGates.orValue([]).exists(g, g.name == 'kubestow.io/fencing') &&
+          oldObject.spec.?schedulingGates.orValue([]).exists(g, g.name in ['kubestow.io/fencing', 'kubestow.io/sync'] &&
+            !object.spec.?schedulingGates.orValue([]).exists(kept, kept.name == g.name)) &&
           request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:stow-manager' ||
           oldObject.metadata.?annotations[?'kubestow.io/fencing'].orValue('') in ['Mixed', 'Unfenced'] &&
           object.spec.?tolerations.orValue([]) != oldObject.spec.?tolerations.orValue([]) || [
