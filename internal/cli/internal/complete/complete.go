@@ -18,6 +18,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/tools/pager"
 
+	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/cli/internal/cluster"
 	"kubestow.io/kubestow/internal/cli/internal/output"
 )
@@ -100,6 +101,14 @@ func (c Names) OnePod(cmd *cobra.Command, given []string, typed string) ([]strin
 		return offer(nil, typed)
 	}
 	return offer(prefixed(typed[:strings.Index(typed, "/")+1], c.inNamespace(cmd.Context(), &corev1.Pod{})), typed)
+}
+
+// OneSync offers the namespace's Syncs, as a first argument only.
+func (c Names) OneSync(cmd *cobra.Command, given []string, typed string) ([]string, cobra.ShellCompDirective) {
+	if len(given) > 0 {
+		return offer(nil, typed)
+	}
+	return offer(c.inNamespace(cmd.Context(), &v1alpha1.Sync{}), typed)
 }
 
 // Typed completes TYPE/NAME for the kinds of the examples, the type first.
