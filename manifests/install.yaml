@@ -9880,8 +9880,8 @@ spec:
 
 ---
 # Source: kubestow/templates/dataset-claims.yaml
-# Whoever can write a staging claim decides what a Dataset's consumers read. This
-# holds in every namespace, and with the manager down.
+# Whoever can write a staging claim or a peer claim decides what a Dataset's consumers read.
+# This holds in every namespace, and with the manager down.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -9900,13 +9900,17 @@ spec:
         operations: [CREATE, UPDATE]
   matchConditions:
     - name: has-staging-claim
-      expression: object.spec.?volumes.orValue([]).exists(v, has(v.persistentVolumeClaim) && v.persistentVolumeClaim.claimName.startsWith('kubestow-staging-'))
+      expression: >-
+        object.spec.?volumes.orValue([]).exists(v, has(v.persistentVolumeClaim) &&
+          v.persistentVolumeClaim.claimName.matches('^kubestow-(staging-|peer-[-0-9a-f]{36}$)'))
   validations:
+    # A pod may read another Dataset's peer claim, to serve the files that two versions have in common.
     - expression: >-
         request.operation != 'CREATE' || (request.userInfo.username == 'system:serviceaccount:kubestow-system:stow-manager' &&
           object.spec.volumes.all(v, !has(v.persistentVolumeClaim) || object.metadata.?ownerReferences.orValue([]).exists(o,
-            o.kind == 'Dataset' && v.persistentVolumeClaim.claimName == 'kubestow-staging-' + o.uid)))
-      message: only a Dataset's own copy pods may mount its staging claim; to read a Dataset, mount the claim that has its name
+            o.kind == 'Dataset' && (v.persistentVolumeClaim.claimName == 'kubestow-staging-' + o.uid ||
+              (v.persistentVolumeClaim.claimName.startsWith('kubestow-peer-') && v.persistentVolumeClaim.?readOnly.orValue(false))))))
+      message: only a Dataset's own copy pods may mount its staging and peer claims; to read a Dataset, mount the claim that has its name
       reason: Forbidden
     - expression: >-
         request.operation != 'UPDATE' || (
@@ -9955,6 +9959,43 @@ spec:
         !object.spec.?ephemeralContainers.orValue([]).exists(c, c.?volumeMounts.orValue([]).exists(m, !m.?readOnly.orValue(false) &&
           object.spec.?volumes.orValue([]).exists(v, v.name == m.name && has(v.persistentVolumeClaim) && v.persistentVolumeClaim.claimName == params.metadata.name && !v.persistentVolumeClaim.?readOnly.orValue(false))))
       messageExpression: "'claim ' + params.metadata.name + ' is a Dataset, which cannot be written: set readOnly: true in the volumeMounts of the ephemeral container'"
+      reason: Forbidden
+
+---
+# Source: kubestow/templates/dataset-shares.yaml
+# The policy kubestow-dataset-readers keeps a claim read-only for as long as its Dataset
+# exists and does not disown it. Where the copies are another namespace's, a tenant must
+# not be able to end that. Whoever may delete volumes is no tenant.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kubestow-dataset-shares
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [kubestow.io]
+        apiVersions: ["*"]
+        resources: [datasets, datasets/status]
+        operations: [UPDATE]
+  matchConditions:
+    - name: reads-another-dataset
+      expression: has(oldObject.spec.source.dataset)
+  variables:
+    - name: trusted
+      expression: authorizer.group('').resource('persistentvolumes').check('delete').allowed()
+  validations:
+    - expression: >-
+        !('dataset.kubestow.io/copies' in oldObject.metadata.?finalizers.orValue([])) ||
+        'dataset.kubestow.io/copies' in object.metadata.?finalizers.orValue([]) || variables.trusted
+      message: a Dataset with source.dataset keeps its finalizer until no pod uses its claim; to change it, use kubectl apply and not replace
+      reason: Forbidden
+    - expression: request.?subResource.orValue('') != 'status' || variables.trusted
+      message: only KubeStow writes the status of a Dataset with source.dataset
       reason: Forbidden
 
 ---
@@ -10073,8 +10114,16 @@ spec:
       expression: "request.operation == 'DELETE' ? variables.old : variables.new"
     - name: uid
       expression: variables.target.metadata.?labels[?'dataset.kubestow.io/uid'].orValue('')
+    # A shared volume is named for the Dataset that has the copies, and then for the one that reads them.
+    - name: shared
+      expression: >-
+        variables.target.metadata.name.matches('^kubestow-dataset-[-0-9a-f]{73}$') && variables.target.metadata.name.endsWith('-' + variables.uid)
+    - name: owner
+      expression: "variables.shared ? variables.target.metadata.name.substring(17, 53) : variables.uid"
     - name: reads
-      expression: variables.target.metadata.name == 'kubestow-dataset-' + variables.uid
+      expression: variables.shared || variables.target.metadata.name == 'kubestow-dataset-' + variables.uid
+    - name: serves
+      expression: variables.target.metadata.name == 'kubestow-peer-' + variables.uid
   validations:
     - expression: variables.kind != 'datasets' || variables.new.spec == variables.old.spec
       message: the manager may not change the spec of a Dataset
@@ -10089,21 +10138,23 @@ spec:
             m[1].all(k, (k in m[0] && m[0][k] == m[1][k]) || k.startsWith('dataset.kubestow.io/'))))
       message: of a Node, the manager may change only the labels and annotations under dataset.kubestow.io/
       reason: Forbidden
+    # A tenant can take the label off a claim, but that must not keep its access from ending.
     - expression: >-
         variables.kind != 'persistentvolumeclaims' || (variables.uid != '' && variables.target.spec.?storageClassName.orValue('none') == '') ||
+        (request.operation == 'DELETE' && variables.old.spec.?volumeName.orValue('').startsWith('kubestow-dataset-')) ||
         (variables.target.metadata.name.startsWith('kubestow-fill-') && (request.operation == 'DELETE' || !has(variables.new.spec.volumeName)))
       message: the manager may create and delete only the claims of Datasets, and the temporary ones of Imports
       reason: Forbidden
     - expression: >-
         variables.kind != 'persistentvolumes' || (
-          variables.uid.matches('^[-0-9a-f]{36}$') && (variables.reads || variables.target.metadata.name == 'kubestow-staging-' + variables.uid))
+          variables.uid.matches('^[-0-9a-f]{36}$') && (variables.reads || variables.serves || variables.target.metadata.name == 'kubestow-staging-' + variables.uid))
       message: the manager may create and delete only the volumes of Datasets
       reason: Forbidden
     - expression: >-
         variables.kind != 'persistentvolumes' || request.operation == 'DELETE' || (
           true &&
-          variables.new.spec.?local.?path.orValue('') == "/var/lib/kubestow/data/kubestow-datasets/v1" + '/' + variables.uid + (variables.reads ? '/data' : '/staging') &&
-          variables.new.spec.?mountOptions.orValue([]) == (variables.reads ? ['ro'] : []) &&
+          variables.new.spec.?local.?path.orValue('') == "/var/lib/kubestow/data/kubestow-datasets/v1" + '/' + variables.owner + (variables.reads ? '/data' : variables.serves ? '' : '/staging') &&
+          variables.new.spec.?mountOptions.orValue([]) == (variables.reads || variables.serves ? ['ro'] : []) &&
           variables.new.spec.?claimRef.?uid.orValue('') != '' &&
           variables.new.spec.persistentVolumeReclaimPolicy == 'Retain')
       message: a Dataset's volume must be its own directory in the pool data, for one claim only, and read-only once published
@@ -10543,6 +10594,20 @@ metadata:
 spec:
   policyName: kubestow-dataset-readers
   paramRef: {selector: {}, parameterNotFoundAction: Allow}
+  validationActions: [Deny]
+
+---
+# Source: kubestow/templates/dataset-shares.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kubestow-dataset-shares
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+spec:
+  policyName: kubestow-dataset-shares
   validationActions: [Deny]
 
 ---

@@ -35,7 +35,7 @@ var (
 	mutatingWebhooks   = []string{"mutate-pods", "inject-sidecars", "mutate-if-up"}
 	validatingWebhooks = []string{"validate-pods", "warn-workloads", "warn-imports", "warn-datasets", "warn-namespaces", "warn-profiles", "validate-sidecars", "validate-if-up"}
 	admissionPolicies  = []string{
-		"stow-agent", "kubestow-dataset-staging", "kubestow-dataset-readers", "kubestow-empty-fields", "kubestow-import-url", "kubestow-mover-label",
+		"stow-agent", "kubestow-dataset-staging", "kubestow-dataset-readers", "kubestow-dataset-shares", "kubestow-empty-fields", "kubestow-import-url", "kubestow-mover-label",
 		"kubestow-populated-claims", "stow-manager-datasets", "stow-manager-failover", "stow-manager-imports", "stow-manager-movers", "stow-manager-sidecars", "stow-manager-syncs",
 	}
 )

@@ -1,8 +1,8 @@
 {{- $user := printf "system:serviceaccount:%s:stow-manager" .Release.Namespace }}
 {{- $ownsClaim := include "kubestow.dataset.ownsClaim" . }}
 {{- $writable := include "kubestow.dataset.writable" . -}}
-# Whoever can write a staging claim decides what a Dataset's consumers read. This
-# holds in every namespace, and with the manager down.
+# Whoever can write a staging claim or a peer claim decides what a Dataset's consumers read.
+# This holds in every namespace, and with the manager down.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -19,13 +19,17 @@ spec:
         operations: [CREATE, UPDATE]
   matchConditions:
     - name: has-staging-claim
-      expression: object.spec.?volumes.orValue([]).exists(v, has(v.persistentVolumeClaim) && v.persistentVolumeClaim.claimName.startsWith('kubestow-staging-'))
+      expression: >-
+        object.spec.?volumes.orValue([]).exists(v, has(v.persistentVolumeClaim) &&
+          v.persistentVolumeClaim.claimName.matches('^kubestow-(staging-|peer-[-0-9a-f]{36}$)'))
   validations:
+    # A pod may read another Dataset's peer claim, to serve the files that two versions have in common.
     - expression: >-
         request.operation != 'CREATE' || (request.userInfo.username == '{{ $user }}' &&
           object.spec.volumes.all(v, !has(v.persistentVolumeClaim) || object.metadata.?ownerReferences.orValue([]).exists(o,
-            o.kind == 'Dataset' && v.persistentVolumeClaim.claimName == 'kubestow-staging-' + o.uid)))
-      message: only a Dataset's own copy pods may mount its staging claim; to read a Dataset, mount the claim that has its name
+            o.kind == 'Dataset' && (v.persistentVolumeClaim.claimName == 'kubestow-staging-' + o.uid ||
+              (v.persistentVolumeClaim.claimName.startsWith('kubestow-peer-') && v.persistentVolumeClaim.?readOnly.orValue(false))))))
+      message: only a Dataset's own copy pods may mount its staging and peer claims; to read a Dataset, mount the claim that has its name
       reason: Forbidden
     - expression: >-
         request.operation != 'UPDATE' || (

@@ -41,8 +41,16 @@ spec:
       expression: "request.operation == 'DELETE' ? variables.old : variables.new"
     - name: uid
       expression: variables.target.metadata.?labels[?'dataset.kubestow.io/uid'].orValue('')
+    # A shared volume is named for the Dataset that has the copies, and then for the one that reads them.
+    - name: shared
+      expression: >-
+        variables.target.metadata.name.matches('^kubestow-dataset-[-0-9a-f]{73}$') && variables.target.metadata.name.endsWith('-' + variables.uid)
+    - name: owner
+      expression: "variables.shared ? variables.target.metadata.name.substring(17, 53) : variables.uid"
     - name: reads
-      expression: variables.target.metadata.name == 'kubestow-dataset-' + variables.uid
+      expression: variables.shared || variables.target.metadata.name == 'kubestow-dataset-' + variables.uid
+    - name: serves
+      expression: variables.target.metadata.name == 'kubestow-peer-' + variables.uid
   validations:
     - expression: variables.kind != 'datasets' || variables.new.spec == variables.old.spec
       message: the manager may not change the spec of a Dataset
@@ -57,21 +65,23 @@ spec:
             m[1].all(k, (k in m[0] && m[0][k] == m[1][k]) || k.startsWith('dataset.kubestow.io/'))))
       message: of a Node, the manager may change only the labels and annotations under dataset.kubestow.io/
       reason: Forbidden
+    # A tenant can take the label off a claim, but that must not keep its access from ending.
     - expression: >-
         variables.kind != 'persistentvolumeclaims' || (variables.uid != '' && variables.target.spec.?storageClassName.orValue('none') == '') ||
+        (request.operation == 'DELETE' && variables.old.spec.?volumeName.orValue('').startsWith('kubestow-dataset-')) ||
         (variables.target.metadata.name.startsWith('kubestow-fill-') && (request.operation == 'DELETE' || !has(variables.new.spec.volumeName)))
       message: the manager may create and delete only the claims of Datasets, and the temporary ones of Imports
       reason: Forbidden
     - expression: >-
         variables.kind != 'persistentvolumes' || (
-          variables.uid.matches('^[-0-9a-f]{36}$') && (variables.reads || variables.target.metadata.name == 'kubestow-staging-' + variables.uid))
+          variables.uid.matches('^[-0-9a-f]{36}$') && (variables.reads || variables.serves || variables.target.metadata.name == 'kubestow-staging-' + variables.uid))
       message: the manager may create and delete only the volumes of Datasets
       reason: Forbidden
     - expression: >-
         variables.kind != 'persistentvolumes' || request.operation == 'DELETE' || (
           {{ ne $root "" }} &&
-          variables.new.spec.?local.?path.orValue('') == {{ toJson $root }} + '/' + variables.uid + (variables.reads ? '/data' : '/staging') &&
-          variables.new.spec.?mountOptions.orValue([]) == (variables.reads ? ['ro'] : []) &&
+          variables.new.spec.?local.?path.orValue('') == {{ toJson $root }} + '/' + variables.owner + (variables.reads ? '/data' : variables.serves ? '' : '/staging') &&
+          variables.new.spec.?mountOptions.orValue([]) == (variables.reads || variables.serves ? ['ro'] : []) &&
           variables.new.spec.?claimRef.?uid.orValue('') != '' &&
           variables.new.spec.persistentVolumeReclaimPolicy == 'Retain')
       message: a Dataset's volume must be its own directory in the pool data, for one claim only, and read-only once published
