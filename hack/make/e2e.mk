@@ -1,7 +1,7 @@
 # End-to-end tests on real kubelets: see CONTRIBUTING.md.
 
 E2E_PACKAGES := containerd runc containernetworking-plugins=/usr/lib/cni/ptp iptables conntrack iproute2=ip \
-	busybox-static=busybox e2fsprogs=mkfs.ext4 util-linux=nsenter mount rsync sqlite3
+	busybox-static=busybox e2fsprogs=mkfs.ext4 xfsprogs=mkfs.xfs util-linux=nsenter mount rsync sqlite3
 
 .PHONY: e2e e2e-host
 
@@ -16,5 +16,5 @@ e2e-host:
 # Unexpanded and by the environment, so that neither make nor the shell reads the regular expression.
 e2e: export E2E_RUN := $(value RUN)
 e2e: export E2E_IMAGE = $(IMAGE)
-e2e: $(if $(E2E_KUBECONFIG),,e2e-host $(CONTROL_PLANE) $(NODE_TOOLS) image) bin/kubectl bin/kubectl-stow bin/helm ## Test the image and chart on real kubelets. Takes RUN=regexp, or E2E_KUBECONFIG=file.
+e2e: $(if $(E2E_KUBECONFIG),,e2e-host $(CONTROL_PLANE) $(NODE_TOOLS) $(CSI_TOOLS) image) bin/kubectl bin/kubectl-stow bin/helm ## Test the image and chart on real kubelets. Takes RUN=regexp, or E2E_KUBECONFIG=file.
 	@go test -tags e2e -count=1 -timeout 40m -v -run "$$E2E_RUN" ./test/e2e

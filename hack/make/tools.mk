@@ -22,6 +22,7 @@ export KUBERNETES_BIN := $(if $(filter $(KUBE_VERSION),$(CLUSTER_VERSION)),bin,b
 KUBE_PROGRAMS := kube-apiserver kube-controller-manager kube-scheduler kubelet kube-proxy
 CONTROL_PLANE := bin/etcd bin/kubectl $(addprefix $(KUBERNETES_BIN)/,kube-apiserver kube-controller-manager kube-scheduler)
 NODE_TOOLS := $(addprefix $(KUBERNETES_BIN)/,kubelet kube-proxy)
+CSI_TOOLS := $(addprefix bin/,snapshot-controller csi-snapshotter csi-provisioner snapshot-crds.yaml)
 
 .PHONY: kubernetes
 
@@ -44,6 +45,17 @@ $(OLDER_KUBE_PROGRAMS):
 
 bin/etcd: hack/tools/go.mod
 	$(call build_tool,hack/tools,go.etcd.io/etcd/server/v3)
+
+bin/snapshot-controller bin/csi-snapshotter: hack/tools/go.mod
+	$(call build_tool,hack/tools,github.com/kubernetes-csi/external-snapshotter/v8/cmd/$(@F))
+
+bin/csi-provisioner: hack/tools/go.mod
+	$(call build_tool,hack/tools,github.com/kubernetes-csi/external-provisioner/v6/cmd/$(@F))
+
+# Building the controller downloads the module that has its definitions.
+bin/snapshot-crds.yaml: hack/tools/go.mod | bin/snapshot-controller
+	@module=$$(go -C hack/tools list -m -f '{{.Dir}}' github.com/kubernetes-csi/external-snapshotter/client/v8); \
+	cat "$$module"/config/crd/snapshot.*.yaml >$@.new && mv $@.new $@
 
 bin/helm: hack/tools/go.mod
 	$(call build_tool,hack/tools,helm.sh/helm/v4/cmd/helm)

@@ -1,32 +1,38 @@
-// Package csi is a storage driver whose volumes need attaching, for tests on real
-// kubelets. It runs in the test process, as each node's plugin and as the attacher.
+// Package csi has storage drivers whose volumes need attaching, for tests on real
+// kubelets. A driver runs in the test process, as each node's plugin and as the attacher.
 //
-// A volume is one directory that all nodes reach. Each node stages it as the upper
-// layer of an overlay. That gives the node a filesystem of its own, which can be
-// made read-only under its running containers while other nodes go on writing.
+// Its volumes are Directories, which can be made read-only under a node's running
+// containers, or Disks, which the real CSI sidecars provision and take snapshots of.
 package csi
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"sync"
-	"time"
 
 	"kubestow.io/kubestow/test/cluster/process"
 	"kubestow.io/kubestow/test/e2e/sandbox"
 )
 
+// Storage has a driver's volumes.
+type Storage interface {
+	// Path is where this process finds a volume's files, or its device.
+	Path(volume string) string
+
+	// mount gives a node the volume's filesystem.
+	mount(ctx context.Context, n *node, volume, staging string) error
+	// setWritable lets a node that has staged the volume write it, or stops it.
+	setWritable(ctx context.Context, n *node, volume string, writable bool) error
+}
+
 // Driver takes a volume's handle to be the name of its PersistentVolume. A node
 // cannot write a volume that was detached from it.
 type Driver struct {
 	Name string
-	// Quorum also refuses the writes of a node for as long as it is cut off.
+	// Quorum also refuses the writes of a node for as long as it is cut off. It needs Directories.
 	Quorum bool
-	// Root contains the volumes. Every node sees it at RootOnNode.
-	Root, RootOnNode string
+	Storage
 
 	mu    sync.Mutex
 	nodes map[string]*node
@@ -34,29 +40,19 @@ type Driver struct {
 
 type node struct {
 	*sandbox.Machine
+	name     string
 	cutOff   bool
 	attached map[string]bool
-	// staged gives each volume's mount point.
+	// staged gives each volume's mount point, which is empty for a block volume.
 	staged map[string]string
-}
-
-// CreateVolume makes a volume that any user can write.
-func (d *Driver) CreateVolume(volume string) error {
-	if err := os.MkdirAll(d.Dir(volume), 0o750); err != nil {
-		return err
-	}
-	return os.Chmod(d.Dir(volume), 0o777)
-}
-
-// Dir is where this process finds a volume's files.
-func (d *Driver) Dir(volume string) string {
-	return filepath.Join(d.Root, volume, "data")
 }
 
 // SetCutOff tells the storage that it has lost or regained a node.
 func (d *Driver) SetCutOff(ctx context.Context, nodeName string, cutOff bool) error {
 	return d.onNode(nodeName, func(n *node) error {
-		n.cutOff = cutOff
+		if n.cutOff = cutOff; !d.Quorum {
+			return nil
+		}
 		var errs []error
 		for volume := range n.staged {
 			errs = append(errs, d.enforce(ctx, n, volume))
@@ -83,18 +79,11 @@ func (d *Driver) onNode(name string, change func(*node) error) error {
 
 // enforce lets the node write the volume, or stops it.
 func (d *Driver) enforce(ctx context.Context, n *node, volume string) error {
-	staging, ok := n.staged[volume]
-	if !ok {
+	if _, staged := n.staged[volume]; !staged {
 		return nil
 	}
-	mode := "rw"
-	if !n.attached[volume] || d.Quorum && n.cutOff {
-		mode = "ro"
-	}
-	// It is refused while a file is open for writing, so writers must close theirs now and then.
-	return process.Poll(ctx, time.Minute, func(ctx context.Context) error {
-		return n.run(ctx, "mount", "-o", "remount,"+mode, "overlay", staging)
-	})
+	refused := !n.attached[volume] || d.Quorum && n.cutOff
+	return d.setWritable(ctx, n, volume, !refused)
 }
 
 func (n *node) run(ctx context.Context, argv ...string) error {

@@ -3,13 +3,13 @@ package csi
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"net"
 	"os"
 	"path"
 
 	spec "github.com/container-storage-interface/spec/lib/go/csi"
+	"golang.org/x/sys/unix"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -17,6 +17,9 @@ import (
 
 	"kubestow.io/kubestow/test/e2e/sandbox"
 )
+
+// DiskGroup may read and write a block volume, as may root.
+const DiskGroup = 6
 
 // plugin is the driver as one node's kubelet sees it.
 type plugin struct {
@@ -40,7 +43,7 @@ func (d *Driver) Serve(nodeName string, machine *sandbox.Machine, kubeletRoot st
 	if d.nodes == nil {
 		d.nodes = map[string]*node{}
 	}
-	d.nodes[nodeName] = &node{Machine: machine, attached: map[string]bool{}, staged: map[string]string{}}
+	d.nodes[nodeName] = &node{Machine: machine, name: nodeName, attached: map[string]bool{}, staged: map[string]string{}}
 
 	server, p := grpc.NewServer(), &plugin{driver: d, nodeName: nodeName, published: map[string]bool{}}
 	registration.RegisterRegistrationServer(server, p)
@@ -63,9 +66,15 @@ func (p *plugin) NodeGetInfo(context.Context, *spec.NodeGetInfoRequest) (*spec.N
 }
 
 func (p *plugin) NodeGetCapabilities(context.Context, *spec.NodeGetCapabilitiesRequest) (*spec.NodeGetCapabilitiesResponse, error) {
-	return &spec.NodeGetCapabilitiesResponse{Capabilities: []*spec.NodeServiceCapability{{
-		Type: &spec.NodeServiceCapability_Rpc{Rpc: &spec.NodeServiceCapability_RPC{Type: spec.NodeServiceCapability_RPC_STAGE_UNSTAGE_VOLUME}},
-	}}}, nil
+	response := &spec.NodeGetCapabilitiesResponse{}
+	for _, rpc := range []spec.NodeServiceCapability_RPC_Type{
+		spec.NodeServiceCapability_RPC_STAGE_UNSTAGE_VOLUME, spec.NodeServiceCapability_RPC_SINGLE_NODE_MULTI_WRITER,
+	} {
+		response.Capabilities = append(response.Capabilities, &spec.NodeServiceCapability{
+			Type: &spec.NodeServiceCapability_Rpc{Rpc: &spec.NodeServiceCapability_RPC{Type: rpc}},
+		})
+	}
+	return response, nil
 }
 
 func (p *plugin) NodeStageVolume(ctx context.Context, request *spec.NodeStageVolumeRequest) (*spec.NodeStageVolumeResponse, error) {
@@ -74,20 +83,17 @@ func (p *plugin) NodeStageVolume(ctx context.Context, request *spec.NodeStageVol
 		if !n.attached[volume] {
 			return status.Errorf(codes.FailedPrecondition, "%s is not attached to %s", volume, p.nodeName)
 		}
-		if n.staged[volume] != "" {
+		if _, staged := n.staged[volume]; staged {
 			return nil
 		}
-		dir := path.Join(p.driver.RootOnNode, volume)
-		lower, work := path.Join(dir, "empty"), path.Join(dir, "work-"+p.nodeName)
-		if err := errors.Join(os.MkdirAll(n.Path(lower), 0o750), os.MkdirAll(n.Path(work), 0o750)); err != nil {
-			return err
+		staging := ""
+		if request.GetVolumeCapability().GetBlock() == nil {
+			staging = request.GetStagingTargetPath()
+			if err := p.driver.mount(ctx, n, volume, staging); err != nil {
+				return err
+			}
 		}
-		// With an index, the kernel lets only one overlay have the upper layer.
-		options := fmt.Sprintf("index=off,lowerdir=%s,upperdir=%s,workdir=%s", lower, path.Join(dir, "data"), work)
-		if err := n.run(ctx, "mount", "-t", "overlay", "-o", options, "overlay", request.GetStagingTargetPath()); err != nil {
-			return err
-		}
-		n.staged[volume] = request.GetStagingTargetPath()
+		n.staged[volume] = staging
 		return p.driver.enforce(ctx, n, volume)
 	})
 }
@@ -107,9 +113,12 @@ func (p *plugin) NodeUnstageVolume(ctx context.Context, request *spec.NodeUnstag
 func (p *plugin) NodePublishVolume(ctx context.Context, request *spec.NodePublishVolumeRequest) (*spec.NodePublishVolumeResponse, error) {
 	target := request.GetTargetPath()
 	return &spec.NodePublishVolumeResponse{}, p.driver.onNode(p.nodeName, func(n *node) error {
-		staging := n.staged[request.GetVolumeId()]
-		if staging == "" {
+		staging, staged := n.staged[request.GetVolumeId()]
+		if !staged {
 			return status.Errorf(codes.FailedPrecondition, "%s is not staged on %s", request.GetVolumeId(), p.nodeName)
+		}
+		if staging == "" {
+			return publishDevice(p.driver.Path(request.GetVolumeId()), n.Path(target))
 		}
 		if p.published[target] {
 			return nil
@@ -141,4 +150,16 @@ func (p *plugin) NodeUnpublishVolume(ctx context.Context, request *spec.NodeUnpu
 		}
 		return nil
 	})
+}
+
+// publishDevice makes a node of its own for the device, with the owners and the mode that udev gives a disk.
+func publishDevice(device, target string) error {
+	var stat unix.Stat_t
+	if err := unix.Stat(device, &stat); err != nil {
+		return err
+	}
+	if err := unix.Mknod(target, unix.S_IFBLK, int(stat.Rdev)); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return errors.Join(os.Chown(target, 0, DiskGroup), os.Chmod(target, 0o660))
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	snapshotv1 "github.com/kubernetes-csi/external-snapshotter/client/v8/apis/volumesnapshot/v1"
 	"golang.org/x/sync/errgroup"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -53,6 +54,7 @@ type Cluster struct {
 	nodes        []*Node
 	volumes      *provisioner.Provisioner
 	drivers      map[string]*csi.Driver
+	daemons      []*process.Process
 }
 
 // HasNodes reports whether this is the rig's own cluster, whose nodes a test can touch.
@@ -84,7 +86,7 @@ func connectToCluster(ctx context.Context, c *Cluster) (err error) {
 
 func startOwnCluster(ctx context.Context, c *Cluster) error {
 	bin, product := c.fromRoot("bin"), c.fromRoot("dist/kubestow-image.tar")
-	if err := errors.Join(process.RequireBinaries(bin, "kubectl", "helm"), process.RequireBinaries(controlplane.KubernetesDir(bin), "kubelet", "kube-proxy")); err != nil {
+	if err := errors.Join(process.RequireBinaries(bin, "kubectl", "helm", "snapshot-controller", "csi-snapshotter", "csi-provisioner"), process.RequireBinaries(controlplane.KubernetesDir(bin), "kubelet", "kube-proxy")); err != nil {
 		return err
 	}
 	if _, err := os.Stat(product); err != nil {
@@ -141,6 +143,9 @@ func (c *Cluster) startControlPlane(ctx context.Context) (err error) {
 		return err
 	}
 	c.Access = access
+	if err := snapshotv1.AddToScheme(c.Client.Scheme()); err != nil {
+		return err
+	}
 	return c.Client.Create(ctx, &rbacv1.ClusterRoleBinding{
 		ObjectMeta: metav1.ObjectMeta{Name: "apiserver-to-kubelet"},
 		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "system:kubelet-api-admin"},
@@ -173,6 +178,9 @@ func (c *Cluster) crashes() error {
 		return nil
 	}
 	errs := []error{c.controlPlane.Err()}
+	for _, daemon := range c.daemons {
+		errs = append(errs, daemon.Err())
+	}
 	for _, node := range c.nodes {
 		for _, daemon := range node.daemons {
 			errs = append(errs, daemon.Err())

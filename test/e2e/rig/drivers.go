@@ -19,28 +19,31 @@ const (
 	PlainDriver = "plain.e2e.test"
 )
 
+var directories = csi.Directories{Root: sharedDir, RootOnNode: sharedOnNode}
+
 // startDrivers is for the whole run, as kubelets unmount volumes after their scenario has ended.
 func (c *Cluster) startDrivers(ctx context.Context) error {
 	c.drivers = map[string]*csi.Driver{}
-	for _, name := range []string{QuorumDriver, PlainDriver} {
-		driver := &csi.Driver{Name: name, Quorum: name == QuorumDriver, Root: sharedDir, RootOnNode: sharedOnNode}
-		c.drivers[name] = driver
-		errs := []error{c.Client.Create(ctx, &storagev1.CSIDriver{
-			ObjectMeta: metav1.ObjectMeta{Name: name},
-			Spec:       storagev1.CSIDriverSpec{AttachRequired: new(true), FSGroupPolicy: new(storagev1.NoneFSGroupPolicy)},
-		})}
-		for _, node := range c.nodes {
-			errs = append(errs, driver.Serve(node.Name, node.Machine, KubeletRoot))
-		}
-		_, err := c.RunControllers(c.log(name+".log"), driver.AddTo)
-		if err := errors.Join(append(errs, err)...); err != nil {
-			return err
-		}
-	}
-	return nil
+	return errors.Join(
+		c.startDriver(ctx, &csi.Driver{Name: QuorumDriver, Quorum: true, Storage: directories}, storagev1.NoneFSGroupPolicy),
+		c.startDriver(ctx, &csi.Driver{Name: PlainDriver, Storage: directories}, storagev1.NoneFSGroupPolicy),
+		c.startDisks(ctx))
 }
 
-// CSIClaim creates a volume of one of the rig's drivers, and returns a claim for it, not yet created.
+func (c *Cluster) startDriver(ctx context.Context, driver *csi.Driver, fsGroup storagev1.FSGroupPolicy) error {
+	c.drivers[driver.Name] = driver
+	errs := []error{c.Client.Create(ctx, &storagev1.CSIDriver{
+		ObjectMeta: metav1.ObjectMeta{Name: driver.Name},
+		Spec:       storagev1.CSIDriverSpec{AttachRequired: new(true), FSGroupPolicy: &fsGroup},
+	})}
+	for _, node := range c.nodes {
+		errs = append(errs, driver.Serve(node.Name, node.Machine, KubeletRoot))
+	}
+	_, err := c.RunControllers(c.log(driver.Name+".log"), driver.AddTo)
+	return errors.Join(append(errs, err)...)
+}
+
+// CSIClaim creates a volume of QuorumDriver or PlainDriver, and returns a claim for it, not yet created.
 func (s *Scenario) CSIClaim(namespace, name, driver string, mode corev1.PersistentVolumeAccessMode) *corev1.PersistentVolumeClaim {
 	s.Helper()
 	s.NeedNodes()
@@ -53,7 +56,7 @@ func (s *Scenario) CSIClaim(namespace, name, driver string, mode corev1.Persiste
 			PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: driver, VolumeHandle: volume}},
 		},
 	}
-	s.Must(s.drivers[driver].CreateVolume(volume))
+	s.Must(directories.Create(volume))
 	s.Create(pv)
 	// Kubernetes keeps it until its claim has gone.
 	s.Cleanup(func() { s.Must(s.Client.Delete(context.Background(), pv)) })

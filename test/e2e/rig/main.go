@@ -85,6 +85,9 @@ func supervise(m *testing.M) (err error) {
 	defer stop()
 	// An interrupted test does not get to remove its temporary files.
 	code, err := sandbox.Run(ctx, envDir+"="+dir, "TMPDIR="+scratch, "GOTMPDIR="+scratch)
+	if err := sandbox.ReleaseLoops(dir); err != nil {
+		fmt.Fprintln(os.Stderr, "Loop devices may be left:", err)
+	}
 	switch {
 	case err != nil && ctx.Err() == nil:
 		return fmt.Errorf("%w; to use an existing cluster instead, set %s", err, envKubeconfig)

@@ -172,8 +172,8 @@ func (s *Scenario) Format(dir string) {
 	s.Must(errors.Join(os.Chown(dir, 0, 0), os.Chmod(dir, 0o755), os.Mkdir(filepath.Join(dir, "lost+found"), 0o700)))
 }
 
-// ClaimDir waits until the claim is bound, and returns its directory for this
-// process. A claim of LocalClass is bound only once a pod uses it.
+// ClaimDir waits until the claim is bound, and returns its directory, or its device, for
+// this process. A claim of LocalClass or DiskClass is bound only once a pod uses it.
 func (s *Scenario) ClaimDir(claim *corev1.PersistentVolumeClaim) string {
 	s.Helper()
 	s.NeedNodes()
@@ -188,7 +188,7 @@ func (s *Scenario) ClaimDir(claim *corev1.PersistentVolumeClaim) string {
 		return s.Client.Get(ctx, client.ObjectKey{Name: claim.Spec.VolumeName}, pv)
 	})
 	if source := pv.Spec.CSI; source != nil {
-		return s.drivers[source.Driver].Dir(source.VolumeHandle)
+		return s.drivers[source.Driver].Path(source.VolumeHandle)
 	}
 	return s.volumes.Dir(pv)
 }

@@ -9,7 +9,8 @@
 //	      └─ PID 1      of each Machine, in further namespaces of the same kinds
 //
 // When the first PID 1 ends, the kernel kills every process below it and so
-// releases all mounts, loop devices, interfaces and firewall rules.
+// releases all mounts, loop devices, interfaces and firewall rules. The loop devices
+// that a kubelet has set up are the exception, and are for ReleaseLoops.
 package sandbox
 
 import "os"
