@@ -77,7 +77,7 @@ func TestCLIDoctor(t *testing.T) {
 	ailments := map[string]string{
 		"versions": "it runs localhost/kubestow:other", "policies": "stow-agent it does not exist", "disks": "Node ill-0 it has no disk report",
 		"namespaces": `"misspelt" does not exist`, "profiles": "the CSI driver " + fencingDriver, "pods": "behind the gate " + v1alpha1.GateFencing,
-		"holds": "early it is Unfenced but has no hold", "piraeus": "whatever their verdict", "snapshots": "copy it asks for snapshots",
+		"holds": "early it is Unfenced but has no hold", "piraeus": "whatever their verdict", "snapshots": "copy it asks for snapshots", "syncs": "does not exist",
 	}
 	awaitDoctor(t, c, "", 2, ailments)
 	// The role has every right that those findings need.

@@ -61,7 +61,7 @@ checked, and otherwise 0.`,
 		},
 	}
 	cmd.Flags().StringSliceVar(&o.skip, "skip", nil, "Leave out these checks: "+strings.Join(checkNames(), ", ")+".")
-	cmd.Flags().DurationVar(&o.stuckAfter, "stuck-after", 2*time.Minute, "How old a waiting pod must be to count as stuck.")
+	cmd.Flags().DurationVar(&o.stuckAfter, "stuck-after", 2*time.Minute, "How long a pod, Import, Dataset or Sync must have waited to count as stuck.")
 	complete.Flag(cmd, "skip", complete.List(checkNames()...))
 	o.output.AddFlag(cmd)
 	return cmd

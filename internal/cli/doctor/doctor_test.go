@@ -142,6 +142,9 @@ policies    skipped
 disks       PROBLEM      3 problems, below
 namespaces  ok           1 namespace opted in, and no Profile is missing
 profiles    ok           1 Profile, and nothing named is missing
+imports     ok           0 Imports, and none is stalled or stuck
+datasets    ok           0 Datasets, and none is stalled, stuck or damaged
+syncs       ok           0 Syncs, and none is stalled or stuck
 pods        ok           none is stuck behind KubeStow's gates or without a scheduler
 holds       ok           0 selected pods with volumes, and no hold is missing
 piraeus     ok           no Piraeus HA controller runs
@@ -268,7 +271,7 @@ func TestDoctorFinds(t *testing.T) {
 				"pods: Pod shop/unseen: it is 10m old, and the scheduler x has not answered"},
 		"a long Import": {put(clitest.Object("Pod", "p", "", "spec: {"+clitest.ImportGate+", "+clitest.OnClaim+"}"), clitest.ImportAt(5), clitest.Object("Import", "debian", "", "spec: {target: {claimName: disk}}")), ""},
 		"an Import that gave up": {put(clitest.Object("Pod", "p", "", "spec: {"+clitest.ImportGate+", "+clitest.OnClaim+"}"), clitest.Object("Import", "i", "", "spec: {target: {claimName: disk}}, status: {"+clitest.NotReady("Stalled", "R", "404")+"}")),
-			"pods: Pod shop/p: it is 10m old, and waits for Import i, which is blocked: 404"},
+			"imports: Import shop/i: it is stalled, for the reason R: 404\npods: Pod shop/p: it is 10m old, and waits for Import i, which is blocked: 404"},
 		"no hold": {put(clitest.Object("Pod", "p", clitest.Selected, "spec: {nodeName: a, "+clitest.OnShare+"}"), clitest.Object("Pod", "q", clitest.Selected, "spec: {nodeName: a, "+clitest.OnShare+", "+clitest.Hold+"}")),
 			"holds: Pod shop/p: it is Unfenced but has no hold, so a lost node could leave two writers of share (nfs, which nothing fences)"},
 		"claims that may not be read": {func(api *clitest.API) {
@@ -317,7 +320,7 @@ func TestDoctorsFixesLoseNothing(t *testing.T) {
 
 func TestDoctorCallsNothingUnreadOKOrMissing(t *testing.T) {
 	for _, resource := range strings.Fields(`deployments daemonsets leases mutatingwebhookconfigurations validatingwebhookconfigurations endpointslices
-		validatingadmissionpolicies validatingadmissionpolicybindings nodes nodedisks namespaces profiles pods syncs`) {
+		validatingadmissionpolicies validatingadmissionpolicybindings nodes nodedisks namespaces profiles pods imports datasets syncs`) {
 		for _, status := range []int{http.StatusForbidden, http.StatusInternalServerError} {
 			api := healthyCluster(t)
 			api.Refuse(status, resource)

@@ -53,6 +53,7 @@ type reader struct {
 	// These are too many to keep.
 	eachNode     func(func(*corev1.Node)) error
 	eachNodeDisk func(func(*v1alpha1.NodeDisk)) error
+	eachDataset  func(func(*v1alpha1.Dataset)) error
 	eachSync     func(func(*v1alpha1.Sync)) error
 	pods         func() (*podSelection, error)
 }
@@ -104,6 +105,7 @@ func newReader(ctx context.Context, c *cluster.Client, namespace string) (*reade
 		storage:      c.AllVolumes(ctx),
 		eachNode:     func(visit func(*corev1.Node)) error { return cluster.Each(ctx, c, "", all, visit) },
 		eachNodeDisk: func(visit func(*v1alpha1.NodeDisk)) error { return cluster.Each(ctx, c, "", all, visit) },
+		eachDataset:  func(visit func(*v1alpha1.Dataset)) error { return cluster.Each(ctx, c, "", all, visit) },
 		eachSync:     func(visit func(*v1alpha1.Sync)) error { return cluster.Each(ctx, c, "", all, visit) },
 	}
 	r.pods = sync.OnceValues(func() (*podSelection, error) {

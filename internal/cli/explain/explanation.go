@@ -84,6 +84,7 @@ func explainPod(pod *corev1.Pod, r *reader) *explanation {
 	case podUnscheduled:
 		x.explainScheduling()
 	case podStarting, podRunning:
+		x.explainCopiesOnNode()
 		if !x.explainFailedImport() {
 			x.explainContainers()
 		}

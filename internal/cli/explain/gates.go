@@ -96,13 +96,17 @@ func (x *explainer) explainImportGate() {
 		x.advise("If the gate stays for more than a minute, look for an importer's pod that has not stopped.", x.kubectl("get pods -l "+moverpod.LabelKind+"=Import -o wide"))
 	}
 	for _, im := range awaited {
-		x.awaitTransfer(waitImport, transfer.StatusOf(im), fmt.Sprintf("Import %s has yet to fill its claim %s.", im.Name, im.Spec.Target.ClaimName))
+		x.awaitImport(transfer.StatusOf(im), fmt.Sprintf("Import %s has yet to fill its claim %s.", im.Name, im.Spec.Target.ClaimName))
 	}
 }
 
-func (x *explainer) awaitTransfer(reason waitReason, t *transfer.Status, message string) {
+func (x *explainer) describeTransfer(t *transfer.Status) []string {
 	state := slices.DeleteFunc([]string{string(t.State), t.Reason, t.DescribeProgress(x.now)}, func(part string) bool { return part == "" })
-	x.wait(podWait{Reason: reason, Message: message, Transfer: t, Details: []string{strings.Join(state, ", "), t.Why(x.now)}})
+	return []string{strings.Join(state, ", "), t.Why(x.now)}
+}
+
+func (x *explainer) awaitImport(t *transfer.Status, message string) {
+	x.wait(podWait{Reason: waitImport, Message: message, Transfer: t, Details: x.describeTransfer(t)})
 	name := string(t.Kind) + " " + t.Name
 	if t.State == transfer.Working {
 		x.advise("Wait for "+name+". The pod then starts by itself.", x.kubectl("stow status "+t.Title()+" --watch"))

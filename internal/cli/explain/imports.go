@@ -21,7 +21,7 @@ import (
 
 // A dataProblem is something wrong with the data in a pod's volumes, for which the pod does not wait.
 type dataProblem struct {
-	// Reason is BlocksImport, DataFromOtherSource or ReplicasDiffer.
+	// Reason is BlocksImport, DataFromOtherSource, ReplicasDiffer, CopyDamaged or DatasetWithdrawn.
 	Reason  string `json:"reason"`
 	Message string `json:"message"`
 }

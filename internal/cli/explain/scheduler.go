@@ -11,7 +11,6 @@ import (
 	"unicode/utf8"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	storagehelpers "k8s.io/component-helpers/storage/volume"
 
 	"kubestow.io/kubestow/api/v1alpha1"
@@ -71,6 +70,7 @@ func (x *explainer) explainScheduling() {
 		}
 	}
 	provisioning := x.explainClaims()
+	x.explainDatasets()
 	answer := pending.SchedulerAnswer(x.pod)
 	switch {
 	case answer != nil:
@@ -103,12 +103,6 @@ func (x *explainer) explainClaims() (provisioning string) {
 		if claim != nil && claim.Spec.VolumeName == "" && claims.PopulatorOf(claim) != "" {
 			x.explainPopulator(name, claims.PopulatorOf(claim))
 		}
-		if claim != nil && !slices.ContainsFunc(claim.OwnerReferences, func(o metav1.OwnerReference) bool { return o.Kind == string(transfer.Dataset) }) {
-			continue
-		}
-		if dataset, err := x.dataset(name); x.read("its Datasets", err) && dataset != nil && (dataset.Status.ReadyReplicas == 0 || claim == nil || claim.Spec.VolumeName == "") {
-			x.awaitTransfer(waitDataset, transfer.StatusOf(dataset), "Dataset "+name+" has no copy to offer yet.")
-		}
 	}
 	return provisioning
 }
@@ -123,7 +117,7 @@ func (x *explainer) explainPopulator(claim, name string) {
 		return
 	}
 	if i := slices.IndexFunc(imports, func(im v1alpha1.Import) bool { return im.Name == name }); i >= 0 {
-		x.awaitTransfer(waitImport, transfer.StatusOf(&imports[i]), fmt.Sprintf("Import %s has yet to fill its claim %s.", name, claim))
+		x.awaitImport(transfer.StatusOf(&imports[i]), fmt.Sprintf("Import %s has yet to fill its claim %s.", name, claim))
 		return
 	}
 	x.wait(podWait{Reason: waitImport, Message: fmt.Sprintf("Its claim %s names the Import %s, which does not exist.", claim, name)})

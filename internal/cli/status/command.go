@@ -32,6 +32,7 @@ func NewCommand(kube *genericclioptions.ConfigFlags) *cobra.Command {
 		Use:   "status [KIND[,KIND] | NAME | KIND/NAME]...",
 		Short: "Show Imports, Datasets and Syncs, with their progress",
 		Long: `Show Imports, Datasets and Syncs: their progress, rate and lag, and the reason for any wait.
+A second table has the copies of Datasets that are not ready, or all of one that you name.
 
 --watch redraws the table on a terminal. Elsewhere it appends the rows that
 change, and with -o it prints one document for each change.`,
@@ -94,6 +95,6 @@ func (o *options) run(ctx context.Context, c *cluster.Client, out, errOut io.Wri
 		return err
 	}
 	return errors.Join(missing, o.output.Write(out, transfers, func(p output.Painter) string {
-		return table{p, o.allNamespaces}.render(transfers, c.LastAnswer())
+		return table{p, o.allNamespaces, o.scope}.render(transfers, c.LastAnswer())
 	}))
 }

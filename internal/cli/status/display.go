@@ -23,7 +23,7 @@ type display interface {
 }
 
 func (o *options) display(out, errOut io.Writer) display {
-	rows := table{output.PainterFor(out), o.allNamespaces}
+	rows := table{output.PainterFor(out), o.allNamespaces, o.scope}
 	// A terminal that does not tell its size cannot be redrawn, as nobody knows where it wraps.
 	if columns, _ := output.TerminalSize(out); columns == 0 || o.output != output.Text || os.Getenv("TERM") == "dumb" {
 		return &changeLog{out: out, errOut: errOut, format: o.output, table: rows}

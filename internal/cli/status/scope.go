@@ -91,6 +91,11 @@ func (s scope) has(t *transfer.Status) bool {
 	return len(s.wanted) == 0 || slices.ContainsFunc(s.wanted, func(n transferName) bool { return n.matches(t) })
 }
 
+// names reports whether an object was asked for by its name.
+func (s scope) names(t *transfer.Status) bool {
+	return slices.ContainsFunc(s.wanted, func(n transferName) bool { return n.name != "" && n.matches(t) })
+}
+
 func (s scope) place() string {
 	if s.namespace == "" {
 		return "any namespace"

@@ -25,7 +25,7 @@ func statusScene(t *testing.T) *clitest.API {
 			"status: {containerStatuses: [{state: {running: {startedAt: "+clitest.Ago(10*time.Second)+"}}}]}"),
 		clitest.Object("Import", "broken", "", "status: {attempts: 3, nextRetryTime: "+clitest.Ago(-40*time.Second)+", "+clitest.NotReady("Reconciling", "NotFound", "404 \x1b]0;title\a")+"}"),
 		clitest.Object("Import", "edited", "generation: 2", `status: {observedGeneration: 1, conditions: [{type: Ready, status: "True", reason: Imported}]}`),
-		clitest.Object("Dataset", "weights", "", "status: {replicas: 3, readyReplicas: 1, progress: 50%, copies: [{bytes: 4}, {bytes: 2}], "+clitest.NotReady("Reconciling", "TooFewNodes", "no room")+"}"),
+		clitest.Object("Dataset", "weights", "", "status: {replicas: 3, readyReplicas: 1, progress: 50%, copies: [{node: b, state: Copying, bytes: 2, progress: 50%, from: {peerBytes: 2}}, {node: a, state: Ready, bytes: 4}], "+clitest.NotReady("Reconciling", "TooFewNodes", "no room")+"}"),
 		clitest.Object("Sync", "uploads", "", `status: {lag: 2s, passes: 7, bytesSent: 9, lastPassTime: `+clitest.Ago(5*time.Second)+`, conditions: [{type: Ready, status: "True", reason: Syncing},
 			{type: Snapshotted, status: "False", reason: CutTimedOut, message: too slow}]}`),
 		`{kind: Sync, apiVersion: kubestow.io/v1alpha1, metadata: {name: far, namespace: other}, status: {`+clitest.NotReady("Stalled", "SourceEmpty", "resume it")+`}}`)
@@ -45,6 +45,9 @@ import/broken: 404 ?]0;title?; next try in 40s
 import/edited: the manager has not reported on this spec; if that lasts, run kubectl stow doctor
 dataset/weights: no room
 sync/uploads: snapshots: CutTimedOut: too slow
+
+COPY OF          NODE  STATE    PROGRESS  FROM
+dataset/weights  b     Copying  50%       peers 2
 `)
 	api.Want("status -A far", 0, `
 NAMESPACE  NAME      STATE    PROGRESS  RATE  LAG  REASON
@@ -56,7 +59,8 @@ sync/far in other: resume it
 		{"kind": "Import", "namespace": "shop", "name": "debian", "state": "Working", "reason": "Importing", "message": "attempt 1", "progress": "25%",
 			"bytesDone": 26214400, "bytesTotal": 104857600, "rate": {"bytesPerSecond": 2621440, "average": true}, "attempts": 1},
 		{"kind": "Dataset", "namespace": "shop", "name": "weights", "state": "Waiting", "reason": "TooFewNodes", "message": "no room", "progress": "50%",
-			"bytesDone": 6, "copies": {"ready": 1, "wanted": 3}},
+			"bytesDone": 6, "copies": {"ready": 1, "wanted": 3,
+				"nodes": [{"node": "b", "state": "Copying", "bytes": 2, "progress": "50%", "from": {"peerBytes": 2}}, {"node": "a", "state": "Ready", "bytes": 4}]}},
 		{"kind": "Sync", "namespace": "shop", "name": "uploads", "state": "Ready", "reason": "Syncing", "bytesDone": 9, "passes": 7,
 			"lastPassTime": "2030-01-01T11:59:55Z", "lagSeconds": 2, "snapshotProblem": "CutTimedOut: too slow"}]`)
 	api.Want("status -l app=none", 0, "Nothing found in namespace shop.\n")
@@ -74,6 +78,22 @@ import/debian  Working  25% of 100Mi  -     -    Importing
 `)
 	api.Refuse(http.StatusNotFound, "imports")
 	api.Want("status", 1, "error: "+cluster.ErrNotInstalled.Error()+"\n")
+}
+
+func TestStatusShowsEachCopyOfANamedDataset(t *testing.T) {
+	api := statusScene(t)
+	api.Put(clitest.Object("Dataset", "weights", "", `status: {copies: [
+		{node: b, state: Copying, progress: 50%, from: {originBytes: 1048576, peerBytes: 13000000, localBytes: 2048}}, {node: a, state: Ready, bytes: 31457280}]}`))
+	api.Want("status dataset/weights", 0, `
+NAME             STATE    PROGRESS                 RATE  LAG  REASON
+dataset/weights  Waiting  1/3 copies, rest at 50%  -     -    TooFewNodes
+
+dataset/weights: no room
+
+COPY OF          NODE  STATE    PROGRESS  FROM
+dataset/weights  b     Copying  50%       origin 1Mi, peers 12Mi, this node 2Ki
+dataset/weights  a     Ready    30Mi      -
+`)
 }
 
 func TestRateBetweenReports(t *testing.T) {

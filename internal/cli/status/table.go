@@ -8,7 +8,6 @@ import (
 
 	"kubestow.io/kubestow/internal/cli/internal/output"
 	"kubestow.io/kubestow/internal/cli/internal/transfer"
-	"kubestow.io/kubestow/internal/policy/podintent"
 )
 
 // needlessDecimals are those of a figure that has two digits before them.
@@ -17,6 +16,7 @@ var needlessDecimals = regexp.MustCompile(`(\d\d)\.\d+`)
 type table struct {
 	output.Painter
 	namespaces bool
+	scope      scope
 }
 
 func (tt table) header() []string {
@@ -33,7 +33,7 @@ func (tt table) withNamespace(cells ...string) []string {
 func (tt table) row(t *transfer.Status, now time.Time) []string {
 	rate, lag := "-", "-"
 	if t.Rate != nil {
-		if rate = needlessDecimals.ReplaceAllString(podintent.FormatBytes(t.Rate.BytesPerSecond), "$1") + "/s"; t.Rate.Average {
+		if rate = roughly(t.Rate.BytesPerSecond) + "/s"; t.Rate.Average {
 			rate += " avg"
 		}
 	}
@@ -67,7 +67,7 @@ func (tt table) render(transfers []*transfer.Status, now time.Time) string {
 		}
 	}
 	if notes.Len() == 0 {
-		return output.Align(rows)
+		return output.Align(rows) + tt.renderCopies(transfers)
 	}
-	return output.Align(rows) + "\n" + notes.String()
+	return output.Align(rows) + "\n" + notes.String() + tt.renderCopies(transfers)
 }

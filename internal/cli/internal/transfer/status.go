@@ -46,6 +46,12 @@ const (
 	Unknown State = "Unknown"
 )
 
+// The reasons of a Dataset that reads another's copies, and waits.
+const (
+	ReasonNotShared     = "NotShared"
+	ReasonOwnerNotReady = "OwnerNotReady"
+)
+
 // workingReasons are those of the controllers under which work goes on.
 var workingReasons = []string{"Starting", "Importing", "Copying", "FirstPass", "ProgressUnknown"}
 
@@ -76,6 +82,8 @@ type Status struct {
 	UID types.UID `json:"-"`
 	// Measured is when BytesDone took its value.
 	Measured time.Time `json:"-"`
+	// Since is when it was deleted, or else when it last became or ceased to be ready.
+	Since time.Time `json:"-"`
 }
 
 type Rate struct {
@@ -87,6 +95,8 @@ type Rate struct {
 type Copies struct {
 	Ready  int32 `json:"ready"`
 	Wanted int32 `json:"wanted"`
+	// Nodes has the copies that the Dataset's status lists.
+	Nodes []v1alpha1.DatasetCopy `json:"nodes,omitempty"`
 }
 
 // Title is KIND/NAME, as kubectl takes it.
@@ -123,7 +133,7 @@ func StatusOf(object runtime.Object) *Status {
 		t := newStatus(Dataset, o, &s.ReconcileStatus, s.NextRetryTime)
 		t.Progress, t.Attempts = s.Progress, s.Attempts
 		if len(s.Conditions) > 0 {
-			t.Copies = &Copies{s.ReadyReplicas, s.Replicas}
+			t.Copies = &Copies{s.ReadyReplicas, s.Replicas, s.Copies}
 		}
 		for _, c := range s.Copies {
 			t.BytesDone += c.Bytes
@@ -154,11 +164,11 @@ func newStatus(kind Kind, object metav1.Object, status *v1alpha1.ReconcileStatus
 	}
 	ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)
 	if ready != nil {
-		t.Reason, t.Message = ready.Reason, ready.Message
+		t.Reason, t.Message, t.Since = ready.Reason, ready.Message, ready.LastTransitionTime.Time
 	}
 	switch {
 	case object.GetDeletionTimestamp() != nil:
-		t.State = Deleting
+		t.State, t.Since = Deleting, object.GetDeletionTimestamp().Time
 	case ready == nil || status.ObservedGeneration < object.GetGeneration():
 		t.State, t.Reason, t.Message = Unknown, "", "the manager has not reported on this spec; if that lasts, run kubectl stow doctor"
 	case ready.Status == metav1.ConditionTrue:
