@@ -103,7 +103,7 @@ func TestHoldDoesNotTrustTheCache(t *testing.T) {
 
 	hooks, calls := testAdmitter(t, fencedTeam(t, "", "", bound("nfs: {}")), nil)
 	pod, patched := patchPod(t, hooks, podText(t, "", onClaim))
-	// The one call is for the claim's Imports.
+	// The two calls are for the claim's Imports and Syncs.
 	if answer := validate(t, hooks, pod, nil); patched || answer != "admitted" || *calls != 2 {
 		t.Errorf("a pod that is not selected is %s as %s after %d calls", answer, pod, *calls)
 	}
