@@ -55,16 +55,16 @@ func better(a, b *candidate) int {
 		}
 		return 1
 	}
-	return cmp.Or(first(a.whole, b.whole), first(a.up(), b.up()), first(a.inUse(), b.inUse()),
-		first(a.order.State == datasetdir.Ready, b.order.State == datasetdir.Ready), cmp.Compare(b.bytes(), a.bytes()))
+	return cmp.Or(first(a.needed && a.up(), b.needed && b.up()), first(a.whole, b.whole), first(a.up(), b.up()), first(a.inUse(), b.inUse()),
+		first(a.order.State == datasetdir.Ready, b.order.State == datasetdir.Ready), b.lastNeeded.Compare(a.lastNeeded), cmp.Compare(b.bytes(), a.bytes()))
 }
 
 // choose keeps the best copies and returns how many more are needed. A copy
-// that does not count, being stuck or on a node that no longer matches, stays
-// until another has taken its place.
+// that does not count, being stuck, on a node that no longer matches or on one
+// where no waiting pod fits, stays until another has taken its place.
 func (p *planner) choose(candidates []*candidate) (missing int) {
 	slices.SortStableFunc(candidates, better)
-	missing, notWhole := p.plan.wanted, p.plan.wanted
+	missing, notWhole := p.plan.wanted-p.demand.more, p.plan.wanted
 	var spares []*candidate
 	for _, c := range candidates {
 		lost := !c.up() && p.past(c.downSince, lostAfter)
@@ -73,6 +73,9 @@ func (p *planner) choose(candidates []*candidate) (missing int) {
 			// Whether it is surplus is decided if the node comes back.
 		case lost, !c.selected && !c.whole:
 			p.release(c)
+		case c.selected && c.cordoned && !p.deleting && p.most() > 0:
+			// The same goes for this one, so that the end of a cordon costs no transfer.
+			p.keep(c, false)
 		case !c.selected, p.stuck(c):
 			spares = append(spares, c)
 		case missing > 0:
@@ -81,11 +84,14 @@ func (p *planner) choose(candidates []*candidate) (missing int) {
 			}
 			p.keep(c, true)
 		case c.whole && c.inUse():
-			p.keep(c, true)
+			p.keep(c, notWhole == 0)
+		case c.whole:
+			spares = append(spares, c)
 		default:
 			p.release(c)
 		}
 	}
+	missing += p.demand.more
 	// A selector that matches nothing is more likely a slip than a wish for no copies.
 	if p.replicas == nil && p.plan.wanted == 0 && !p.deleting {
 		notWhole = len(spares)
@@ -116,7 +122,7 @@ func (p *planner) release(c *candidate) {
 }
 
 func (p *planner) keep(c *candidate, counts bool) {
-	if !c.up() {
+	if !c.up() && !c.cordoned {
 		p.wait(reasonNodeNotReady, "node %s is not ready; its copy is made elsewhere after %s", c.name, lostAfter)
 	}
 	if c.whole {
@@ -155,6 +161,7 @@ func (p *planner) keep(c *candidate, counts bool) {
 		if w.state.Cause.Reason != moverpod.ReasonMountFailed || p.past(w.since, agentPatience) {
 			p.waits = append(p.waits, w.state.Cause)
 		}
+	case c.cordoned:
 	case w == nil && !c.busy && c.up() && c.copy != nil && c.copy.ReservedBytes > 0:
 		// The copy's own promise covers what it lacks. One byte more has the
 		// scheduler check that the node can still keep that promise.

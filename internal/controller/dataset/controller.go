@@ -24,6 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/controller/internal/mounts"
 	"kubestow.io/kubestow/internal/controller/moverrun"
 	"kubestow.io/kubestow/internal/kube/reconcile"
 	"kubestow.io/kubestow/internal/protocol/datasetdir"
@@ -43,9 +44,11 @@ const (
 type reconciler struct {
 	*moverrun.Runtime
 	reporter *reconcile.Reporter[v1alpha1.DatasetStatus]
-	// nodes and queue are set when this replica starts to lead, before the first pass.
-	nodes *nodeClient
-	queue moverrun.Queue
+	memories moverrun.Memories[known]
+	// These are set when this replica starts to lead, before the first pass.
+	nodes    *nodeClient
+	podCache *podCache
+	queue    moverrun.Queue
 }
 
 // Add adds the controller to a manager.
@@ -68,6 +71,7 @@ func Add(ctx context.Context, mgr manager.Manager, runtime *moverrun.Runtime) er
 	labelled := keyed(func(o client.Object) string { return o.GetLabels()[labelUID] })
 	return builder.ControllerManagedBy(mgr).Named("dataset").WithOptions(moverrun.Options(workers)).
 		WatchesRawSource(source.Func(func(ctx context.Context, q moverrun.Queue) error { return r.start(ctx, mgr, q) })).
+		WatchesRawSource(&r.memories).
 		Watches(&v1alpha1.Dataset{}, keyed(func(o client.Object) string { return string(o.GetUID()) })).
 		Watches(&corev1.Pod{}, labelled).
 		Watches(&corev1.PersistentVolumeClaim{}, labelled).
@@ -94,7 +98,7 @@ func (r *reconciler) requests(ctx context.Context, options ...client.ListOption)
 	return requests
 }
 
-// start follows the nodes, which the manager's cache does not.
+// start follows the nodes and the pods that name claims, which the manager's cache does not.
 func (r *reconciler) start(ctx context.Context, mgr manager.Manager, q moverrun.Queue) error {
 	r.queue = q
 	one := func(uid string) {
@@ -104,7 +108,15 @@ func (r *reconciler) start(ctx context.Context, mgr manager.Manager, q moverrun.
 	}
 	cache, err := startNodeCache(ctx, mgr, one, func() { q.AddAfter(requestFor(everyDataset), time.Second) })
 	r.nodes = &nodeClient{nodeCache: cache, writer: r.Client, written: map[string]written{}}
-	return err
+	pods, podsErr := clientFor(mgr, corev1.SchemeGroupVersion.WithKind("Pod"))
+	r.podCache = &podCache{ctx: ctx, pods: pods, watches: map[string]*podWatch{}}
+	// The index calls back under its lock, so the cache must not block on its first listing.
+	_, informerErr := mgr.GetCache().GetInformer(ctx, &v1alpha1.Dataset{})
+	if err := errors.Join(err, podsErr, informerErr); err != nil {
+		return err
+	}
+	r.Mounts.Subscribe(func(claim client.ObjectKey, _ []*mounts.Pod) { one(r.copiesBehind(ctx, claim)) })
+	return nil
 }
 
 // Reconcile makes one pass over the UID that the request names.
@@ -125,6 +137,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	ds, err := r.find(ctx, uid)
 	if err != nil {
 		return ctrl.Result{}, err
+	}
+	if ds == nil || ds.DeletionTimestamp != nil {
+		r.memories.Forget(request.NamespacedName)
 	}
 	if ds == nil {
 		_, _, err := r.tearDown(ctx, uid, nil, nodes)

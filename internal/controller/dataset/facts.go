@@ -31,8 +31,12 @@ type content = datasetrecord.Content
 type facts struct {
 	now time.Time
 	// replicas is nil for every matching node.
-	replicas *int32
-	size     int64
+	replicas    *int32
+	maxReplicas *int32
+	// keepUnused is zero unless the copies follow demand.
+	keepUnused time.Duration
+	demand     demand
+	size       int64
 	// source is the spec's fingerprint, and pinned the recorded content, if any.
 	source string
 	pinned content
@@ -47,15 +51,20 @@ type facts struct {
 }
 
 type node struct {
-	name  string
-	order datasetdir.Order
+	name, hostname string
+	order          datasetdir.Order
 	// reported is false while nothing is known of the node's copies.
 	reported bool
 	copy     *v1alpha1.NodeCopy
 	// downSince is zero for a node that is ready.
 	downSince time.Time
 	// selected nodes may keep a copy, and eligible ones may also be given one.
-	selected, eligible bool
+	// Those that are only placeable have a taint that a mover would have to tolerate.
+	selected, eligible, placeable bool
+	cordoned                      bool
+	// needed is set while a pod uses the node's copy or waits for it, and lastNeeded is when one last did.
+	needed     bool
+	lastNeeded time.Time
 	// fruitless counts the attempts in a row that have failed and gained nothing.
 	fruitless int
 	// refusal is why the last order could not be written to the Node.
@@ -97,12 +106,22 @@ type pod struct {
 	revision string
 	// outdated is set if the spec or the revision has changed since it was made.
 	outdated, deleting bool
-	// elsewhere is that of its launch.
+	// elsewhere and hosts are those of its launch.
 	elsewhere bool
+	hosts     []string
 }
 
 // wanted is how many copies there should be.
 func (f *facts) wanted() int {
+	if f.deleting || f.replicas == nil {
+		return f.least()
+	}
+	lingering, _ := f.lingering()
+	return max(f.least(), min(f.most(), f.needed()+f.demand.more+lingering))
+}
+
+// least is how many there should be with no pod to read them.
+func (f *facts) least() int {
 	switch {
 	case f.deleting:
 		return 0
@@ -111,7 +130,7 @@ func (f *facts) wanted() int {
 	}
 	count := 0
 	for i := range f.nodes {
-		if n := &f.nodes[i]; n.selected && !n.lost(f.now) && (n.hasCopy() || n.eligible && n.up()) {
+		if n := &f.nodes[i]; f.counts(n) && (n.hasCopy() || n.eligible && n.up()) {
 			count++
 		}
 	}
@@ -157,6 +176,8 @@ type launch struct {
 	need int64
 	// elsewhere keeps the scheduler off the nodes that have failed.
 	elsewhere bool
+	// hosts, if there are any, are the hostnames of the nodes that a waiting pod fits.
+	hosts []string
 }
 
 type failure struct {

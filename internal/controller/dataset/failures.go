@@ -92,9 +92,10 @@ func (r *record) unaffected(f *facts, next *plan) (launches []launch) {
 	}
 	for _, l := range next.launches {
 		switch {
-		case l.node == "" && vacant > 0:
+		case l.node == "" && (vacant > 0 || l.hosts != nil):
 			vacant--
-			launches = append(launches, launch{need: l.need, elsewhere: true})
+			l.elsewhere = true
+			launches = append(launches, l)
 		case l.node != "" && !slices.Contains(r.Avoid, l.node):
 			launches = append(launches, l)
 		}

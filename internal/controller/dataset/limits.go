@@ -3,6 +3,7 @@ package dataset
 import (
 	"context"
 	"fmt"
+	"math"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -56,20 +57,38 @@ func (p *pass) violation(ctx context.Context) (*reconcile.Outcome, error) {
 	if err := p.allowsSource(p.ds); err != nil {
 		return new(reconcile.Stalled(moverrun.ReasonSourceNotAllowed, "%v", err)), nil
 	}
+	_, violation, err := p.freeStorage(ctx)
+	return violation, err
+}
+
+// roomForCopies is how many more maxDatasetStorage allows.
+func (p *pass) roomForCopies(ctx context.Context, f *facts) (int, error) {
+	if p.settings.Mode == v1alpha1.ModeWarn {
+		return math.MaxInt, nil
+	}
+	free, _, err := p.freeStorage(ctx)
+	return int(min(free/max(f.size, 1), math.MaxInt32)), err
+}
+
+// freeStorage is what the Dataset may yet take of maxDatasetStorage.
+func (p *pass) freeStorage(ctx context.Context) (free int64, exceeded *reconcile.Outcome, err error) {
 	limit := p.settings.Importer.MaxDatasetStorage
 	if limit == nil {
-		return nil, nil
+		return math.MaxInt64, nil, nil
 	}
 	var all v1alpha1.DatasetList
 	if err := p.Live.List(ctx, &all, client.InNamespace(p.ds.Namespace)); err != nil {
-		return nil, fmt.Errorf("listing the namespace's Datasets: %w", err)
+		return 0, nil, fmt.Errorf("listing the namespace's Datasets: %w", err)
 	}
 	var shares []share
 	for i := range all.Items {
 		ds := &all.Items[i]
+		if ds.Spec.Source.Dataset != nil {
+			continue
+		}
 		f, err := p.factsOf(ctx, ds)
 		if err != nil {
-			return nil, err
+			return 0, nil, err
 		}
 		s := shareOf(ds.UID, ds.CreationTimestamp.Time, f)
 		if p.allowsSource(ds) != nil && p.settings.Mode != v1alpha1.ModeWarn {
@@ -77,8 +96,8 @@ func (p *pass) violation(ctx context.Context) (*reconcile.Outcome, error) {
 		}
 		shares = append(shares, s)
 	}
-	if err := checkQuota(podintent.QuantityBytes(*limit), shares, p.ds.UID); err != nil {
-		return new(reconcile.Stalled(reasonStorageLimit, "%v", err).After(limitRecheck)), nil
+	if free, err = checkQuota(podintent.QuantityBytes(*limit), shares, p.ds.UID); err != nil {
+		return 0, new(reconcile.Stalled(reasonStorageLimit, "%v", err).After(limitRecheck)), nil
 	}
-	return nil, nil
+	return free, nil, nil
 }

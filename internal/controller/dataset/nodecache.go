@@ -37,6 +37,9 @@ type nodeItem struct {
 	version string
 	labels  labels.Set
 	taints  []corev1.Taint
+	// cordoned comes a moment before its taint.
+	cordoned    bool
+	allocatable corev1.ResourceList
 	// orders are by Dataset.
 	orders map[string]datasetdir.Order
 	// downSince is zero for a node that is ready.
@@ -45,7 +48,7 @@ type nodeItem struct {
 
 func itemOf(n *corev1.Node, _ nodeItem) nodeItem {
 	item := nodeItem{
-		version: n.ResourceVersion, labels: n.Labels, taints: n.Spec.Taints,
+		version: n.ResourceVersion, labels: n.Labels, taints: n.Spec.Taints, cordoned: n.Spec.Unschedulable, allocatable: n.Status.Allocatable,
 		orders: datasetdir.Orders(n.Labels, n.Annotations), downSince: n.CreationTimestamp.Time,
 	}
 	for _, c := range n.Status.Conditions {
@@ -65,7 +68,7 @@ func placesAlike(a, b nodeItem) bool {
 		maps.DeleteFunc(others, func(key, _ string) bool { return strings.HasPrefix(key, datasetdir.KeyPrefix) })
 		return others
 	}
-	return (a.version == "") == (b.version == "") && a.downSince.Equal(b.downSince) &&
+	return (a.version == "") == (b.version == "") && a.downSince.Equal(b.downSince) && a.cordoned == b.cordoned &&
 		maps.Equal(foreign(a), foreign(b)) && equality.Semantic.DeepEqual(a.taints, b.taints)
 }
 
@@ -81,8 +84,8 @@ func copiesIn(report *v1alpha1.NodeDatasets) map[string]v1alpha1.NodeCopy {
 
 // startNodeCache runs until ctx ends. one hears of news for one Dataset, which may not exist, and all of news for any.
 func startNodeCache(ctx context.Context, mgr manager.Manager, one func(uid string), all func()) (*nodeCache, error) {
-	nodes, nodesErr := clientFor(mgr, corev1.SchemeGroupVersion.WithKind("Node"), "nodes")
-	disks, disksErr := clientFor(mgr, v1alpha1.GroupVersion.WithKind("NodeDisk"), "nodedisks")
+	nodes, nodesErr := clientFor(mgr, corev1.SchemeGroupVersion.WithKind("Node"))
+	disks, disksErr := clientFor(mgr, v1alpha1.GroupVersion.WithKind("NodeDisk"))
 	if err := errors.Join(nodesErr, disksErr); err != nil {
 		return nil, err
 	}
@@ -97,11 +100,11 @@ func startNodeCache(ctx context.Context, mgr manager.Manager, one func(uid strin
 		eachChanged(nil, copiesIn(s.reports[name]), one)
 	}
 	c.nodes = watch.Start(ctx, watch.Source[*corev1.Node, nodeItem]{
-		Client: nodes, Transform: itemOf,
+		Client: cache.NewListWatchFromClient(nodes, "nodes", metav1.NamespaceAll, fields.Everything()), Transform: itemOf,
 		Observer: notifier[nodeItem, datasetdir.Order]{ordersIn, placesAlike, one, all, allOn},
 	})
 	c.reports = watch.Start(ctx, watch.Source[*v1alpha1.NodeDisk, *v1alpha1.NodeDatasets]{
-		Client: disks,
+		Client: cache.NewListWatchFromClient(disks, "nodedisks", metav1.NamespaceAll, fields.Everything()),
 		Transform: func(disk *v1alpha1.NodeDisk, _ *v1alpha1.NodeDatasets) *v1alpha1.NodeDatasets {
 			return disk.Status.Datasets
 		},
@@ -112,12 +115,8 @@ func startNodeCache(ctx context.Context, mgr manager.Manager, one func(uid strin
 	return c, nil
 }
 
-func clientFor(mgr manager.Manager, kind schema.GroupVersionKind, resource string) (watch.Client, error) {
-	rest, err := apiutil.RESTClientForGVK(kind, false, false, mgr.GetConfig(), serializer.NewCodecFactory(mgr.GetScheme()), mgr.GetHTTPClient())
-	if err != nil {
-		return nil, err
-	}
-	return cache.NewListWatchFromClient(rest, resource, metav1.NamespaceAll, fields.Everything()), nil
+func clientFor(mgr manager.Manager, kind schema.GroupVersionKind) (cache.Getter, error) {
+	return apiutil.RESTClientForGVK(kind, false, false, mgr.GetConfig(), serializer.NewCodecFactory(mgr.GetScheme()), mgr.GetHTTPClient())
 }
 
 func (c *nodeCache) snapshot(ctx context.Context) (s nodeSnapshot, err error) {

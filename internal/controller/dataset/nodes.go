@@ -108,8 +108,10 @@ func (s nodeSnapshot) view(uid string, selector map[string]string, placement *co
 		_, repelled := corev1helpers.FindMatchingUntoleratedTaint(klog.Background(), item.taints, placement.Tolerations, repels, false)
 		n := node{
 			name: key.Name, order: item.orders[uid], downSince: item.downSince, refusal: s.refusals[key.Name], reported: s.reports[key] != nil,
-			selected: selects.Matches(item.labels), eligible: !repelled && places.Matches(item.labels),
+			selected: selects.Matches(item.labels), placeable: places.Matches(item.labels),
+			cordoned: item.cordoned, hostname: cmp.Or(item.labels[corev1.LabelHostname], key.Name),
 		}
+		n.eligible = n.placeable && !repelled && !n.cordoned
 		copies := cmp.Or(s.reports[key], &v1alpha1.NodeDatasets{}).Copies
 		if i := slices.IndexFunc(copies, func(c v1alpha1.NodeCopy) bool { return c.UID == uid }); i >= 0 {
 			n.copy = &copies[i]
@@ -117,6 +119,18 @@ func (s nodeSnapshot) view(uid string, selector map[string]string, placement *co
 		nodes = append(nodes, n)
 	}
 	slices.SortFunc(nodes, func(a, b node) int { return strings.Compare(a.name, b.name) })
+	return nodes
+}
+
+// objects are the Nodes, as far as they decide where a pod fits.
+func (s nodeSnapshot) objects() []*corev1.Node {
+	nodes := make([]*corev1.Node, 0, len(s.nodes))
+	for key, item := range s.nodes {
+		nodes = append(nodes, &corev1.Node{
+			ObjectMeta: metav1.ObjectMeta{Name: key.Name, Labels: item.labels},
+			Spec:       corev1.NodeSpec{Taints: item.taints}, Status: corev1.NodeStatus{Allocatable: item.allocatable},
+		})
+	}
 	return nodes
 }
 

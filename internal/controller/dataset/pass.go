@@ -9,6 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/controller/moverrun"
@@ -29,6 +30,7 @@ type pass struct {
 	ds       *v1alpha1.Dataset
 	snapshot nodeSnapshot
 	settings *v1alpha1.ProfileSpec
+	memory   memory
 
 	owner  moverrun.Owner
 	record record
@@ -39,7 +41,7 @@ type pass struct {
 }
 
 func (r *reconciler) newPass(ds *v1alpha1.Dataset, nodes nodeSnapshot) *pass {
-	p := &pass{reconciler: r, ds: ds, snapshot: nodes, status: ds.Status}
+	p := &pass{reconciler: r, ds: ds, snapshot: nodes, status: ds.Status, memory: r.memoryOf(ds.UID)}
 	p.owner = moverrun.Owner{
 		Runtime: r.Runtime, Object: ds, Record: &attempts.Record{}, Failures: failures,
 		Annotations: func() map[string]string { return map[string]string{datasetrecord.Key: p.record.Encode()} },
@@ -76,6 +78,10 @@ func (p *pass) run(ctx context.Context) (outcome reconcile.Outcome, err error) {
 	f.pods, lookAgain = p.viewPods(ctx, ds, pods)
 	p.learnRevision(f.pods)
 	f.backingOff = !p.tries.Plan().RetryAt.IsZero()
+	waitersAgain, err := p.addDemand(ctx, f)
+	if err != nil {
+		return outcome, err
+	}
 
 	next := decide(f)
 	p.remember(f, &next)
@@ -119,7 +125,7 @@ func (p *pass) run(ctx context.Context) (outcome reconcile.Outcome, err error) {
 	if readerErr != nil {
 		outcome = outcome.After(reconcile.Of(readerErr).RequeueAfter).After(backoff.RequeueAfter)
 	}
-	return outcome.After(lookAgain).After(next.again).After(p.tries.Plan().UntilDeadline), nil
+	return outcome.After(lookAgain).After(waitersAgain).After(next.again).After(p.tries.Plan().UntilDeadline), nil
 }
 
 // takeUp reads the records, and has them and the finalizer stored before anything is made.
@@ -151,6 +157,9 @@ func (p *pass) factsOf(ctx context.Context, ds *v1alpha1.Dataset) (*facts, error
 	f := &facts{
 		now: p.tries.Now, replicas: ds.Spec.Replicas, size: podintent.QuantityBytes(ds.Spec.Size), deleting: ds.DeletionTimestamp != nil,
 		source: fingerprint(ds.Spec.Source.Source), pinned: stored.Pinned, nodes: p.snapshot.view(string(ds.UID), selectorOf(ds), &sample.Spec),
+	}
+	if f.maxReplicas = ds.Spec.MaxReplicas; f.maxReplicas != nil {
+		f.keepUnused = cmp.Or(ds.Spec.KeepUnused, &metav1.Duration{Duration: defaultKeepUnused}).Duration
 	}
 	for i := range f.nodes {
 		f.nodes[i].fruitless = stored.fruitless(&f.nodes[i])

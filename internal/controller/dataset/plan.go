@@ -47,6 +47,8 @@ func decide(f *facts) plan {
 	}
 	missing := p.choose(candidates)
 	p.place(podsOn[""], missing)
+	_, unused := f.lingering()
+	p.again = reconcile.Sooner(p.again, unused)
 	delete(podsOn, "")
 	for _, orphans := range podsOn { // Their nodes are gone.
 		p.drop(orphans...)
@@ -163,22 +165,28 @@ func (p *planner) elect(n *node, pods []*pod) (writer *pod, nodeFailed bool) {
 }
 
 // place keeps a few pods before the scheduler, which wakes them when room appears.
+// missing includes the copies that waiting pods ask for, and those come first.
 func (p *planner) place(unplaced []*pod, missing int) {
-	room, told := min(missing, maxUnplaced), false
+	wanted, told := slices.Clone(p.demand.targets), false
+	for len(wanted) < min(missing, maxUnplaced) {
+		wanted = append(wanted, launch{need: p.size})
+	}
 	for _, pod := range unplaced {
+		stuck := pod.state.Phase == moverpod.Stuck
+		// The nodes that fit change as others are taken, which is no reason to replace a pod that is about to get one.
+		i := slices.IndexFunc(wanted, func(l launch) bool {
+			return slices.Equal(l.hosts, pod.hosts) || !stuck && l.hosts != nil && pod.hosts != nil
+		})
 		switch {
 		case pod.deleting:
-		case room == 0 || pod.outdated || p.halted || pod.state.Ended(),
-			pod.elsewhere && pod.state.Phase == moverpod.Stuck && !p.backingOff:
+		case i < 0 || pod.outdated || p.halted || pod.state.Ended(), pod.elsewhere && stuck && !p.backingOff:
 			p.drop(pod)
 		default:
-			if room--; pod.state.Phase == moverpod.Stuck && !told {
+			if wanted = slices.Delete(wanted, i, i+1); stuck && !told {
 				p.wait(reasonTooFewNodes, "%d more need a matching node with room: %s", missing, pod.state.Cause.Message)
 				told = true
 			}
 		}
 	}
-	for range room {
-		p.launches = append(p.launches, launch{need: p.size})
-	}
+	p.launches = append(p.launches, wanted...)
 }

@@ -27,7 +27,7 @@ var (
 type change = func(*node)
 
 func at(name string, changes ...change) node {
-	n := node{name: name, reported: true, selected: true, eligible: true}
+	n := node{name: name, reported: true, hostname: name, selected: true, eligible: true, placeable: true}
 	for _, c := range changes {
 		c(&n)
 	}
@@ -57,6 +57,8 @@ func unselected(n *node)                         { n.selected, n.eligible = fals
 func fruitless(n *node)                          { n.fruitless = maxFruitless }
 func large(n *node)                              { n.copy.Bytes = 1 << 30 }
 func refusing(n *node)                           { n.refusal = "denied" }
+func cordoned(n *node)                           { n.cordoned, n.eligible = true, false }
+func needed(n *node)                             { n.needed = true }
 func tainted(n *node)                            { n.eligible = false }
 
 func partial(n *node) {
@@ -149,6 +151,13 @@ func TestDecide(t *testing.T) {
 		{"a removed copy loses its label", 0, facts{nodes: []node{at("a", removing), at("b", removing, silent)}}, []string{"a="}, 0},
 		{"a copy on the wrong node waits for its replacement", 1, facts{nodes: []node{at("a", ready, unselected), at("b")}}, []string{anywhere}, 0},
 		{"and then goes", 1, facts{nodes: []node{at("a", ready, unselected), at("b", ready)}}, []string{"a=removing"}, 1},
+		{"a cordoned node's copy does not count", 1, facts{nodes: []node{at("a", ready, cordoned), at("b")}}, []string{anywhere}, 0},
+		{"and stays beside its replacement", 1, facts{nodes: []node{at("a", ready, cordoned), at("b", ready)}}, nil, 1},
+		{"an uncordon ends the replacement", 1, facts{nodes: []node{at("a", ready), at("b", partial)}}, []string{"b=removing"}, 1},
+		{"a partial copy waits out a cordon", every, facts{nodes: []node{at("a", partial, cordoned), at("b", ready)}}, nil, 1},
+		{"no copies means none on cordoned nodes", 0, facts{nodes: []node{at("a", ready, cordoned)}}, []string{"a=removing"}, 0},
+		{"an idle copy stays until the needed one is whole", 1, facts{nodes: []node{at("a", ready), at("b", partial, needed)}}, []string{`launch "b" 1`}, 0},
+		{"and then gives way", 1, facts{nodes: []node{at("a", ready), at("b", ready, needed)}}, []string{"a=removing"}, 1},
 		{"every matching node", every, facts{nodes: []node{at("a"), at("b", tainted), at("c", ready, tainted), at("d", unselected), at("e", downFor(time.Second))}}, []string{anywhere}, 1},
 		{"a selector that matches nothing deletes nothing", every, facts{nodes: []node{at("a", ready, unselected)}}, nil, 0},
 		{"a halt deletes only pods", 3, facts{halted: true, nodes: []node{at("a", ready), at("b", partial)}, pods: []pod{running("p", "b")}}, []string{"delete p"}, 1},
@@ -203,7 +212,7 @@ func TestBackoffDelaysAllNodesOnceTheSourceMayBeAtFault(t *testing.T) {
 		{[]string{"a", "c"}, 2, []launch{{node: "b"}}},
 	} {
 		m := record{datasetrecord.Record{Avoid: tc.failed}}
-		if got := m.unaffected(f, &plan{whole: tc.whole, launches: []launch{{node: "a"}, {node: "b"}, {}, {}}}); !slices.Equal(got, tc.want) {
+		if got := m.unaffected(f, &plan{whole: tc.whole, launches: []launch{{node: "a"}, {node: "b"}, {}, {}}}); !cmp.Equal(got, tc.want, cmp.AllowUnexported(launch{})) {
 			t.Errorf("with %v failed and %d whole: got %+v, want %+v", tc.failed, tc.whole, got, tc.want)
 		}
 	}
@@ -228,7 +237,7 @@ func TestCheckQuota(t *testing.T) {
 			shares = append(shares, share{uid: types.UID(fmt.Sprint(9 - i)), created: testNow.Add(time.Duration(i)), asked: s[0], taken: s[1]})
 		}
 		for i, want := range tc.want {
-			if err := checkQuota(100, slices.Clone(shares), shares[i].uid); (err == nil) != want {
+			if _, err := checkQuota(100, slices.Clone(shares), shares[i].uid); (err == nil) != want {
 				t.Errorf("%s: Dataset %d: got %v, want allowed=%t", tc.name, i, err, want)
 			}
 		}

@@ -74,6 +74,9 @@ func copyPod(ds *v1alpha1.Dataset, settings *v1alpha1.ProfileSpec, f podFacts) *
 	// Whichever pods the Profile routes, only our scheduler looks at disks.
 	pod.Spec.SchedulerName = settings.Scheduling.SchedulerName
 	maps.Copy(pod.Spec.NodeSelector, selectorOf(ds))
+	if f.node != "" || f.hosts != nil {
+		pod.Spec.Tolerations = append(pod.Spec.Tolerations, f.record.Tolerations...)
+	}
 	pod.Spec.Affinity = &corev1.Affinity{NodeAffinity: affinity(uid, f.launch, f.record.Avoid)}
 	return pod
 }
@@ -86,6 +89,9 @@ func affinity(uid string, l launch, avoid []string) *corev1.NodeAffinity {
 	a, term := &corev1.NodeAffinity{}, named(corev1.NodeSelectorOpIn, l.node)
 	if l.node == "" {
 		term = corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{{Key: datasetdir.NodeKey(uid), Operator: corev1.NodeSelectorOpDoesNotExist}}}
+		if l.hosts != nil {
+			term.MatchExpressions = append(term.MatchExpressions, corev1.NodeSelectorRequirement{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: l.hosts})
+		}
 		// In one term, so that each of them scores nothing.
 		var others corev1.NodeSelectorTerm
 		for _, name := range avoid {
@@ -102,7 +108,7 @@ func affinity(uid string, l launch, avoid []string) *corev1.NodeAffinity {
 }
 
 // launchOf is the inverse of affinity.
-func launchOf(p *corev1.Pod) launch {
+func launchOf(p *corev1.Pod) (l launch) {
 	if a := p.Spec.Affinity; a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
 		for _, term := range a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms {
 			for _, field := range term.MatchFields {
@@ -110,12 +116,15 @@ func launchOf(p *corev1.Pod) launch {
 					return launch{node: field.Values[0]}
 				}
 			}
-			if len(term.MatchFields) > 0 {
-				return launch{elsewhere: true}
+			l.elsewhere = len(term.MatchFields) > 0
+			for _, label := range term.MatchExpressions {
+				if label.Key == corev1.LabelHostname {
+					l.hosts = label.Values
+				}
 			}
 		}
 	}
-	return launch{}
+	return l
 }
 
 // listPods reads from the API server, so no pod is made twice. Anyone can copy
@@ -144,7 +153,7 @@ func (r *reconciler) viewPods(ctx context.Context, ds *v1alpha1.Dataset, objects
 		p := pod{
 			name: o.Name, node: cmp.Or(o.Spec.NodeName, l.node), elsewhere: l.elsewhere, bound: o.Spec.NodeName != "", state: seen.State, since: o.CreationTimestamp.Time,
 			attempt: seen.Attempt, outdated: o.Annotations[annotationGeneration] != strconv.FormatInt(ds.Generation, 10), deleting: o.DeletionTimestamp != nil,
-			revision: o.Annotations[annotationRevision],
+			revision: o.Annotations[annotationRevision], hosts: l.hosts,
 		}
 		changed := func(at *metav1.Time) {
 			if at != nil && at.After(p.since) {

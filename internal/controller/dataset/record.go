@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/protocol/datasetrecord"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
@@ -26,6 +28,15 @@ func recordOf(ds *v1alpha1.Dataset) (record, error) {
 func (r *record) avoid(node string) {
 	if !slices.Contains(r.Avoid, node) {
 		r.Avoid = append(r.Avoid[max(0, len(r.Avoid)-datasetrecord.MaxAvoided+1):], node)
+	}
+}
+
+// borrow remembers the latest tolerations of the pods that have brought copies, for the movers that return to those nodes.
+func (r *record) borrow(tolerations []corev1.Toleration) {
+	for _, t := range tolerations[:min(len(tolerations), datasetrecord.MaxTolerations)] {
+		if !slices.Contains(r.Tolerations, t) {
+			r.Tolerations = append(r.Tolerations[max(0, len(r.Tolerations)-datasetrecord.MaxTolerations+1):], t)
+		}
 	}
 }
 

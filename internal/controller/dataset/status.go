@@ -38,6 +38,7 @@ const maxListedCopies = 100
 // statusOf describes the copies once the plan's orders have been given.
 func statusOf(f *facts, p *plan) v1alpha1.DatasetStatus {
 	status := v1alpha1.DatasetStatus{Replicas: int32(p.wanted), ReadyReplicas: int32(p.ready), ContentDigest: p.pinned.Digest}
+	status.WaitingPods = f.demand.waiting
 	status.Size = *resource.NewQuantity(f.size, resource.BinarySI)
 	var unfinished, written, whole int64
 	var ready []v1alpha1.DatasetCopy
@@ -52,6 +53,8 @@ func statusOf(f *facts, p *plan) v1alpha1.DatasetStatus {
 			c.State = v1alpha1.CopyRemoving
 		case !n.up():
 			c.State = v1alpha1.CopyUnreachable
+		case order.State == datasetdir.Ready && n.cordoned:
+			c.State, whole = v1alpha1.CopyCordoned, c.Bytes
 		case order.State == datasetdir.Ready:
 			c.State, whole = v1alpha1.CopyReady, c.Bytes
 			ready = append(ready, c)

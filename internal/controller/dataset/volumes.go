@@ -67,7 +67,7 @@ func (v localVolume) labels() map[string]string {
 func (v localVolume) path(pool string) string { return path.Join(pool, datasetdir.Dir(v.uid), v.dir) }
 
 // claim selects its volume and does not name it: Kubernetes would then bind it only at its next resync.
-func (v localVolume) claim(ds *v1alpha1.Dataset) *corev1.PersistentVolumeClaim {
+func (v localVolume) claim(ds *v1alpha1.Dataset, ranges []corev1.LimitRange) *corev1.PersistentVolumeClaim {
 	return &corev1.PersistentVolumeClaim{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: ds.Namespace, Name: v.claimName(ds), Labels: v.labels(),
@@ -75,11 +75,24 @@ func (v localVolume) claim(ds *v1alpha1.Dataset) *corev1.PersistentVolumeClaim {
 		},
 		Spec: corev1.PersistentVolumeClaimSpec{
 			AccessModes: []corev1.PersistentVolumeAccessMode{v.mode}, StorageClassName: new(""),
-			Selector: &metav1.LabelSelector{MatchLabels: v.labels()},
-			// Copies count against maxDatasetStorage, and not twice more against a ResourceQuota.
-			Resources: corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Mi")}},
+			Selector:  &metav1.LabelSelector{MatchLabels: v.labels()},
+			Resources: corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: leastRequest(ranges)}},
 		},
 	}
+}
+
+// leastRequest is as little as the LimitRanges admit. Copies count against
+// maxDatasetStorage, and not again for each claim against a ResourceQuota.
+func leastRequest(ranges []corev1.LimitRange) resource.Quantity {
+	request := resource.MustParse("1Mi")
+	for i := range ranges {
+		for _, item := range ranges[i].Spec.Limits {
+			if least := item.Min.Storage(); item.Type == corev1.LimitTypePersistentVolumeClaim && least.Cmp(request) > 0 {
+				request = *least
+			}
+		}
+	}
+	return request
 }
 
 // volumeFor can be bound to this one claim only, and is retained after it, so no other ever gets it.
@@ -106,7 +119,11 @@ func (r *reconciler) provide(ctx context.Context, ds *v1alpha1.Dataset, v localV
 	claim, name := &corev1.PersistentVolumeClaim{}, v.claimName(ds)
 	err := r.Live.Get(ctx, client.ObjectKey{Namespace: ds.Namespace, Name: name}, claim)
 	if apierrors.IsNotFound(err) {
-		claim = v.claim(ds)
+		var ranges corev1.LimitRangeList
+		if err := r.Cache.List(ctx, &ranges, client.InNamespace(ds.Namespace)); err != nil {
+			return fmt.Errorf("listing LimitRanges: %w", err)
+		}
+		claim = v.claim(ds, ranges.Items)
 		err = r.Client.Create(ctx, claim)
 	}
 	switch {

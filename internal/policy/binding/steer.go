@@ -64,8 +64,11 @@ func (c *Consumer) Steer(cluster Cluster) Steering {
 }
 
 // Tolerations are those of the consumer that let a mover onto its nodes.
-func (c *Consumer) Tolerations() (tolerations []corev1.Toleration) {
-	for _, t := range c.pod.Spec.Tolerations {
+func (c *Consumer) Tolerations() []corev1.Toleration { return TolerationsOf(c.pod) }
+
+// TolerationsOf returns those of a pod that let a mover onto its nodes.
+func TolerationsOf(pod *corev1.Pod) (tolerations []corev1.Toleration) {
+	for _, t := range pod.Spec.Tolerations {
 		// How long the consumer may stay on a failing node is not for a mover to share.
 		if t.Key == "" && t.Effect == "" {
 			t.Effect = corev1.TaintEffectNoSchedule

@@ -3,6 +3,7 @@
 package datasetrecord
 
 import (
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -16,6 +17,8 @@ const (
 	Key = datasetdir.KeyPrefix + "record"
 	// MaxAvoided bounds Record.Avoid.
 	MaxAvoided = 8
+	// MaxTolerations bounds Record.Tolerations.
+	MaxTolerations = 32
 )
 
 var codec = record.Codec[Record]{Version: 1}
@@ -29,6 +32,8 @@ type Record struct {
 	Avoid []string `json:"avoid,omitempty"`
 	// Failures are those of the nodes in Avoid that are still trying.
 	Failures map[string]NodeFailures `json:"setbacks,omitempty"`
+	// Tolerations are those of the pods that have brought copies to their nodes.
+	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
 }
 
 // Content is what makes copies identical. The digest of one object says nothing
