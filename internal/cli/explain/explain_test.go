@@ -163,6 +163,11 @@ func TestExplainSections(t *testing.T) {
 				"  No Import of its claims is unfinished. The gate kubestow.io/import goes once their movers have stopped.\n  It has the scheduling gate queue, which is not KubeStow's.\n" +
 				"  It also has the gate kubestow.io/fencing, which goes last, once no other pod writes its unfenced volumes."},
 		},
+		"a Sync's target": {
+			objects: []string{podFields("", "spec: {schedulingGates: [{name: kubestow.io/sync}]}"), managerEvent("e", "WaitingForSync", "claim disk is the target of Sync db", time.Minute)},
+			want: []string{"Why it waits\n  It has the gate kubestow.io/sync, as a claim that it writes is a Sync's target or on standby.\n" +
+				"    The manager said 60s ago: claim disk is the target of Sync db"},
+		},
 		"a sibling has the volume": {
 			objects: with(lostWriterScene, podFields(owned, ""), clitest.Object("Pod", "old", owned, "spec: {nodeName: a}")),
 			want:    []string{"What to do\n  The two pods have one owner, and only one of them can run. Scale it to one replica, or give each its own volume."},

@@ -71,6 +71,10 @@ func (x *explainer) explainGates() {
 			x.explainImportGate()
 		case v1alpha1.GateFencing:
 			x.explainFencingGate()
+		case v1alpha1.GateSync:
+			x.wait(podWait{Reason: waitGate, Message: "It has the gate " + v1alpha1.GateSync + ", as a claim that it writes is a Sync's target or on standby.",
+				Details: []string{x.managerSaid("WaitingForSync")}})
+			x.advise("To switch over to this copy, run kubectl stow promote on its Sync. To only read it, mount the claim with readOnly: true.", x.kubectl("stow status syncs"))
 		default:
 			x.wait(podWait{Reason: waitGate, Message: "It has the scheduling gate " + gate.Name + ", which is not KubeStow's."})
 			x.advise("Look at the controller that owns the gate "+gate.Name+".", "")
@@ -79,7 +83,7 @@ func (x *explainer) explainGates() {
 }
 
 func isOurGate(gate corev1.PodSchedulingGate) bool {
-	return gate.Name == v1alpha1.GateImport || gate.Name == v1alpha1.GateFencing
+	return gate.Name == v1alpha1.GateImport || gate.Name == v1alpha1.GateFencing || gate.Name == v1alpha1.GateSync
 }
 
 func (x *explainer) explainImportGate() {

@@ -214,6 +214,8 @@ func describeChange(pod *corev1.Pod, name string) string {
 		return "set an fsGroup, so that the import can write its volume"
 	case profile.AppliedGate:
 		return "added the gate " + v1alpha1.GateImport + ", as a claim had an unfinished Import"
+	case profile.AppliedLock:
+		return "added the gate " + v1alpha1.GateSync + ", as a claim that it writes was a Sync's target or on standby"
 	case profile.AppliedHold:
 		return "made it wait for other writers of its volumes, and stay on a lost node"
 	}
