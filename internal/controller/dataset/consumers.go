@@ -12,6 +12,7 @@ import (
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/kube/reconcile"
+	"kubestow.io/kubestow/internal/policy/fencing"
 )
 
 const (
@@ -38,8 +39,8 @@ func (r *reconciler) checkConsumers(ctx context.Context, ds *v1alpha1.Dataset, c
 			return fmt.Errorf("listing the namespace's pods: %w", err)
 		}
 		for i := range page.Items {
-			if canWrite(&page.Items[i], claim.Name) {
-				writers = append(writers, page.Items[i].Name)
+			if pod := &page.Items[i]; canWrite(pod, claim.Name) || ds.Spec.Source.Dataset != nil && hasWritableVolume(pod, claim.Name) {
+				writers = append(writers, pod.Name)
 			}
 		}
 		if next = page.Continue; next == "" {
@@ -52,6 +53,13 @@ func (r *reconciler) checkConsumers(ctx context.Context, ds *v1alpha1.Dataset, c
 	return reconcile.Stalled(reasonWritableConsumer,
 		"claim %s is withheld, as %d older pod(s) could change the copies: delete pod %s, and create it again with readOnly: true beside its claimName",
 		claim.Name, len(writers), writers[0]).After(foreignRecheck)
+}
+
+// hasWritableVolume is the stricter test for another namespace's copies: an ephemeral container could yet mount such a volume.
+func hasWritableVolume(pod *corev1.Pod, claim string) bool {
+	return !fencing.HasEnded(pod) && slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
+		return v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == claim && !v.PersistentVolumeClaim.ReadOnly
+	})
 }
 
 // canWrite reports whether a container that may yet run has a writable mount of the claim.

@@ -57,7 +57,7 @@ func Add(ctx context.Context, mgr manager.Manager, runtime *moverrun.Runtime) er
 	var errs [2]error
 	r.reporter, errs[0] = reconcile.NewReporter(mgr, &v1alpha1.Dataset{}, "dataset", gauges)
 	errs[1] = mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.Dataset{}, byUID, func(o client.Object) []string { return []string{string(o.GetUID())} })
-	if err := errors.Join(errs[:]...); err != nil {
+	if err := errors.Join(errs[0], errs[1], addShareIndexes(ctx, mgr.GetFieldIndexer())); err != nil {
 		return fmt.Errorf("setting up the dataset controller: %w", err)
 	}
 	keyed := func(key func(client.Object) string) handler.EventHandler {
@@ -73,6 +73,7 @@ func Add(ctx context.Context, mgr manager.Manager, runtime *moverrun.Runtime) er
 		WatchesRawSource(source.Func(func(ctx context.Context, q moverrun.Queue) error { return r.start(ctx, mgr, q) })).
 		WatchesRawSource(&r.memories).
 		Watches(&v1alpha1.Dataset{}, keyed(func(o client.Object) string { return string(o.GetUID()) })).
+		Watches(&v1alpha1.Dataset{}, handler.EnqueueRequestsFromMapFunc(r.otherSides)).
 		Watches(&corev1.Pod{}, labelled).
 		Watches(&corev1.PersistentVolumeClaim{}, labelled).
 		Watches(&corev1.PersistentVolume{}, labelled).
@@ -148,6 +149,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	if ds.DeletionTimestamp != nil {
 		return r.finalize(ctx, ds, nodes)
 	}
+	if ds.Spec.Source.Dataset != nil {
+		return r.reconcileShare(ctx, ds, nodes.poolPath())
+	}
 	p := r.newPass(ds, nodes)
 	outcome, err := p.run(ctx)
 	if reconcile.IsStale(err) {
@@ -188,6 +192,17 @@ func (r *reconciler) find(ctx context.Context, uid string) (*v1alpha1.Dataset, e
 		return nil, nil
 	}
 	return ds, nil
+}
+
+func (r *reconciler) addFinalizer(ctx context.Context, ds *v1alpha1.Dataset) error {
+	if slices.Contains(ds.Finalizers, finalizer) {
+		return nil
+	}
+	patch := reconcile.MetadataPatch{ResourceVersion: ds.ResourceVersion, Finalizers: new(append(slices.Clone(ds.Finalizers), finalizer))}
+	if err := r.Client.Patch(ctx, ds, patch); err != nil {
+		return fmt.Errorf("adding the finalizer: %w", err)
+	}
+	return nil
 }
 
 func (r *reconciler) finalize(ctx context.Context, ds *v1alpha1.Dataset, nodes nodeSnapshot) (ctrl.Result, error) {

@@ -137,11 +137,8 @@ func (p *pass) takeUp(ctx context.Context) error {
 		return moverrun.UnknownVersion(err)
 	}
 	*p.tries.Count = p.tries.Count.For(p.ds, p.tries.Now)
-	if !slices.Contains(p.ds.Finalizers, finalizer) {
-		patch := reconcile.MetadataPatch{ResourceVersion: p.ds.ResourceVersion, Finalizers: new(append(slices.Clone(p.ds.Finalizers), finalizer))}
-		if err := p.Client.Patch(ctx, p.ds, patch); err != nil {
-			return fmt.Errorf("adding the finalizer: %w", err)
-		}
+	if err := p.addFinalizer(ctx, p.ds); err != nil {
+		return err
 	}
 	return p.owner.Store(ctx)
 }

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,6 +38,11 @@ func (r *reconciler) tearDown(ctx context.Context, uid string, ds *v1alpha1.Data
 	if err != nil {
 		return status, nil, fmt.Errorf("deleting the claim: %w", err)
 	}
+	borrowed, _, err := r.withdrawShared(ctx, uid, "")
+	if err != nil {
+		return status, nil, err
+	}
+	consumed = cmp.Or(consumed, borrowed)
 	next := decide(f)
 	if err := r.deletePods(ctx, pods, next.deletePods); err != nil {
 		return status, nil, err
@@ -52,7 +58,14 @@ func (r *reconciler) tearDown(ctx context.Context, uid string, ds *v1alpha1.Data
 	if consumed != "" {
 		return status, new(reconcile.Waiting(reasonDeleting, "waiting until no pod uses claim %s; kubectl describe pvc lists them", consumed)), nil
 	}
-	left := slices.DeleteFunc(f.nodes, func(n node) bool { return n.order.State == "" && n.copy == nil || !n.up() || !n.reported })
+	// Another namespace's pods keep the copies that they read, but not this Dataset or its namespace.
+	shared, err := r.isShared(ctx, uid)
+	if err != nil {
+		return status, nil, err
+	}
+	left := slices.DeleteFunc(f.nodes, func(n node) bool {
+		return n.order.State == "" && n.copy == nil || !n.up() || !n.reported || shared && n.inUse()
+	})
 	if ds == nil || len(left) == 0 {
 		return status, nil, nil
 	}

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -30,6 +31,8 @@ const (
 // whichever node a pod is.
 type localVolume struct {
 	uid, volume string
+	// owner is the UID of the Dataset that has the copies, if that is another.
+	owner string
 	// dir is also the value of labelAccess.
 	dir     string
 	mode    corev1.PersistentVolumeAccessMode
@@ -64,7 +67,9 @@ func (v localVolume) labels() map[string]string {
 	return map[string]string{labelUID: v.uid, labelAccess: v.dir}
 }
 
-func (v localVolume) path(pool string) string { return path.Join(pool, datasetdir.Dir(v.uid), v.dir) }
+func (v localVolume) path(pool string) string {
+	return path.Join(pool, datasetdir.Dir(cmp.Or(v.owner, v.uid)), v.dir)
+}
 
 // claim selects its volume and does not name it: Kubernetes would then bind it only at its next resync.
 func (v localVolume) claim(ds *v1alpha1.Dataset, ranges []corev1.LimitRange) *corev1.PersistentVolumeClaim {
@@ -114,39 +119,49 @@ func (v localVolume) volumeFor(claim *corev1.PersistentVolumeClaim, pool string,
 	}
 }
 
-// provide creates the claim, and its volume in that pool. It returns nil once the claim is bound, and else an error that says why not.
-func (r *reconciler) provide(ctx context.Context, ds *v1alpha1.Dataset, v localVolume, pool string) error {
+// provideClaim creates the claim. reserved is what its volume is bound to, if that exists.
+func (r *reconciler) provideClaim(ctx context.Context, ds *v1alpha1.Dataset, v localVolume, reserved *corev1.ObjectReference) (*corev1.PersistentVolumeClaim, error) {
 	claim, name := &corev1.PersistentVolumeClaim{}, v.claimName(ds)
 	err := r.Live.Get(ctx, client.ObjectKey{Namespace: ds.Namespace, Name: name}, claim)
 	if apierrors.IsNotFound(err) {
 		var ranges corev1.LimitRangeList
 		if err := r.Cache.List(ctx, &ranges, client.InNamespace(ds.Namespace)); err != nil {
-			return fmt.Errorf("listing LimitRanges: %w", err)
+			return nil, fmt.Errorf("listing LimitRanges: %w", err)
 		}
 		claim = v.claim(ds, ranges.Items)
 		err = r.Client.Create(ctx, claim)
 	}
 	switch {
 	case err != nil:
-		return fmt.Errorf("providing claim %s: %w", name, err)
-	case !metav1.IsControlledBy(claim, ds) || claim.Spec.VolumeName != "" && claim.Spec.VolumeName != v.volume:
-		return reconcile.Stalled(reasonClaimExists, "claim %s exists and is not this Dataset's; delete it, or give the Dataset another name", name).After(foreignRecheck)
+		return nil, fmt.Errorf("providing claim %s: %w", name, err)
+	// A claim that has the volume is ours, whatever a tenant has made of its owners: admission lets pods write one that is not.
+	case (reserved == nil || reserved.UID != claim.UID) && (!metav1.IsControlledBy(claim, ds) || claim.Spec.VolumeName != "" && claim.Spec.VolumeName != v.volume):
+		return nil, reconcile.Stalled(reasonClaimExists, "claim %s exists and is not this Dataset's; delete it, or give the Dataset another name", name).After(foreignRecheck)
 	case claim.DeletionTimestamp != nil:
-		return reconcile.Waiting(reasonClaimPending, "claim %s is being deleted, and is made again once no pod uses it", name)
+		return nil, reconcile.Waiting(reasonClaimPending, "claim %s is being deleted, and is made again once no pod uses it", name)
 	}
+	return claim, nil
+}
 
-	volume := &corev1.PersistentVolume{}
-	switch err = r.Live.Get(ctx, client.ObjectKey{Name: v.volume}, volume); {
-	case apierrors.IsNotFound(err) && pool == "":
+// provide creates the claim, and its volume in that pool. It returns nil once the claim is bound, and else an error that says why not.
+func (r *reconciler) provide(ctx context.Context, ds *v1alpha1.Dataset, v localVolume, pool string) error {
+	volume, name := &corev1.PersistentVolume{}, v.claimName(ds)
+	if err := r.Live.Get(ctx, client.ObjectKey{Name: v.volume}, volume); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("providing volume %s: %w", v.volume, err)
+	}
+	claim, err := r.provideClaim(ctx, ds, v, volume.Spec.ClaimRef)
+	switch {
+	case err != nil:
+		return err
+	case volume.UID == "" && pool == "":
 		return reconcile.Waiting(reasonNoDataPool, "no node reports the pool %q; it must be in the chart's pools, and stow-agent must be running", v1alpha1.DataPool)
-	case apierrors.IsNotFound(err):
+	case volume.UID == "":
 		if v.dir == datasetdir.Data {
 			if err := r.checkConsumers(ctx, ds, claim); err != nil {
 				return err
 			}
 		}
 		err = r.Client.Create(ctx, v.volumeFor(claim, pool, ds.Spec.Size))
-	case err != nil:
 	case volume.Spec.ClaimRef == nil || volume.Spec.ClaimRef.UID != claim.UID:
 		err = r.Delete(ctx, volume)
 	case pool != "" && (volume.Spec.Local == nil || volume.Spec.Local.Path != v.path(pool)):
