@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"kubestow.io/kubestow/internal/mover/fanout"
 	"kubestow.io/kubestow/internal/mover/importer"
 	"kubestow.io/kubestow/internal/mover/progress"
 	"kubestow.io/kubestow/internal/mover/status"
@@ -41,8 +43,17 @@ If a run fails or is killed, the same command resumes it.`,
 	return cmd
 }
 
+// importRun is an import by itself, or one with peers.
+type importRun interface {
+	Progress() moverapi.Progress
+	Run(ctx context.Context, log io.Writer) moverapi.Result
+}
+
 func runImport(cmd *cobra.Command, spec moverapi.ImportSpec) moverapi.Result {
-	im := importer.New(spec)
+	var im importRun = importer.New(spec)
+	if spec.Peers != (moverapi.PeerOptions{}) {
+		im = fanout.New(spec)
+	}
 	if spec.StatusAddress != "" {
 		options := status.Options{Address: spec.StatusAddress, ManagerCert: spec.ManagerCert, PodUID: os.Getenv(statusapi.PodUIDVariable)}
 		if server, err := status.Start(options, status.Progress(im.Progress)); err != nil {
@@ -90,6 +101,14 @@ func report(cmd *cobra.Command, spec moverapi.ImportSpec, result moverapi.Result
 	if !result.Succeeded {
 		return errors.New(string(result.Reason) + ": " + result.Message)
 	}
+	if spec.MeasureOnly {
+		size := "unknown"
+		if result.Size > 0 {
+			size = fmt.Sprint(result.Size)
+		}
+		_, _ = fmt.Fprintln(cmd.OutOrStdout(), size)
+		return nil
+	}
 	if spec.ResolveOnly {
 		_, _ = fmt.Fprintln(cmd.OutOrStdout(), result.Revision)
 		return nil
@@ -105,6 +124,9 @@ func report(cmd *cobra.Command, spec moverapi.ImportSpec, result moverapi.Result
 	}
 	if result.Revision != "" {
 		hint = ", of revision " + result.Revision + hint
+	}
+	if from := result.Sources; from != (moverapi.Sources{}) {
+		hint += fmt.Sprintf("; %d bytes from the origin, %d from peers, %d already on this node", from.Origin, from.Peers, from.Base)
 	}
 	_, _ = fmt.Fprintf(cmd.OutOrStdout(), "%s %d %s, %d bytes, %s%s\n", verb, result.Files, files, result.Bytes, result.ContentDigest, hint)
 	return nil

@@ -9,6 +9,8 @@
 //	object*.go     one object: probe, download to a file or device, unpack
 //	prefix*.go     or a prefix: list into a plan, download the tree
 //	layers*.go     or an image: download its layers as a prefix, put them together
+//	filler*.go     or a Dataset's copy: let package fanout write it, and read the source for that
+//	measure.go     or nothing: only say how large the source is
 //	verify*.go     compare digests, and remember a version that was wrong
 //	publish*.go    share the output, move it into place, write the marker
 //	result.go      put a failure into a reason and words
@@ -27,5 +29,6 @@
 //	work-KEY/layer, merged     an image's layer, and those before it put together
 //	work-KEY/wrapped-disk      the disk of an ova or another archive, before its conversion
 //	work-KEY/replaced          what Overwrite set aside
+//	work-KEY/listing, copy*    a filler's listing as gob, and its own state
 //	work-KEY/plan-N, sums-N    a prefix's listing as gob, and each finished entry's SHA-256
 package importer

@@ -33,6 +33,14 @@ type Importer struct {
 	device *device
 	// version and observed go into the result of a failed run.
 	version, observed string
+	// size is the whole room that the source needs, if that is known, and sample stands for its files.
+	size   int64
+	sample moverapi.Sample
+
+	// filler is nil unless something else makes the copy.
+	filler Filler
+	// probed is a first response that is yet to be used.
+	probed *probe
 }
 
 // New returns an importer that has done nothing yet.
@@ -69,7 +77,9 @@ func (im *Importer) Run(ctx context.Context, log io.Writer) moverapi.Result {
 			// The version is not at fault, so no controller should reject it.
 			result.SourceVersion = ""
 		}
-		result.Revision = im.Progress().Revision
+		if result.Revision = im.Progress().Revision; reason == moverapi.ReasonTooLarge {
+			result.Size = im.size
+		}
 		var whose string
 		if reason == moverapi.ReasonTargetUnwritable {
 			result.Target, whose = im.describeDenial(ctx, err)
@@ -82,6 +92,9 @@ func (im *Importer) Run(ctx context.Context, log io.Writer) moverapi.Result {
 		return result
 	}
 	im.phase.Store(moverapi.PhaseDone)
+	if im.spec.MeasureOnly {
+		return moverapi.Result{Version: moverapi.ResultVersion, Succeeded: true, Revision: marker.Revision, Size: im.size, Sample: im.sample}
+	}
 	var otherSource string
 	if im.spec.Init {
 		if otherSource = marker.OtherSource(im.spec); otherSource != "" {
@@ -91,7 +104,7 @@ func (im *Importer) Run(ctx context.Context, log io.Writer) moverapi.Result {
 	return moverapi.Result{
 		Version: moverapi.ResultVersion, Succeeded: true, AlreadyDone: already, OtherPath: otherPath(marker, im.spec),
 		Bytes: marker.Bytes, Files: marker.Files, ContentDigest: marker.ContentDigest, SourceVersion: marker.SourceVersion,
-		Revision: marker.Revision, OtherSource: otherSource,
+		Revision: marker.Revision, OtherSource: otherSource, Sample: im.sample,
 	}
 }
 
@@ -99,8 +112,9 @@ func (im *Importer) run(ctx context.Context) (marker moverapi.Marker, already bo
 	if err := im.spec.Validate(); err != nil {
 		return marker, false, failure.New(moverapi.ReasonInvalidSpec, "%w", err)
 	}
-	if im.spec.ResolveOnly {
-		marker.Revision, err = im.resolveOnly(ctx)
+	defer im.closeSource()
+	if im.spec.ResolveOnly || im.spec.MeasureOnly {
+		marker.Revision, err = im.measure(ctx)
 		return marker, false, err
 	}
 	if im.work, err = openWorkspace(im.spec.Dir, im.owner); err != nil {
@@ -111,10 +125,12 @@ func (im *Importer) run(ctx context.Context) (marker moverapi.Marker, already bo
 	if marker, already, err = im.finished(); already || err != nil {
 		return marker, already, err
 	}
-	if im.source, err = source.Open(ctx, im.spec, &im.redactor, im.noteRetry); err != nil {
-		return marker, false, err
+	// A filler may never need the source, which may be gone.
+	if im.filler == nil {
+		if err := im.openSource(ctx); err != nil {
+			return marker, false, err
+		}
 	}
-	defer im.source.Close()
 	target, err := im.target()
 	if err != nil {
 		return marker, false, err
@@ -144,16 +160,37 @@ func (im *Importer) run(ctx context.Context) (marker moverapi.Marker, already bo
 	if im.work.journal.Record.Publish != nil {
 		im.note("Completing what an earlier run began to publish")
 		marker, err = im.completePublishing()
-	} else if marker, err = im.importSource(ctx); err != nil {
+	} else if marker, err = im.makeCopy(ctx); err != nil {
 		im.unpinAfter(ctx, err)
 	}
 	return marker, false, err
 }
 
-func (im *Importer) importSource(ctx context.Context) (moverapi.Marker, error) {
+func (im *Importer) openSource(ctx context.Context) (err error) {
+	im.source, err = source.Open(ctx, im.spec, &im.redactor, im.noteRetry)
+	return err
+}
+
+func (im *Importer) closeSource() {
+	if im.probed != nil {
+		im.probed.Close()
+	}
+	if im.source != nil {
+		im.source.Close()
+	}
+}
+
+func (im *Importer) makeCopy(ctx context.Context) (moverapi.Marker, error) {
+	if im.filler != nil {
+		return im.filler(ctx, &Job{im: im})
+	}
 	if err := im.resolve(ctx); err != nil {
 		return moverapi.Marker{}, err
 	}
+	return im.importSource(ctx)
+}
+
+func (im *Importer) importSource(ctx context.Context) (moverapi.Marker, error) {
 	if im.source.Layers() != nil {
 		return im.importLayers(ctx)
 	}

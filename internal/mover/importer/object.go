@@ -82,6 +82,9 @@ func (im *Importer) fetchObject(ctx context.Context, lastResort bool) (*download
 			return nil, err
 		}
 	}
+	if !im.spec.Unpack {
+		im.size = max(p.Size, 0)
+	}
 	joinable := im.canJoin(p.Object) && !lastResort
 	d := &download{im: im, plain: p.plain}
 	defer d.close()

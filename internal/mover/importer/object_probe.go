@@ -21,6 +21,10 @@ type probe struct {
 // probe makes a request that can finish the download by itself, since a link may
 // answer only once. Only a run that expects to download nothing asks for less.
 func (im *Importer) probe(ctx context.Context) (probe, error) {
+	if p := im.probed; p != nil {
+		im.probed = nil
+		return *p, nil
+	}
 	saved, head := im.earlierCopy()
 	var offset, length int64
 	switch {

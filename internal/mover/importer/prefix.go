@@ -138,7 +138,7 @@ func (im *Importer) list(ctx context.Context, visit func(*entry) error) error {
 	im.bytesTotal.Store(0)
 	im.filesDone.Store(0)
 	im.filesTotal.Store(0)
-	keys := keyChecker{prefix: im.source.Key(), atRoot: treeDestination(im.spec) == wholeDir && im.source.Layers() == nil}
+	keys := keyChecker{prefix: im.source.Key(), atRoot: im.work != nil && treeDestination(im.spec) == wholeDir && im.source.Layers() == nil}
 	version, versioned := sha256.New(), true
 	var count, charged int64
 	var lastTop string
@@ -156,8 +156,9 @@ func (im *Importer) list(ctx context.Context, visit func(*entry) error) error {
 			return failure.New(moverapi.ReasonTooLarge, "%s has more than %d objects, or more than 4 EiB", im.source, maxObjects)
 		}
 		charged += max(object.Size, minObjectCharge)
-		if err := im.checkSize(charged); err != nil {
-			return err
+		if im.checkSize(charged) != nil {
+			// The listing goes on, so that the refusal has the whole figure.
+			continue
 		}
 		if top, _, _ := strings.Cut(name, "/"); keys.atRoot && top != lastTop && name != lostAndFound+"/" {
 			if err := im.checkVacant(top); err != nil {
@@ -175,6 +176,12 @@ func (im *Importer) list(ctx context.Context, visit func(*entry) error) error {
 		if err := visit(e); err != nil {
 			return err
 		}
+	}
+	if im.source.Layers() == nil {
+		im.size = charged
+	}
+	if err := im.checkSize(charged); err != nil {
+		return err
 	}
 	if im.filesTotal.Load() == 0 {
 		return failure.New(moverapi.ReasonNotFound, "no object is under %s", im.source)

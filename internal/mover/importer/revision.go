@@ -6,7 +6,6 @@ import (
 
 	"kubestow.io/kubestow/internal/mover/failure"
 	"kubestow.io/kubestow/internal/mover/importer/journal"
-	"kubestow.io/kubestow/internal/mover/importer/source"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
@@ -40,15 +39,6 @@ func (im *Importer) resolve(ctx context.Context) error {
 	im.revision.Store(revision)
 	im.note("Fetching revision %s", revision)
 	return nil
-}
-
-func (im *Importer) resolveOnly(ctx context.Context) (string, error) {
-	s, err := source.Open(ctx, im.spec, &im.redactor, im.noteRetry)
-	if err != nil {
-		return "", err
-	}
-	defer s.Close()
-	return s.Resolve(ctx, im.spec.Revision)
 }
 
 // unpinAfter lets the next run resolve the URL again, if this revision can only fail.

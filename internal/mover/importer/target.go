@@ -65,7 +65,7 @@ func (im *Importer) target() (string, error) {
 	switch {
 	case im.spec.Device != "":
 		return "device-" + fingerprint(im.spec.Device), nil
-	case im.spec.MayBeTree() || im.spec.Unpack:
+	case im.spec.MayBeTree() || im.spec.Unpack || im.filler != nil:
 		return treeDestination(im.spec), nil
 	default:
 		return fileDestination(im.spec, path.Base(im.source.Key()))

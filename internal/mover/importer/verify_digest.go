@@ -79,9 +79,13 @@ var errDamaged = failure.New(moverapi.ReasonChecksumMismatch, "it is damaged in 
 // comparePublished names the object as name in its error.
 func (d *digester) comparePublished(name string) error {
 	if algorithm, _, ok := strings.Cut(d.published, ":"); ok && !strings.EqualFold(d.sum(algorithm), d.published) {
-		return fmt.Errorf("checksum mismatch: %s arrived as %s, and its store publishes %.150s: %w", name, d.sum(algorithm), d.published, errDamaged)
+		return damagedError(name, d.sum(algorithm), d.published)
 	}
 	return nil
+}
+
+func damagedError(name, got, published string) error {
+	return fmt.Errorf("checksum mismatch: %s arrived as %s, and its store publishes %.150s: %w", name, got, published, errDamaged)
 }
 
 func (d *digester) position() journal.Position {

@@ -54,7 +54,7 @@ func Assign(f Facts) map[string]string {
 	links, changes := order(f.Movers), map[string]string{}
 	for i, l := range links {
 		a := moverapi.Assignment{Place: l.place, Peers: peersOf(links, i, f.Servers), List: f.List, Digest: f.Digest}
-		if i > 0 && f.List == "" {
+		if i > 0 && (f.List == "" || len(f.Servers) == 0 && !f.Pending) {
 			a.Head = &links[0].Peer
 		}
 		// Whoever is further down waits for the first mover, and needs no write for this.
@@ -62,7 +62,7 @@ func Assign(f Facts) map[string]string {
 		for _, base := range f.Bases[:min(len(f.Bases), moverapi.MaxBases)] {
 			a.Bases = append(a.Bases, base.Peer)
 		}
-		if l.had == nil || outdated(*l.had, a) {
+		if l.had == nil || outdated(*l.had, a, f.Pending) {
 			changes[l.Pod] = a.Encode()
 		}
 	}
@@ -128,11 +128,12 @@ func peersOf(links []link, i int, servers []Member) []moverapi.Peer {
 
 // outdated spares a write where a mover would do the same without it. Its later
 // peers matter only while its first has failed, and its bases only if it reads the origin.
-func outdated(had, now moverapi.Assignment) bool {
+func outdated(had, now moverapi.Assignment, pending bool) bool {
 	switch {
 	case had.List != now.List, had.Digest != now.Digest, had.Pending != now.Pending:
 		return true
-	case now.Head != nil && (had.Head == nil || *had.Head != *now.Head):
+	// While a copy is being published the movers end one by one, and its list will speak for them.
+	case now.Head != nil && !pending && (had.Head == nil || *had.Head != *now.Head):
 		return true
 	case len(had.Peers) == 0 || len(now.Peers) == 0:
 		return len(had.Peers) != len(now.Peers) || !slices.Equal(had.Bases, now.Bases)

@@ -21,6 +21,9 @@ const (
 	maxText = 8 << 10
 )
 
+// WeakKey starts a Key that tells one version of a file from the next, but is no proof of equal content.
+const WeakKey = "~"
+
 // ErrInvalid is wrapped by the error for anything that is not a list of this version.
 var ErrInvalid = errors.New("not a valid list of files")
 
@@ -52,7 +55,7 @@ type Entry struct {
 	// ModTime is in seconds since 1970, or zero if the source gives none.
 	ModTime int64
 	// Key is what a file's store publishes about it, if anything. Files with the
-	// same key and size have the same content.
+	// same key and size have the same content, unless it starts with WeakKey.
 	Key string
 }
 

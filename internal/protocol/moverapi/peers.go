@@ -62,7 +62,7 @@ type Assignment struct {
 	Place [2]int `json:"place"`
 	// Peers are those to read from, the best first. With none, the mover reads the origin.
 	Peers []Peer `json:"peers,omitempty"`
-	// Head is the first mover, whose word on the content counts until there is a List.
+	// Head is the first mover, whose word on the content counts while no published copy is served.
 	Head *Peer `json:"head,omitempty"`
 	// Bases serve other Datasets' copies, for a mover that reads the origin.
 	Bases []Peer `json:"bases,omitempty"`

@@ -69,6 +69,8 @@ type Pipeline struct {
 	// First, if set, is the response that the pieces' object was found with. It
 	// counts as a connection, and Run closes it.
 	First *source.Stream
+	// Ring, if set, has BufferBytes and is used in place of a new buffer.
+	Ring []byte
 	// Received counts bytes as they arrive.
 	Received *atomic.Int64
 	// Checkpoint notes the position, between ordered calls. The function that it
@@ -89,7 +91,10 @@ type Pipeline struct {
 // Run takes all pieces, and saves the last position even if it fails. total bounds their lengths' sum.
 func (p *Pipeline) Run(ctx context.Context, total int64, pieces iter.Seq2[*Piece, error]) error {
 	// A piece never wraps, and pieces are freed in order, so one ring serves all without garbage.
-	ring := make([]byte, min(total, BufferBytes))
+	ring := p.Ring
+	if ring == nil {
+		ring = make([]byte, min(total, BufferBytes))
+	}
 	p.buffer, p.window = semaphore.NewWeighted(BufferBytes), semaphore.NewWeighted(WindowBytes)
 	p.due = make(chan struct{}, 1)
 	fetcher := newFetcher(p)

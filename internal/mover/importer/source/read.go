@@ -31,6 +31,7 @@ func (b *body) Read(p []byte) (int, error) {
 	}
 	n, err := b.reader.Read(p)
 	b.at += int64(n)
+	b.source.received.Add(int64(n))
 	if limiter != nil && n > 0 {
 		if err := limiter.WaitN(b.ctx, n); err != nil {
 			return n, err

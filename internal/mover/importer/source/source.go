@@ -36,6 +36,7 @@ type Source struct {
 
 	pausedUntil   atomic.Pointer[time.Time]
 	mayMix, mixed atomic.Bool
+	received      atomic.Int64
 	// digests has those that TakeDigest is yet to return, by key.
 	digests sync.Map
 }
@@ -102,6 +103,9 @@ func (s *Source) Resolve(ctx context.Context, pinned string) (string, error) {
 
 // IsTree reports whether s has many files to list, and is not one object.
 func (s *Source) IsTree() bool { return s.tree }
+
+// Received is how many bytes of content have been read.
+func (s *Source) Received() int64 { return s.received.Load() }
 
 // Close drops idle connections.
 func (s *Source) Close() { s.client.CloseIdleConnections() }

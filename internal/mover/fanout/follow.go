@@ -1,0 +1,246 @@
+package fanout
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"kubestow.io/kubestow/internal/policy/chain"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
+)
+
+// A mover's patience with peers that fail is half its idle timeout. It waits so
+// many times as long for its first assignment, and for a copy to be published and served.
+const (
+	assignmentPatience = 4
+	pendingPatience    = 20
+)
+
+var (
+	// errReadOrigin ends the following, and Mover.problem says why if it was not meant to.
+	errReadOrigin = errors.New("there is no peer to read from")
+	// errOtherPlan means that the chosen peer's plan has to be taken first.
+	errOtherPlan = errors.New("the peer has another plan")
+)
+
+// follower fills the copy from peers.
+type follower struct {
+	*Mover
+	began time.Time
+	// assignment is the last that could be read. Its Version is zero before the first.
+	assignment moverapi.Assignment
+	chooser    chain.Chooser
+
+	// peer was chosen at that time. It is zero after a failure.
+	peer     moverapi.Peer
+	chosenAt time.Time
+	// stuckSince is when the peers began to fail, and lastFault the latest way.
+	stuckSince time.Time
+	lastFault  error
+}
+
+func (m *Mover) patience() time.Duration {
+	return cmp.Or(m.spec.IdleTimeout, moverapi.DefaultIdleTimeout) / 2
+}
+
+func (f *follower) run(ctx context.Context) (moverapi.Marker, error) {
+	for {
+		err := errOtherPlan
+		if f.draft != nil && f.draft.refuted() == "" {
+			err = f.fillDraft(ctx, f.fetch)
+		}
+		if err == nil {
+			var marker moverapi.Marker
+			if marker, err = f.confirm(ctx); err == nil {
+				return marker, nil
+			}
+		}
+		if errors.Is(err, errOtherPlan) {
+			err = f.takePlan(ctx)
+		}
+		if err != nil {
+			return moverapi.Marker{}, err
+		}
+	}
+}
+
+func (f *follower) readAssignment() {
+	// Until the controller has written one, the file is empty.
+	if text, err := os.ReadFile(f.spec.Peers.File); err == nil && len(text) > 0 {
+		if a, err := moverapi.ParseAssignment(string(text)); err != nil {
+			f.lastFault = err
+		} else {
+			f.assignment = a
+		}
+	}
+}
+
+// giveUp is called while nothing can be read. It returns errReadOrigin once that has lasted long enough.
+func (f *follower) giveUp(patience time.Duration, fault error) error {
+	if f.stuckSince.IsZero() {
+		f.stuckSince = time.Now()
+	}
+	switch a := f.assignment; {
+	case a.Version == 0:
+		f.stuckSince, patience = f.began, assignmentPatience*f.patience()
+		fault = cmp.Or(fault, errors.New("the mover was not told of its peers"))
+	case a.Pending:
+		patience, fault = pendingPatience*f.patience(), errors.New("no copy was served in time")
+	case len(a.Peers) == 0:
+		return errReadOrigin
+	}
+	if time.Since(f.stuckSince) < patience {
+		return nil
+	}
+	f.update(func() { f.problem = fmt.Sprintf("%.300v", fault) })
+	return errReadOrigin
+}
+
+// choose asks the peers once.
+func (f *follower) choose(ctx context.Context, wait bool) (moverapi.Peer, state, bool) {
+	f.readAssignment()
+	own := chain.Own{Received: f.counts.received.Load()}
+	if f.draft != nil {
+		own.Position = f.draft.position().weight()
+	}
+	states := map[moverapi.Peer]state{}
+	f.chosenAt = time.Now()
+	peer, ok := f.chooser.Choose(f.chosenAt, own, f.assignment.Peers, func(p moverapi.Peer) (chain.Sighting, bool) {
+		s, err := f.client.state(ctx, p, wait)
+		if err == nil {
+			err = f.checkState(p, s)
+		}
+		if states[p] = s; err != nil && ctx.Err() == nil {
+			f.lastFault = err
+		}
+		if f.needsPlanOf(s) {
+			// Positions in different plans say nothing.
+			s.Position = own.Position
+		}
+		return chain.Sighting{Position: s.Position, Rate: s.Rate}, err == nil
+	})
+	return peer, states[peer], ok
+}
+
+// await returns the state of a peer that has a plan, and sets f.peer.
+func (f *follower) await(ctx context.Context) (state, error) {
+	for {
+		peer, s, ok := f.choose(ctx, true)
+		switch {
+		case ok && s.Plan != "":
+			f.peer = peer
+			return s, nil
+		case ok:
+			// It is waiting too, and its own patience bounds that.
+			f.stuckSince = time.Time{}
+		default:
+			if err := f.giveUp(f.patience(), f.lastFault); err != nil {
+				return s, err
+			}
+		}
+		f.job.SetPhase(moverapi.PhaseWaiting)
+		if err := ctx.Err(); err != nil {
+			return s, err
+		}
+		// A peer that has kept the question for its second has been the pause.
+		if !ok || time.Since(f.chosenAt) < time.Second {
+			if err := pause(ctx); err != nil {
+				return s, err
+			}
+		}
+	}
+}
+
+// note takes a peer's fault as a reason to choose again, and returns any other error.
+func (f *follower) note(ctx context.Context, err error) error {
+	fault, isPeers := errors.AsType[*peerError](err)
+	if !isPeers || ctx.Err() != nil {
+		return cmp.Or(ctx.Err(), err)
+	}
+	f.job.Note("Choosing a peer again: %v", fault)
+	if f.peer, f.lastFault = (moverapi.Peer{}), fault; fault.wrong {
+		f.chooser.Wrong(time.Now(), fault.peer)
+	} else {
+		f.chooser.Failed(time.Now(), fault.peer)
+	}
+	if err := f.giveUp(f.patience(), fault); err != nil {
+		return err
+	}
+	return pause(ctx)
+}
+
+// takePlan returns once the draft has a peer's plan.
+func (f *follower) takePlan(ctx context.Context) error {
+	for {
+		s, err := f.await(ctx)
+		if err != nil || !f.needsPlanOf(s) {
+			return err
+		}
+		if err := f.job.DropDownload(); err != nil {
+			return err
+		}
+		p, err := f.client.fetchPlan(ctx, f.peer, func(write func(io.Writer) error) (*plan, error) { return writeNextPlan(f.work, write) })
+		if err == nil {
+			if err = f.checkPlan(ctx, p); err == nil {
+				return f.adopt(ctx, p)
+			}
+			p.close()
+		}
+		if err := f.note(ctx, err); err != nil {
+			return err
+		}
+	}
+}
+
+// fetch reads from one peer, for as long as that is the best.
+func (f *follower) fetch(ctx context.Context, b *batch) error {
+	if f.peer == (moverapi.Peer{}) || time.Since(f.chosenAt) >= time.Second {
+		if s, err := f.await(ctx); err != nil {
+			return err
+		} else if f.needsPlanOf(s) {
+			return errOtherPlan
+		}
+	}
+	peer := f.peer
+	if f.from != peer.Node {
+		f.job.Note("Reading from the peer on %s", peer.Node)
+	}
+	f.readingFrom(peer.Node)
+
+	reading, stop := context.WithCancel(ctx)
+	better := make(chan bool)
+	go func() { better <- f.watch(reading, peer, stop) }()
+	var alive bool
+	files, _ := b.wanted()
+	err := f.client.fetchFiles(reading, peer, b.plan.id, files, b, func() { alive = true })
+	stop()
+	switched := <-better
+	if alive {
+		f.stuckSince = time.Time{}
+	}
+	if _, isPeers := errors.AsType[*peerError](err); switched && (isPeers || errors.Is(err, context.Canceled)) {
+		f.peer = moverapi.Peer{}
+		return ctx.Err()
+	}
+	return f.note(ctx, err)
+}
+
+// watch has the follower to itself while files arrive. It calls stop if another peer is better, and says so.
+func (f *follower) watch(ctx context.Context, peer moverapi.Peer, stop func()) bool {
+	for {
+		select {
+		case <-ctx.Done():
+			return false
+		case <-time.After(time.Second):
+		}
+		// A question that is cut short would count against the peer.
+		if chosen, _, ok := f.choose(context.WithoutCancel(ctx), false); ok && chosen != peer {
+			stop()
+			return true
+		}
+	}
+}
