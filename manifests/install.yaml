@@ -9251,6 +9251,8 @@ spec:
             - --metrics-bind-address=:8080
             - --kubelet-summary=true
             - --kubelet-insecure-tls=false
+            - --dataset-check-interval=24h
+            - --dataset-check-rate=32Mi
           env:
             - name: NODE_NAME
               valueFrom:

@@ -46,6 +46,8 @@ func run(ctx context.Context) error {
 	address := flags.String("metrics-bind-address", ":8080", `Where to serve /metrics, /healthz and /readyz. "0" serves nothing.`)
 	flags.BoolVar(&o.KubeletSummary, "kubelet-summary", true, "Ask kubelet what each pod has written to the node pool.")
 	flags.BoolVar(&o.KubeletInsecureTLS, "kubelet-insecure-tls", false, "Do not verify kubelet's certificate.")
+	flags.DurationVar(&o.Checking.Interval, "dataset-check-interval", 24*time.Hour, "How often every byte of a Dataset's copy is read again.")
+	checkRate := flags.String("dataset-check-rate", "32Mi", "The most bytes a second that the checks of all copies read together.")
 	showVersion := flags.Bool("version", false, "Print the version and exit.")
 	var logFlags flag.FlagSet
 	klog.InitFlags(&logFlags)
@@ -65,9 +67,16 @@ func run(ctx context.Context) error {
 		return errors.New("--node-name or $NODE_NAME is required")
 	case o.Namespace == "":
 		return errors.New("--namespace or $POD_NAMESPACE is required")
+	case o.Checking.Interval < time.Second:
+		return errors.New("--dataset-check-interval must be at least 1s")
 	}
 
 	var err error
+	if o.Checking.Rate, err = config.ParseAmount(*checkRate); err != nil {
+		return fmt.Errorf("--dataset-check-rate: %w", err)
+	} else if o.Checking.Rate == 0 {
+		return errors.New("--dataset-check-rate must be above zero")
+	}
 	if o.Pools, err = config.Load(*configFile); err != nil {
 		return err
 	}

@@ -48,6 +48,9 @@ type Options struct {
 	HostRoot string
 	Pools    []config.Pool
 
+	// Checking paces the checks of Datasets' copies.
+	Checking copies.Checking
+
 	KubeletSummary     bool
 	KubeletInsecureTLS bool
 }
@@ -100,7 +103,7 @@ func New(o Options) (*Agent, error) {
 		if hasNodePool {
 			a.node.PodsDir = filepath.Join(o.HostRoot, nodePool.Path, measure.PodsDir)
 		}
-		a.keeper = copies.NewKeeper(filepath.Join(o.HostRoot, data.Path), a.node, a.wake.signal)
+		a.keeper = copies.NewKeeper(filepath.Join(o.HostRoot, data.Path), a.node, o.Checking, a.registry, a.wake.signal)
 		a.node.changed = a.keeper.Wake
 	}
 	return a, nil

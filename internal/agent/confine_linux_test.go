@@ -75,6 +75,7 @@ func TestConfinedAgentWritesOnlyThePoolData(t *testing.T) {
 	}
 	staged := filepath.Join(data, "staging/source")
 	err := errors.Join(os.MkdirAll(staged, 0o777), os.WriteFile(filepath.Join(staged, "file"), nil, 0o666),
+		os.Symlink("file", filepath.Join(staged, "link")), os.Link(filepath.Join(staged, "link"), filepath.Join(data, "repaired")),
 		os.Rename(staged, filepath.Join(data, "published")), os.RemoveAll(filepath.Join(data, "published")))
 	if err != nil {
 		t.Errorf("in the pool data: %v", err)

@@ -90,6 +90,11 @@ agent:
   kubeletSummary: true
   # Skip verifying kubelet's certificate, where the cluster's CA has not signed it.
   kubeletInsecureTLS: false
+  # Every byte of a Dataset's copy is read again once in each interval. All of a
+  # node's checks together read no more than the rate, in bytes a second.
+  datasetCheck:
+    interval: 24h
+    rate: 32Mi
   extraArgs: []
   priorityClassName: system-node-critical
   resources:

@@ -178,7 +178,7 @@ func parsePool(o *object, earlier []Pool) Pool {
 	}
 	if text, ok := o.scalar("capacity"); ok {
 		var err error
-		if p.Capacity, err = parseAmount(text); err != nil {
+		if p.Capacity, err = ParseAmount(text); err != nil {
 			o.refuse("capacity", "%v", err)
 		} else if p.Capacity == 0 {
 			o.refuse("capacity", "must be above zero, or left out for no cap")

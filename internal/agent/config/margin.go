@@ -24,7 +24,7 @@ func (m Margin) Of(whole int64) int64 {
 func parseMargin(text string) (Margin, error) {
 	number, isShare := strings.CutSuffix(text, "%")
 	if !isShare {
-		amount, err := parseAmount(text)
+		amount, err := ParseAmount(text)
 		return Margin{Amount: amount}, err
 	}
 	percent, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
@@ -40,7 +40,8 @@ const maxAmount = 1 << 60
 // suffixes (500m is half a byte) and no exponents that take minutes to expand.
 var amountPattern = regexp.MustCompile(`^[0-9]{1,20}(\.[0-9]{1,20})?([KMGTPE]i|[kMGTPE]|e\+?[0-9]{1,2})?$`)
 
-func parseAmount(text string) (int64, error) {
+// ParseAmount reads a whole number, such as 500Mi.
+func ParseAmount(text string) (int64, error) {
 	if !amountPattern.MatchString(text) {
 		return 0, fmt.Errorf("%q is not an amount such as 500Mi, 10G or 1.5Ti", text)
 	}

@@ -1,6 +1,3 @@
-// Package copies keeps a node's copies of Datasets as its Node's labels ask. It
-// is the only part of the agent that writes to a disk. Whatever a mover left is
-// a tenant's, so nothing here follows a symlink.
 package copies
 
 import (
@@ -8,12 +5,13 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"path"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/klog/v2"
 
 	"kubestow.io/kubestow/api/v1alpha1"
@@ -24,10 +22,9 @@ const (
 	// MaxCopies is as many as a NodeDisk takes.
 	MaxCopies = 1024
 
-	busyInterval    = 500 * time.Millisecond
-	idleInterval    = 5 * time.Second
-	retryDelay      = 5 * time.Second
-	maxProblemBytes = 256
+	busyInterval = 500 * time.Millisecond
+	idleInterval = 5 * time.Second
+	retryDelay   = 5 * time.Second
 )
 
 // ErrInUse means that a pod on the node has one of the copy's claims.
@@ -40,6 +37,8 @@ type Node interface {
 	// Writing reports whether a pod that has not ended has the staging claim.
 	// If none has, the last had ended by that resource version of pods.
 	Writing(uid string) (writing bool, endedBy string)
+	// AwaitUnmounted returns nil once kubelet has the staging directory mounted for no pod.
+	AwaitUnmounted(ctx context.Context, uid string) error
 	// ConfirmRemoval returns nil only on fresh evidence that the copy is still to
 	// be removed, and that nothing uses it.
 	ConfirmRemoval(ctx context.Context, uid string) error
@@ -51,11 +50,20 @@ type Copy struct {
 	// WrittenBy is the resource version of pods by which the last byte of a
 	// published copy was written. It is empty for one from before this process.
 	WrittenBy string
+	// KeptBytes is the length of the files that a copy which is being repaired need not write again.
+	KeptBytes int64
+}
+
+// MoverDirs are where in the pool the bytes are that movers have written for a copy which is not yet
+// published. The rest of its directory has only links, and the files that a repair keeps.
+func (c Copy) MoverDirs() []string {
+	return []string{path.Join(datasetdir.Dir(c.UID), datasetdir.Staging), path.Join(datasetdir.Dir(c.UID), sealedDir)}
 }
 
 // Keeper owns the copies in one pool.
 type Keeper struct {
-	store   store
+	store   *store
+	checker *checker
 	node    Node
 	changed func()
 	wake    chan struct{}
@@ -70,7 +78,9 @@ type Keeper struct {
 
 // job is the step under way on one copy, and what the last one left.
 type job struct {
-	running   bool
+	// running is the step under way, which cancel ends.
+	running   step
+	cancel    context.CancelFunc
 	err       error
 	retryAt   time.Time
 	writtenBy string
@@ -82,8 +92,10 @@ type result struct {
 }
 
 // NewKeeper touches nothing. changed, which must not block, is called when Copies has news.
-func NewKeeper(poolDir string, node Node, changed func()) *Keeper {
-	return &Keeper{store: store(poolDir), node: node, changed: changed, wake: make(chan struct{}, 1), jobs: map[string]*job{}, done: make(chan result)}
+func NewKeeper(poolDir string, node Node, checking Checking, registry prometheus.Registerer, changed func()) *Keeper {
+	k := &Keeper{store: &store{pool: poolDir}, node: node, changed: changed, wake: make(chan struct{}, 1), jobs: map[string]*job{}, done: make(chan result)}
+	k.checker = newChecker(k, checking, registry)
+	return k
 }
 
 // Wake says that the orders have changed.
@@ -109,6 +121,7 @@ func (k *Keeper) Copies() ([]Copy, bool) {
 func (k *Keeper) Run(ctx context.Context) {
 	var steps sync.WaitGroup
 	defer steps.Wait()
+	steps.Go(func() { k.checker.run(ctx) })
 	for {
 		interval := busyInterval
 		if k.pass(ctx, &steps) {
@@ -127,13 +140,17 @@ func (k *Keeper) Run(ctx context.Context) {
 
 func (k *Keeper) finish(ctx context.Context, r result) {
 	j := k.jobs[r.uid]
+	if errors.Is(r.err, context.Canceled) {
+		r.err = nil
+	}
 	if r.err != nil {
 		j.retryAt = time.Now().Add(retryDelay)
 		if j.err == nil || j.err.Error() != r.err.Error() {
 			klog.FromContext(ctx).Info("Cannot go on with a copy", "dataset", r.uid, "cause", r.err)
 		}
 	}
-	j.running, j.err = false, r.err
+	j.cancel()
+	j.running, j.err = stepNone, r.err
 }
 
 // pass looks at the disk, starts the steps that are due, and reports whether all is at rest.
@@ -158,72 +175,48 @@ func (k *Keeper) pass(ctx context.Context, steps *sync.WaitGroup) (idle bool) {
 			all[uid] = found{NodeCopy: v1alpha1.NodeCopy{UID: uid, State: v1alpha1.NodeCopyPartial}}
 		}
 	}
-	maps.DeleteFunc(k.jobs, func(uid string, j *job) bool { return !j.running && all[uid].UID == "" })
+	maps.DeleteFunc(k.jobs, func(uid string, j *job) bool { return j.running == stepNone && all[uid].UID == "" })
 
 	idle = true
 	var copies []Copy
 	for _, uid := range slices.Sorted(maps.Keys(all)) {
 		j := cmp.Or(k.jobs[uid], &job{})
 		k.jobs[uid] = j
-		f := all[uid]
-		if _, ok := errors.AsType[damage](j.err); ok && f.State == v1alpha1.NodeCopyPartial {
-			f.State = v1alpha1.NodeCopyDamaged
-		}
-		k.advance(ctx, steps, j, f, orders[uid].State)
-		idle = idle && !j.running && (f.State != v1alpha1.NodeCopyPartial || orders[uid].State != datasetdir.Copying)
+		f := judge(all[uid], orders[uid], j.err)
+		f.SharedBytes = k.checker.sharedBytes(uid)
+		k.advance(ctx, steps, j, f, orders[uid])
+		idle = idle && j.running == stepNone && (f.State != v1alpha1.NodeCopyPartial || orders[uid].State != datasetdir.Copying)
 		copies = append(copies, describe(f, orders[uid], j))
 	}
 	copies = copies[:min(len(copies), MaxCopies)]
-	if old := k.copies.Swap(&copies); old == nil || !slices.EqualFunc(*old, copies, func(a, b Copy) bool { return a.UID == b.UID && a.State == b.State }) {
+	if old := k.copies.Swap(&copies); old == nil || !slices.EqualFunc(*old, copies, func(a, b Copy) bool { return a.UID == b.UID && a.State == b.State && a.List == b.List }) {
 		k.changed()
 	}
 	return idle
 }
 
-type step int
-
-const (
-	stepNone step = iota
-	stepStage
-	stepPublish
-	stepUnstage
-	stepRemove
-	stepPurge
-)
-
-// nextStep deletes content only when told to: a copy that nobody asks for stays.
-func nextStep(f found, wanted datasetdir.State, writing bool) step {
-	partial := f.State == v1alpha1.NodeCopyPartial && wanted == datasetdir.Copying
-	switch {
-	case f.State == v1alpha1.NodeCopyRemoving:
-		return stepPurge
-	case wanted == datasetdir.Removing:
-		return stepRemove
-	case partial && !f.staged:
-		return stepStage
-	case partial && f.filled && !writing:
-		return stepPublish
-	case f.State == v1alpha1.NodeCopyPublished && f.staged && !writing:
-		return stepUnstage
-	}
-	return stepNone
-}
-
-func (k *Keeper) advance(ctx context.Context, steps *sync.WaitGroup, j *job, f found, wanted datasetdir.State) {
+func (k *Keeper) advance(ctx context.Context, steps *sync.WaitGroup, j *job, f found, order datasetdir.Order) {
 	writing, endedBy := k.node.Writing(f.UID)
-	next := nextStep(f, wanted, writing)
-	if next == stepNone && f.State != v1alpha1.NodeCopyDamaged {
-		j.err = nil
+	next := nextStep(f, order.State, writing)
+	if next == stepRemove && (j.running == stepStage || j.running == stepPublish) {
+		j.cancel()
 	}
-	if next == stepNone || j.running || time.Now().Before(j.retryAt) {
+	if j.running != stepNone || time.Now().Before(j.retryAt) {
+		return
+	}
+	if next == stepNone {
+		if f.State != v1alpha1.NodeCopyDamaged {
+			j.err = nil
+		}
 		return
 	}
 	if next == stepPublish {
 		j.writtenBy = endedBy
 	}
-	j.running = true
+	stepCtx, cancel := context.WithCancel(ctx)
+	j.running, j.cancel = next, cancel
 	steps.Go(func() {
-		r := result{f.UID, k.take(ctx, next, f.UID)}
+		r := result{f.UID, k.take(stepCtx, next, f, order)}
 		select {
 		case k.done <- r:
 		case <-ctx.Done():
@@ -231,14 +224,20 @@ func (k *Keeper) advance(ctx context.Context, steps *sync.WaitGroup, j *job, f f
 	})
 }
 
-func (k *Keeper) take(ctx context.Context, s step, uid string) error {
-	switch s {
+func (k *Keeper) take(ctx context.Context, s step, f found, order datasetdir.Order) error {
+	switch uid := f.UID; s {
 	case stepStage:
-		return k.store.stage(uid)
+		return k.store.stage(ctx, uid, order, f.Damage)
+	case stepSeal:
+		return k.store.seal(uid)
 	case stepPublish:
-		return k.store.publish(ctx, uid)
-	case stepUnstage:
-		return k.store.unstage(uid)
+		// A mover whose pod was deleted by force may still have its files open.
+		if err := k.node.AwaitUnmounted(ctx, uid); err != nil {
+			return err
+		}
+		return k.store.publish(ctx, uid, order)
+	case stepTidy:
+		return k.store.tidy(uid)
 	case stepRemove:
 		if err := k.node.ConfirmRemoval(ctx, uid); err != nil {
 			return err
@@ -253,12 +252,15 @@ func (k *Keeper) take(ctx context.Context, s step, uid string) error {
 func describe(f found, order datasetdir.Order, j *job) Copy {
 	c := Copy{NodeCopy: f.NodeCopy, WrittenBy: j.writtenBy}
 	c.ReservedBytes = order.ReservedBytes
-	if c.State == v1alpha1.NodeCopyPartial && f.filled {
-		c.State = v1alpha1.NodeCopyFilled
+	if c.State == v1alpha1.NodeCopyPartial {
+		c.KeptBytes, c.SharedBytes = max(0, f.record.Bytes-f.record.Lacking), 0
+		if f.filled || f.sealed {
+			c.State = v1alpha1.NodeCopyFilled
+		}
 	}
 	if c.InUse = errors.Is(j.err, ErrInUse); j.err != nil && !c.InUse {
 		c.Problem = j.err.Error()
 	}
-	c.Problem = strings.ToValidUTF8(c.Problem[:min(len(c.Problem), maxProblemBytes)], "?")
+	c.Problem = shorten(c.Problem)
 	return c
 }

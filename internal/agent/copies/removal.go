@@ -8,12 +8,19 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"kubestow.io/kubestow/internal/policy/claims"
 	"kubestow.io/kubestow/internal/protocol/datasetdir"
+)
+
+const (
+	unmountPoll     = 200 * time.Millisecond
+	unmountPatience = time.Minute
 )
 
 // API reads the latest state from the API server.
@@ -23,7 +30,7 @@ type API interface {
 	Claim(ctx context.Context, namespace, name string) (*corev1.PersistentVolumeClaim, error)
 }
 
-// RemovalCheck is the part of a Node that gathers the evidence for deleting a copy.
+// RemovalCheck is the part of a Node that gathers the evidence that nothing uses a copy.
 type RemovalCheck struct {
 	API      API
 	NodeName string
@@ -45,36 +52,50 @@ func (c RemovalCheck) ConfirmRemoval(ctx context.Context, uid string) error {
 	if err != nil {
 		return fmt.Errorf("list the node's pods: %w", err)
 	}
-	volumes := []string{datasetdir.ReaderVolume(uid), datasetdir.StagingName(uid)}
+	leadsToCopy := func(volume string) bool {
+		return datasetdir.IsReaderVolume(volume, uid) || volume == datasetdir.StagingName(uid) || volume == datasetdir.PeerName(uid)
+	}
 	for i := range pods.Items {
 		for _, name := range claims.OfPod(&pods.Items[i]) {
 			switch claim, err := c.API.Claim(ctx, pods.Items[i].Namespace, name); {
 			case apierrors.IsNotFound(err):
 			case err != nil:
 				return fmt.Errorf("read a pod's claim: %w", err)
-			case slices.Contains(volumes, claim.Spec.VolumeName):
+			case leadsToCopy(claim.Spec.VolumeName):
 				return ErrInUse
 			}
 		}
 	}
-	return c.checkUnmounted(volumes)
+	return c.checkUnmounted(leadsToCopy)
+}
+
+// AwaitUnmounted gives kubelet some time, as it unmounts a pod's volumes only after the pod has ended.
+func (c RemovalCheck) AwaitUnmounted(ctx context.Context, uid string) error {
+	var last error
+	err := wait.PollUntilContextTimeout(ctx, unmountPoll, unmountPatience, true, func(context.Context) (bool, error) {
+		last = c.checkUnmounted(func(volume string) bool { return volume == datasetdir.StagingName(uid) })
+		return last == nil, nil
+	})
+	if err != nil && ctx.Err() == nil && errors.Is(last, ErrInUse) {
+		return errors.New("kubelet still has the staging directory mounted for a pod that has ended")
+	}
+	return errors.Join(err, last)
 }
 
 // checkUnmounted asks kubelet's directory, which also knows of a pod or a claim
 // that was deleted by force while its containers ran.
-func (c RemovalCheck) checkUnmounted(volumes []string) error {
+func (c RemovalCheck) checkUnmounted(matches func(volume string) bool) error {
 	pods, err := os.ReadDir(c.PodsDir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	for _, pod := range slices.DeleteFunc(pods, func(e fs.DirEntry) bool { return !e.IsDir() }) {
-		for _, volume := range volumes {
-			_, err := os.Lstat(filepath.Join(c.PodsDir, pod.Name(), "volumes", "kubernetes.io~local-volume", volume))
-			if err == nil {
-				return ErrInUse
-			} else if !errors.Is(err, fs.ErrNotExist) {
-				return err
-			}
+		volumes, err := os.ReadDir(filepath.Join(c.PodsDir, pod.Name(), "volumes", "kubernetes.io~local-volume"))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		if slices.ContainsFunc(volumes, func(e fs.DirEntry) bool { return matches(e.Name()) }) {
+			return ErrInUse
 		}
 	}
 	return nil

@@ -41,15 +41,18 @@ func TestRemovalNeedsEvidence(t *testing.T) {
 		mounted string
 		allowed bool
 	}{
-		"unused":                 {evidence{label: "removing", volume: "other"}, "other", true},
-		"called off":             {evidence: evidence{label: "ready"}},
-		"no label":               {},
-		"a consumer":             {evidence: evidence{label: "removing", volume: reader}},
-		"a mover":                {evidence: evidence{label: "removing", volume: datasetdir.StagingName(datasetUID)}},
-		"a pod deleted by force": {evidence: evidence{label: "removing"}, mounted: reader},
-		"no node":                {evidence: evidence{label: "removing", nodeErr: down}},
-		"no pods":                {evidence: evidence{label: "removing", podsErr: down}},
-		"no claim":               {evidence: evidence{label: "removing", claimErr: down}},
+		"unused":                   {evidence{label: "removing", volume: "other"}, "other", true},
+		"called off":               {evidence: evidence{label: "ready"}},
+		"no label":                 {},
+		"a consumer":               {evidence: evidence{label: "removing", volume: reader}},
+		"a mover":                  {evidence: evidence{label: "removing", volume: datasetdir.StagingName(datasetUID)}},
+		"a pod deleted by force":   {evidence: evidence{label: "removing"}, mounted: reader},
+		"another namespace":        {evidence: evidence{label: "removing", volume: reader + "-" + datasetUID}},
+		"its pod deleted by force": {evidence: evidence{label: "removing"}, mounted: reader + "-" + datasetUID},
+		"a server for peers":       {evidence: evidence{label: "removing", volume: datasetdir.PeerName(datasetUID)}},
+		"no node":                  {evidence: evidence{label: "removing", nodeErr: down}},
+		"no pods":                  {evidence: evidence{label: "removing", podsErr: down}},
+		"no claim":                 {evidence: evidence{label: "removing", claimErr: down}},
 	} {
 		check := RemovalCheck{API: tc.evidence, PodsDir: t.TempDir()}
 		if err := os.MkdirAll(filepath.Join(check.PodsDir, "pod", "volumes", "kubernetes.io~local-volume", tc.mounted), 0o700); err != nil {

@@ -1,92 +1,132 @@
 package copies
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path"
 	"strings"
+	"sync"
 	"syscall"
 
 	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/agent/filetree"
 	"kubestow.io/kubestow/internal/host/dirs"
 	"kubestow.io/kubestow/internal/protocol/datasetdir"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 const (
-	// Movers run as any user, so staging is open to all. The directories above
-	// it keep out everyone who has not been given a mount of it.
-	privateMode = 0o700
-	stagingMode = 0o777
+	// Movers run as any user, so staging is open to all. The directory of all
+	// copies keeps out everyone who has not been given a mount below it.
+	privateMode fs.FileMode = 0o700
+	stagingMode fs.FileMode = 0o777
+	fileMode    fs.FileMode = 0o644
+	dirMode     fs.FileMode = 0o755
 
-	maxRecordBytes = 4 << 10
+	// workDir, in a copy's directory, is where the agent puts the copy together. No mover can enter it.
+	workDir = "work"
+	// sealedDir is the staging directory, once it has been taken from the movers.
+	sealedDir = workDir + "/" + datasetdir.Staging
+	// draftSuffix marks what is about to be renamed into place.
+	draftSuffix = ".new"
 )
 
 // damage is a fault in a copy that no retry mends.
 type damage struct{ error }
 
+func (d damage) Unwrap() error { return d.error }
+
 func damaged(format string, args ...any) error { return damage{fmt.Errorf(format, args...)} }
 
-// record is the file datasetdir.Record. The layout's version is its version.
-type record struct {
-	Source string `json:"source"`
-	Digest string `json:"digest"`
-	Bytes  int64  `json:"bytes"`
-	Files  int64  `json:"files"`
+func isDamage(err error) bool {
+	_, ok := errors.AsType[damage](err)
+	return ok || errors.Is(err, filetree.ErrNotDir) || errors.Is(err, filetree.ErrNotFile) || errors.Is(err, filetree.ErrTooDeep)
 }
 
 // found is what the disk contains of one Dataset.
 type found struct {
 	v1alpha1.NodeCopy
+	// record is zero unless the copy has been published.
+	record record
 	// staged means that there is a staging directory, and filled that a mover has finished with it.
 	staged, filled bool
+	// sealed means that it has been taken from the movers, and untidy that there is anything beside the copy.
+	sealed, untidy bool
 }
 
 // store is the pool's directory. It is opened anew for each step, as the disk
 // may have been wiped or replaced since the last.
-type store string
-
-// openDir opens a directory below parent, and refuses a symlink at every step.
-func openDir(parent *os.Root, name string, create bool) (*os.Root, error) {
-	first, rest, nested := strings.Cut(name, "/")
-	if create {
-		if err := parent.Mkdir(first, privateMode); err != nil && !errors.Is(err, fs.ErrExist) {
-			return nil, err
-		}
-	}
-	seen, err := parent.Lstat(first)
-	if err != nil {
-		return nil, err
-	}
-	if !seen.IsDir() {
-		return nil, damaged("%q is not a directory", first)
-	}
-	dir, err := parent.OpenRoot(first)
-	if err != nil {
-		return nil, err
-	}
-	if opened, err := dir.Stat("."); err != nil || !os.SameFile(seen, opened) {
-		return nil, errors.Join(fmt.Errorf("%q was replaced while it was opened", first), err, dir.Close())
-	}
-	if !nested {
-		return dir, nil
-	}
-	defer func() { _ = dir.Close() }()
-	return openDir(dir, rest, create)
+type store struct {
+	pool string
+	// records is held while a record or a state of the checks is changed.
+	records sync.Mutex
+	// sharing is held by a publication that looks into other copies, so that of two at once the second finds the first.
+	sharing sync.Mutex
+	// unrecorded has, by UID, the damage that a full or failing disk would not record.
+	unrecorded sync.Map
 }
 
-// within runs step in a directory of the pool.
-func (s store) within(name string, create bool, step func(*os.Root) error) error {
-	pool, err := os.OpenRoot(string(s))
+// copyDir is the open directory of one copy.
+type copyDir struct {
+	*os.Root
+	uid string
+	// all contains the directories of all copies. A link between two is made through it.
+	all *os.Root
+}
+
+// makeDir opens a directory below parent, makes what is missing of it, and refuses a symlink at every step.
+func makeDir(parent *os.Root, name string, mode fs.FileMode) (*os.Root, error) {
+	first, rest, nested := strings.Cut(name, "/")
+	err := parent.Mkdir(first, mode)
+	if err == nil {
+		err = parent.Chmod(first, mode)
+	}
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	dir, err := filetree.OpenDir(parent, first)
+	if err != nil || !nested {
+		return dir, err
+	}
+	defer func() { _ = dir.Close() }()
+	return makeDir(dir, rest, mode)
+}
+
+func ensureDir(parent *os.Root, name string, mode fs.FileMode) error {
+	dir, err := makeDir(parent, name, mode)
+	if err != nil {
+		return err
+	}
+	return dir.Close()
+}
+
+// inPool runs step in the pool's own directory.
+func (s *store) inPool(step func(*os.Root) error) error {
+	pool, err := os.OpenRoot(s.pool)
 	if err != nil {
 		// Not wrapped: a missing pool must not pass for a missing copy.
 		return errors.New(err.Error())
 	}
 	defer func() { _ = pool.Close() }()
-	dir, err := openDir(pool, name, create)
+	return step(pool)
+}
+
+// inAll runs step in the directory of all copies.
+func (s *store) inAll(step func(*os.Root) error) error {
+	return s.inPool(func(pool *os.Root) error { return inDir(pool, datasetdir.Root, step) })
+}
+
+// inCopy runs step in the directory of a copy.
+func (s *store) inCopy(uid string, step func(copyDir) error) error {
+	return s.inAll(func(all *os.Root) error {
+		return inDir(all, uid, func(dir *os.Root) error { return step(copyDir{dir, uid, all}) })
+	})
+}
+
+func inDir(parent *os.Root, name string, step func(*os.Root) error) error {
+	dir, err := filetree.OpenDir(parent, name)
 	if err != nil {
 		return err
 	}
@@ -95,25 +135,27 @@ func (s store) within(name string, create bool, step func(*os.Root) error) error
 }
 
 // scan returns every copy by UID, or an error if it cannot tell which there are.
-func (s store) scan() (map[string]found, error) {
+func (s *store) scan() (map[string]found, error) {
 	all := map[string]found{}
-	err := s.within(datasetdir.Root, false, func(root *os.Root) error {
+	err := s.inAll(func(root *os.Root) error {
 		return dirs.Each(root, ".", func(entry fs.DirEntry) error {
 			uid, removing := strings.CutSuffix(entry.Name(), datasetdir.RemovingSuffix)
 			if !datasetdir.IsUID(uid) || all[uid].State == v1alpha1.NodeCopyRemoving {
 				return nil
 			}
-			f, err := found{NodeCopy: v1alpha1.NodeCopy{State: v1alpha1.NodeCopyRemoving}}, error(nil)
+			f, err := found{NodeCopy: v1alpha1.NodeCopy{UID: uid, State: v1alpha1.NodeCopyRemoving}}, error(nil)
 			if !removing {
-				f, err = inspect(root, uid)
+				err = inDir(root, uid, f.inspect)
 			}
-			if _, ok := errors.AsType[damage](err); ok {
+			if isDamage(err) {
 				f.State, f.Problem = v1alpha1.NodeCopyDamaged, err.Error()
 			} else if err != nil {
 				// Not wrapped: a copy that was just renamed must not pass for an empty pool.
 				return errors.New(err.Error())
 			}
-			f.UID = uid
+			if text, ok := s.unrecorded.Load(uid); ok && f.State == v1alpha1.NodeCopyPublished {
+				f.Damage = text.(string)
+			}
 			all[uid] = f
 			return nil
 		})
@@ -124,94 +166,61 @@ func (s store) scan() (map[string]found, error) {
 	return all, err
 }
 
-func inspect(root *os.Root, uid string) (f found, err error) {
-	dir, err := openDir(root, uid, false)
-	if err != nil {
-		return f, err
-	}
-	defer func() { _ = dir.Close() }()
-	// Staging first: publishing moves the content from there to data.
-	if staging, err := openDir(dir, datasetdir.Staging, false); err == nil {
-		_, markerErr := staging.Lstat(moverapi.MarkerPath(datasetdir.Owner(uid)))
-		f.staged, f.filled = true, markerErr == nil
-		_ = staging.Close()
-	} else if !errors.Is(err, fs.ErrNotExist) {
-		return f, err
-	}
-	data, err := openDir(dir, datasetdir.Data, false)
-	if errors.Is(err, fs.ErrNotExist) {
-		if _, err := dir.Lstat(datasetdir.Record); err == nil && !f.staged {
-			return f, damaged("its directory has been deleted")
+// inspect looks at the directories in the order in which a publication moves the content through them.
+func (f *found) inspect(dir *os.Root) (err error) {
+	exists := func(name string) bool {
+		_, statErr := dir.Lstat(name)
+		if !errors.Is(statErr, fs.ErrNotExist) {
+			err = errors.Join(err, statErr)
 		}
-		f.State = v1alpha1.NodeCopyPartial
-		return f, nil
-	} else if err != nil {
-		return f, err
+		return statErr == nil
 	}
-	defer func() { _ = data.Close() }()
-	r, err := readRecord(dir)
+	if f.staged = exists(datasetdir.Staging); f.staged {
+		// A failure here may be a tenant's doing, so it is no error of the scan.
+		_, markerErr := dir.Lstat(path.Join(datasetdir.Staging, moverapi.MarkerPath(datasetdir.Owner(f.UID))))
+		f.filled = markerErr == nil
+	}
+	f.sealed = exists(sealedDir)
+	f.untidy = f.staged || exists(workDir) || exists(datasetdir.Base)
+	recorded := exists(datasetdir.Record)
 	if err != nil {
-		return f, err
+		return err
 	}
-	switch err := dirs.Each(data, ".", func(fs.DirEntry) error { return fs.SkipAll }); {
-	case err == nil && r.Files > 0:
-		return f, damaged("its files have been deleted")
-	case err != nil && !errors.Is(err, fs.SkipAll):
-		return f, err
-	}
-	f.State, f.Source, f.Digest, f.Bytes = v1alpha1.NodeCopyPublished, r.Source, r.Digest, r.Bytes
-	return f, nil
-}
-
-func readRecord(dir *os.Root) (r record, err error) {
-	info, err := dir.Lstat(datasetdir.Record)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && (!info.Mode().IsRegular() || info.Size() > maxRecordBytes) {
-		return r, damaged("%s is missing or is not ours", datasetdir.Record)
-	}
-	text, err := dir.ReadFile(datasetdir.Record)
-	if err != nil {
-		return r, err
-	}
-	if json.Unmarshal(text, &r) != nil || !datasetdir.IsSource(r.Source) || r.Digest == "" || r.Bytes < 0 {
-		return r, damaged("%s is corrupt", datasetdir.Record)
-	}
-	return r, nil
-}
-
-// stage makes the directory that a mover's volume needs.
-func (s store) stage(uid string) error {
-	return s.within(datasetdir.Dir(uid), true, func(dir *os.Root) error {
-		// Under another name until it has its mode: a waiting pod mounts it at once.
-		const draft = datasetdir.Staging + ".new"
-		if err := dir.Mkdir(draft, privateMode); err != nil && !errors.Is(err, fs.ErrExist) {
-			return err
-		}
-		if err := dir.Chmod(draft, stagingMode); err != nil {
-			return err
-		}
-		return dir.Rename(draft, datasetdir.Staging)
+	err = inDir(dir, datasetdir.Data, func(*os.Root) (err error) {
+		f.record, err = readRecord(dir)
+		return err
 	})
-}
-
-// unstage deletes what a published copy's mover left.
-func (s store) unstage(uid string) error {
-	return s.within(datasetdir.Dir(uid), false, func(dir *os.Root) error { return dir.RemoveAll(datasetdir.Staging) })
+	switch r := f.record; {
+	case errors.Is(err, fs.ErrNotExist) && recorded && !f.staged && !f.sealed:
+		return damaged("its directory has been deleted")
+	case errors.Is(err, fs.ErrNotExist):
+		f.State = v1alpha1.NodeCopyPartial
+	case err != nil:
+		return err
+	default:
+		f.State, f.Source, f.Digest, f.Bytes, f.Damage = v1alpha1.NodeCopyPublished, r.Source, r.Digest, r.Bytes, r.Damage
+		if r.List != "" {
+			f.Tree, f.List, f.Verified = r.Tree, r.List, r.Verified
+		}
+	}
+	return nil
 }
 
 // condemn takes a copy out of every volume's path in one step, so that a crash
 // cannot leave half of one that looks whole.
-func (s store) condemn(uid string) error {
-	return s.within(datasetdir.Root, false, func(root *os.Root) error {
-		if err := root.Rename(uid, uid+datasetdir.RemovingSuffix); err != nil {
+func (s *store) condemn(uid string) error {
+	return s.inAll(func(all *os.Root) error {
+		if err := all.Rename(uid, uid+datasetdir.RemovingSuffix); err != nil {
 			return err
 		}
-		return flush(root, ".")
+		s.unrecorded.Delete(uid)
+		return flush(all, ".")
 	})
 }
 
-// purge deletes a condemned copy.
-func (s store) purge(uid string) error {
-	return s.within(datasetdir.Root, false, func(root *os.Root) error { return root.RemoveAll(uid + datasetdir.RemovingSuffix) })
+// purge deletes a condemned copy. The files that it shares stay with the other copies.
+func (s *store) purge(uid string) error {
+	return s.inAll(func(all *os.Root) error { return all.RemoveAll(uid + datasetdir.RemovingSuffix) })
 }
 
 func flush(dir *os.Root, name string) error {
@@ -222,4 +231,14 @@ func flush(dir *os.Root, name string) error {
 	return errors.Join(f.Sync(), f.Close())
 }
 
-func stagedPath(source string) string { return path.Join(datasetdir.Staging, source) }
+// relink makes name another link to the file at from, in one step. Both are relative to c.all.
+func (c copyDir) relink(from, name string) error {
+	draft := path.Join(c.uid, workDir, "link"+draftSuffix)
+	if err := c.all.RemoveAll(draft); err != nil {
+		return err
+	}
+	if err := c.all.Link(from, draft); err != nil {
+		return err
+	}
+	return c.all.Rename(draft, name)
+}

@@ -41,7 +41,9 @@ func copyTargets(known *Copies) []target {
 	var targets []target
 	for _, c := range known.Found {
 		if c.ReservedBytes > 0 {
-			targets = append(targets, target{copyOwner(c.UID), datasetdir.Dir(c.UID)})
+			for _, dir := range c.MoverDirs() {
+				targets = append(targets, target{copyOwner(c.UID), dir})
+			}
 		}
 	}
 	return targets
@@ -57,14 +59,16 @@ func describeCopies(known *Copies, r Report, pods []Pod, mounted map[string]bool
 		c := found.NodeCopy
 		// A copy keeps its promise until a measurement includes all its bytes.
 		if c.State == v1alpha1.NodeCopyPublished && c.ReservedBytes > 0 && VersionBefore(r.Status.After.Pods, found.WrittenBy) {
-			c.State, c.Source, c.Digest = v1alpha1.NodeCopyFilled, "", ""
+			c = v1alpha1.NodeCopy{UID: c.UID, State: v1alpha1.NodeCopyFilled, ReservedBytes: c.ReservedBytes}
 		}
 		if c.State == v1alpha1.NodeCopyPartial || c.State == v1alpha1.NodeCopyFilled {
-			c.Bytes, c.Writers = r.written[copyOwner(c.UID)], WritersOf(c.UID, pods)
+			c.Bytes, c.Writers = found.KeptBytes+r.written[copyOwner(c.UID)], WritersOf(c.UID, pods)
 		} else {
 			c.ReservedBytes = 0
 		}
-		c.InUse = c.InUse || mounted[datasetdir.ReaderVolume(c.UID)]
+		for volume := range mounted {
+			c.InUse = c.InUse || datasetdir.IsReaderVolume(volume, c.UID)
+		}
 		described.Copies = append(described.Copies, c)
 	}
 	return described

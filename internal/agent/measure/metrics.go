@@ -43,7 +43,7 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 			Name: prefix + "dataset_copies", Help: "Copies of Datasets on the node, by state.",
 		}, byState),
 		copyBytes: with.NewGaugeVec(prometheus.GaugeOpts{
-			Name: prefix + "dataset_bytes", Help: "Bytes in the node's copies of Datasets, by state.",
+			Name: prefix + "dataset_bytes", Help: "Bytes in the node's copies of Datasets, by state. A shared file counts once.",
 		}, byState),
 	}
 }
@@ -90,7 +90,7 @@ func (m *metrics) observeCopies(datasets *v1alpha1.NodeDatasets) {
 		var count, bytes int64
 		for _, c := range datasets.Copies {
 			if c.State == state {
-				count, bytes = count+1, bytes+c.Bytes
+				count, bytes = count+1, bytes+max(0, c.Bytes-c.SharedBytes)
 			}
 		}
 		m.copies.WithLabelValues(string(state)).Set(float64(count))

@@ -5,6 +5,7 @@
 //	POOL/kubestow-datasets/v1/UID/staging/   the mover's volume; it fills staging/SOURCE
 //	POOL/kubestow-datasets/v1/UID/data/      the published copy
 //	POOL/kubestow-datasets/v1/UID/copy.json  what was published
+//	POOL/kubestow-datasets/v1/UID/list       its files; see List and Base
 //	POOL/kubestow-datasets/v1/UID.removing/  a copy that is being deleted
 //
 // The chart's admission policies repeat these names.

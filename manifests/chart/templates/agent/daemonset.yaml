@@ -48,6 +48,10 @@ spec:
             - --metrics-bind-address=:8080
             - --kubelet-summary={{ .Values.agent.kubeletSummary }}
             - --kubelet-insecure-tls={{ .Values.agent.kubeletInsecureTLS }}
+            {{- with .Values.agent.datasetCheck }}
+            - --dataset-check-interval={{ .interval }}
+            - --dataset-check-rate={{ kindIs "string" .rate | ternary .rate (int64 .rate) }}
+            {{- end }}
             {{- range .Values.agent.extraArgs }}
             - {{ quote . }}
             {{- end }}
