@@ -10075,6 +10075,39 @@ spec:
         give the URL without it, put the whole link in a Secret under the key url, and name that Secret in kubestow.io/import-secret
 
 ---
+# Source: kubestow/templates/manager/dataset-key-policy.yaml
+# The one Secret that the manager writes for a Dataset: the key by which its pods know each other.
+# The policy stow-manager-syncs judges every other.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: stow-manager-dataset-keys
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: manager
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        resources: [secrets]
+        operations: [CREATE, UPDATE]
+  matchConditions:
+    - name: is-manager
+      expression: request.userInfo.username == 'system:serviceaccount:kubestow-system:stow-manager'
+    - name: is-a-datasets-key
+      expression: request.?name.orValue('').startsWith('kubestow-peer-')
+  validations:
+    - expression: >-
+        request.operation == 'CREATE' && object.type == 'kubernetes.io/tls' &&
+        object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'Dataset' && request.name == 'kubestow-peer-' + o.uid)
+      message: the manager may only create a Dataset's key, which that Dataset owns and which is only a certificate
+      reason: Forbidden
+
+---
 # Source: kubestow/templates/manager/dataset-policy.yaml
 # RBAC cannot grant some labels of a Node, or some volumes.
 apiVersion: admissionregistration.k8s.io/v1
@@ -10487,6 +10520,9 @@ spec:
       expression: >-
         !(request.resource.resource == 'secrets' && request.namespace == 'kubestow-system' &&
           request.?name.orValue('') in ['stow-manager-tls', 'stow-manager-identity'])
+    # dataset-key-policy.yaml judges these.
+    - name: is-not-a-datasets-key
+      expression: "!(request.resource.resource == 'secrets' && request.?name.orValue('').startsWith('kubestow-peer-'))"
   variables:
     - name: new
       expression: dyn(object)
@@ -10638,6 +10674,21 @@ metadata:
     app.kubernetes.io/version: "v0.1.0"
 spec:
   policyName: kubestow-import-url
+  validationActions: [Deny]
+
+---
+# Source: kubestow/templates/manager/dataset-key-policy.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: stow-manager-dataset-keys
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: manager
+spec:
+  policyName: stow-manager-dataset-keys
   validationActions: [Deny]
 
 ---

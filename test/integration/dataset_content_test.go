@@ -99,13 +99,11 @@ func datasetContainsTrees(t *testing.T, c *cluster.Cluster) {
 		each.await("Copied", "1 of 1")
 	}
 
-	// The second copies have to match the pinned digests.
+	// The second copies come from the first, whatever the source has by now.
 	r.server.Put("set/late", origin.Bytes([]byte("three")))
 	for _, each := range all {
 		must(t, r.patch(each.ds, `{"spec":{"replicas":2}}`))
 	}
-	prefix.await("VersionRejected", "1 of 2")
-	r.server.Delete("set/late")
 	for _, each := range all {
 		each.await("Copied", "2 of 2")
 	}

@@ -76,7 +76,8 @@ func datasetScales(t *testing.T, c *cluster.Cluster) {
 	r.awaitGone(r.ds)
 	r.awaitCopies(0)
 	r.awaitGone(&corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: datasetdir.ReaderVolume(r.uid())}},
-		&corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: datasetdir.StagingName(r.uid())}})
+		&corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: datasetdir.StagingName(r.uid())}},
+		&corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: datasetdir.PeerName(r.uid())}})
 }
 
 // The pool has room for the copy's 600Mi once. So its retry fits only if it is
@@ -116,10 +117,9 @@ func datasetLeavesAFullNode(t *testing.T, c *cluster.Cluster) {
 	}
 }
 
-// The source changes while the first two copies race.
+// The source changes between the starts of the first two copies.
 func datasetIsIdentical(t *testing.T, c *cluster.Cluster) {
 	r := newDatasetRig(t, c, "race", 2, 2)
-	first, second := r.object, origin.Generated(2, 3<<20)
 	// Without ranges each mover makes one request, which keeps the content that it began with.
 	r.server.Inject(origin.Fault{IgnoreRange: true})
 	release := r.server.Inject(origin.Fault{Stall: true, After: 1 << 20, Times: 1})
@@ -131,20 +131,22 @@ func datasetIsIdentical(t *testing.T, c *cluster.Cluster) {
 		}
 		return nil
 	})
-	r.object = second
-	r.server.Put(datasetKey, second)
+	r.server.Put(datasetKey, origin.Generated(2, 3<<20))
 	must(t, c.Client.Delete(t.Context(), occupant))
-	r.awaitCopies(1, r.nodes[1])
+	r.awaitPods(2, c.PodIsRunning)
 	release()
 	r.awaitCopies(2)
 
-	r.server.Put(datasetKey, first)
-	must(t, os.RemoveAll(r.copyDir(r.nodes[0])))
-	r.await("VersionRejected", "1 of 2")
-	if _, err := os.Stat(filepath.Join(r.copyDir(r.nodes[0]), datasetdir.Data)); err == nil {
-		t.Error("other content was published")
+	for _, n := range r.nodes {
+		must(t, os.RemoveAll(r.copyDir(n)))
 	}
-	r.server.Put(datasetKey, second)
+	r.await("VersionRejected", "0 of 2")
+	for _, n := range r.nodes {
+		if _, err := os.Stat(filepath.Join(r.copyDir(n), datasetdir.Data)); err == nil {
+			t.Errorf("other content was published on %s", n.Name)
+		}
+	}
+	r.server.Put(datasetKey, r.object)
 	r.awaitCopies(2)
 }
 

@@ -44,17 +44,19 @@ func (p *planner) unresponsive(c *candidate) bool {
 	}
 }
 
+// first compares so that true comes first.
+func first(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	}
+	return 1
+}
+
 // better orders copies by how much would be lost with them.
 func better(a, b *candidate) int {
-	first := func(a, b bool) int {
-		switch {
-		case a == b:
-			return 0
-		case a:
-			return -1
-		}
-		return 1
-	}
 	return cmp.Or(first(a.needed && a.up(), b.needed && b.up()), first(a.whole, b.whole), first(a.up(), b.up()), first(a.inUse(), b.inUse()),
 		first(a.order.State == datasetdir.Ready, b.order.State == datasetdir.Ready), b.lastNeeded.Compare(a.lastNeeded), cmp.Compare(b.bytes(), a.bytes()))
 }
@@ -85,6 +87,8 @@ func (p *planner) choose(candidates []*candidate) (missing int) {
 			p.keep(c, true)
 		case c.whole && c.inUse():
 			p.keep(c, notWhole == 0)
+		case c.readDamaged() && !p.deleting:
+			p.keep(c, false)
 		case c.whole:
 			spares = append(spares, c)
 		default:
@@ -126,7 +130,7 @@ func (p *planner) keep(c *candidate, counts bool) {
 		p.wait(reasonNodeNotReady, "node %s is not ready; its copy is made elsewhere after %s", c.name, lostAfter)
 	}
 	if c.whole {
-		p.order(c.node, datasetdir.Order{State: datasetdir.Ready})
+		p.order(c.node, datasetdir.Order{State: datasetdir.Ready, Expect: p.expect()})
 		p.made = p.made || c.order.State == datasetdir.Copying && c.refusal == ""
 		if counts {
 			p.whole++
@@ -136,11 +140,17 @@ func (p *planner) keep(c *candidate, counts bool) {
 		}
 		return
 	}
+	if flaw := p.flaw(c.node); flaw != "" {
+		p.wait(reasonRepairing, "the copy on %s is damaged: %s", c.name, flaw)
+	}
+	if !counts && c.readDamaged() {
+		p.repairs++
+	}
 	// A reservation grows only once the scheduler has found the room. One that
 	// was lost with its Node is restored, and the retry then checks it.
-	order := datasetdir.Order{State: datasetdir.Copying, ReservedBytes: c.order.ReservedBytes}
+	order := datasetdir.Order{State: datasetdir.Copying, ReservedBytes: c.order.ReservedBytes, Bases: c.bases, Expect: p.expect()}
 	if c.writer != nil && c.writer.bound || order.ReservedBytes == 0 && !p.halted {
-		order.ReservedBytes = p.size
+		order.ReservedBytes = p.room(c.node)
 	}
 	p.order(c.node, order)
 	if w := c.writer; counts && (c.is(v1alpha1.NodeCopyFilled) || w != nil && w.bound && w.state.Cause.Reason != moverpod.ReasonSecretMissing) {
@@ -161,12 +171,12 @@ func (p *planner) keep(c *candidate, counts bool) {
 		if w.state.Cause.Reason != moverpod.ReasonMountFailed || p.past(w.since, agentPatience) {
 			p.waits = append(p.waits, w.state.Cause)
 		}
-	case c.cordoned:
+	case c.cordoned && !c.readDamaged():
 	case w == nil && !c.busy && c.up() && c.copy != nil && c.copy.ReservedBytes > 0:
 		// The copy's own promise covers what it lacks. One byte more has the
 		// scheduler check that the node can still keep that promise.
-		p.launches = append(p.launches, launch{node: c.name, need: max(1, p.size-c.copy.ReservedBytes)})
+		p.launches = append(p.launches, launch{node: c.name, need: max(1, p.room(c.node)-c.copy.ReservedBytes)})
 	case w == nil && !c.busy && c.up() && c.copy == nil:
-		p.launches = append(p.launches, launch{node: c.name, need: p.size})
+		p.launches = append(p.launches, launch{node: c.name, need: p.room(c.node)})
 	}
 }

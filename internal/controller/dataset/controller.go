@@ -1,6 +1,7 @@
 // Package dataset is the controller of Datasets. It has the scheduler place a
 // mover for each missing copy, and tells agents by their Nodes' labels which
 // copies to make, offer and remove. Package datasetdir has that protocol.
+// While movers run, it tells each which others to read from, and has published copies served to them.
 //
 // Its unit of work is a Dataset's UID, so copies are also freed that outlive their Dataset.
 package dataset
@@ -28,6 +29,7 @@ import (
 	"kubestow.io/kubestow/internal/controller/moverrun"
 	"kubestow.io/kubestow/internal/kube/reconcile"
 	"kubestow.io/kubestow/internal/protocol/datasetdir"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 const (
@@ -44,6 +46,7 @@ const (
 type reconciler struct {
 	*moverrun.Runtime
 	reporter *reconcile.Reporter[v1alpha1.DatasetStatus]
+	poller   *moverrun.Poller[moverapi.Progress]
 	memories moverrun.Memories[known]
 	// These are set when this replica starts to lead, before the first pass.
 	nodes    *nodeClient
@@ -53,7 +56,7 @@ type reconciler struct {
 
 // Add adds the controller to a manager.
 func Add(ctx context.Context, mgr manager.Manager, runtime *moverrun.Runtime) error {
-	r := &reconciler{Runtime: runtime}
+	r := &reconciler{Runtime: runtime, poller: moverrun.NewPoller(pace, runtime.Status.Progress)}
 	var errs [2]error
 	r.reporter, errs[0] = reconcile.NewReporter(mgr, &v1alpha1.Dataset{}, "dataset", gauges)
 	errs[1] = mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.Dataset{}, byUID, func(o client.Object) []string { return []string{string(o.GetUID())} })
@@ -159,7 +162,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	} else if err != nil {
 		outcome = moverrun.OutcomeOf(err)
 	}
-	return reconcile.Report(ctx, r.reporter, ds, ds.Status, p.status, outcome)
+	return reconcile.Report(ctx, r.reporter, ds, p.withPeers(), p.status, outcome)
 }
 
 // find returns nil only if the API server itself says that no Dataset has the UID.

@@ -98,24 +98,24 @@ func foresee(f *facts, forecast *binding.Forecast, waiters []waiter, room int) (
 			continue
 		}
 		if take(planned) == nil {
-			first := slices.IndexFunc(vacant, fits)
+			at := slices.IndexFunc(vacant, fits)
 			switch {
-			case first < 0:
+			case at < 0:
 				d.list(w, v1alpha1.WaitingForNode, "%s", whyNoNode(f, obstacle))
 				continue
 			case needed+d.more >= f.most():
-				d.list(w, v1alpha1.WaitingForReplicas, "the pod fits node %s, which has no copy, and no more are allowed: %s", vacant[first].name, f.howToGrow())
+				d.list(w, v1alpha1.WaitingForReplicas, "the pod fits node %s, which has no copy, and no more are allowed: %s", vacant[at].name, f.howToGrow())
 				continue
 			case d.more >= room:
-				d.list(w, v1alpha1.WaitingForReplicas, "the pod fits node %s, which has no copy, and the Profile's maxDatasetStorage has no room for another: have it raised, or delete a Dataset", vacant[first].name)
+				d.list(w, v1alpha1.WaitingForReplicas, "the pod fits node %s, which has no copy, and the Profile's maxDatasetStorage has no room for another: have it raised, or delete a Dataset", vacant[at].name)
 				continue
 			}
 			if d.more++; len(d.targets) < maxUnplaced {
-				d.targets = append(d.targets, launch{need: f.size, hosts: hostsOf(vacant[first:], fits)})
+				d.targets = append(d.targets, launch{need: f.size, hosts: hostsOf(vacant[at:], fits)})
 			}
-			forecast.Place(vacant[first].name, w.usage, w.pod)
-			planned = append(planned, vacant[first])
-			vacant = slices.Delete(vacant, first, first+1)
+			forecast.Place(vacant[at].name, w.usage, w.pod)
+			planned = append(planned, vacant[at])
+			vacant = slices.Delete(vacant, at, at+1)
 		}
 		d.borrow(w)
 		d.list(w, v1alpha1.WaitingForCopy, "a copy is to be made on a node where the pod fits")

@@ -3,11 +3,14 @@ package dataset
 import (
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/policy/moverpod"
 	"kubestow.io/kubestow/internal/protocol/attempts"
 	"kubestow.io/kubestow/internal/protocol/datasetdir"
 	"kubestow.io/kubestow/internal/protocol/datasetrecord"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 const (
@@ -21,7 +24,7 @@ const (
 	kubeletPatience = 3 * time.Minute
 
 	// maxPods bounds one Dataset's pods, and maxUnplaced those that have no node yet.
-	maxPods     = 64
+	maxPods     = 1024
 	maxUnplaced = 8
 )
 
@@ -40,6 +43,13 @@ type facts struct {
 	// source is the spec's fingerprint, and pinned the recorded content, if any.
 	source string
 	pinned content
+	// tree is the recorded digest of the pinned files. If the source is unpacked, nothing else covers them.
+	tree     string
+	unpacked bool
+	// unmeasured is set while a probe has to look at the source before any copy is placed.
+	unmeasured bool
+	// bases are the best first.
+	bases []base
 	// halted stops the pods. It deletes no copy.
 	halted   bool
 	deleting bool
@@ -47,12 +57,13 @@ type facts struct {
 	backingOff bool
 	// nodes are sorted by name, and pods by age.
 	nodes []node
-	pods  []pod
+	// pods are those that make copies.
+	pods, probes, servers []pod
 }
 
 type node struct {
-	name, hostname string
-	order          datasetdir.Order
+	name, hostname, zone string
+	order                datasetdir.Order
 	// reported is false while nothing is known of the node's copies.
 	reported bool
 	copy     *v1alpha1.NodeCopy
@@ -69,6 +80,14 @@ type node struct {
 	fruitless int
 	// refusal is why the last order could not be written to the Node.
 	refusal string
+	// bases is for the node's order. nearBase is set if one is likely an earlier version, and shared is what it is known to spare.
+	bases    string
+	nearBase bool
+	shared   int64
+	// unservedAt is when a server last failed here.
+	unservedAt time.Time
+	// progress is the last answer of the node's mover.
+	progress moverapi.Progress
 }
 
 func (n *node) up() bool { return n.downSince.IsZero() }
@@ -78,6 +97,17 @@ func (n *node) lost(now time.Time) bool { return !n.up() && now.Sub(n.downSince)
 func (n *node) is(state v1alpha1.NodeCopyState) bool { return n.copy != nil && n.copy.State == state }
 
 func (n *node) inUse() bool { return n.copy != nil && n.copy.InUse }
+
+// damage is set from when the agent finds a fault in a published copy until that is repaired.
+func (n *node) damage() string {
+	if n.copy == nil {
+		return ""
+	}
+	return n.copy.Damage
+}
+
+// readDamaged reports whether a pod reads a copy that has yet to be repaired.
+func (n *node) readDamaged() bool { return n.damage() != "" && n.inUse() }
 
 func (n *node) bytes() int64 {
 	if n.copy == nil {
@@ -106,10 +136,19 @@ type pod struct {
 	revision string
 	// outdated is set if the spec or the revision has changed since it was made.
 	outdated, deleting bool
-	// elsewhere and hosts are those of its launch.
-	elsewhere bool
-	hosts     []string
+	// These are those of its launch, or of its service.
+	elsewhere, near bool
+	hosts           []string
+	base            string
+
+	uid types.UID
+	ip  string
+	// peered is set for one that reads its assignment.
+	peered     bool
+	assignment string
 }
+
+func (p *pod) current() bool { return !p.outdated && !p.deleting }
 
 // wanted is how many copies there should be.
 func (f *facts) wanted() int {
@@ -140,26 +179,41 @@ func (f *facts) least() int {
 // plan is what to do about the facts.
 type plan struct {
 	pinned content
+	tree   string
 	// orders has only those that change. An empty one takes the label off.
 	orders     map[string]datasetdir.Order
 	deletePods []string
 	// launches are the pods to create, backoff allowing.
 	launches []launch
 	failures []failure
+	// damaged are the copies that this plan takes out of service.
+	damaged []failure
 	// made is set if a new copy has become ready.
 	made bool
 	// unresponsive are nodes whose agent or kubelet does not do its part.
 	unresponsive []string
 
+	// services are the servers to create, and unserved the nodes where one has failed.
+	services []service
+	unserved []string
+	// list is the digest of the list of files that servers offer. awaitsServer is set while one has yet to run.
+	list         string
+	awaitsServer bool
+
 	// whole also counts the copies on nodes that have only just gone down.
 	wanted, ready, whole int
 	// working counts the copies that are under way with no known obstacle.
 	working int
+	// repairs counts the damaged copies that are kept only because pods read them.
+	repairs int
 	// waits says what the copies wait for.
 	waits []attempts.Failure
 	// again is when the clock alone changes the plan, or zero.
 	again time.Duration
 }
+
+// settled reports whether no copy is left to make or to repair.
+func (p *plan) settled() bool { return p.whole >= p.wanted && p.repairs == 0 }
 
 // orderFor is what a Node says once the plan's orders have been given.
 func (p *plan) orderFor(n *node) datasetdir.Order {
@@ -178,6 +232,10 @@ type launch struct {
 	elsewhere bool
 	// hosts, if there are any, are the hostnames of the nodes that a waiting pod fits.
 	hosts []string
+	// near is set if hosts are only those of them that have an earlier version.
+	near bool
+	// probe asks for a pod that only measures the source.
+	probe bool
 }
 
 type failure struct {

@@ -25,8 +25,10 @@ func (p *pass) obstacle(ctx context.Context, f *facts, next *plan) (*reconcile.O
 	switch why, givenUp := p.tries.GivenUp(); {
 	case next.pinned.Source != "" && next.pinned.Source != f.source:
 		return new(reconcile.Stalled(reasonSourceChanged, "the content is pinned to an earlier url, checksum or unpack; put that back, or make a new Dataset for a new version")), nil
-	case next.whole >= next.wanted:
+	case next.settled():
 		return nil, nil
+	case p.sizeProblem(f) != nil:
+		return p.sizeProblem(f), nil
 	case why.Reason == retry.ReasonLimitReached && next.working > 0:
 		// Copies that have not failed go on, and the first to be ready renews the limit.
 		next.launches = nil
@@ -86,7 +88,12 @@ func (p *pass) freeStorage(ctx context.Context) (free int64, exceeded *reconcile
 		if ds.Spec.Source.Dataset != nil {
 			continue
 		}
-		f, err := p.factsOf(ctx, ds)
+		// Another Dataset's copies take their room whichever release wrote its record. This one's may have news.
+		stored, _ := recordOf(ds)
+		if ds.UID == p.ds.UID {
+			stored = p.record
+		}
+		f, err := p.factsOf(ctx, ds, stored)
 		if err != nil {
 			return 0, nil, err
 		}

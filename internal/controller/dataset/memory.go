@@ -7,19 +7,51 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"kubestow.io/kubestow/internal/controller/moverrun"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 // known is what the manager keeps of a Dataset between passes.
 type known struct {
 	// lastNeeded is by node, and nil before the first pass. The time is zero while the copy is needed.
 	lastNeeded map[string]time.Time
+	// unserved says when a server last failed on a node.
+	unserved map[string]time.Time
+	// readings are by node.
+	readings map[string]reading
+}
+
+// reading is a mover's last answer.
+type reading struct {
+	mover    moverrun.Address
+	progress moverapi.Progress
 }
 
 type memory struct{ *moverrun.Memory[known] }
 
 func (r *reconciler) memoryOf(uid types.UID) memory {
 	// Named by its UID, as its requests are.
-	return memory{r.memories.Of(&metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: string(uid), UID: uid}}, known{})}
+	return memory{r.memories.Of(&metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: string(uid), UID: uid}},
+		known{unserved: map[string]time.Time{}, readings: map[string]reading{}})}
+}
+
+func (m memory) noteUnserved(now time.Time, nodes ...string) {
+	m.Lock()
+	defer m.Unlock()
+	for _, node := range nodes {
+		m.Known.unserved[node] = now
+	}
+}
+
+// dateUnserved says where servers have failed. That is forgotten once the last mover has gone.
+func (m memory) dateUnserved(f *facts) {
+	m.Lock()
+	defer m.Unlock()
+	if len(f.pods) == 0 {
+		clear(m.Known.unserved)
+	}
+	for i := range f.nodes {
+		f.nodes[i].unservedAt = m.Known.unserved[f.nodes[i].name]
+	}
 }
 
 // dateNeeds says when each copy was last needed. A new leader cannot know, and takes it to be just now.

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -74,17 +73,12 @@ func (c *nodeClient) read(ctx context.Context, uid string) (nodeSnapshot, error)
 
 // give writes orders to their Nodes, and returns by node why some could not be. The next snapshot shows that too.
 func (c *nodeClient) give(ctx context.Context, uid string, orders map[string]datasetdir.Order) map[string]string {
-	key, result := datasetdir.NodeKey(uid), written{map[string]string{}, map[string]string{}}
+	result := written{map[string]string{}, map[string]string{}}
 	for name, order := range orders {
-		var state, reserved *string
-		if order.State != "" {
-			state = new(string(order.State))
-		}
-		if order.ReservedBytes > 0 {
-			reserved = new(strconv.FormatInt(order.ReservedBytes, 10))
-		}
+		var patch reconcile.MetadataPatch
+		patch.Labels, patch.Annotations = order.Metadata(uid)
 		patched := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Node"}, ObjectMeta: metav1.ObjectMeta{Name: name}}
-		err := c.writer.Patch(ctx, patched, reconcile.MetadataPatch{Labels: map[string]*string{key: state}, Annotations: map[string]*string{key: reserved}})
+		err := c.writer.Patch(ctx, patched, patch)
 		if client.IgnoreNotFound(err) != nil {
 			result.refusals[name] = fmt.Sprintf("labelling node %s: %v", name, err)
 		} else {
@@ -107,19 +101,26 @@ func (s nodeSnapshot) view(uid string, selector map[string]string, placement *co
 	for key, item := range s.nodes {
 		_, repelled := corev1helpers.FindMatchingUntoleratedTaint(klog.Background(), item.taints, placement.Tolerations, repels, false)
 		n := node{
-			name: key.Name, order: item.orders[uid], downSince: item.downSince, refusal: s.refusals[key.Name], reported: s.reports[key] != nil,
+			name: key.Name, zone: item.labels[corev1.LabelTopologyZone], downSince: item.downSince, refusal: s.refusals[key.Name], reported: s.reports[key] != nil,
 			selected: selects.Matches(item.labels), placeable: places.Matches(item.labels),
 			cordoned: item.cordoned, hostname: cmp.Or(item.labels[corev1.LabelHostname], key.Name),
 		}
 		n.eligible = n.placeable && !repelled && !n.cordoned
-		copies := cmp.Or(s.reports[key], &v1alpha1.NodeDatasets{}).Copies
-		if i := slices.IndexFunc(copies, func(c v1alpha1.NodeCopy) bool { return c.UID == uid }); i >= 0 {
-			n.copy = &copies[i]
-		}
+		n.order, n.copy = s.copyOn(key.Name, uid)
 		nodes = append(nodes, n)
 	}
 	slices.SortFunc(nodes, func(a, b node) int { return strings.Compare(a.name, b.name) })
 	return nodes
+}
+
+// copyOn returns what a node has been told about a Dataset, and what its agent says of the copy, if anything.
+func (s nodeSnapshot) copyOn(node, uid string) (datasetdir.Order, *v1alpha1.NodeCopy) {
+	key := types.NamespacedName{Name: node}
+	order, copies := s.nodes[key].orders[uid], cmp.Or(s.reports[key], &v1alpha1.NodeDatasets{}).Copies
+	if i := slices.IndexFunc(copies, func(c v1alpha1.NodeCopy) bool { return c.UID == uid }); i >= 0 {
+		return order, &copies[i]
+	}
+	return order, nil
 }
 
 // objects are the Nodes, as far as they decide where a pod fits.

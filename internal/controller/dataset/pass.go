@@ -9,13 +9,12 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/controller/moverrun"
 	"kubestow.io/kubestow/internal/kube/reconcile"
 	"kubestow.io/kubestow/internal/policy/moverpod"
-	"kubestow.io/kubestow/internal/policy/podintent"
 	"kubestow.io/kubestow/internal/policy/retry"
 	"kubestow.io/kubestow/internal/protocol/attempts"
 	"kubestow.io/kubestow/internal/protocol/datasetrecord"
@@ -31,6 +30,7 @@ type pass struct {
 	snapshot nodeSnapshot
 	settings *v1alpha1.ProfileSpec
 	memory   memory
+	siblings []v1alpha1.Dataset
 
 	owner  moverrun.Owner
 	record record
@@ -38,6 +38,11 @@ type pass struct {
 	tries moverrun.Attempts
 	// status is the stored one until the copies have been looked at.
 	status v1alpha1.DatasetStatus
+	// peerProblem says why movers read the origin in place of their peers, and peersReached that some do not.
+	peerProblem  string
+	peersReached bool
+	// peerless is why no new mover can have peers, if so.
+	peerless error
 }
 
 func (r *reconciler) newPass(ds *v1alpha1.Dataset, nodes nodeSnapshot) *pass {
@@ -61,24 +66,22 @@ func (p *pass) run(ctx context.Context) (outcome reconcile.Outcome, err error) {
 		return outcome, readerErr
 	}
 	stagingErr := p.provide(ctx, ds, stagingVolume(uid), pool)
+	// A quota that has no room for this claim costs only the peers.
+	if err := p.provide(ctx, ds, peerVolume(uid), pool); apierrors.IsForbidden(err) {
+		p.peerless = err
+	} else if stagingErr == nil {
+		stagingErr = err
+	}
 
 	if p.settings, err = p.Profile(ctx, ds.Namespace); err != nil {
 		return outcome, err
 	}
 	p.tries.Policy = retry.PolicyOf(ds.Spec.Retry, p.settings.Importer.Retry)
-	f, err := p.factsOf(ctx, ds)
-	if err != nil {
-		return outcome, err
-	}
 	pods, err := p.listPods(ctx, ds)
 	if err != nil {
 		return outcome, err
 	}
-	var lookAgain time.Duration
-	f.pods, lookAgain = p.viewPods(ctx, ds, pods)
-	p.learnRevision(f.pods)
-	f.backingOff = !p.tries.Plan().RetryAt.IsZero()
-	waitersAgain, err := p.addDemand(ctx, f)
+	f, lookAgain, err := p.observe(ctx, pods)
 	if err != nil {
 		return outcome, err
 	}
@@ -115,6 +118,8 @@ func (p *pass) run(ctx context.Context) (outcome reconcile.Outcome, err error) {
 		// Neither the claim nor the copies wait for the other.
 		outcome = next.told(reconcile.Of(readerErr))
 	case next.complete():
+		// A repair of a surplus copy may be waiting for its backoff.
+		outcome = outcome.After(backoff.RequeueAfter)
 	case stagingErr != nil:
 		outcome = next.told(reconcile.Of(stagingErr))
 	case backingOff:
@@ -125,7 +130,7 @@ func (p *pass) run(ctx context.Context) (outcome reconcile.Outcome, err error) {
 	if readerErr != nil {
 		outcome = outcome.After(reconcile.Of(readerErr).RequeueAfter).After(backoff.RequeueAfter)
 	}
-	return outcome.After(lookAgain).After(waitersAgain).After(next.again).After(p.tries.Plan().UntilDeadline), nil
+	return outcome.After(lookAgain).After(next.again).After(p.tries.Plan().UntilDeadline), nil
 }
 
 // takeUp reads the records, and has them and the finalizer stored before anything is made.
@@ -143,40 +148,19 @@ func (p *pass) takeUp(ctx context.Context) error {
 	return p.owner.Store(ctx)
 }
 
-// factsOf has no pods yet. It also serves for the namespace's other Datasets.
-func (p *pass) factsOf(ctx context.Context, ds *v1alpha1.Dataset) (*facts, error) {
-	sample := copyPod(ds, p.settings, podFacts{launch: launch{need: 1}})
-	if err := p.ApplyProfile(ctx, sample, p.settings); err != nil {
-		return nil, err
-	}
-	// Another Dataset's copies take their room whichever release wrote its record.
-	stored, _ := recordOf(ds)
-	f := &facts{
-		now: p.tries.Now, replicas: ds.Spec.Replicas, size: podintent.QuantityBytes(ds.Spec.Size), deleting: ds.DeletionTimestamp != nil,
-		source: fingerprint(ds.Spec.Source.Source), pinned: stored.Pinned, nodes: p.snapshot.view(string(ds.UID), selectorOf(ds), &sample.Spec),
-	}
-	if f.maxReplicas = ds.Spec.MaxReplicas; f.maxReplicas != nil {
-		f.keepUnused = cmp.Or(ds.Spec.KeepUnused, &metav1.Duration{Duration: defaultKeepUnused}).Duration
-	}
-	for i := range f.nodes {
-		f.nodes[i].fruitless = stored.fruitless(&f.nodes[i])
-	}
-	return f, nil
-}
-
 // remember brings the records up to a plan.
 func (p *pass) remember(f *facts, next *plan) {
 	count := p.tries.Count
-	p.record.Pinned = next.pinned
+	p.record.Pinned, p.record.Tree = next.pinned, next.tree
 	switch {
-	case next.whole >= next.wanted:
+	case next.settled():
 		*count, p.record.Avoid, p.record.Failures = count.Succeed(), nil, nil
 		return
 	case next.made || count.Done:
 		*count = count.Restart(f.now)
 	}
 	if ruledOut(f, next) {
-		p.owner.Record.Revision = attempts.Revision{}
+		p.owner.Record.Revision, p.record.Measured = attempts.Revision{}, datasetrecord.Measurement{}
 	}
 	p.record.noteNodes(f, next)
 	for _, failed := range next.failures {
@@ -204,6 +188,10 @@ func (p *pass) act(ctx context.Context, f *facts, next *plan, pods []corev1.Pod)
 			return errors.New(refused[n.name])
 		}
 	}
+	for _, damaged := range next.damaged {
+		p.warn(damaged.Reason, "the copy on %s is damaged, and takes no new pod until it is repaired: %s", damaged.node, damaged.Message)
+		failures.WithLabelValues(damaged.Reason).Inc()
+	}
 	if len(refused) > 0 {
 		next.again = reconcile.Sooner(next.again, refusalRecheck)
 	}
@@ -221,20 +209,43 @@ func (p *pass) act(ctx context.Context, f *facts, next *plan, pods []corev1.Pod)
 		failures.WithLabelValues(moverpod.KnownReason(failed.Reason)).Inc()
 	}
 
-	tenancy, err := p.Tenancy(ctx, p.ds.Namespace)
+	if len(next.launches) == 0 && len(f.pods) == 0 {
+		return nil
+	}
+	template, err := p.template(ctx, f, next)
 	if err != nil {
 		return err
 	}
-	for _, l := range next.launches {
-		pod := copyPod(p.ds, p.settings, podFacts{
-			launch: l, image: p.Image, tenancy: tenancy, record: p.record, attempt: p.tries.Count.Attempts, retry: p.tries.Plan(),
-			revision: p.revision(),
-		})
-		if err := p.owner.Create(ctx, &p.tries, pod, p.settings); err != nil {
+	// The movers that run come first, as a new one may be refused.
+	if err := p.connect(ctx, f, next, pods, template); err != nil {
+		return err
+	}
+	for _, template.launch = range next.launches {
+		if err := p.owner.Create(ctx, &p.tries, sourcePod(p.ds, p.settings, template), p.settings); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// template provides what new pods need.
+func (p *pass) template(ctx context.Context, f *facts, next *plan) (t podFacts, err error) {
+	t = podFacts{image: p.Image, record: p.record, attempt: p.tries.Count.Attempts, retry: p.tries.Plan(), revision: p.revision(), size: f.size}
+	if p.peerless == nil && !f.unmeasured {
+		if err := p.provideKey(ctx, f, next); apierrors.IsForbidden(err) {
+			p.peerless = err
+		} else if err != nil {
+			return t, err
+		}
+	}
+	if t.peered = p.peerless == nil; !t.peered && len(next.launches) > 0 {
+		p.peerProblem = fmt.Sprintf("each mover reads the origin, as it can have no peers: %v", p.peerless)
+	}
+	if t.managerCert, err = p.Status.Certificate(ctx); err != nil {
+		return t, err
+	}
+	t.tenancy, err = p.Tenancy(ctx, p.ds.Namespace)
+	return t, err
 }
 
 func (p *pass) warn(reason, format string, args ...any) {

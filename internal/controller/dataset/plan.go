@@ -1,7 +1,6 @@
 package dataset
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -33,47 +32,36 @@ type planner struct {
 // decide does no I/O, and reads no status but the agents' reports.
 func decide(f *facts) plan {
 	p := &planner{facts: f, plan: plan{orders: map[string]datasetdir.Order{}, wanted: f.wanted(), pinned: pin(f)}}
+	p.plan.tree = pinTree(f, p.plan.pinned)
 	podsOn := map[string][]*pod{}
 	for i := range f.pods {
 		podsOn[f.pods[i].node] = append(podsOn[f.pods[i].node], &f.pods[i])
 	}
 	var candidates []*candidate
+	taken := map[string]bool{}
 	for i := range f.nodes {
 		n := &f.nodes[i]
 		if c := p.examine(n, podsOn[n.name]); c != nil {
-			candidates = append(candidates, c)
+			candidates, taken[n.name] = append(candidates, c), true
 		}
 		delete(podsOn, n.name)
 	}
 	missing := p.choose(candidates)
-	p.place(podsOn[""], missing)
+	p.place(podsOn[""], missing, taken)
 	_, unused := f.lingering()
 	p.again = reconcile.Sooner(p.again, unused)
 	delete(podsOn, "")
 	for _, orphans := range podsOn { // Their nodes are gone.
 		p.drop(orphans...)
 	}
+	p.probe()
+	p.serve()
 	slices.Sort(p.deletePods)
 	p.launches = p.launches[:min(len(p.launches), max(0, maxPods-len(f.pods)))]
 	if f.halted {
 		p.launches = nil
 	}
 	return p.plan
-}
-
-// pin prefers what consumers can already read to the record, which a tenant can lose or edit.
-func pin(f *facts) content {
-	var first content
-	for i := range f.nodes {
-		switch n := &f.nodes[i]; {
-		case !n.is(v1alpha1.NodeCopyPublished):
-		case n.order.State == datasetdir.Ready:
-			return n.content()
-		case first == content{} && n.order.State != datasetdir.Removing && n.copy.Source == f.source:
-			first = n.content()
-		}
-	}
-	return cmp.Or(f.pinned, first)
 }
 
 func (p *planner) order(n *node, order datasetdir.Order) {
@@ -116,12 +104,18 @@ func (p *planner) examine(n *node, pods []*pod) *candidate {
 	case n.copy == nil && n.reported && (state == datasetdir.Ready || state == datasetdir.Removing):
 		// It has been removed, or the disk was wiped.
 		p.order(n, datasetdir.Order{})
-	case n.is(v1alpha1.NodeCopyDamaged) && state != datasetdir.Removing:
+	case n.is(v1alpha1.NodeCopyDamaged) && n.damage() == "" && state != datasetdir.Removing:
 		p.failures = append(p.failures, failure{node: n.name, Failure: attempts.Failure{Reason: moverpod.ReasonCopyDamaged, Message: n.copy.Problem}})
 		p.discard(n)
 	case nodeFailed, n.is(v1alpha1.NodeCopyRemoving), published && n.content() != p.plan.pinned:
 		p.discard(n)
 	case state == datasetdir.Removing && (!published || !n.inUse() || p.deleting):
+	case p.flaw(n) != "":
+		// It is made again in place, like any copy that is not whole.
+		if state != datasetdir.Copying && n.refusal == "" {
+			p.damaged = append(p.damaged, failure{node: n.name, Failure: attempts.Failure{Reason: moverpod.ReasonCopyDamaged, Message: p.flaw(n)}})
+		}
+		return c
 	case published, n.copy == nil && state == datasetdir.Ready:
 		// That includes a copy that a consumer reached just before its removal.
 		p.drop(writer)
@@ -166,10 +160,18 @@ func (p *planner) elect(n *node, pods []*pod) (writer *pod, nodeFailed bool) {
 
 // place keeps a few pods before the scheduler, which wakes them when room appears.
 // missing includes the copies that waiting pods ask for, and those come first.
-func (p *planner) place(unplaced []*pod, missing int) {
+func (p *planner) place(unplaced []*pod, missing int, taken map[string]bool) {
 	wanted, told := slices.Clone(p.demand.targets), false
 	for len(wanted) < min(missing, maxUnplaced) {
 		wanted = append(wanted, launch{need: p.size})
+	}
+	// Once the nodes of an earlier version have proved to have no room, any node will do. One pod goes on trying them.
+	if i := slices.IndexFunc(unplaced, func(pod *pod) bool {
+		return pod.near && pod.current() && pod.state.Phase == moverpod.Stuck && p.past(pod.since, unschedulableAfter)
+	}); i >= 0 && len(wanted) > 0 && !p.halted {
+		unplaced = slices.Concat(unplaced[:i], unplaced[i+1:])
+	} else {
+		p.nearBases(wanted, taken)
 	}
 	for _, pod := range unplaced {
 		stuck := pod.state.Phase == moverpod.Stuck

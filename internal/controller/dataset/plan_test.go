@@ -36,8 +36,10 @@ func at(name string, changes ...change) node {
 
 func label(state datasetdir.State) change {
 	return func(n *node) {
-		if n.order = (datasetdir.Order{State: state}); state == datasetdir.Copying {
+		if n.order = (datasetdir.Order{State: state, Expect: datasetdir.ExpectContent}); state == datasetdir.Copying {
 			n.order.ReservedBytes = testSize
+		} else if state == datasetdir.Removing {
+			n.order.Expect = ""
 		}
 	}
 }
@@ -143,6 +145,11 @@ func TestDecide(t *testing.T) {
 		{"no report is no loss", 1, facts{nodes: []node{at("a", ready, silent)}}, nil, 1},
 		{"a wiped disk", 1, facts{nodes: []node{at("a", label(datasetdir.Ready))}}, []string{"a=", anywhere}, 0},
 		{"a damaged copy", 1, facts{nodes: []node{at("a", ready, onDisk(v1alpha1.NodeCopyDamaged))}}, []string{"a=removing", anywhere, "failure CopyDamaged"}, 0},
+		{"one that can be repaired leaves service", 1, facts{pinned: good, nodes: []node{at("a", ready, used, damaged), at("b")}}, []string{"a=copying"}, 0},
+		{"and is repaired for its pod even if it is surplus", 0, facts{pinned: good, nodes: []node{at("a", ready, used, damaged)}}, []string{"a=copying"}, 0},
+		{"a copy with the wrong digest is damaged too", 2, facts{nodes: []node{at("a", ready, tree("rotten", false)), at("b", ready, tree("right", true))}}, []string{"a=copying", "b=ready"}, 1},
+		{"a source is measured before any copy is placed", 3, facts{unmeasured: true}, []string{`launch "" 0`}, 0},
+		{"by one probe", 3, facts{unmeasured: true, probes: []pod{running("p", "a"), running("q", "a")}}, []string{"delete q"}, 0},
 		{"a node that registered again", 1, facts{nodes: []node{at("a", published(good))}}, []string{"a=ready"}, 1},
 
 		{"unfinished and unused copies go first", 1, facts{nodes: []node{at("a", partial), at("b", ready), at("c", ready, used)}}, []string{"a=removing", "b=removing"}, 1},

@@ -4,82 +4,25 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
+	"net"
 	"slices"
 	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/rand"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/controller/moverrun"
 	"kubestow.io/kubestow/internal/kube/reconcile"
 	"kubestow.io/kubestow/internal/policy/moverpod"
-	"kubestow.io/kubestow/internal/policy/podintent"
-	"kubestow.io/kubestow/internal/policy/profile"
-	"kubestow.io/kubestow/internal/policy/retry"
 	"kubestow.io/kubestow/internal/protocol/datasetdir"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
-const (
-	annotationGeneration = datasetdir.KeyPrefix + "generation"
-	annotationRevision   = datasetdir.KeyPrefix + "revision"
-)
-
-// podFacts are what a copy pod needs beyond the Dataset and its Profile.
-type podFacts struct {
-	launch
-	image    moverpod.Image
-	tenancy  moverpod.Tenancy
-	record   record
-	attempt  int32
-	retry    retry.Plan
-	revision string
-}
-
-func selectorOf(ds *v1alpha1.Dataset) map[string]string {
-	selector := map[string]string{}
-	for key, value := range ds.Spec.NodeSelector {
-		selector[key] = string(value)
-	}
-	return selector
-}
-
-// copyPod builds a pod to which the Profile is yet to be applied.
-func copyPod(ds *v1alpha1.Dataset, settings *v1alpha1.ProfileSpec, f podFacts) *corev1.Pod {
-	uid := string(ds.UID)
-	spec := moverpod.SpecOf(ds.Spec.Source.Source)
-	// The path tells the agent which source the content came from.
-	spec.Owner, spec.Path = datasetdir.Owner(uid), fingerprint(ds.Spec.Source.Source)+"/"
-	spec.MaxSize, spec.BandwidthLimit = podintent.QuantityBytes(ds.Spec.Size), profile.Bandwidth(&settings.Importer.MoverSettings)
-	spec.ExpectDigest, spec.RejectVersion, spec.AwaitCredentials = f.record.Pinned.Digest, f.retry.RejectVersion, f.retry.AwaitCredentials
-	spec.AllowedSources = profile.EndpointBounds(settings, ds.Spec.Source.Source)
-	setRevision(&spec, f.revision)
-	pod := moverpod.Importer{
-		Name: ds.Name + "-copy-" + rand.String(5), Owner: ds, OwnerKind: kind, Image: f.image, Spec: spec,
-		SecretRef: ds.Spec.Source.SecretRef, ClaimName: datasetdir.StagingName(uid), Settings: ds.Spec.Pod,
-		// Any user can write the staging directory, so no fsGroup is needed.
-		Identity: moverpod.Identity{User: moverpod.User, Group: moverpod.User}, Tenancy: f.tenancy,
-	}.Pod()
-	pod.Labels[labelUID], pod.Labels[v1alpha1.LabelReplicaGroup] = uid, "dataset-"+uid
-	pod.Annotations[v1alpha1.AnnotationDisk] = v1alpha1.DataPool + "=" + strconv.FormatInt(f.need, 10)
-	pod.Annotations[annotationGeneration] = strconv.FormatInt(ds.Generation, 10)
-	pod.Annotations[moverrun.AnnotationCopyAttempt] = strconv.Itoa(int(f.attempt))
-	if f.revision != "" {
-		pod.Annotations[annotationRevision] = f.revision
-	}
-	// Whichever pods the Profile routes, only our scheduler looks at disks.
-	pod.Spec.SchedulerName = settings.Scheduling.SchedulerName
-	maps.Copy(pod.Spec.NodeSelector, selectorOf(ds))
-	if f.node != "" || f.hosts != nil {
-		pod.Spec.Tolerations = append(pod.Spec.Tolerations, f.record.Tolerations...)
-	}
-	pod.Spec.Affinity = &corev1.Affinity{NodeAffinity: affinity(uid, f.launch, f.record.Avoid)}
-	return pod
-}
+// maxEventReads bounds the pods whose events one pass reads, at a request each.
+const maxEventReads = 64
 
 // affinity leads a retry back to its partial copy, and a first try to a node that has none.
 func affinity(uid string, l launch, avoid []string) *corev1.NodeAffinity {
@@ -89,6 +32,10 @@ func affinity(uid string, l launch, avoid []string) *corev1.NodeAffinity {
 	a, term := &corev1.NodeAffinity{}, named(corev1.NodeSelectorOpIn, l.node)
 	if l.node == "" {
 		term = corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{{Key: datasetdir.NodeKey(uid), Operator: corev1.NodeSelectorOpDoesNotExist}}}
+		if l.probe {
+			// Any node will do, but a term must not be empty.
+			term.MatchExpressions[0] = corev1.NodeSelectorRequirement{Key: corev1.LabelOSStable, Operator: corev1.NodeSelectorOpExists}
+		}
 		if l.hosts != nil {
 			term.MatchExpressions = append(term.MatchExpressions, corev1.NodeSelectorRequirement{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: l.hosts})
 		}
@@ -128,13 +75,16 @@ func launchOf(p *corev1.Pod) (l launch) {
 }
 
 // listPods reads from the API server, so no pod is made twice. Anyone can copy
-// a label, but only the manager's pods are admitted with the staging claim.
+// a label, but only the manager's pods are admitted with the staging claim, or as movers.
 func (r *reconciler) listPods(ctx context.Context, ds *v1alpha1.Dataset) ([]corev1.Pod, error) {
 	var list corev1.PodList
 	if err := r.Live.List(ctx, &list, client.InNamespace(ds.Namespace), client.MatchingLabels{labelUID: string(ds.UID)}); err != nil {
 		return nil, fmt.Errorf("listing pods: %w", err)
 	}
 	pods := slices.DeleteFunc(list.Items, func(p corev1.Pod) bool {
+		if p.Labels[moverpod.LabelSide] != "" && p.Labels[moverpod.LabelKind] == kind && metav1.IsControlledBy(&p, ds) {
+			return false
+		}
 		return !slices.ContainsFunc(p.Spec.Volumes, func(v corev1.Volume) bool {
 			return v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == datasetdir.StagingName(string(ds.UID))
 		})
@@ -143,17 +93,25 @@ func (r *reconciler) listPods(ctx context.Context, ds *v1alpha1.Dataset) ([]core
 	return pods, nil
 }
 
-// viewPods also returns when to look again at pods that are slow to start.
-func (r *reconciler) viewPods(ctx context.Context, ds *v1alpha1.Dataset, objects []corev1.Pod) (pods []pod, again time.Duration) {
+// viewPods adds the pods to the facts, and returns when to look again at those that are slow to start.
+func (r *reconciler) viewPods(ctx context.Context, ds *v1alpha1.Dataset, objects []corev1.Pod, f *facts) (again time.Duration) {
+	starting := 0
 	for i := range objects {
 		o := &objects[i]
-		seen := r.Observe(ctx, ds, o)
+		seen := &moverrun.Pod{State: moverpod.StateOf(o)}
+		if seen.Is(moverpod.Starting) {
+			starting++
+		}
+		if starting <= maxEventReads || !seen.Is(moverpod.Starting) {
+			seen = r.Observe(ctx, ds, o)
+		}
 		again = reconcile.Sooner(again, seen.LookAgain)
 		l := launchOf(o)
 		p := pod{
 			name: o.Name, node: cmp.Or(o.Spec.NodeName, l.node), elsewhere: l.elsewhere, bound: o.Spec.NodeName != "", state: seen.State, since: o.CreationTimestamp.Time,
 			attempt: seen.Attempt, outdated: o.Annotations[annotationGeneration] != strconv.FormatInt(ds.Generation, 10), deleting: o.DeletionTimestamp != nil,
-			revision: o.Annotations[annotationRevision], hosts: l.hosts,
+			revision: o.Annotations[annotationRevision], hosts: l.hosts, near: o.Annotations[annotationNear] != "", base: o.Annotations[annotationBase],
+			uid: o.UID, ip: o.Status.PodIP, peered: moverpod.HasPeers(o), assignment: o.Annotations[moverapi.AssignmentKey],
 		}
 		changed := func(at *metav1.Time) {
 			if at != nil && at.After(p.since) {
@@ -167,9 +125,24 @@ func (r *reconciler) viewPods(ctx context.Context, ds *v1alpha1.Dataset, objects
 		}
 		changed(&metav1.Time{Time: seen.State.Finished})
 		changed(o.DeletionTimestamp)
-		pods = append(pods, p)
+		switch o.Labels[moverpod.LabelSide] {
+		case sideProbe:
+			f.probes = append(f.probes, p)
+		case sideServer:
+			f.servers = append(f.servers, p)
+		default:
+			f.pods = append(f.pods, p)
+		}
 	}
-	return pods, again
+	return again
+}
+
+// address is where its peers reach the pod, and is empty unless it runs.
+func (p *pod) address() string {
+	if p.state.Phase != moverpod.Running || p.ip == "" {
+		return ""
+	}
+	return net.JoinHostPort(p.ip, moverapi.PeerPort)
 }
 
 func (r *reconciler) deletePods(ctx context.Context, objects []corev1.Pod, names []string) error {

@@ -40,6 +40,11 @@ func (r *record) borrow(tolerations []corev1.Toleration) {
 	}
 }
 
+// unpacks reports whether the content digest may be that of something other than the copy's files.
+func unpacks(source v1alpha1.Source) bool {
+	return source.Unpack == v1alpha1.UnpackAuto || strings.HasPrefix(moverapi.TrimURL(source.URL), "oci://")
+}
+
 // fingerprint covers the fields that the schema fixes once the content is pinned.
 // With a checksum, a renewed signed link is the same source.
 func fingerprint(source v1alpha1.Source) string {

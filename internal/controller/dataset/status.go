@@ -11,6 +11,7 @@ import (
 	"kubestow.io/kubestow/internal/kube/reconcile"
 	"kubestow.io/kubestow/internal/policy/podintent"
 	"kubestow.io/kubestow/internal/protocol/datasetdir"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 // The reasons of conditions and events, beside those of movers and their pods.
@@ -30,6 +31,9 @@ const (
 	reasonPoolMoved        = "PoolMoved"
 	reasonSourceChanged    = "SourceChanged"
 	reasonStorageLimit     = "StorageLimitExceeded"
+	reasonSizeRequired     = "SizeRequired"
+	reasonReadingOrigin    = "ReadingOrigin"
+	reasonRepairing        = "Repairing"
 	reasonDeleting         = "Deleting"
 )
 
@@ -60,19 +64,43 @@ func statusOf(f *facts, p *plan) v1alpha1.DatasetStatus {
 			ready = append(ready, c)
 			continue
 		default:
-			c.State, unfinished, written = v1alpha1.CopyCopying, unfinished+1, written+c.Bytes
+			c.State, unfinished, written = v1alpha1.CopyCopying, unfinished+1, written+max(c.Bytes, n.progress.BytesDone)
+			if c.Message = n.damage(); c.Message != "" {
+				c.State = v1alpha1.CopyDamaged
+			}
+			from := n.progress.Sources
+			c.From = v1alpha1.CopySources{OriginBytes: max(from.Origin, 0), PeerBytes: max(from.Peers, 0), LocalBytes: max(from.Base, 0)}
+			c.Progress, whole = progressOf(n), cmp.Or(whole, n.progress.BytesTotal)
 		}
 		status.Copies = append(status.Copies, c)
 	}
 	status.Copies = slices.Concat(status.Copies, ready)
 	status.Copies = status.Copies[:min(len(status.Copies), maxListedCopies)]
-	// Until one copy is whole, its size is not known.
 	if unfinished > 0 && whole > 0 {
-		status.Progress = fmt.Sprintf("%d%%", min(99, written/unfinished*100/whole))
+		status.Progress = percent(written/unfinished, whole)
 	} else if unfinished > 0 {
 		status.Progress = podintent.FormatBytes(written)
 	}
 	return status
+}
+
+// percent never says 100%, which is for a copy that is ready.
+func percent(part, whole int64) string {
+	return fmt.Sprintf("%d%%", int(max(0, min(99, 100*float64(part)/float64(whole)))))
+}
+
+// progressOf is empty if the node's mover has not answered.
+func progressOf(n *node) string {
+	switch p := n.progress; {
+	case n.is(v1alpha1.NodeCopyFilled):
+		return string(moverapi.PhasePublishing)
+	case p.Phase != moverapi.PhaseDownloading:
+		return string(p.Phase)
+	case p.BytesTotal == 0:
+		return podintent.FormatBytes(p.BytesDone)
+	default:
+		return percent(p.BytesDone, p.BytesTotal)
+	}
 }
 
 func (p *plan) complete() bool { return p.ready >= p.wanted }

@@ -30,8 +30,8 @@ func (r *reconciler) tearDown(ctx context.Context, uid string, ds *v1alpha1.Data
 		}
 		// Deletion goes ahead whichever release wrote the record.
 		stored, _ := recordOf(ds)
-		f.pinned = stored.Pinned
-		f.pods, _ = r.viewPods(ctx, ds, pods)
+		f.pinned, f.tree, f.unpacked = stored.Pinned, stored.Tree, unpacks(ds.Spec.Source.Source)
+		r.viewPods(ctx, ds, pods, f)
 	}
 	// The claim first: from then on no new consumer is scheduled.
 	consumed, err := r.withdraw(ctx, ds, readerVolume(uid))
@@ -47,9 +47,11 @@ func (r *reconciler) tearDown(ctx context.Context, uid string, ds *v1alpha1.Data
 	if err := r.deletePods(ctx, pods, next.deletePods); err != nil {
 		return status, nil, err
 	}
-	// A pod on a lost node keeps this claim for long, and that delays nothing else.
-	if _, err := r.withdraw(ctx, ds, stagingVolume(uid)); err != nil {
-		return status, nil, fmt.Errorf("deleting the staging claim: %w", err)
+	// A pod on a lost node keeps these claims for long, and that delays nothing else.
+	for _, v := range []localVolume{stagingVolume(uid), peerVolume(uid)} {
+		if _, err := r.withdraw(ctx, ds, v); err != nil {
+			return status, nil, fmt.Errorf("deleting claim %s: %w", v.volume, err)
+		}
 	}
 	if refused := r.nodes.give(ctx, uid, next.orders); len(refused) > 0 {
 		return status, nil, errors.New(slices.Min(slices.Collect(maps.Values(refused))))

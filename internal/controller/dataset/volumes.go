@@ -33,7 +33,7 @@ type localVolume struct {
 	uid, volume string
 	// owner is the UID of the Dataset that has the copies, if that is another.
 	owner string
-	// dir is also the value of labelAccess.
+	// dir is also the value of labelAccess, unless it is empty.
 	dir     string
 	mode    corev1.PersistentVolumeAccessMode
 	options []string
@@ -56,6 +56,18 @@ func stagingVolume(uid string) localVolume {
 	}
 }
 
+// peerVolume leads to the whole directory of a copy, in whatever state.
+func peerVolume(uid string) localVolume {
+	return localVolume{
+		uid: uid, volume: datasetdir.PeerName(uid), mode: corev1.ReadOnlyMany, options: []string{"ro"},
+		nodes: corev1.NodeSelectorRequirement{Key: datasetdir.NodeKey(uid), Operator: corev1.NodeSelectorOpNotIn, Values: []string{string(datasetdir.Removing)}},
+	}
+}
+
+func ownedBy(ds *v1alpha1.Dataset) []metav1.OwnerReference {
+	return []metav1.OwnerReference{{APIVersion: v1alpha1.GroupVersion.String(), Kind: kind, Name: ds.Name, UID: ds.UID, Controller: new(true)}}
+}
+
 func (v localVolume) claimName(ds *v1alpha1.Dataset) string {
 	if v.dir == datasetdir.Data {
 		return ds.Name
@@ -64,7 +76,7 @@ func (v localVolume) claimName(ds *v1alpha1.Dataset) string {
 }
 
 func (v localVolume) labels() map[string]string {
-	return map[string]string{labelUID: v.uid, labelAccess: v.dir}
+	return map[string]string{labelUID: v.uid, labelAccess: cmp.Or(v.dir, "peer")}
 }
 
 func (v localVolume) path(pool string) string {
@@ -76,7 +88,7 @@ func (v localVolume) claim(ds *v1alpha1.Dataset, ranges []corev1.LimitRange) *co
 	return &corev1.PersistentVolumeClaim{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: ds.Namespace, Name: v.claimName(ds), Labels: v.labels(),
-			OwnerReferences: []metav1.OwnerReference{{APIVersion: v1alpha1.GroupVersion.String(), Kind: kind, Name: ds.Name, UID: ds.UID, Controller: new(true)}},
+			OwnerReferences: ownedBy(ds),
 		},
 		Spec: corev1.PersistentVolumeClaimSpec{
 			AccessModes: []corev1.PersistentVolumeAccessMode{v.mode}, StorageClassName: new(""),

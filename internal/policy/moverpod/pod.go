@@ -32,6 +32,7 @@ type Importer struct {
 	// Spec comes from SpecOf.
 	Spec      moverapi.ImportSpec
 	SecretRef *v1alpha1.SecretReference
+	// ClaimName is empty for a mover that only looks at its source.
 	ClaimName string
 	// Block is set for a claim whose volumeMode is Block.
 	Block    bool
@@ -80,6 +81,9 @@ func (i Importer) Pod() *corev1.Pod {
 	pod.Spec.Volumes = []corev1.Volume{{Name: volumes.Target, VolumeSource: corev1.VolumeSource{
 		PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: i.ClaimName},
 	}}}
+	if i.ClaimName == "" {
+		pod.Spec.Volumes[0].VolumeSource = corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
+	}
 	if i.Block {
 		volumes = Volumes{Device: volumes.Target, Target: "scratch"}
 		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: volumes.Target, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}})

@@ -1,5 +1,5 @@
 // Package datasetrecord is the record in a Dataset's annotation: the content that it is
-// pinned to, and the nodes that have failed to copy it.
+// pinned to, what is known of its source, and the nodes that have failed to copy it.
 package datasetrecord
 
 import (
@@ -28,6 +28,10 @@ type Record struct {
 	// UID keeps a copied manifest from inheriting the original's content.
 	UID    types.UID `json:"uid"`
 	Pinned Content   `json:"pinned,omitzero"`
+	// Tree is the agents' own digest of the pinned content, which also covers what was unpacked.
+	Tree string `json:"tree,omitempty"`
+	// Measured is what a mover has found out about the source.
+	Measured Measurement `json:"measured,omitzero"`
 	// Avoid lists the last nodes that failed a copy.
 	Avoid []string `json:"avoid,omitempty"`
 	// Failures are those of the nodes in Avoid that are still trying.
@@ -43,6 +47,15 @@ type Content struct {
 	Digest string `json:"digest,omitempty"`
 }
 
+// Measurement is of the source with that fingerprint, as of that generation of the Dataset.
+type Measurement struct {
+	Source     string `json:"source"`
+	Generation int64  `json:"generation"`
+	// Size is the room that a copy needs, or zero if the source cannot say.
+	Size   int64           `json:"size,omitempty"`
+	Sample moverapi.Sample `json:"sample,omitempty"`
+}
+
 // NodeFailures counts a node's failures since its copy last grew.
 type NodeFailures struct {
 	Count int   `json:"count"`
@@ -56,7 +69,7 @@ type NodeFailures struct {
 func Read(dataset metav1.Object) (Record, error) {
 	r, _, err := codec.Read(dataset.GetAnnotations(), Key)
 	_, badDigest := moverapi.ParseChecksum(r.Pinned.Digest)
-	if r.UID != dataset.GetUID() || len(r.Avoid) > MaxAvoided || r.Pinned != (Content{}) && badDigest != nil {
+	if r.UID != dataset.GetUID() || len(r.Avoid) > MaxAvoided || r.Measured.Size < 0 || r.Pinned != (Content{}) && badDigest != nil {
 		r = Record{UID: dataset.GetUID()}
 	}
 	return r, err

@@ -25,6 +25,9 @@ spec:
       expression: >-
         !(request.resource.resource == 'secrets' && request.namespace == '{{ .Release.Namespace }}' &&
           request.?name.orValue('') in ['stow-manager-tls', 'stow-manager-identity'])
+    # dataset-key-policy.yaml judges these.
+    - name: is-not-a-datasets-key
+      expression: "!(request.resource.resource == 'secrets' && request.?name.orValue('').startsWith('kubestow-peer-'))"
   variables:
     - name: new
       expression: dyn(object)
