@@ -42,7 +42,7 @@ func main() {
 		_, err := fmt.Fprintln(cmd.OutOrStdout(), "stow-mover", version.Version)
 		return err
 	}
-	root.AddCommand(newImportCommand(), newServeCommand(), newSyncCommand(), newReceiveCommand(), newKeptCommand(), newShellCommand())
+	root.AddCommand(newImportCommand(), newServeCommand(), newSyncCommand(), newReceiveCommand(), newKeptCommand())
 	if err := root.ExecuteContext(ctx); err != nil {
 		fmt.Fprintln(os.Stderr, "stow-mover:", err)
 		os.Exit(1)

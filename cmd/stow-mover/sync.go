@@ -12,7 +12,6 @@ import (
 	"kubestow.io/kubestow/internal/mover/status"
 	"kubestow.io/kubestow/internal/mover/sync"
 	"kubestow.io/kubestow/internal/mover/sync/receiver"
-	"kubestow.io/kubestow/internal/mover/sync/rsync"
 	"kubestow.io/kubestow/internal/mover/sync/sender"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 	"kubestow.io/kubestow/internal/protocol/statusapi"
@@ -74,16 +73,6 @@ signed. What is deleted from DIR is decided here, whatever the sender asks.`,
 	return cmd
 }
 
-// newShellCommand is for the receiver's rsync, which runs the mover as its remote shell.
-func newShellCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:                rsync.ShellCommand,
-		Hidden:             true,
-		DisableFlagParsing: true,
-		RunE:               func(_ *cobra.Command, args []string) error { return rsync.Shell(args) },
-	}
-}
-
 // useOneCore suits a mover that only relays for rsync: handing each small message
 // from thread to thread costs more than a second thread gains.
 func useOneCore(*cobra.Command, []string) {
@@ -97,6 +86,7 @@ func newLogger(cmd *cobra.Command) *log.Logger { return log.New(cmd.ErrOrStderr(
 func receiverRoutes(r *receiver.Receiver) []status.Route {
 	return []status.Route{
 		status.Progress(r.Status), status.Action(moverapi.PausePath, r.Pauses.Request), status.Action(moverapi.ReleasePath, r.Pauses.Release),
+		status.Action(moverapi.LastPath, r.Last.Request),
 	}
 }
 
@@ -125,10 +115,15 @@ func reportSync(cmd *cobra.Command, o moverapi.SyncOptions, result moverapi.Sync
 		return errors.New(string(result.Reason) + ": " + result.Message)
 	case result.SourceChanged:
 		_, _ = fmt.Fprintf(cmd.OutOrStdout(), "Copied, %d bytes sent, but the source kept changing, so the copy is not of one moment\n", result.BytesSent)
+	case result.Passes == 0 && !result.AlreadyDone && result.Copy != nil:
+		_, _ = fmt.Fprintln(cmd.OutOrStdout(), result.Copy)
 	case result.AlreadyDone:
 		_, _ = fmt.Fprintln(cmd.OutOrStdout(), "Already synced")
 	default:
 		_, _ = fmt.Fprintf(cmd.OutOrStdout(), "Synced, %d bytes sent\n", result.BytesSent)
+		if result.Copy != nil && result.Copy.Snapshot {
+			_, _ = fmt.Fprintln(cmd.OutOrStdout(), result.Copy)
+		}
 	}
 	return nil
 }

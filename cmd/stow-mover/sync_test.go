@@ -203,7 +203,7 @@ func TestSyncIntoAnotherUsersRoot(t *testing.T) {
 func TestSyncWarnsOfAVanishedFile(t *testing.T) {
 	r := newRig(t)
 	r.send.Once, r.receive.Once, r.send.BandwidthLimit = true, true, 2*mib
-	r.put(r.src+"/a", strings.Repeat("x", 4*mib))
+	r.put(r.src+"/a", noise(4*mib))
 	r.put(r.src+"/z", "vanishes")
 	r.receive.AwaitBarrier = time.Minute
 	receiver, sender := r.startReceiver(), r.startSender()

@@ -83,7 +83,6 @@ func TestSyncConverges(t *testing.T) {
 			r := newRig(t)
 			random := rand.New(rand.NewPCG(uint64(seed), 0))
 			r.receive.Deletion = moverapi.Deletion{Mirror: seed%4 > 1, MaxDelete: "100%"}
-			r.receive.StallAfter = 5 * time.Second // This much change can deadlock rsync.
 			// Without hard links, notifications alone must be enough. A write through a name that is gone at once needs a full pass.
 			links := seed%2 == 1
 			if links {

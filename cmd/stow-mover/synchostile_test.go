@@ -35,8 +35,8 @@ func (r *rig) lie(entries ...listed.Entry) *link.Outcome {
 	must(r.T, err)
 	defer session.Close(net.ErrClosed)
 	go func() {
-		if stream, options, err := session.AcceptRsync(); err == nil {
-			_ = program.Serve(session.Context, deaf{stream}, r.src, options, nil)
+		if stream, purpose, err := session.Accept(); err == nil {
+			_ = program.Serve(session.Context, deaf{stream}, r.src, *purpose.Rsync, nil)
 		}
 	}()
 	listing := listed.Entry{Kind: listed.Directory, Whole: true}.Append(nil)

@@ -59,7 +59,7 @@ func TestALastPassHasWhatChangedWhileItRan(t *testing.T) {
 	r.send.Once, r.receive.Once, r.send.BandwidthLimit = true, true, 2*mib
 	r.put(r.src+"/app.db", "old")
 	r.put(r.src+"/app.db-wal", "stale")
-	r.put(r.src+"/big", strings.Repeat("x", 4*mib))
+	r.put(r.src+"/big", noise(4*mib))
 	receiver, sender := r.startReceiver(), r.startSender()
 	receiver.until("the last file to be under way", func(s moverapi.SyncStatus) bool { return s.BytesSent > 500_000 })
 	r.put(r.src+"/app.db", "new")
@@ -99,6 +99,7 @@ func TestALastPassSaysThatTheSourceKeptChanging(t *testing.T) {
 		if !s.result("").SourceChanged {
 			t.Errorf("the result of %s is that of a clean pass", s.name)
 		}
+		r.wantMixed(s.result("").Copy, "kept changing")
 	}
 	if again := r.startReceiver().result(""); !again.AlreadyDone || !again.SourceChanged {
 		t.Errorf("a restart gives %+v", again)
@@ -106,6 +107,9 @@ func TestALastPassSaysThatTheSourceKeptChanging(t *testing.T) {
 	r.receive.OnceToken = "after the writer has stopped"
 	if receiver, sender = r.startReceiver(), r.startSender(); sender.result("").SourceChanged || receiver.result("").SourceChanged {
 		t.Error("the result of a clean pass says that the source kept changing")
+	}
+	if got := sender.result("").Copy; !got.IsPointInTime() || got.Snapshot {
+		t.Errorf("after a clean pass: %s", got)
 	}
 	r.converge()
 }

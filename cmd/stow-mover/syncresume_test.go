@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -14,6 +13,13 @@ import (
 
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
+
+// noise is content that takes its time on a slow link, as it cannot be compressed.
+func noise(size int) string {
+	content := make([]byte, size)
+	_, _ = rand.Read(content)
+	return string(content)
+}
 
 var interruptions = map[string]func(*rig, *side){
 	"cut":    func(r *rig, _ *side) { r.cut() },
@@ -81,7 +87,7 @@ func TestAFirstCopyShowsNoHalfFileAndResumes(t *testing.T) {
 
 func TestAFirstCopyReplacesWhatCameMeanwhile(t *testing.T) {
 	r := newRig(t)
-	r.put(r.src+"/a", strings.Repeat("x", 2*mib))
+	r.put(r.src+"/a", noise(2*mib))
 	r.put(r.src+"/dir/b", "the source's")
 	r.send.Once, r.send.BandwidthLimit = true, 2*mib
 	receiver, sender := r.startReceiver(), r.startSender()

@@ -16,7 +16,7 @@ import (
 func TestAStalledTransferIsTriedAgain(t *testing.T) {
 	r := newRig(t)
 	r.receive.StallAfter, r.send.BandwidthLimit = time.Second, mib/2
-	r.put(r.src+"/large", strings.Repeat("data", 2*mib))
+	r.put(r.src+"/large", noise(2*mib))
 	r.startReceiver()
 	sender := r.startSender()
 	sender.until("a transfer", func(s moverapi.SyncStatus) bool { return s.BytesSent > mib/4 })

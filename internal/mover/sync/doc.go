@@ -10,5 +10,6 @@
 // A full pass covers the whole tree, and a small one the paths that notifications
 // have named. In a live session, where neither side has a schedule or runs once,
 // small passes follow changes and the kernel flushes in its own time. Otherwise
-// every pass is full and ends with a flush.
+// every pass is full and ends with a flush. A pass from a snapshot also changes the
+// target all at once, so that it is always some snapshot's copy.
 package sync

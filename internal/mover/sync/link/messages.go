@@ -7,20 +7,22 @@
 //	sender    Offer                  there is cause for a pass
 //	receiver  Begin                  go ahead, and whether it must be full
 //	sender    Listing, Entries, End  the tree or its changed part
-//	receiver  (further streams)      one for each rsync: a frame of options, then rsync's own protocol
+//	receiver  (further streams)      a frame that says what for, then digests of files or rsync's own protocol
 //	receiver  Outcome                how it went, once rsync has ended
 //
 // A run with a single pass ends with Bye. If its sender was cut off before it heard
 // the Outcome, it is told Done when it comes back.
 //
 // The two sides may be of different releases. A sender of the first does not say
-// whose its files are, so a receiver cannot check their owners.
+// whose its files are, so a receiver cannot check their owners. What else the first
+// lacks is in Hello, and is used only if both sides say that they have it.
 package link
 
 import (
 	"time"
 
 	"kubestow.io/kubestow/internal/mover/sync/rsync"
+	"kubestow.io/kubestow/internal/mover/sync/tree"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
@@ -51,8 +53,12 @@ type Message struct {
 	Outcome *Outcome `json:"outcome,omitempty"`
 	// Done tells a sender with Once that its pass was complete before this connection.
 	Done bool `json:"done,omitempty"`
-	// Rsync starts every stream but the first.
-	Rsync *rsync.Options `json:"rsync,omitempty"`
+
+	// One of these starts every stream but the first.
+	Rsync   *rsync.Options `json:"rsync,omitempty"`
+	Digests bool           `json:"digests,omitempty"`
+	// Packed goes with it if what the sender writes on that stream is to come in packets, which it may compress.
+	Packed bool `json:"packed,omitempty"`
 }
 
 // Hello is each side's first message, the sender's first.
@@ -66,6 +72,10 @@ type Hello struct {
 	// Exclude is in bytes, which JSON leaves as they are.
 	Exclude        [][]byte `json:"exclude,omitempty"`
 	BandwidthLimit int64    `json:"bandwidthLimit,omitempty"`
+	// Exact means that it knows Begin.Attributes, Begin.Last, Digests, Snapshot and rsync.Options.NoLinks.
+	Exact bool `json:"exact,omitempty"`
+	// Packs means that it knows Message.Packed.
+	Packs bool `json:"packs,omitempty"`
 
 	// From the sender: who reads the source, and what its rsync can do.
 	UID    int  `json:"uid,omitempty"`
@@ -73,8 +83,11 @@ type Hello struct {
 	ACLs   bool `json:"acls,omitempty"`
 	// Groups means that it knows rsync.Options.Groups.
 	Groups bool `json:"groups,omitempty"`
+	// Snapshot is moverapi.SenderSpec.SnapshotTime.
+	Snapshot time.Time `json:"snapshot,omitzero"`
 
-	// Refused is from the receiver, and ends the connection.
+	// From the receiver: what the target is, or else why the connection ends.
+	Copy    *moverapi.Copy    `json:"copy,omitempty"`
 	Refused *moverapi.Problem `json:"refused,omitempty"`
 }
 
@@ -82,6 +95,7 @@ type Hello struct {
 func NewHello(run string, o moverapi.SyncOptions) Hello {
 	h := Hello{
 		Version: Version, Run: run, Always: !o.Once && o.Schedule == "", Once: o.Once, Suspended: o.Suspend, BandwidthLimit: o.BandwidthLimit,
+		Exact: true, Packs: true,
 	}
 	for _, pattern := range o.Exclude {
 		h.Exclude = append(h.Exclude, []byte(pattern))
@@ -114,6 +128,10 @@ type Begin struct {
 	Bare bool `json:"bare,omitempty"`
 	// Clock is a Listing.Clock. The target lacks no change from before it that size and time do not show.
 	Clock int64 `json:"clock,omitempty"`
+	// Attributes asks for those of every entry, so that rsync need only be given the names that differ.
+	Attributes *tree.Kept `json:"attributes,omitempty"`
+	// Last is the pass of a moverapi.LastRequest. It needs no Offer, and no schedule stands in its way.
+	Last bool `json:"last,omitempty"`
 }
 
 // Listing answers Begin. Entries and an End follow.
@@ -127,7 +145,7 @@ type Listing struct {
 	SourceID string `json:"sourceID"`
 	// Empty means that the source has nothing that is not excluded.
 	Empty bool `json:"empty,omitempty"`
-	// Clock is the sender's time, which only the sender interprets.
+	// Clock is the sender's time. The listing shows every change from before it.
 	Clock int64 `json:"clock"`
 }
 
@@ -151,6 +169,8 @@ type Outcome struct {
 	Problem  *moverapi.Problem `json:"problem,omitempty"`
 	// SourceChanged is moverapi.SyncResult's.
 	SourceChanged bool `json:"sourceChanged,omitempty"`
+	// Copy is what the target is now.
+	Copy *moverapi.Copy `json:"copy,omitempty"`
 	// Final means that the receiver ends with Problem.
 	Final    bool               `json:"final,omitempty"`
 	Deleted  int64              `json:"deleted,omitempty"`

@@ -14,7 +14,6 @@ import (
 	"golang.org/x/time/rate"
 
 	"kubestow.io/kubestow/internal/mover/failure"
-	"kubestow.io/kubestow/internal/mover/sync/rsync"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
@@ -24,8 +23,10 @@ const (
 	// A peer that has not answered a ping within patience is gone.
 	pingEvery = 10 * time.Second
 	patience  = 30 * time.Second
-	// window fills 1 Gbit/s at a round trip of 60 ms.
-	window = 8 << 20
+	// A stream's window is memory that the receiver fills whenever the link is faster than its disk.
+	// Within these bounds, it is what gigabit takes for two round trips, as it is renewed only when half is used.
+	minWindow, maxWindow = 512 << 10, 8 << 20
+	gigabit              = 125 << 20
 
 	maxFrameBytes = 256 << 10
 	jsonFrame     = 'J'
@@ -45,14 +46,27 @@ type Session struct {
 	sender  bool
 	count   func(int)
 	limiter *rate.Limiter
+	// gauge is nil within one process, and packs says that the peer knows Message.Packed.
+	gauge *gauge
+	packs bool
 }
 
-// NewSession takes over conn. It tells count of the bytes that go from the sender to the receiver.
+// NewSession takes over a pipe within one process. It tells count of the bytes that go from the sender to the receiver.
 func NewSession(ctx context.Context, conn net.Conn, sender bool, count func(int)) (*Session, error) {
+	return newSession(ctx, conn, 0, sender, count)
+}
+
+// newSession takes a roundTrip that is rather too long than too short.
+func newSession(ctx context.Context, conn net.Conn, roundTrip time.Duration, sender bool, count func(int)) (*Session, error) {
 	config := yamux.DefaultConfig()
-	config.AcceptBacklog, config.MaxStreamWindowSize, config.LogOutput = 8, window, io.Discard
+	window := min(max(2*roundTrip.Seconds()*gigabit, minWindow), maxWindow)
+	config.AcceptBacklog, config.MaxStreamWindowSize, config.LogOutput = 8, uint32(window), io.Discard
 	config.KeepAliveInterval, config.ConnectionWriteTimeout = pingEvery, patience
 	s := &Session{sender: sender, count: count, limiter: rate.NewLimiter(rate.Inf, 0)}
+	if roundTrip > 0 {
+		s.gauge = &gauge{Conn: conn}
+		conn = s.gauge
+	}
 	role := yamux.Client
 	if sender {
 		role = yamux.Server
@@ -160,6 +174,7 @@ func (s *Session) ReceiveHello() (Hello, error) {
 	if err := moverapi.ValidateExcludes(m.Hello.Patterns()); err != nil {
 		return Hello{}, s.Violation("%w", err)
 	}
+	s.packs = m.Hello.Packs && s.gauge != nil
 	return *m.Hello, nil
 }
 
@@ -171,89 +186,6 @@ func (s *Session) Limit(rates ...int64) {
 			s.limiter.SetLimit(rate.Limit(r))
 		}
 	}
-}
-
-func (s *Session) stream() (net.Conn, error) {
-	get := s.mux.OpenStream
-	if s.sender {
-		get = s.mux.AcceptStream
-	}
-	stream, err := get()
-	if err != nil {
-		return nil, err
-	}
-	return metered{stream, s}, nil
-}
-
-// OpenRsync is the receiver's end of a transfer.
-func (s *Session) OpenRsync(options rsync.Options) (net.Conn, error) {
-	stream, err := s.stream()
-	if err == nil {
-		err = writeFrame(stream, Message{Rsync: &options})
-	}
-	if err != nil {
-		return nil, s.Fail(err)
-	}
-	return stream, nil
-}
-
-// AcceptRsync is the sender's end of a transfer.
-func (s *Session) AcceptRsync() (net.Conn, rsync.Options, error) {
-	stream, err := s.stream()
-	if err != nil {
-		return nil, rsync.Options{}, err
-	}
-	m, err := readFrame(stream)
-	if err != nil {
-		return nil, rsync.Options{}, s.Fail(err)
-	}
-	if m.Rsync == nil {
-		return nil, rsync.Options{}, s.Violation("a stream has no options")
-	}
-	return stream, *m.Rsync, nil
-}
-
-// metered counts and paces a stream. Pacing the connection would delay the pings.
-type metered struct {
-	net.Conn
-	session *Session
-}
-
-func (m metered) portion(p []byte) []byte {
-	if burst := m.session.limiter.Burst(); burst > 0 {
-		return p[:min(len(p), burst)]
-	}
-	return p
-}
-
-func (m metered) pay(n int) error {
-	m.session.count(n)
-	return m.session.limiter.WaitN(context.WithoutCancel(m.session.Context), min(n, m.session.limiter.Burst()))
-}
-
-func (m metered) Read(p []byte) (int, error) {
-	if m.session.sender {
-		return m.Conn.Read(p)
-	}
-	n, err := m.Conn.Read(m.portion(p))
-	if err != nil {
-		return n, err
-	}
-	return n, m.pay(n)
-}
-
-func (m metered) Write(p []byte) (written int, err error) {
-	if !m.session.sender {
-		return m.Conn.Write(p)
-	}
-	for written < len(p) && err == nil {
-		var n int
-		if n, err = m.Conn.Write(m.portion(p[written:])); err == nil {
-			err = m.pay(n)
-		}
-		written += n
-	}
-	return written, err
 }
 
 func writeFrame(w io.Writer, m Message) (err error) {

@@ -64,21 +64,22 @@ func (c Credentials) Dial(ctx context.Context, address string, count func(int)) 
 		return nil, dialFailure(address, err)
 	}
 	conn := tls.Client(raw, config)
-	if err := handshake(ctx, conn); err != nil {
+	took, err := handshake(ctx, conn)
+	if err != nil {
 		return nil, dialFailure(address, err)
 	}
-	return c.start(ctx, conn, true, count)
+	return c.start(ctx, conn, took, true, count)
 }
 
-// handshake closes the connection if it fails.
-func handshake(ctx context.Context, conn *tls.Conn) error {
+// handshake closes the connection if it fails. It takes at least a round trip, whatever proxies are on the way.
+func handshake(ctx context.Context, conn *tls.Conn) (took time.Duration, err error) {
 	ctx, cancel := context.WithTimeout(ctx, HandshakeTimeout)
 	defer cancel()
-	err := conn.HandshakeContext(ctx)
-	if err != nil {
+	start := time.Now()
+	if err = conn.HandshakeContext(ctx); err != nil {
 		_ = conn.NetConn().Close()
 	}
-	return err
+	return time.Since(start), err
 }
 
 // dialFailure tells a certificate that either side refused from a network that is down.
@@ -99,10 +100,11 @@ func (c Credentials) Accept(ctx context.Context, raw net.Conn, count func(int)) 
 		}
 		return config, err
 	}})
-	if err := handshake(ctx, conn); err != nil {
+	took, err := handshake(ctx, conn)
+	if err != nil {
 		return nil, err
 	}
-	return c.start(ctx, conn, false, count)
+	return c.start(ctx, conn, took, false, count)
 }
 
 func (c Credentials) checkClientName(state tls.ConnectionState) error {
@@ -112,9 +114,9 @@ func (c Credentials) checkClientName(state tls.ConnectionState) error {
 	return nil
 }
 
-func (c Credentials) start(ctx context.Context, conn *tls.Conn, sender bool, count func(int)) (*Session, error) {
+func (c Credentials) start(ctx context.Context, conn *tls.Conn, roundTrip time.Duration, sender bool, count func(int)) (*Session, error) {
 	chain := conn.ConnectionState().PeerCertificates
-	s, err := NewSession(ctx, conn, sender, count)
+	s, err := newSession(ctx, conn, roundTrip, sender, count)
 	if err != nil {
 		if sender {
 			// In TLS 1.3 a client learns only from its first read that it was refused.

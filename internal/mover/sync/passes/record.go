@@ -81,6 +81,18 @@ func (r *Record) SetCopy(c *moverapi.Copy) {
 	r.status.Copy = c
 }
 
+// HearCopy is SetCopy for what a peer says, whatever it has put in it.
+func (r *Record) HearCopy(c *moverapi.Copy) {
+	const maxWhyBytes = 200
+	if c != nil {
+		if c.State != moverapi.CopyPointInTime && c.State != moverapi.CopySwitching {
+			c.State = moverapi.CopyMixed
+		}
+		c.Why = printable(c.Why[:min(len(c.Why), maxWhyBytes)])
+	}
+	r.SetCopy(c)
+}
+
 // Behind notes that the target may lack changes since a time. The zero time is no news.
 func (r *Record) Behind(since time.Time) {
 	r.mu.Lock()
@@ -118,7 +130,16 @@ func (r *Record) Complete(began time.Time, listing link.Listing, watched bool) {
 	s.LastPass, s.Problem = &moverapi.Pass{Number: s.Passes, Full: listing.Full, Duration: r.ended.Sub(began)}, nil
 }
 
-// Began is when the last complete pass did, or zero.
+// Backdate follows Complete for a pass that read a snapshot, which was taken at a time.
+func (r *Record) Backdate(taken time.Time) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if taken.Before(r.began) {
+		r.began, r.behind = taken, taken
+	}
+}
+
+// Began is when the last complete pass did, or its snapshot was taken, or zero.
 func (r *Record) Began() time.Time {
 	r.mu.Lock()
 	defer r.mu.Unlock()

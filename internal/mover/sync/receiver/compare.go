@@ -2,6 +2,7 @@ package receiver
 
 import (
 	"cmp"
+	"math"
 
 	"kubestow.io/kubestow/internal/mover/sync/link"
 	"kubestow.io/kubestow/internal/mover/sync/passes"
@@ -10,67 +11,21 @@ import (
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
-// plan is what must be done to the target before rsync runs. Making it changes nothing.
-type plan struct {
-	// deletions and workFiles are the topmost paths to delete. The second are a database's work files.
-	deletions, workFiles []string
-	changes              guard.Changes
-	// unnamed counts those of their files that the listing does not name as missing, as no notification did.
-	unnamed int64
-	// foreign are another user's, where the copy must be the receiver's.
-	foreign []string
-	// differs means that some name or content is to change.
-	differs bool
-	// conflicts are a directory on one side and not on the other.
-	conflicts []string
-	// stale files would pass rsync's check of size and time, but must be copied.
-	stale []string
-	// written files would pass it if their old time were put back before rsync looks.
-	written []string
-	// targetFiles is a count only after a full listing, and added is how many files are new to the target.
-	targetFiles, added int64
-
-	// paths are what rsync is to copy in a small pass, and needFull says that they will not do.
-	paths    []string
-	needFull bool
-	rootTime int64
-	entries  int
-	// err is the first that the target gave.
-	err error
-}
-
 // compare asks for a listing and makes the plan.
 func (p *pass) compare(full bool) error {
 	session := p.peer.session
-	begin := link.Begin{Full: full, Clock: cmp.Or(p.clock, p.state.Clock)}
-	if full {
-		begin.Bare, _ = p.volume.root.Empty(p.peer.excludes.Match) // The plan meets any error again.
-	}
-	if err := session.Send(link.Message{Begin: &begin}); err != nil {
+	if err := p.askForListing(full); err != nil {
 		return err
 	}
-	m, err := session.Receive()
-	if m.Offer != nil { // It crossed the Begin.
-		m, err = session.Receive()
-	}
-	if err != nil {
-		return err
-	}
-	if m.Listing == nil || full && !m.Listing.Full || m.Listing.Full && m.Listing.Behind || len(m.Listing.SourceID) > 2*moverapi.MaxTokenBytes {
-		return session.Violation("it did not send the listing that was asked for")
-	}
-	p.listing, p.bare = *m.Listing, begin.Bare
-	planner := planner{
-		volume: p.volume, excludes: p.peer.excludes, prune: !p.spec.Deletion.Retain, full: p.listing.Full, bare: p.bare,
-		swapped: p.state.Swapped(p.listing.SourceID), linked: map[uint64]uint64{},
-	}
-	planner.changes = guard.Changes{
-		Tick: p.volume.tick(), Young: guard.Youth(p.state.Began, p.clock, p.listing.Clock), Unlisted: guard.Span{From: p.lastFull, To: p.listing.Clock},
-	}
+	planner := p.newPlanner()
 	defer planner.abandon()
-	for m.End == nil {
-		if m, err = session.Receive(); err != nil {
+	for {
+		m, err := session.Receive()
+		if err != nil {
 			return err
+		} else if m.End != nil {
+			p.end = *m.End
+			break
 		}
 		for rest := m.Entries; len(rest) > 0; {
 			var e tree.Entry
@@ -83,7 +38,94 @@ func (p *pass) compare(full bool) error {
 		}
 	}
 	planner.leave(0)
-	p.plan, p.end, p.source = planner.plan, *m.End, listedOwners(*m.End)
+	p.plan, p.source = planner.plan, listedOwners(p.end)
+	p.plan.differs = p.plan.differs || p.begin.Bare && !p.listing.Empty
 	p.record.Warn(passes.Unwatched(p.end.Unwatched))
+	if p.plan.needFull {
+		return nil
+	}
+	defer p.plan.wantLinked()
+	return p.compareSuspects()
+}
+
+func (p *pass) askForListing(full bool) error {
+	session := p.peer.session
+	// The plan meets any error again.
+	empty, _ := p.volume.root.Empty(p.peer.excludes.Match)
+	// Someone else has emptied it.
+	full = full || empty && p.targetFiles > 0
+	p.begin = link.Begin{Full: full, Clock: cmp.Or(p.clock, p.state.Clock), Last: p.last != ""}
+	// A first copy could not resume the partial files of an earlier one.
+	p.begin.Bare = full && empty && !p.fromSnapshot() && !p.peer.copiedFirst && !p.volume.hasPartials()
+	if p.peer.hello.Exact {
+		p.begin.Attributes = new(keptBy(p.peer.client.Options))
+	}
+	if err := session.Send(link.Message{Begin: &p.begin}); err != nil {
+		return err
+	}
+	m, err := session.Receive()
+	if m.Offer != nil { // It crossed the Begin.
+		m, err = session.Receive()
+	}
+	if err != nil {
+		return err
+	}
+	if m.Listing == nil || full && !m.Listing.Full || m.Listing.Full && m.Listing.Behind || len(m.Listing.SourceID) > 2*moverapi.MaxTokenBytes {
+		return session.Violation("it did not send the listing that was asked for")
+	}
+	p.listing = *m.Listing
+	return nil
+}
+
+// skipListing asks for one, and throws it away.
+func (p *pass) skipListing() error {
+	err := p.askForListing(false)
+	for m := (link.Message{}); err == nil && m.End == nil; {
+		m, err = p.peer.session.Receive()
+	}
+	return err
+}
+
+func (p *pass) newPlanner() *planner {
+	planner := &planner{
+		volume: p.volume, excludes: p.peer.excludes, prune: !p.spec.Deletion.Retain, full: p.listing.Full, rolling: p.listing.Slice, bare: p.begin.Bare,
+		exact: p.peer.hello.Exact, options: p.peer.client.Options, doubtAfter: cmp.Or(p.state.Sealed, math.MaxInt64), resumed: p.state.OwesDeletions,
+		swapped: p.state.Swapped(p.listing.SourceID), sourceInodes: map[uint64]uint64{},
+	}
+	planner.groups = map[uint64]linkGroup{}
+	planner.changes = guard.Changes{Tick: p.volume.tick(), Young: guard.Youth(p.state.Began, p.clock, p.listing.Clock)}
+	if !p.fromSnapshot() {
+		planner.changes.Unlisted = guard.Span{From: p.lastFull, To: p.listing.Clock}
+	} else if !p.state.Copy.Snapshot || planner.swapped || p.listing.Clock < p.begin.Clock {
+		// Times tell what has changed only since an earlier snapshot of the same volume.
+		planner.doubtAfter = 0
+	}
+	return planner
+}
+
+// compareSuspects has both sides read the files whose size and time may hide a change.
+func (p *pass) compareSuspects() error {
+	suspects := p.plan.suspects
+	if p.plan.suspects = (items{}); suspects.count == 0 {
+		return nil
+	}
+	theirs, err := p.peer.session.AskDigests(suspects.paths())
+	if err != nil {
+		return err
+	}
+	defer theirs.Close()
+	for it := range suspects.all() {
+		have := p.volume.root.Digest(p.peer.session.Context, it.path(), (*tree.Dir).Enter)
+		switch want, err := theirs.Next(); {
+		case err != nil:
+			return err
+		case !have.Matches(want):
+			it.marks, p.plan.differs = it.marks&nested|stale, true
+			p.plan.want(it)
+		case it.marks&retouched != 0:
+			it.marks &= nested
+			p.plan.want(it)
+		}
+	}
 	return nil
 }

@@ -1,9 +1,11 @@
 package receiver
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 
 	"kubestow.io/kubestow/internal/mover/failure"
 	"kubestow.io/kubestow/internal/mover/sync/passes"
@@ -12,115 +14,144 @@ import (
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
-// copy has rsync fetch the whole tree in a full pass, and otherwise the plan's paths.
+const (
+	// rsync's time for checking a list of names grows with the square of its length. In the stage, only memory bounds it.
+	maxBatch, maxStagedBatch = 2000, 10_000
+	// For more names than manyWanted, it is quicker to let rsync go through the whole tree.
+	manyWanted = 20_000
+)
+
+// manner is what the names of one transfer have in common.
+type manner struct {
+	blockBytes int64
+	beside     bool
+}
+
+func mannerOf(it item) manner {
+	m := manner{beside: it.marks&nested != 0}
+	if it.Kind == tree.Regular {
+		m.blockBytes = rsync.BlockBytesFor(it.Size)
+	}
+	return m
+}
+
+// copy has rsync bring what the plan wants, each file to its own place.
 func (p *pass) copy() error {
 	if p.listing.Full {
 		if err := p.volume.gatherPartials(); err != nil {
 			return err
 		}
-		if p.state.FirstCopy != 0 {
-			if done, err := p.firstCopy(); done || err != nil {
-				return err
+	}
+	if p.state.FirstCopy != 0 {
+		return p.firstCopy()
+	}
+	// Only rsync can find what else a sender of the first release has changed.
+	wholeTree := p.listing.Full && (!p.peer.hello.Exact || p.plan.wanted.count > manyWanted && len(p.plan.groups) == 0)
+	var err error
+	if wholeTree {
+		var special items
+		for it := range p.plan.wanted.all() {
+			if it.Kind == tree.Regular && mannerOf(it) != (manner{}) {
+				special.add(it)
 			}
 		}
-	} else if len(p.plan.paths) == 0 {
-		// As with rsync, it is no failure if the root is another's.
-		_ = p.volume.root.SetMTime(".", p.plan.rootTime)
-		return nil
+		err = p.fetch(p.peer.client, special, false)
+	} else {
+		err = p.fetch(p.peer.client, p.plan.wanted, p.plan.root)
 	}
-	switch report, err := p.transfer(p.peer.client, p.plan.paths); {
-	case err != nil:
-		return err
-	case report.Reason == "":
-		return nil
-	case !p.listing.Full && report.Reason == moverapi.ReasonTransferFailed && p.peer.session.Alive(answerWithin):
+	if failure.ReasonOf(err) == moverapi.ReasonTransferFailed && p.peer.session.Alive(answerWithin) {
 		// rsync is stricter about a list of names than about a tree.
-		p.record.Logf("A full pass takes the place of a small one: %q", report.Message)
-		p.outcome.NeedFull = true
-		return nil
-	case report.Reason == moverapi.ReasonSourceUnreadable:
-		return passes.Unreadable(report.Message, p.peer.hello.UID)
-	case report.Reason == moverapi.ReasonTargetUnwritable:
-		return passes.Unwritable(report.Message, os.Geteuid())
-	case report.Reason == moverapi.ReasonNoSpace:
-		return noSpace(report.Message)
-	default:
-		return failure.New(report.Reason, "%s", report.Message)
+		p.record.Logf("A pass over the whole tree takes the place of a list of names: %q", err)
+		err, wholeTree, p.outcome.NeedFull = nil, p.listing.Full, p.outcome.NeedFull || !p.listing.Full
 	}
+	if wholeTree && mayGoOn(err) {
+		return cmp.Or(p.copyTree(), err)
+	}
+	return err
 }
 
-// transfer runs one rsync, and fails only if that does not start.
-func (p *pass) transfer(client rsync.Client, paths []string) (rsync.Report, error) {
-	report, err := p.rsync.Pull(p.peer.session.Context, client, paths)
+func (p *pass) copyTree() error {
+	client, links := p.peer.client, len(p.plan.groups) > 0
+	// Either keeps rsync from a deadlock. A link that is made meanwhile is left to the next pass.
+	client.ListFirst, client.Options.NoLinks = links, !links && p.peer.hello.Exact
+	client.Beside, p.copiedTree = len(p.plan.mounts) > 0, true
+	return p.transfer(client, nil)
+}
+
+// mayGoOn reports whether a transfer has failed, if at all, only for some of its files.
+func mayGoOn(err error) bool {
+	reason := failure.ReasonOf(err)
+	return err == nil || reason == moverapi.ReasonSourceUnreadable || reason == moverapi.ReasonTargetUnwritable
+}
+
+// fetch runs as few transfers as it can for some names. With root, it runs one even if there are none.
+func (p *pass) fetch(client rsync.Client, names items, root bool) (err error) {
+	if names.count == 0 && root {
+		return p.heed(p.rsync.PullRoot(p.peer.session.Context, client))
+	}
+	limit, batches := maxBatch, map[manner][]string{}
+	if len(client.Bases) > 0 {
+		limit = maxStagedBatch
+	}
+	run := func(m manner) {
+		if mayGoOn(err) {
+			client.BlockBytes, client.Beside = m.blockBytes, m.beside
+			err = cmp.Or(p.transfer(client, batches[m]), err)
+		}
+		delete(batches, m)
+	}
+	add := func(m manner, paths ...string) {
+		if batches[m] = append(batches[m], paths...); len(batches[m]) >= limit {
+			run(m)
+		}
+	}
+	// rsync keeps only the links within one transfer.
+	linked, linkedManner := map[uint64][]string{}, map[uint64]manner{}
+	for it := range names.all() {
+		if it.Inode == 0 {
+			add(mannerOf(it), it.path())
+		} else {
+			linked[it.Inode], linkedManner[it.Inode] = append(linked[it.Inode], it.path()), mannerOf(it)
+		}
+	}
+	for inode, paths := range linked {
+		add(linkedManner[inode], paths...)
+	}
+	// Small files do not wait for large ones.
+	for _, m := range slices.SortedFunc(maps.Keys(batches), func(a, b manner) int { return cmp.Compare(a.blockBytes, b.blockBytes) }) {
+		run(m)
+	}
+	return err
+}
+
+// transfer runs one rsync.
+func (p *pass) transfer(client rsync.Client, paths []string) error {
+	return p.heed(p.rsync.Pull(p.peer.session.Context, client, paths))
+}
+
+// heed takes how an rsync went.
+func (p *pass) heed(report rsync.Report, err error) error {
 	if err != nil {
-		return report, failure.New(moverapi.ReasonTransferFailed, "%w", err)
+		return failure.New(moverapi.ReasonTransferFailed, "%w", err)
 	}
 	if report != (rsync.Report{}) {
 		_ = p.volume.unlockPartials() // This is for small passes. The next full one meets any error again.
 	}
 	if report.Changed > 0 {
+		p.changed += report.Changed
 		p.warn(moverapi.Warning{Kind: moverapi.WarningFilesChanged, Message: fmt.Sprintf(
-			"%d files vanished or changed during a pass, and are left to the next; the first: %s", report.Changed, report.Example)})
+			"%d files vanished or changed during a pass, and are left to the next; one of them: %s", p.changed, report.Example)})
 	}
-	return report, nil
-}
-
-// gatherPartials makes rsync's directories, and turns what a killed rsync was writing into something to resume from.
-func (v *volume) gatherPartials() error {
-	partial, err := v.state.Make(partialName, 0o700)
-	if err != nil {
-		return err
+	switch report.Reason {
+	case "":
+		return nil
+	case moverapi.ReasonSourceUnreadable:
+		return passes.Unreadable(report.Message, p.peer.hello.UID)
+	case moverapi.ReasonTargetUnwritable:
+		return passes.Unwritable(report.Message, os.Geteuid())
+	case moverapi.ReasonNoSpace:
+		return noSpace(report.Message)
+	default:
+		return failure.New(report.Reason, "%s", report.Message)
 	}
-	defer partial.Close()
-	temp, err := v.state.Make(tempName, 0o700)
-	if err != nil {
-		return err
-	}
-	defer temp.Close()
-	names, err := temp.Names()
-	for _, n := range names {
-		info, _ := temp.Stat(n.Name)
-		// rsync appends a dot and six letters to the file's own name.
-		stem := n.Name[:max(len(n.Name)-7, 0)]
-		if earlier, _ := partial.Stat(stem); info.Kind != tree.Regular || info.Size <= earlier.Size || temp.Rename(n.Name, partial, stem) != nil {
-			err = errors.Join(err, os.RemoveAll(temp.Path(n.Name)))
-		}
-	}
-	return errors.Join(err, v.unlockPartials())
-}
-
-// hasPartials reports whether there is anything to resume.
-func (v *volume) hasPartials() (found bool) {
-	for _, name := range []string{tempName, partialName} {
-		// gatherPartials meets any error again.
-		_ = v.state.Within(name, (*tree.Dir).Child, func(dir *tree.Dir) error {
-			return dir.Scan(func(tree.Name) bool { found = true; return false })
-		})
-	}
-	return found
-}
-
-// dropPartials is for when nothing is left to resume.
-func (v *volume) dropPartials() error {
-	return v.state.Within(partialName, (*tree.Dir).Child, func(dir *tree.Dir) error {
-		names, err := dir.Names()
-		for _, n := range names {
-			err = errors.Join(err, os.RemoveAll(dir.Path(n.Name)))
-		}
-		return err
-	})
-}
-
-// unlockPartials is for whenever there may be new ones, which have their source's mode.
-// If rsync 3.4.1 or older may not write one, it writes the target's own file, and then renames the partial one over that.
-func (v *volume) unlockPartials() error {
-	return v.state.Within(partialName, makePrivate, func(dir *tree.Dir) error {
-		names, err := dir.Names()
-		for _, n := range names {
-			if info, _ := dir.Stat(n.Name); info.Kind != tree.Regular || info.Links > 1 || os.Chmod(dir.Path(n.Name), 0o600) != nil {
-				err = errors.Join(err, os.RemoveAll(dir.Path(n.Name)))
-			}
-		}
-		return err
-	})
 }

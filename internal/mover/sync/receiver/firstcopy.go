@@ -1,12 +1,11 @@
 package receiver
 
 import (
-	"context"
 	"time"
 
-	"kubestow.io/kubestow/internal/mover/exclude"
-	"kubestow.io/kubestow/internal/mover/sync/rsync"
+	"kubestow.io/kubestow/internal/mover/failure"
 	"kubestow.io/kubestow/internal/mover/sync/tree"
+	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 // An empty target is filled out of sight and then moved into place. That saves rsync
@@ -14,33 +13,36 @@ import (
 // With small files that is about a sixth of the receiver's CPU on a local disk, and a
 // round trip for each on NFS, which adds up to many minutes for a million.
 
-// firstCopy reports whether it has done it all. If not, it has published the whole
-// files, and an ordinary transfer is to fetch the rest or say why it cannot.
-func (p *pass) firstCopy() (done bool, err error) {
+// firstCopy asks for another pass unless it has done it all.
+func (p *pass) firstCopy() error {
+	if err := p.volume.dropStage(); err != nil {
+		return err
+	}
 	stage, err := p.volume.state.Make(firstName, 0o700)
 	if err != nil {
-		return false, err
+		return err
 	}
 	stage.Close()
 	staging := p.peer.client
-	staging.Dir, staging.InPlace = p.volume.state.Path(firstName), true
-	report, err := p.transfer(staging, nil)
-	if err != nil {
-		return false, err
+	staging.Dir, staging.InPlace, p.copiedTree = p.volume.state.Path(firstName), true, true
+	failed := p.transfer(staging, nil)
+	all, err := p.endFirstCopy(failed == nil && p.changed == 0)
+	switch {
+	case err != nil:
+		return err
+	case failed != nil && failure.ReasonOf(failed) != moverapi.ReasonTransferFailed:
+		return failed
+	case failed != nil || p.changed > 0 || !all:
+		// An ordinary pass fetches the rest, or says why it cannot.
+		p.outcome.NeedFull, p.peer.copiedFirst = true, true
+		return nil
 	}
-	clean := report == rsync.Report{}
-	published, err := p.endFirstCopy(clean)
-	if err != nil || !clean || published == "" {
-		return false, err
-	}
-	// The root's own attributes come with any name in it.
-	report, err = p.transfer(p.peer.client, []string{published})
-	return err == nil && report == rsync.Report{}, err
+	return p.fetch(p.peer.client, items{}, true)
 }
 
-// endFirstCopy publishes what has been staged, and returns what publish does. Unless
-// rsync has ended cleanly, the files that it may not have finished are kept back.
-func (p *pass) endFirstCopy(clean bool) (published string, err error) {
+// endFirstCopy publishes what has been staged, and reports whether that was all of it.
+// Unless rsync has ended cleanly, the files that it may not have finished are kept back.
+func (p *pass) endFirstCopy(clean bool) (all bool, err error) {
 	v, began := p.volume, p.state.FirstCopy
 	err = v.state.Within(firstName, (*tree.Dir).Enter, func(stage *tree.Dir) error {
 		// Without its start, no file of a first copy is known to be whole.
@@ -55,20 +57,20 @@ func (p *pass) endFirstCopy(clean bool) (published string, err error) {
 				return err
 			}
 		}
-		published, err = v.publish(stage, p.peer.excludes)
+		if err := v.publish(firstName, p.peer.excludes, nil); err != nil {
+			return err
+		}
+		all, err = stage.Empty(func(string, bool) bool { return false })
 		return err
 	})
 	if err != nil && !tree.Gone(err) {
-		return "", err
+		return false, err
 	}
-	if _, err := v.remove(context.Background(), []string{statePath(firstName)}, nil, unlink); err != nil {
-		return "", err
-	}
-	if began == 0 {
-		return "", nil
+	if err := v.drop(firstName); err != nil || began == 0 {
+		return false, err
 	}
 	p.state.FirstCopy = 0
-	return published, p.saveState()
+	return all, p.saveState()
 }
 
 // justBefore is older than the time of any file that is written from now on.
@@ -104,42 +106,4 @@ func moveUnfinished(dir, partial *tree.Dir, began int64) error {
 		}
 	}
 	return err
-}
-
-// publish moves names into the root, but none that is excluded or has come there
-// meanwhile. It returns one of them only if it has moved them all.
-func (v *volume) publish(stage *tree.Dir, excludes *exclude.Set) (one string, err error) {
-	names, err := stage.Names()
-	if err != nil || len(names) == 0 {
-		return "", err
-	}
-	all := true
-	stage.Unlock()
-	err = v.inRoot(func(root *tree.Dir) error {
-		root.Unlock()
-		for _, n := range names {
-			if _, err := root.Stat(n.Name); !tree.Gone(err) || excludes.Match(n.Name, n.IsDir) {
-				all = false
-			} else if err := move(stage, n, root); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err != nil || !all {
-		return "", err
-	}
-	return names[0].Name, nil
-}
-
-// move gives a name another parent, also that of a read-only directory.
-func move(from *tree.Dir, n tree.Name, to *tree.Dir) error {
-	if n.IsDir {
-		// Moving a directory writes its "..".
-		if dir, err := from.Enter(n.Name); err == nil {
-			dir.Unlock()
-			defer dir.Close()
-		}
-	}
-	return from.Rename(n.Name, to, n.Name)
 }

@@ -30,7 +30,11 @@ func (p *pass) judge() error {
 	if !p.spec.Deletion.Retain {
 		p.plan.changes.Weigh(&proposal)
 	}
-	verdict := p.state.Judge(proposal, p.limit, time.Now())
+	limit := p.limit
+	if p.state.Turned {
+		limit = nil
+	}
+	verdict := p.state.Judge(proposal, limit, time.Now())
 	switch tripped := verdict.Guard; {
 	case !p.listing.Full && (tripped != nil || p.state.Approved != "" && len(proposal.Deleted) > 0):
 		// Only a full pass has exact numbers.
@@ -47,10 +51,10 @@ func (p *pass) judge() error {
 		}
 		return (*passes.ProblemError)(tripped)
 	case p.end.Unreadable != "":
-		p.plan.deletions, p.plan.workFiles = nil, nil
+		p.plan.deletions, p.plan.obstacles, p.plan.workFiles = nil, nil, nil
 	default:
 		p.charge, p.peer.relisted = verdict.Charge, false
-		if p.failures.Failing() {
+		if p.failures.Failing() && !p.state.OwesDeletions && !p.fromSnapshot() {
 			// The failed pass has counted the same new files.
 			p.charge.Young = max(p.charge.Young, 0)
 		}

@@ -15,13 +15,19 @@ const (
 	byeWait = 10 * time.Second
 	// releaseWait lets the answer to a release reach the manager.
 	releaseWait = 2 * time.Second
+	// lastWait does the same for the answer that the last pass is done.
+	lastWait = 10 * time.Second
 	// minPassGap gathers changes into fewer passes. Each pass starts two rsyncs,
 	// so without it a source that is written all the time would take most of a core.
 	minPassGap = 100 * time.Millisecond
 )
 
-// finish says until when a receiver with Once waits for each of two things.
-type finish struct{ bye, pause time.Time }
+// finish says until when a receiver that has made its only or last pass waits for each of two things.
+type finish struct {
+	bye, pause time.Time
+	// final means that an application may be writing the target.
+	final bool
+}
 
 func (f *finish) left() time.Duration { return max(time.Until(f.bye), time.Until(f.pause)) }
 
@@ -37,7 +43,7 @@ func (r *Receiver) loop(ctx context.Context) error {
 		var timer <-chan time.Time
 		phase, live := moverapi.PhaseConnecting, false
 		if current != nil {
-			messages, phase, live = current.session.Messages, passes.Resting(r.hello, current.hello), current.live
+			messages, phase, live = current.session.Messages, passes.Resting(r.hello, current.hello), current.live && r.finish == nil
 		}
 		wait, wanted := r.nextPass(current)
 		switch {
@@ -65,6 +71,7 @@ func (r *Receiver) loop(ctx context.Context) error {
 		case <-ctx.Done():
 		case <-timer:
 		case <-r.Pauses.asked:
+		case <-r.Last.asked:
 		case next := <-r.arrivals:
 			r.dismiss(current)
 			current = r.welcome(next)
@@ -82,13 +89,27 @@ func (r *Receiver) loop(ctx context.Context) error {
 
 func (r *Receiver) nextPass(p *peer) (wait time.Duration, wanted bool) {
 	switch {
-	case p == nil || p.session.Err() != nil:
+	case p == nil || p.session.Err() != nil || r.finish != nil && r.finish.final:
 		return 0, false
+	case r.lastFor(p) != "":
+		// The first rounds are what a switch-over waits for. More mean that something still writes the source.
+		if p.rounds < maxRounds {
+			return time.Until(r.retryAt), true
+		}
+		return time.Until(p.lastBegan.Add(time.Second)), true
 	case p.offered:
 		return max(time.Until(r.trigger.Due()), time.Until(p.lastBegan.Add(minPassGap))), true
 	default:
 		return time.Until(r.retryAt), p.live && r.Pauses.wanted()
 	}
+}
+
+// lastFor returns the id of a request for the last pass, if one can be made with a sender.
+func (r *Receiver) lastFor(p *peer) string {
+	if r.spec.Suspend || p.done {
+		return ""
+	}
+	return r.Last.pendingFor(p)
 }
 
 func (r *Receiver) welcome(p *peer) *peer {
@@ -104,8 +125,8 @@ func (r *Receiver) welcome(p *peer) *peer {
 func (r *Receiver) hear(p *peer, m link.Message) bool {
 	switch {
 	case m.Offer != nil:
-		p.offered = !p.done
-		r.record.Behind(time.Now().Add(-max(m.Offer.Lag, 0)))
+		p.offered, p.behind = !p.done, time.Now().Add(-max(m.Offer.Lag, 0))
+		r.record.Behind(p.behind)
 		return true
 	case !m.Bye:
 		r.record.Trouble(p.session.Violation("it sent a message out of turn"))

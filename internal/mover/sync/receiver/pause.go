@@ -35,6 +35,7 @@ type pause struct {
 	state          moverapi.PauseState
 	token          string
 	until, data    time.Time
+	copy           moverapi.Copy
 	verdict        moverapi.ReleaseAnswer
 	granted, ended chan struct{}
 }
@@ -63,7 +64,7 @@ func (p *Pauses) Request(ctx context.Context, request moverapi.PauseRequest) (mo
 	defer p.mu.Unlock()
 	answer := moverapi.PauseAnswer{State: one.state, Token: one.token}
 	if one.state == moverapi.PauseGranted {
-		answer.Remaining = max(time.Until(one.until), 0)
+		answer.Remaining, answer.Copy = max(time.Until(one.until), 0), new(one.copy)
 		if !one.data.IsZero() {
 			answer.DataAge = time.Since(one.data)
 		}
@@ -119,7 +120,7 @@ func (p *Pauses) wanted() bool {
 
 // grant starts the pause that is waiting, and returns its verdict once the caller may
 // write again. The target is flushed, and as a pass that began at data left it.
-func (p *Pauses) grant(ctx context.Context, data time.Time) moverapi.ReleaseAnswer {
+func (p *Pauses) grant(ctx context.Context, data time.Time, c moverapi.Copy) moverapi.ReleaseAnswer {
 	p.mu.Lock()
 	one := p.pending()
 	if one == nil {
@@ -128,6 +129,7 @@ func (p *Pauses) grant(ctx context.Context, data time.Time) moverapi.ReleaseAnsw
 	}
 	timeout := cmp.Or(one.Timeout, moverapi.DefaultPause)
 	one.state, one.token, one.until, one.data = moverapi.PauseGranted, rand.Text(), time.Now().Add(timeout), data
+	one.copy = c
 	close(one.granted)
 	p.mu.Unlock()
 
@@ -155,7 +157,7 @@ func (r *Receiver) pause(ctx context.Context, p *peer) error {
 		return explain(err)
 	}
 	r.record.SetPhase(moverapi.PhasePaused)
-	verdict := r.Pauses.grant(ctx, r.record.Began())
+	verdict := r.Pauses.grant(ctx, r.record.Began(), r.state.Copy)
 	if !verdict.Unbroken {
 		r.record.Logf("The pause for a snapshot was broken: %s.", verdict.Message)
 	}

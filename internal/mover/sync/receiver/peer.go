@@ -37,6 +37,10 @@ type peer struct {
 
 	offered   bool
 	lastBegan time.Time
+	// behind is the time of the oldest change that it has offered, by the receiver's clock.
+	behind time.Time
+	// copiedFirst means that a first copy has left something to an ordinary pass.
+	copiedFirst bool
 	// done means that it has been told that it needs no pass.
 	done bool
 	// caughtUp means that a full pass has been tried, so that small ones make sense.
@@ -78,6 +82,7 @@ func (r *Receiver) Attach(ctx context.Context, conn net.Conn) {
 // admit exchanges hellos, and hands the session to the loop in place of one that is dead.
 func (r *Receiver) admit(session *link.Session) {
 	own := r.hello
+	own.Copy = r.record.Status().Copy
 	hello, err := session.ReceiveHello()
 	if err == nil {
 		err = r.replaceCurrent(session, hello.Run)

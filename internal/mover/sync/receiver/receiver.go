@@ -3,6 +3,7 @@ package receiver
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log"
 	"net"
 	"sync"
@@ -12,14 +13,16 @@ import (
 	"kubestow.io/kubestow/internal/mover/owners"
 	"kubestow.io/kubestow/internal/mover/sync/link"
 	"kubestow.io/kubestow/internal/mover/sync/passes"
+	"kubestow.io/kubestow/internal/mover/sync/receiver/guard"
 	"kubestow.io/kubestow/internal/mover/sync/rsync"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
 // Receiver is one run.
 type Receiver struct {
-	// Pauses answers the manager.
+	// Pauses and Last answer the manager.
 	Pauses *Pauses
+	Last   *Last
 	// Local takes senders by Attach and does not listen. The sender's spec has then been validated.
 	Local bool
 
@@ -53,7 +56,7 @@ type Receiver struct {
 	retryAt  time.Time
 	// completedRun is the last sender with Once whose pass was complete.
 	completedRun string
-	// finish is set once the only pass is complete.
+	// finish is set once the only or the last pass is complete.
 	finish *finish
 }
 
@@ -61,7 +64,8 @@ type Receiver struct {
 func New(spec moverapi.ReceiverSpec, logger *log.Logger) *Receiver {
 	record := passes.NewRecord(logger)
 	return &Receiver{
-		Pauses: &Pauses{asked: make(chan struct{}, 1)}, spec: spec, record: record,
+		Pauses: &Pauses{asked: make(chan struct{}, 1)}, Last: &Last{asked: make(chan struct{}, 1), done: make(chan struct{})},
+		spec: spec, record: record,
 		hello: link.NewHello(record.Status().Run, spec.SyncOptions), arrivals: make(chan *peer),
 	}
 }
@@ -72,7 +76,7 @@ func (r *Receiver) Status() moverapi.SyncStatus { return r.record.Status() }
 // Run returns when the one pass is complete, a guard trips, a failure has lasted, or ctx ends.
 func (r *Receiver) Run(ctx context.Context) moverapi.SyncResult {
 	result := r.record.Result(ctx, r.run(ctx))
-	result.AlreadyDone = result.Succeeded && result.Passes == 0
+	result.AlreadyDone = result.Succeeded && result.Passes == 0 && !r.spec.Settle
 	result.SourceChanged = result.Succeeded && r.state.SourceChanged
 	if isWrongUser(result.Reason, result.Message) {
 		result.Source, result.Target = r.source, owners.Survey(context.WithoutCancel(ctx), r.spec.Dir)
@@ -88,7 +92,7 @@ func (r *Receiver) run(ctx context.Context) (err error) {
 		if err := r.spec.Validate(); err != nil {
 			return failure.New(moverapi.ReasonInvalidSpec, "%w", err)
 		}
-		if err := credentials.Check(); err != nil {
+		if err := credentials.Check(); err != nil && !r.spec.Settle {
 			return err
 		}
 	}
@@ -98,7 +102,7 @@ func (r *Receiver) run(ctx context.Context) (err error) {
 	if r.volume, err = openVolume(ctx, r.spec.Dir); err != nil {
 		return explain(err)
 	}
-	defer r.volume.close()
+	defer func() { r.volume.close() }()
 	if err := r.restore(); err != nil {
 		return explain(err)
 	}
@@ -107,6 +111,9 @@ func (r *Receiver) run(ctx context.Context) (err error) {
 			r.volume.removeUnusedState()
 		}
 	}()
+	if r.spec.Settle {
+		return explain(errors.Join(r.volume.dropUnfinished(), r.volume.root.FlushFilesystem()))
+	}
 	if !r.Local {
 		listener, err := net.Listen("tcp", cmp.Or(r.spec.Listen, moverapi.SyncListenAddress))
 		if err != nil {
@@ -133,6 +140,24 @@ func (r *Receiver) restore() (err error) {
 	if r.state, err = loadState(r.volume.state); err != nil {
 		return err
 	}
+	r.trash = openTrash(r.volume, cmp.Or(r.spec.Deletion.KeepDeleted, moverapi.DefaultKeepDeleted))
+	if r.state.Copy.State == "" {
+		r.state.Copy = r.state.mixed(whyNoPass)
+	}
+	// Nothing is claimed before it has been checked.
+	if !r.state.Copy.IsPointInTime() {
+		r.setCopy(r.state.Copy)
+	}
+	r.checkSeal(true)
+	if _, err := r.finishSwitch(r.record.Warn); err != nil {
+		return err
+	}
+	if r.setCopy(r.state.Copy); r.spec.Settle {
+		return nil
+	}
+	if turn := r.spec.Turn; turn != 0 && turn != r.state.Turn {
+		r.state.State, r.state.Turn, r.state.Turned, r.state.Pruned = guard.State{}, turn, true, true
+	}
 	if r.state.Resume(r.spec.Deletion.Resume); r.state.Tripped != nil {
 		return (*passes.ProblemError)(&r.state.Tripped.Problem)
 	}
@@ -140,10 +165,23 @@ func (r *Receiver) restore() (err error) {
 	if r.state.Settled {
 		r.lastFull = r.clock
 	}
-	r.trash = openTrash(r.volume, cmp.Or(r.spec.Deletion.KeepDeleted, moverapi.DefaultKeepDeleted))
 	if r.spec.OnceToken != "" && r.spec.OnceToken == r.state.OnceToken {
 		r.trigger.Done(time.Now())
 		r.finish = &finish{pause: time.Now().Add(r.spec.AwaitBarrier)}
 	}
+	return nil
+}
+
+// reopen is for a target that someone has emptied, state and all. The guards keep what they know.
+func (r *Receiver) reopen(ctx context.Context) error {
+	v, err := openVolume(ctx, r.spec.Dir)
+	if err != nil {
+		return err
+	}
+	r.record.Logf("The receiver's state has been removed from the target, so the next pass compares everything.")
+	r.volume.close()
+	r.volume, r.trash = v, openTrash(v, r.trash.keep)
+	r.state.Settled, r.state.FirstCopy, r.state.Copy = false, 0, moverapi.Copy{}
+	r.setCopy(r.state.mixed(whyNoPass))
 	return nil
 }

@@ -28,6 +28,10 @@ func unlink(dir *tree.Dir, path string) error {
 func (v *volume) remove(ctx context.Context, paths []string, excludes *exclude.Set, dispose disposal) (files int64, err error) {
 	for i := 0; i < len(paths) && err == nil; i++ {
 		err = v.at(paths[i], func(parent *tree.Dir, n tree.Name, _ tree.Info) error {
+			// The directory may have been given the source's time already. If it is another's, it keeps none.
+			if before, err := parent.Stat("."); err == nil {
+				defer func() { _ = parent.SetMTime(".", before.MTime) }()
+			}
 			return eachDeletable(parent, paths[i], n, excludes, func(dir *tree.Dir, path string, n tree.Name) error {
 				do := dispose
 				if n.IsDir {
@@ -52,7 +56,7 @@ func (v *volume) remove(ctx context.Context, paths []string, excludes *exclude.S
 
 // eachDeletable visits what is not excluded at and under a name, children first. excludes may be nil.
 func eachDeletable(parent *tree.Dir, path string, n tree.Name, excludes *exclude.Set, visit func(*tree.Dir, string, tree.Name) error) error {
-	if excludes != nil && excludes.Match(path, n.IsDir) {
+	if excludes != nil && path != "" && excludes.Match(path, n.IsDir) {
 		return nil
 	}
 	if n.IsDir {

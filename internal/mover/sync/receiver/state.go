@@ -39,6 +39,18 @@ type state struct {
 	FirstCopy int64 `json:"firstCopy,omitempty"`
 	// Pruned means that the tree has been rid of all that the source does not have, and kept so.
 	Pruned bool `json:"pruned,omitempty"`
+	// OwesDeletions means that a pass has begun to bring files, and not yet deleted those that left the source with their coming.
+	OwesDeletions bool `json:"owesDeletions,omitempty"`
+	// Turn is the spec's. Turned means that it is new, and that no pass has made its deletions since.
+	Turn   int  `json:"turn,omitempty"`
+	Turned bool `json:"turned,omitempty"`
+
+	// Copy is what the target is. While it is switching the journal counts, and Cleared says that its deletions are made.
+	// A receiver of the first release drops it with its first pass, and so leaves no claim that it does not keep.
+	Copy    moverapi.Copy `json:"copy,omitzero"`
+	Cleared bool          `json:"cleared,omitempty"`
+	// Sealed is the target's own time when the receiver had last written it, unless it has since.
+	Sealed int64 `json:"sealed,omitempty"`
 }
 
 // loadState reads the state in dir. A damaged one may have had a tripped guard, so it is an error.

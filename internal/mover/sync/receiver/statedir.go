@@ -32,6 +32,9 @@ const (
 	tempName      = "tmp"      // files that rsync is writing
 	partialName   = "partial"  // files to resume
 	firstName     = "first"    // a first copy, until it is moved into place
+	stageName     = "stage"    // the names that a pass is about to move into place
+	earlierName   = "earlier"  // the stage of a pass that was cut off
+	journalName   = "journal"  // the rest of a switch
 	trashName     = "trash"    // what has left the source, until it expires
 	asideName     = "retained" // what was set aside for good
 )
@@ -74,6 +77,16 @@ func (v *volume) takeLock(ctx context.Context) (err error) {
 	}
 }
 
+// intact reports whether the target still has the state that the receiver has locked.
+func (v *volume) intact() bool {
+	locked, err := v.lock.Stat()
+	if err != nil {
+		return false
+	}
+	present, err := os.Lstat(v.state.Path(lockName))
+	return err == nil && os.SameFile(locked, present)
+}
+
 // reserveBytes is room that rsync cannot fill. Nothing is deleted before the state is
 // saved, so without it a full target could never be emptied. It is far more than the
 // state, as some filesystems want many free blocks to create a file.
@@ -111,7 +124,7 @@ func (v *volume) removeUnusedState() {
 	if empty, _ := v.root.Empty(exclude.New().Match); !empty || v.hasPartials() {
 		return
 	}
-	for _, name := range []string{firstName, asideName, trashName} {
+	for _, name := range []string{firstName, stageName, earlierName, asideName, trashName} {
 		if err := v.state.Remove(tree.Name{Name: name, IsDir: true}); err != nil && !tree.Gone(err) {
 			return
 		}

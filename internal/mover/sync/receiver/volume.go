@@ -24,7 +24,9 @@ type volume struct {
 	lock        *os.File
 	identity    identity
 	// What its filesystem can keep.
-	xattrs, acls, nanoseconds bool
+	xattrs, acls, nanoseconds, modes bool
+	// foldsCase means that it takes names that differ in case for the same.
+	foldsCase bool
 }
 
 func openVolume(ctx context.Context, path string) (_ *volume, err error) {
@@ -89,6 +91,15 @@ func (v *volume) close() {
 	}
 }
 
+// flush makes the target durable, with those of its directories that are other filesystems.
+func (v *volume) flush(mounts []string) error {
+	err := v.root.FlushFilesystem()
+	for _, path := range mounts {
+		err = errors.Join(err, v.root.Within(path, (*tree.Dir).Enter, (*tree.Dir).FlushFilesystem))
+	}
+	return err
+}
+
 // tick is the least difference of times that rsync notices here.
 func (v *volume) tick() int64 {
 	if v.nanoseconds {
@@ -115,6 +126,11 @@ func (v *volume) probe() error {
 	}
 	info, err := v.state.Stat(name)
 	v.nanoseconds = info.MTime == mtime
+	v.foldsCase = v.has(strings.ToUpper(name))
+	if f.Chmod(0o751) == nil {
+		changed, _ := v.state.Stat(name)
+		v.modes = changed.Mode == 0o751
+	}
 	v.identity = probeIdentity(f, info)
 	return errors.Join(err, v.state.Remove(tree.Name{Name: name}))
 }
@@ -171,6 +187,6 @@ func explain(err error) error {
 }
 
 func noSpace(cause string) error {
-	return failure.New(moverapi.ReasonNoSpace, "the target has no room: %s; replacing a file needs room for both versions, and nothing in %s is given up for it",
+	return failure.New(moverapi.ReasonNoSpace, "the target has no room: %s; replacing a file needs room for both versions, a pass from a snapshot for those of all changed files, and nothing in %s is given up for it",
 		cause, statePath(asideName))
 }

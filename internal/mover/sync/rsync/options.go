@@ -9,7 +9,9 @@ import (
 type Options struct {
 	// Listed copies the names that the client is given, and not the whole tree.
 	Listed bool `json:"listed,omitempty"`
-	Owners bool `json:"owners,omitempty"`
+	// NoLinks copies each name of a file as a file of its own.
+	NoLinks bool `json:"noLinks,omitempty"`
+	Owners  bool `json:"owners,omitempty"`
 	// Groups keeps, without Owners, the groups that the client is in.
 	Groups bool `json:"groups,omitempty"`
 	Xattrs bool `json:"xattrs,omitempty"`
@@ -22,7 +24,10 @@ var abilities = regexp.MustCompile(`^[0-9]{0,4}\.[0-9]{0,4}[a-zA-Z]{0,32}$`)
 
 // args has no --delete, no --force, which would let a file replace a tree, and no --devices.
 func (o Options) args(excludes []string) []string {
-	args := []string{"--links", "--perms", "--times", "--hard-links", "--sparse", "--specials", "--numeric-ids", "--stderr=client"}
+	args := []string{"--links", "--perms", "--times", "--sparse", "--specials", "--numeric-ids", "--stderr=client"}
+	if !o.NoLinks {
+		args = append(args, "--hard-links")
+	}
 	if o.Listed {
 		args = append(args, "--files-from=-", "--from0", "--relative", "--dirs", "--ignore-missing-args")
 	} else {

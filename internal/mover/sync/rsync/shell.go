@@ -9,22 +9,6 @@ import (
 	"time"
 )
 
-// A client reaches its server only through a remote shell, and the image has no
-// program but the mover to be one. That shell hands its standard input and output
-// to the mover that started the client, and ends.
-
-const (
-	// ShellCommand is the mover's hidden command that must call Shell.
-	ShellCommand = "rsync-shell"
-	// shellSocket is the descriptor of the first of exec.Cmd.ExtraFiles.
-	shellSocket = 3
-)
-
-// Shell takes the arguments that a client gives its remote shell.
-func Shell(args []string) error {
-	return os.NewSyscallError("sendmsg", syscall.Sendmsg(shellSocket, []byte(abilitiesIn(args)+"\n"), syscall.UnixRights(0, 1), nil, 0))
-}
-
 // abilitiesIn returns what follows the "e" among the server's short options.
 func abilitiesIn(args []string) string {
 	for _, arg := range args {
@@ -42,10 +26,10 @@ type shellEnds struct {
 	abilities            string
 }
 
-// awaitShell receives what Shell sends.
+// awaitShell receives what package shell sends.
 func awaitShell(socket *net.UnixConn) (*shellEnds, error) {
 	_ = socket.SetDeadline(time.Now().Add(time.Minute))
-	text, control := make([]byte, 128), make([]byte, syscall.CmsgSpace(2*4))
+	text, control := make([]byte, 1024), make([]byte, syscall.CmsgSpace(2*4))
 	n, controlBytes, _, _, err := socket.ReadMsgUnix(text, control)
 	if err != nil {
 		return nil, err
@@ -61,6 +45,6 @@ func awaitShell(socket *net.UnixConn) (*shellEnds, error) {
 	err = errors.Join(syscall.SetNonblock(fds[0], true), syscall.SetNonblock(fds[1], true))
 	return &shellEnds{
 		fromClient: os.NewFile(uintptr(fds[0]), "from rsync"), toClient: os.NewFile(uintptr(fds[1]), "to rsync"),
-		abilities: strings.TrimSpace(string(text[:n])),
+		abilities: abilitiesIn(strings.Split(string(text[:n]), "\x00")),
 	}, err
 }

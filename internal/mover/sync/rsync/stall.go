@@ -10,8 +10,9 @@ import (
 	"time"
 )
 
-// When a tree changes under it, rsync's processes now and then end up waiting
-// for each other for good, with the connection in good health.
+// A transfer can stand still with the connection in good health: a file server
+// does not answer the sender's rsync, or that of the first release meets what
+// Client.ListFirst describes, with a hard link that was made after the listing.
 
 // stallLooks is how many looks in a row must find nothing moving.
 const stallLooks = 5

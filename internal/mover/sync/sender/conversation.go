@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"kubestow.io/kubestow/internal/mover/exclude"
-	"kubestow.io/kubestow/internal/mover/failure"
 	"kubestow.io/kubestow/internal/mover/sync/link"
 	"kubestow.io/kubestow/internal/mover/sync/passes"
 	"kubestow.io/kubestow/internal/mover/sync/sender/watch"
@@ -14,9 +13,6 @@ import (
 )
 
 const (
-	// maxServers bounds the rsyncs that a receiver can have started. One of the first
-	// release keeps three streams open ahead of its passes, and two may be on their way out.
-	maxServers = 5
 	// Without notifications, full passes take at most a fifth of the time.
 	pollRest    = 4
 	minPollWait = time.Second
@@ -51,7 +47,7 @@ func (s *Sender) converse(session *link.Session, own, peer link.Hello, sourceID 
 		excludes: exclude.New(own.Patterns(), peer.Patterns()), owed: watch.Hints{Lost: true},
 	}
 	var servers sync.WaitGroup
-	servers.Go(func() { c.serveRsync(&servers) })
+	servers.Go(func() { c.serveStreams(&servers) })
 	defer servers.Wait()
 	defer session.Close(ending{})
 	if link.Live(own, peer) && !s.spec.Poll {
@@ -69,7 +65,7 @@ func (s *Sender) converse(session *link.Session, own, peer link.Hello, sourceID 
 		case m.Done && own.Once:
 			c.sayBye()
 			err = ending{}
-		case m.Begin != nil && !time.Now().Before(s.trigger.Due()):
+		case m.Begin != nil && (m.Begin.Last && !own.Suspended || !time.Now().Before(s.trigger.Due())):
 			err = c.pass(*m.Begin)
 		default:
 			err = session.Violation("it sent a message out of turn")
@@ -77,27 +73,6 @@ func (s *Sender) converse(session *link.Session, own, peer link.Hello, sourceID 
 		if err != nil {
 			return err
 		}
-	}
-}
-
-func (c *conversation) serveRsync(servers *sync.WaitGroup) {
-	slots := make(chan struct{}, maxServers)
-	for {
-		stream, options, err := c.session.AcceptRsync()
-		if err != nil {
-			return
-		}
-		if c.own.Suspended {
-			c.session.Close(c.session.Violation("it asked a suspended sender for files"))
-			return
-		}
-		slots <- struct{}{}
-		servers.Go(func() {
-			defer func() { <-slots }()
-			if err := c.rsync.Serve(c.session.Context, stream, c.spec.Dir, options, c.excludes.Patterns()); err != nil {
-				c.session.Close(failure.New(moverapi.ReasonTransferFailed, "cannot start rsync: %w", err))
-			}
-		})
 	}
 }
 
@@ -143,6 +118,10 @@ func (c *conversation) watched() bool { return c.watcher != nil && c.unwatched =
 func (c *conversation) pass(begin link.Begin) error {
 	began := time.Now()
 	c.record.SetPhase(moverapi.PhaseSyncing)
+	if was := c.record.Status().Copy; was.IsPointInTime() && c.own.Snapshot.IsZero() {
+		// Should the link be cut, this is the last that the sender knows.
+		c.record.SetCopy(&moverapi.Copy{State: moverapi.CopyMixed, Time: was.Time, Why: "a pass from the live volume has begun"})
+	}
 	var hints watch.Hints
 	if c.watcher != nil {
 		hints = c.watcher.Take()
@@ -177,6 +156,7 @@ func (c *conversation) conclude(outcome link.Outcome, begin link.Begin, listing 
 		c.firstRound = began
 	}
 	c.record.Deleted(outcome.Deleted)
+	c.record.HearCopy(outcome.Copy)
 	for _, w := range outcome.Warnings {
 		c.record.Warn(w)
 	}
@@ -206,7 +186,12 @@ func (c *conversation) conclude(outcome link.Outcome, begin link.Begin, listing 
 		return nil
 	}
 	c.record.Complete(began, listing, c.watched())
-	c.trigger.Done(began)
+	if !c.own.Snapshot.IsZero() {
+		c.record.Backdate(c.own.Snapshot)
+	}
+	if !c.spec.OnRequest {
+		c.trigger.Done(began)
+	}
 	c.failures, c.owed, c.sourceChanged = passes.Streak{}, watch.Hints{}, outcome.SourceChanged
 	if listing.Rolled {
 		c.watcher.Sweep()

@@ -13,8 +13,13 @@ import (
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
-// batchBytes is how much of a listing goes into one frame.
-const batchBytes = 32 << 10
+const (
+	// batchBytes is how much of a listing goes into one frame.
+	batchBytes = 32 << 10
+	// A snapshot may have a file's new time and still its old content, which the kernel had not written
+	// yet. So it is sure to show only what is older than snapshotDoubt, which also allows for another node's clock.
+	snapshotDoubt = 5 * time.Minute
+)
 
 // list sends a small listing if the hints allow one, and otherwise a full one.
 func (c *conversation) list(begin link.Begin, hints watch.Hints, began time.Time) (link.Listing, error) {
@@ -28,10 +33,13 @@ func (c *conversation) list(begin link.Begin, hints watch.Hints, began time.Time
 		return link.Listing{}, failure.New(moverapi.ReasonSourceUnreadable, "another directory has taken the place of %s", c.spec.Dir)
 	}
 	listing := link.Listing{SourceID: id, Clock: began.UnixNano()}
+	if taken := c.own.Snapshot; !taken.IsZero() {
+		listing.Clock = min(listing.Clock, taken.UnixNano()) - int64(snapshotDoubt)
+	}
 	// An error here shows again in the walk.
 	listing.Empty, _ = root.Empty(c.excludes.Match)
 	if !begin.Full {
-		if entries, owners, ok := c.listSmall(root, hints, began); ok {
+		if entries, owners, ok := c.listSmall(root, begin, hints, began); ok {
 			listing.Behind = c.owed.Lost || c.unwatched != ""
 			listing.Slice = c.rolling != nil
 			listing.Rolled = listing.Slice && c.rolling.done() && !listing.Behind
@@ -79,8 +87,8 @@ func (c *conversation) send(listing link.Listing, root *tree.Dir, walk func(emit
 	return c.session.Send(link.Message{End: &end})
 }
 
-func (c *conversation) newWalk(hints watch.Hints, emit func(tree.Entry) error) *walk {
-	w := &walk{excluded: c.excludes.Match, hints: hints.Paths, emit: emit, links: linkGroups{}}
+func (c *conversation) newWalk(begin link.Begin, hints watch.Hints, emit func(tree.Entry) error) *walk {
+	w := &walk{excluded: c.excludes.Match, hints: hints.Paths, emit: emit, kept: begin.Attributes, links: linkGroups{}}
 	if c.watcher != nil {
 		w.watch = func(dir *tree.Dir, path string) {
 			if err := c.watcher.Add(dir.File(), path); err != nil && c.unwatched == "" {
@@ -92,16 +100,18 @@ func (c *conversation) newWalk(hints watch.Hints, emit func(tree.Entry) error) *
 }
 
 func (c *conversation) listFull(root *tree.Dir, begin link.Begin, emit func(tree.Entry) error) (end link.End, err error) {
-	w := c.newWalk(c.owed, emit)
+	w := c.newWalk(begin, c.owed, emit)
 	w.onlyDirs = begin.Bare
-	if c.owed.Lost || c.watcher == nil || c.unwatched != "" {
+	if c.owed.Lost || c.watcher == nil || c.unwatched != "" || begin.Last {
 		w.racySince = begin.Clock
 	}
+	// The passes before an only or last one may have followed changes, and those write no pages back.
+	w.doubtMapped = c.peer.Exact && c.firstRound.IsZero() && (begin.Last || c.own.Once || c.peer.Once)
 	if c.watcher != nil {
 		c.unwatched = ""
 		defer c.watcher.Sweep()
 	}
-	err = w.whole(root, "", tree.Entry{Kind: tree.Directory}, false)
+	err = w.whole(root, "", w.describeRoot(root), false)
 	c.links, c.shape = w.links, w.shape
 	if end.Owners = w.owners; w.unreadable != nil {
 		end.Unreadable = w.unreadable.Error()
@@ -112,7 +122,7 @@ func (c *conversation) listFull(root *tree.Dir, begin link.Begin, emit func(tree
 var errTooMany = fmt.Errorf("more than %d entries", link.MaxSmallPass)
 
 // listSmall fails if there is too much, or it cannot tell all the names of a file.
-func (c *conversation) listSmall(root *tree.Dir, hints watch.Hints, began time.Time) ([]tree.Entry, link.Owners, bool) {
+func (c *conversation) listSmall(root *tree.Dir, begin link.Begin, hints watch.Hints, began time.Time) ([]tree.Entry, link.Owners, bool) {
 	paths, slice := branches{}, map[string]bool{}
 	for path, hint := range hints.Paths {
 		paths.add(path)
@@ -133,15 +143,14 @@ func (c *conversation) listSmall(root *tree.Dir, hints watch.Hints, began time.T
 	}
 	for range 2 {
 		var entries []tree.Entry
-		w := c.newWalk(hints, func(e tree.Entry) error {
+		w := c.newWalk(begin, hints, func(e tree.Entry) error {
 			if entries = append(entries, e); len(entries) > link.MaxSmallPass {
 				return errTooMany
 			}
 			return nil
 		})
 		w.slice = slice
-		info, err := root.Stat(".")
-		if err != nil || w.hinted(root, "", tree.Entry{Kind: tree.Directory, MTime: info.MTime}, paths) != nil || w.unreadable != nil {
+		if w.hinted(root, "", w.describeRoot(root), paths) != nil || w.unreadable != nil {
 			return nil, nil, false
 		}
 		absent, known := c.links.absentFrom(w.links, root)

@@ -9,7 +9,7 @@
 //
 // Size and time can hide a change. So a file is also marked as written if a hint
 // named it, or if hints are lacking and its modification or change time falls in
-// or after the previous pass.
+// or after the previous pass. The receiver then asks for its digest (serve.go).
 package sender
 
 import (
@@ -81,7 +81,10 @@ func (s *Sender) prepare(ctx context.Context) (err error) {
 	if err := s.spec.Validate(); err != nil {
 		return failure.New(moverapi.ReasonInvalidSpec, "%w", err)
 	}
-	s.trigger = passes.NewTrigger(s.spec.SyncOptions)
+	options := s.spec.SyncOptions
+	options.Suspend = options.Suspend || s.spec.OnRequest
+	s.trigger = passes.NewTrigger(options)
+	s.record.Behind(s.spec.SnapshotTime)
 	if s.spec.Dir, err = tree.Abs(s.spec.Dir); err != nil {
 		return err
 	}
@@ -110,7 +113,11 @@ func (s *Sender) prepare(ctx context.Context) (err error) {
 // openSource goes by the path each time, as another directory may have taken it.
 func (s *Sender) openSource() (root *tree.Dir, id string, err error) {
 	if root, err = tree.Open(s.spec.Dir); err == nil {
-		if id, err = root.Identity(); err == nil {
+		// Each snapshot is on a volume of its own, so only the spec can say what it is of.
+		if s.spec.SnapshotTime.IsZero() {
+			id, err = root.Identity()
+		}
+		if err == nil {
 			return root, s.spec.SourceID + "/" + id, nil
 		}
 		root.Close()
@@ -161,6 +168,7 @@ func (s *Sender) connect(ctx context.Context) error {
 	defer session.Close(context.Canceled)
 	own := link.NewHello(s.record.Status().Run, s.spec.SyncOptions)
 	own.UID, own.Xattrs, own.ACLs, own.Groups = os.Geteuid(), s.rsync.Xattrs, s.rsync.ACLs, true
+	own.Always, own.Snapshot = own.Always && !s.spec.OnRequest, s.spec.SnapshotTime
 	if err := session.Send(link.Message{Hello: &own}); err != nil {
 		return err
 	}
@@ -171,6 +179,10 @@ func (s *Sender) connect(ctx context.Context) error {
 	if peer.Refused != nil {
 		return (*passes.ProblemError)(peer.Refused)
 	}
+	s.record.HearCopy(peer.Copy)
+	if err := s.checkRelease(peer); err != nil {
+		return ending{err}
+	}
 	session.Limit(own.BandwidthLimit, peer.BandwidthLimit)
 	s.record.Connected()
 	connected := time.Now()
@@ -180,4 +192,17 @@ func (s *Sender) connect(ctx context.Context) error {
 		s.dials = passes.Streak{}
 	}
 	return err
+}
+
+// checkRelease fails if the receiver would not keep a promise that the spec makes.
+func (s *Sender) checkRelease(receiver link.Hello) error {
+	const tooOld = "the receiver is of an older release, which cannot %s. Nothing was sent. Upgrade KubeStow on the target's side%s"
+	switch {
+	case receiver.Exact:
+	case !s.spec.SnapshotTime.IsZero():
+		return failure.New(moverapi.ReasonPeerTooOld, tooOld, "keep the copy a point in time", ", or copy from the volume itself (in a Sync: copyMethod Direct)")
+	case s.spec.OnRequest:
+		return failure.New(moverapi.ReasonPeerTooOld, tooOld, "be asked for a last pass", "")
+	}
+	return nil
 }

@@ -15,7 +15,8 @@ import (
 const (
 	// dirtyFor is longer than the kernel leaves a page unwritten.
 	dirtyFor = time.Minute
-	// maxWriteBacks keeps a listing of many fresh files quick. A database has few.
+	// A database maps no file of less than mappedBytes. Of those, maxWriteBacks keeps a listing of many fresh ones quick.
+	mappedBytes   = 16 << 10
 	maxWriteBacks = 1000
 )
 
@@ -29,6 +30,10 @@ type walk struct {
 	onlyDirs bool
 	// racySince, if set, is when a complete pass began of which hints do not tell everything since.
 	racySince int64
+	// doubtMapped means that that pass may have missed writes to pages that were dirty already.
+	doubtMapped bool
+	// kept is set if the listing is to have attributes.
+	kept *tree.Kept
 
 	// slice are directories that a small listing is to have every name of.
 	slice map[string]bool
@@ -135,6 +140,18 @@ func (w *walk) visit(parent *tree.Dir, path string, e tree.Entry, replaced bool,
 	return w.whole(dir, path, e, replaced || w.hints[path]&watch.Replaced != 0)
 }
 
+func (w *walk) describeRoot(root *tree.Dir) tree.Entry {
+	info, err := root.Stat(".")
+	if err != nil {
+		w.note(err)
+	}
+	e := tree.Entry{Kind: tree.Directory, MTime: info.MTime}
+	if w.kept != nil {
+		e.Attributes = root.Attributes(".", info, *w.kept)
+	}
+	return e
+}
+
 // describe gives Missing also for what is excluded, or makes the listing partial.
 func (w *walk) describe(dir *tree.Dir, path, name string, depth int, replaced bool) tree.Entry {
 	e := tree.Entry{Depth: depth, Name: name}
@@ -151,14 +168,22 @@ func (w *walk) describe(dir *tree.Dir, path, name string, depth int, replaced bo
 	}
 	w.owners.Add(path, info.UID, info.GID, info.Mode)
 	e.Kind, e.Size, e.MTime, e.Roots = info.Kind, info.Size, info.MTime, info.UID == 0
+	if w.kept != nil && (info.Kind == tree.Directory || !w.onlyDirs) {
+		e.Attributes = dir.Attributes(name, info, *w.kept)
+	}
 	hint, hinted := w.hints[path]
 	if info.Kind == tree.Directory {
 		e.Written = replaced || hint&watch.Replaced != 0 || info.CTime != info.MTime && w.racy(info.CTime)
 		return e
 	}
-	// A writer can put the modification time back, but not the change time. A new link changes that too.
-	e.Written = replaced || hint != 0 || w.racy(info.MTime) || info.Links == 1 && w.racy(info.CTime)
-	if !hinted && info.Kind == tree.Regular && w.writeBacks < maxWriteBacks && time.Since(time.Unix(0, info.MTime)).Abs() < dirtyFor {
+	// A writer can put the modification time back, but not the change time. A new link
+	// changes that too, for which a receiver that knows no digests would copy the file again.
+	e.Written = replaced || hint != 0 || w.racy(info.MTime) || (info.Links == 1 || w.kept != nil) && w.racy(info.CTime)
+	large := info.Size >= mappedBytes
+	if large && w.doubtMapped && w.racySince != 0 && info.CTime >= w.racySince-int64(dirtyFor) {
+		e.Written = true
+	}
+	if !hinted && info.Kind == tree.Regular && (large || w.writeBacks < maxWriteBacks) && time.Since(time.Unix(0, info.MTime)).Abs() < dirtyFor {
 		// If it is mapped, writes after this pass has read it must show in its time.
 		w.writeBacks++
 		dir.WriteBack(name)

@@ -166,8 +166,9 @@ func (d *Dir) Empty(ignore func(name string, isDir bool) bool) (bool, error) {
 // Info is what lstat says.
 type Info struct {
 	Kind Kind
-	Mode uint32
-	Size int64
+	// Type and Mode are the two parts of st_mode.
+	Type, Mode uint32
+	Size       int64
 	// MTime and CTime are in nanoseconds since 1970.
 	MTime, CTime int64
 	UID, GID     uint32
@@ -178,11 +179,15 @@ type Info struct {
 // Stat describes a name.
 func (d *Dir) Stat(name string) (Info, error) {
 	var st unix.Stat_t
-	if err := call("stat", d.Path(name), func() error { return unix.Fstatat(d.fd, name, &st, unix.AT_SYMLINK_NOFOLLOW) }); err != nil {
-		return Info{}, err
+	stat := func() error { return unix.Fstatat(d.fd, name, &st, unix.AT_SYMLINK_NOFOLLOW) }
+	// A listing does this for every file, so the path is put together only for an error.
+	if stat() != nil {
+		if err := call("stat", d.Path(name), stat); err != nil {
+			return Info{}, err
+		}
 	}
 	info := Info{Kind: Other, Mode: uint32(widen(st.Mode) & 0o7777), Size: st.Size, MTime: st.Mtim.Nano(), Inode: st.Ino ^ widen(st.Dev)<<40, Links: widen(st.Nlink)}
-	info.CTime, info.UID, info.GID = st.Ctim.Nano(), st.Uid, st.Gid
+	info.CTime, info.UID, info.GID, info.Type = st.Ctim.Nano(), st.Uid, st.Gid, uint32(widen(st.Mode)&unix.S_IFMT)
 	switch st.Mode & unix.S_IFMT {
 	case unix.S_IFDIR:
 		info.Kind = Directory
@@ -207,6 +212,17 @@ func (d *Dir) Remove(n Name) error {
 // Rename moves a name, replacing any file that has the new one.
 func (d *Dir) Rename(name string, to *Dir, newName string) error {
 	return call("move", d.Path(name), func() error { return unix.Renameat(d.fd, name, to.fd, newName) })
+}
+
+// Link gives a file another name.
+func (d *Dir) Link(name string, to *Dir, newName string) error {
+	return call("link", d.Path(name), func() error { return unix.Linkat(d.fd, name, to.fd, newName, 0) })
+}
+
+// Writable fails unless the mover may make and remove names in the directory, if need be after Unlock.
+func (d *Dir) Writable() error {
+	d.Unlock()
+	return call("write", d.Path("."), func() error { return unix.Faccessat(d.fd, ".", unix.W_OK|unix.X_OK, unix.AT_EACCESS) })
 }
 
 // SetMTime sets both times of a name.

@@ -38,6 +38,8 @@ type Entry struct {
 	Size, MTime int64
 	// Inode is zero unless it is a file with other Links.
 	Inode, Links uint64
+	// Attributes are zero unless the receiver has asked for them.
+	Attributes Attributes
 }
 
 const (
@@ -45,6 +47,8 @@ const (
 	wholeBit   = 4
 	writtenBit = 8
 	rootsBit   = 16
+	// attributesBit says that they follow the name.
+	attributesBit = 32
 )
 
 // Append encodes e after b.
@@ -59,21 +63,38 @@ func (e Entry) Append(b []byte) []byte {
 	if e.Roots {
 		flags |= rootsBit
 	}
+	a := e.Attributes
+	if a != (Attributes{}) {
+		flags |= attributesBit
+	}
 	for _, n := range [...]uint64{flags, uint64(e.Depth), uint64(e.Size), uint64(e.MTime), e.Inode, e.Links, uint64(len(e.Name))} {
 		b = binary.AppendUvarint(b, n)
 	}
-	return append(b, e.Name...)
+	if b = append(b, e.Name...); flags&attributesBit != 0 {
+		for _, n := range [...]uint64{uint64(a.Mode), uint64(a.UID), uint64(a.GID), a.Extra} {
+			b = binary.AppendUvarint(b, n)
+		}
+	}
+	return b
+}
+
+// readNumbers fills fields from the start of b.
+func readNumbers(fields []uint64, b []byte) (rest []byte, err error) {
+	for i := range fields {
+		value, n := binary.Uvarint(b)
+		if n <= 0 {
+			return nil, errors.New("an entry is cut short")
+		}
+		fields[i], b = value, b[n:]
+	}
+	return b, nil
 }
 
 // Decode reads the entry that b starts with.
 func Decode(b []byte) (e Entry, rest []byte, err error) {
 	var fields [7]uint64
-	for i := range fields {
-		value, n := binary.Uvarint(b)
-		if n <= 0 {
-			return Entry{}, nil, errors.New("an entry is cut short")
-		}
-		fields[i], b = value, b[n:]
+	if b, err = readNumbers(fields[:], b); err != nil {
+		return Entry{}, nil, err
 	}
 	flags, depth, length := fields[0], fields[1], fields[6]
 	if depth > 1<<16 || length > maxNameBytes || length > uint64(len(b)) {
@@ -86,5 +107,9 @@ func Decode(b []byte) (e Entry, rest []byte, err error) {
 	if (e.Name == "") != (depth == 0) || e.Name == "." || e.Name == ".." || strings.ContainsAny(e.Name, "/\x00") {
 		return Entry{}, nil, fmt.Errorf("%.100q is not a file's name", e.Name)
 	}
-	return e, b[length:], nil
+	if b = b[length:]; flags&attributesBit != 0 {
+		b, err = readNumbers(fields[:4], b)
+		e.Attributes = Attributes{Mode: uint32(fields[0]), UID: uint32(fields[1]), GID: uint32(fields[2]), Extra: fields[3]}
+	}
+	return e, b, err
 }

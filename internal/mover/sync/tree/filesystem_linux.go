@@ -3,6 +3,8 @@ package tree
 import (
 	"errors"
 	"fmt"
+	"sync/atomic"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -36,4 +38,31 @@ func (d *Dir) WriteBack(name string) {
 		_ = unix.SyncFileRange(int(f.Fd()), 0, 0, unix.SYNC_FILE_RANGE_WAIT_BEFORE|unix.SYNC_FILE_RANGE_WRITE)
 		_ = f.Close()
 	}
+}
+
+// Mount is the same for directories between which a file can be renamed.
+func (d *Dir) Mount() uint64 {
+	var st unix.Statx_t
+	if unix.Statx(d.fd, "", unix.AT_EMPTY_PATH, unix.STATX_MNT_ID, &st) != nil {
+		var old unix.Stat_t
+		_ = unix.Fstat(d.fd, &old) // An open directory can always be described.
+		return widen(old.Dev)
+	}
+	return st.Mnt_id<<40 ^ unix.Mkdev(st.Dev_major, st.Dev_minor)
+}
+
+// noListAt is set before Linux 6.13, and under a seccomp profile of that age.
+var noListAt atomic.Bool
+
+// listXattrs saves the kernel the walk along the whole path where it can, which is most of the cost.
+func (d *Dir) listXattrs(name string, list []byte) (int, error) {
+	if text, err := unix.BytePtrFromString(name); err == nil && !noListAt.Load() {
+		n, _, errno := unix.Syscall6(unix.SYS_LISTXATTRAT, uintptr(d.fd), uintptr(unsafe.Pointer(text)), unix.AT_SYMLINK_NOFOLLOW,
+			uintptr(unsafe.Pointer(unsafe.SliceData(list))), uintptr(len(list)), 0)
+		if errno == 0 {
+			return int(n), nil
+		}
+		noListAt.Store(errno == unix.ENOSYS || errno == unix.EPERM)
+	}
+	return unix.Llistxattr(d.Path(name), list)
 }

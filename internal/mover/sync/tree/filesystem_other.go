@@ -28,3 +28,14 @@ func (d *Dir) HasACLs() bool { return false }
 
 // WriteBack has no sync_file_range to call.
 func (d *Dir) WriteBack(string) {}
+
+// Mount is the same for directories between which a file can be renamed.
+func (d *Dir) Mount() uint64 {
+	var st unix.Stat_t
+	_ = unix.Fstat(d.fd, &st) // An open directory can always be described.
+	return widen(st.Dev)
+}
+
+func (d *Dir) listXattrs(name string, list []byte) (int, error) {
+	return unix.Llistxattr(d.Path(name), list)
+}

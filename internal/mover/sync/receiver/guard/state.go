@@ -4,8 +4,10 @@ import (
 	"hash/fnv"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
+	"kubestow.io/kubestow/internal/mover/sync/tree"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
@@ -87,7 +89,13 @@ func (s *State) unapproved(files []FileID) (n int64) {
 }
 
 // Swapped reports whether the target is a copy of another source.
-func (s *State) Swapped(sourceID string) bool { return s.SourceID != "" && s.SourceID != sourceID }
+// An id names a volume and, after its last slash, a directory. A snapshot's names no directory, and so stands for any.
+func (s *State) Swapped(sourceID string) bool {
+	ofSnapshot := strings.HasSuffix(sourceID, "/") || strings.HasSuffix(s.SourceID, "/")
+	volume, _ := tree.Split(sourceID)
+	storedVolume, _ := tree.Split(s.SourceID)
+	return s.SourceID != "" && s.SourceID != sourceID && (!ofSnapshot || volume != storedVolume)
+}
 
 // Charge counts files that are about to be deleted. An approval starts a new hour.
 func (s *State) Charge(loss Loss, now time.Time) {
