@@ -27,7 +27,9 @@ func newSyncCommand() *cobra.Command {
 DST is a directory, or the host:port of "stow-mover receive". The content of SRC
 is copied into it by rsync, and again whenever it changes. SRC is only read.
 What leaves SRC is moved to DST's .kubestow/sync/trash, unless --delete or
---retain is given. For an address, those are the receiver's flags.`,
+--retain is given. For an address, those are the receiver's flags.
+
+SRC and DST may both be block devices or image files. DST then needs --state-dir.`,
 		Example: `  stow-mover sync uploads /mnt/copy --once
   stow-mover sync uploads standby.example:9181 --tls-dir certs --exclude '*.tmp'`,
 		Args:   cobra.ExactArgs(2),
@@ -57,7 +59,8 @@ func newReceiveCommand() *cobra.Command {
 		Long: `Keep a directory up to date with a sender.
 
 It waits for "stow-mover sync" to connect with a certificate that ca.crt has
-signed. What is deleted from DIR is decided here, whatever the sender asks.`,
+signed. What is deleted from DIR is decided here, whatever the sender asks.
+With --state-dir, DIR is a block device or an image file.`,
 		Example: "  stow-mover receive /mnt/copy --tls-dir certs --delete --max-delete 5%",
 		Args:    cobra.ExactArgs(1),
 		PreRun:  useOneCore,

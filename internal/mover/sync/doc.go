@@ -5,6 +5,7 @@
 //   - receiver compares that listing with the target, deletes, and fetches.
 //   - link is the connection between them, and their messages.
 //   - rsync runs the program that moves the content of files.
+//   - blocks does the work of a pass if the two sides are block devices.
 //   - tree and passes are what both sides know of directories and of passes.
 //
 // A full pass covers the whole tree, and a small one the paths that notifications

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"kubestow.io/kubestow/internal/mover/failure"
+	"kubestow.io/kubestow/internal/mover/sync/blocks"
 	"kubestow.io/kubestow/internal/mover/sync/link"
 	"kubestow.io/kubestow/internal/mover/sync/passes"
 	"kubestow.io/kubestow/internal/mover/sync/receiver"
@@ -28,7 +29,7 @@ type Local struct {
 func NewLocal(spec moverapi.SenderSpec, logger *log.Logger) *Local {
 	options := spec.SyncOptions
 	options.Exclude, options.BandwidthLimit = nil, 0 // The sender brings them.
-	r := receiver.New(moverapi.ReceiverSpec{SyncOptions: options, Dir: spec.Target, Deletion: spec.Deletion, Owners: spec.Owners}, logger)
+	r := receiver.New(moverapi.ReceiverSpec{SyncOptions: options, Dir: spec.Target, Deletion: spec.Deletion, Owners: spec.Owners, StateDir: spec.StateDir}, logger)
 	r.Local = true
 	return &Local{Receiver: r, spec: spec}
 }
@@ -67,11 +68,26 @@ func (l *Local) check() error {
 	if err := l.spec.Validate(); err != nil {
 		return failure.New(moverapi.ReasonInvalidSpec, "%w", err)
 	}
+	if blocks.IsDevice(l.spec.Dir) {
+		return l.checkDevices()
+	}
 	if _, err := os.Stat(l.spec.Dir + "/"); err != nil {
 		return passes.Unreadable(err.Error(), os.Geteuid())
 	}
 	if inside(l.spec.Dir, l.spec.Target) || inside(l.spec.Target, l.spec.Dir) {
 		return failure.New(moverapi.ReasonInvalidSpec, "one of %s and %s is inside the other", l.spec.Dir, l.spec.Target)
+	}
+	return passes.CheckModes(false, l.spec.StateDir != "")
+}
+
+func (l *Local) checkDevices() error {
+	source, sourceErr := os.Stat(l.spec.Dir)
+	target, targetErr := os.Stat(l.spec.Target)
+	switch {
+	case l.spec.StateDir == "":
+		return failure.New(moverapi.ReasonInvalidSpec, "%s is not a directory; to sync it as a block device, give a device or an image file as the target, and --state-dir", l.spec.Dir)
+	case sourceErr == nil && targetErr == nil && os.SameFile(source, target):
+		return failure.New(moverapi.ReasonInvalidSpec, "%s and %s are the same", l.spec.Dir, l.spec.Target)
 	}
 	return nil
 }

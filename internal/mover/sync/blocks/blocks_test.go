@@ -81,21 +81,21 @@ func (p *pair) fetch() (Changes, error) {
 	if err := p.target.Begin(p.Context(), size); err != nil {
 		return Changes{}, err
 	}
+	p.traffic.Store(0)
+	return p.target.Fetch(p.Context(), size, Streams{p.stream(size), p.stream(size)})
+}
+
+func (p *pair) stream(size int64) io.ReadWriter {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	p.must(err)
 	defer func() { _ = listener.Close() }()
-	var streams [2]io.ReadWriter
-	for i := range streams {
-		near, err := net.Dial("tcp", listener.Addr().String())
-		p.must(err)
-		defer func() { _ = near.Close() }()
-		far, err := listener.Accept()
-		p.must(err)
-		go func() { _ = errors.Join(Serve(far, p.source, size), far.Close()) }() // The fetch fails if this does.
-		streams[i] = counted{near, p}
-	}
-	p.traffic.Store(0)
-	return p.target.Fetch(p.Context(), size, Streams{streams[0], streams[1]})
+	near, err := net.Dial("tcp", listener.Addr().String())
+	p.must(err)
+	p.Cleanup(func() { _ = near.Close() })
+	far, err := listener.Accept()
+	p.must(err)
+	go func() { _ = errors.Join(Serve(far, p.source, size), far.Close()) }() // The fetch fails if this does.
+	return counted{near, p}
 }
 
 func pointAt(second int64) moverapi.Copy {
@@ -224,6 +224,21 @@ func TestACutPassLeavesTheLastOne(t *testing.T) {
 	}
 }
 
+func TestAFullJournalLeavesTheLastPass(t *testing.T) {
+	if _, err := os.Stat("/dev/full"); err != nil {
+		t.Skip("NOT TESTED: this system has no /dev/full")
+	}
+	old := noise(1, 4<<20)
+	p := newPair(t, old, old)
+	p.pass(1)
+	p.must(errors.Join(os.WriteFile(p.source, noise(2, len(old)), 0), os.Symlink("/dev/full", p.target.journalPath())))
+	size := int64(len(old))
+	if _, err := p.target.Fetch(t.Context(), size, Streams{p.stream(size), p.stream(size)}); failure.ReasonOf(err) != moverapi.ReasonNoSpace {
+		t.Errorf("got %v", err)
+	}
+	p.has(old, moverapi.CopyPointInTime, 1)
+}
+
 func TestACutSwitchIsFinishedOrOwnedUpTo(t *testing.T) {
 	old := noise(1, 4<<20)
 	next := slices.Concat(old[:1<<20], noise(2, 1<<20), make([]byte, 1<<20), old[3<<20:])
@@ -273,16 +288,31 @@ func TestAWipedTargetIsNoCopyAndIsFilledAgain(t *testing.T) {
 	p.has(image, moverapi.CopyPointInTime, 2)
 }
 
+func TestASecondReadingTellsWhetherTheSourceStoodStill(t *testing.T) {
+	image := noise(1, 2<<20)
+	p := newPair(t, image, slices.Concat(image[:1<<20], noise(2, 1<<20)))
+	changes, err := p.fetch()
+	p.must(err)
+	for _, want := range []bool{true, false} {
+		if got, err := changes.StoodStill(t.Context(), p.stream(int64(len(image)))); err != nil || got != want {
+			t.Errorf("got %t, %v; want %t", got, err, want)
+		}
+		// Two chunks change places.
+		p.must(os.WriteFile(p.source, slices.Concat(image[chunkBytes:2*chunkBytes], image[:chunkBytes], image[2*chunkBytes:]), 0))
+	}
+}
+
 func TestGuards(t *testing.T) {
-	disk, other, blank := noise(1, 32<<20), noise(2, 32<<20), make([]byte, 32<<20)
+	disk, other, blank := noise(1, 2<<20), noise(2, 2<<20), make([]byte, 2<<20)
+	large := bytes.Repeat(disk, 16)
 	for name, c := range map[string]struct {
 		source, target []byte
 		same           bool
 		want           moverapi.Reason
 	}{
 		"a blank source":             {blank, disk, true, moverapi.ReasonSourceEmpty},
-		"a newly formatted source":   {slices.Concat(other[:9000], blank[9000:]), disk, true, moverapi.ReasonSourceEmpty},
-		"half of the source trimmed": {slices.Concat(disk[:16<<20], blank[16<<20:]), disk, false, ""},
+		"a newly formatted source":   {slices.Concat(other[:9000], make([]byte, len(large)-9000)), large, true, moverapi.ReasonSourceEmpty},
+		"half of the source trimmed": {slices.Concat(disk[:1<<20], blank[1<<20:]), disk, false, ""},
 		"a stranger":                 {other, disk, false, moverapi.ReasonSourceSwapped},
 		"all rewritten":              {other, disk, true, ""},
 		"a blank target":             {disk, blank, false, ""},

@@ -88,44 +88,63 @@ func fetch(ctx context.Context, target *reader, streams Streams, take func(*patc
 
 // compare asks for a patch for each chunk that differs. Its digest is that of the others.
 func compare(ctx context.Context, target *reader, streams Streams, pending chan<- asked) (Changes, error) {
-	whole := target.span
-	changes, answers := Changes{span: whole}, bufio.NewReader(streams.Sums)
+	changes := Changes{span: target.span}
 	var request []byte
+	err := eachSum(ctx, streams.Sums, target.span, func(number int64, theirs sum) error {
+		chunk, err := target.read(number)
+		if err != nil {
+			return err
+		}
+		changes.count(chunk, theirs)
+		if sumOf(chunk) == theirs {
+			changes.digest.add(number, theirs)
+			return nil
+		}
+		own := pageSums(chunk)
+		select {
+		case pending <- asked{number, own.withData()}:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+		changes.Differs = true
+		request = own.appendTo(appendRequest(request[:0], askPatch, number))
+		_, err = streams.Patches.Write(request)
+		return lost(err)
+	})
+	return changes, err
+}
+
+// eachSum calls do with the sum of each of the source's chunks, in order.
+func eachSum(ctx context.Context, stream io.ReadWriter, whole span, do func(chunk int64, s sum) error) error {
+	answers := bufio.NewReader(stream)
 	for group, next := int64(0), int64(0); group < whole.groups(); group++ {
 		for ; next < min(group+groupsAhead, whole.groups()); next++ {
-			if _, err := streams.Sums.Write(appendRequest(request[:0], askSums, next)); err != nil {
-				return changes, lost(err)
+			if _, err := stream.Write(appendRequest(nil, askSums, next)); err != nil {
+				return lost(err)
 			}
 		}
 		theirs, err := readSums(answers)
 		if err = cmp.Or(context.Cause(ctx), lost(err)); err != nil {
-			return changes, err
+			return err
 		}
 		for i := range whole.groupSize(group) {
-			number := group*fanOut + int64(i)
-			chunk, err := target.read(number)
-			if err != nil {
-				return changes, err
-			}
-			changes.count(chunk, theirs[i])
-			if sumOf(chunk) == theirs[i] {
-				changes.digest.add(number, theirs[i])
-				continue
-			}
-			own := pageSums(chunk)
-			select {
-			case pending <- asked{number, own.withData()}:
-			case <-ctx.Done():
-				return changes, context.Cause(ctx)
-			}
-			changes.Differs = true
-			request = own.appendTo(appendRequest(request[:0], askPatch, number))
-			if _, err := streams.Patches.Write(request); err != nil {
-				return changes, lost(err)
+			if err := do(group*fanOut+int64(i), theirs[i]); err != nil {
+				return err
 			}
 		}
 	}
-	return changes, nil
+	return nil
+}
+
+// StoodStill has the source read once more, by a new Serve. If it is what the
+// target is with the changes, it was so at one moment between the two readings.
+func (c Changes) StoodStill(ctx context.Context, stream io.ReadWriter) (bool, error) {
+	var now digest
+	err := eachSum(ctx, stream, c.span, func(chunk int64, s sum) error {
+		now.add(chunk, s)
+		return nil
+	})
+	return err == nil && now == c.digest, err
 }
 
 // count notes which side has data in a chunk.

@@ -3,12 +3,13 @@ package blocks
 import (
 	"bufio"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 )
 
-// SourceSize begins a pass over a source, and returns its size.
+// SourceSize fails for what cannot be a source.
 func SourceSize(path string) (int64, error) {
 	file, err := openDevice(path, os.O_RDONLY, 0)
 	if err != nil {
@@ -22,7 +23,7 @@ func SourceSize(path string) (int64, error) {
 	if size == 0 {
 		return 0, fmt.Errorf("%s has a size of 0 bytes", path)
 	}
-	return size, dropCache(file)
+	return size, nil
 }
 
 // Serve answers a receiver's requests about the first size bytes of a source. It returns
@@ -34,7 +35,7 @@ func Serve(stream io.ReadWriter, path string, size int64) error {
 	}
 	defer func() { _ = file.Close() }()
 	source, err := newReader(file, span(size))
-	if err != nil {
+	if err = errors.Join(err, dropCache(file)); err != nil {
 		return err
 	}
 	s := server{source: source, requests: bufio.NewReader(stream)}

@@ -41,9 +41,6 @@ func OpenTarget(path, dir string, report func(*moverapi.Copy)) (*Target, error) 
 		t.Close()
 		return nil, err
 	}
-	if t.record.Switching {
-		report(t.record.describe())
-	}
 	return t, nil
 }
 
@@ -69,6 +66,9 @@ func (t *Target) save(r record) error {
 // that the device is still the copy. Reading it all takes long, so that is done only after
 // a switch. Otherwise its ends tell of a device that was replaced, wiped or mounted.
 func (t *Target) Recover(ctx context.Context) error {
+	if t.record.Switching {
+		t.report(t.record.describe())
+	}
 	size, err := sizeOf(t.file)
 	if err = errors.Join(err, dropCache(t.file)); err != nil {
 		return err

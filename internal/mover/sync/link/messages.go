@@ -57,6 +57,8 @@ type Message struct {
 	// One of these starts every stream but the first.
 	Rsync   *rsync.Options `json:"rsync,omitempty"`
 	Digests bool           `json:"digests,omitempty"`
+	// DeviceBytes is Listing's, and starts a stream of package blocks.
+	DeviceBytes int64 `json:"deviceBytes,omitempty"`
 	// Packed goes with it if what the sender writes on that stream is to come in packets, which it may compress.
 	Packed bool `json:"packed,omitempty"`
 }
@@ -74,6 +76,8 @@ type Hello struct {
 	BandwidthLimit int64    `json:"bandwidthLimit,omitempty"`
 	// Exact means that it knows Begin.Attributes, Begin.Last, Digests, Snapshot and rsync.Options.NoLinks.
 	Exact bool `json:"exact,omitempty"`
+	// Device means that it has a block device, and not a directory. Both sides must agree.
+	Device bool `json:"device,omitempty"`
 	// Packs means that it knows Message.Packed.
 	Packs bool `json:"packs,omitempty"`
 
@@ -145,6 +149,8 @@ type Listing struct {
 	SourceID string `json:"sourceID"`
 	// Empty means that the source has nothing that is not excluded.
 	Empty bool `json:"empty,omitempty"`
+	// DeviceBytes is the size of a source that is a block device. No entries follow.
+	DeviceBytes int64 `json:"deviceBytes,omitempty"`
 	// Clock is the sender's time. The listing shows every change from before it.
 	Clock int64 `json:"clock"`
 }

@@ -54,3 +54,15 @@ func Resting(own, peer link.Hello) moverapi.Phase {
 	}
 	return moverapi.PhaseIdle
 }
+
+// CheckModes fails unless both sides have a device, or neither has.
+func CheckModes(sourceIsDevice, targetIsDevice bool) error {
+	const mismatch = "the %s is a block device or an image file, and the %s is a directory; in a Sync, both claims need the same volumeMode"
+	switch {
+	case sourceIsDevice == targetIsDevice:
+		return nil
+	case sourceIsDevice:
+		return failure.New(moverapi.ReasonVolumeModeMismatch, mismatch, "source", "target")
+	}
+	return failure.New(moverapi.ReasonVolumeModeMismatch, mismatch, "target", "source")
+}

@@ -54,6 +54,9 @@ func (r *Receiver) runPass(ctx context.Context, from *peer) error {
 	r.record.Behind(p.began)
 	full := !p.live || !from.caughtUp || r.Pauses.wanted() && !p.began.Before(r.retryAt)
 	from.offered, from.caughtUp, from.lastBegan = false, true, p.began
+	if r.device != nil {
+		return r.conclude(ctx, p, p.runDevice(ctx))
+	}
 	return r.conclude(ctx, p, p.run(ctx, full))
 }
 

@@ -82,8 +82,11 @@ func (r *Receiver) Attach(ctx context.Context, conn net.Conn) {
 // admit exchanges hellos, and hands the session to the loop in place of one that is dead.
 func (r *Receiver) admit(session *link.Session) {
 	own := r.hello
-	own.Copy = r.record.Status().Copy
+	own.Copy, own.Device = r.record.Status().Copy, r.spec.StateDir != ""
 	hello, err := session.ReceiveHello()
+	if err == nil {
+		err = passes.CheckModes(hello.Device, own.Device)
+	}
 	if err == nil {
 		err = r.replaceCurrent(session, hello.Run)
 	}

@@ -47,6 +47,8 @@ func (p *pass) stoodStill() bool {
 func (p *pass) copyAfter() moverapi.Copy {
 	c := moverapi.Copy{State: moverapi.CopyPointInTime, Time: time.Unix(0, p.listing.Clock).UTC()}
 	switch {
+	case p.device != nil:
+		return p.state.Copy
 	case p.fromSnapshot():
 		c.Time, c.Snapshot = p.peer.hello.Snapshot, true
 	case p.live && p.state.Copy.IsPointInTime():

@@ -11,6 +11,7 @@ import (
 
 	"kubestow.io/kubestow/internal/mover/failure"
 	"kubestow.io/kubestow/internal/mover/owners"
+	"kubestow.io/kubestow/internal/mover/sync/blocks"
 	"kubestow.io/kubestow/internal/mover/sync/link"
 	"kubestow.io/kubestow/internal/mover/sync/passes"
 	"kubestow.io/kubestow/internal/mover/sync/receiver/guard"
@@ -41,6 +42,8 @@ type Receiver struct {
 	volume *volume
 	state  state
 	trash  *trash
+	// device is nil for a target that is a directory.
+	device *blocks.Target
 	// limit is nil if there is none.
 	limit   *moverapi.DeleteLimit
 	trigger *passes.Trigger
@@ -99,11 +102,16 @@ func (r *Receiver) run(ctx context.Context) (err error) {
 	if r.rsync, err = rsync.Find(ctx); err != nil {
 		return err
 	}
-	if r.volume, err = openVolume(ctx, r.spec.Dir); err != nil {
+	if err := r.openDevice(); err != nil {
+		return explain(err)
+	} else if r.device != nil {
+		defer r.device.Close()
+	}
+	if r.volume, err = openVolume(ctx, cmp.Or(r.spec.StateDir, r.spec.Dir)); err != nil {
 		return explain(err)
 	}
 	defer func() { r.volume.close() }()
-	if err := r.restore(); err != nil {
+	if err := r.restore(ctx); err != nil {
 		return explain(err)
 	}
 	defer func() {
@@ -129,7 +137,7 @@ func (r *Receiver) run(ctx context.Context) (err error) {
 }
 
 // restore takes up where the last receiver left off.
-func (r *Receiver) restore() (err error) {
+func (r *Receiver) restore(ctx context.Context) (err error) {
 	if d := r.spec.Deletion; d.Mirror || d.MaxDelete != "" {
 		limit, err := moverapi.ParseMaxDelete(d.MaxDelete)
 		if err != nil {
@@ -141,19 +149,13 @@ func (r *Receiver) restore() (err error) {
 		return err
 	}
 	r.trash = openTrash(r.volume, cmp.Or(r.spec.Deletion.KeepDeleted, moverapi.DefaultKeepDeleted))
-	if r.state.Copy.State == "" {
-		r.state.Copy = r.state.mixed(whyNoPass)
+	if r.device != nil {
+		err = r.restoreDevice(ctx)
+	} else {
+		err = r.restoreTree()
 	}
-	// Nothing is claimed before it has been checked.
-	if !r.state.Copy.IsPointInTime() {
-		r.setCopy(r.state.Copy)
-	}
-	r.checkSeal(true)
-	if _, err := r.finishSwitch(r.record.Warn); err != nil {
+	if err != nil || r.spec.Settle {
 		return err
-	}
-	if r.setCopy(r.state.Copy); r.spec.Settle {
-		return nil
 	}
 	if turn := r.spec.Turn; turn != 0 && turn != r.state.Turn {
 		r.state.State, r.state.Turn, r.state.Turned, r.state.Pruned = guard.State{}, turn, true, true
@@ -169,6 +171,23 @@ func (r *Receiver) restore() (err error) {
 		r.trigger.Done(time.Now())
 		r.finish = &finish{pause: time.Now().Add(r.spec.AwaitBarrier)}
 	}
+	return nil
+}
+
+// restoreTree finds out what the copy is, and finishes a switch.
+func (r *Receiver) restoreTree() error {
+	if r.state.Copy.State == "" {
+		r.state.Copy = r.state.mixed(whyNoPass)
+	}
+	// Nothing is claimed before it has been checked.
+	if !r.state.Copy.IsPointInTime() {
+		r.setCopy(r.state.Copy)
+	}
+	r.checkSeal(true)
+	if _, err := r.finishSwitch(r.record.Warn); err != nil {
+		return err
+	}
+	r.setCopy(r.state.Copy)
 	return nil
 }
 

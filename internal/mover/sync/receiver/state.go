@@ -44,6 +44,8 @@ type state struct {
 	// Turn is the spec's. Turned means that it is new, and that no pass has made its deletions since.
 	Turn   int  `json:"turn,omitempty"`
 	Turned bool `json:"turned,omitempty"`
+	// Resumed is the last resume token that the receiver of a device was given.
+	Resumed string `json:"resumed,omitempty"`
 
 	// Copy is what the target is. While it is switching the journal counts, and Cleared says that its deletions are made.
 	// A receiver of the first release drops it with its first pass, and so leaves no claim that it does not keep.

@@ -23,6 +23,9 @@ const (
 
 // list sends a small listing if the hints allow one, and otherwise a full one.
 func (c *conversation) list(begin link.Begin, hints watch.Hints, began time.Time) (link.Listing, error) {
+	if c.device {
+		return c.listDevice(began)
+	}
 	root, id, err := c.openSource()
 	if err != nil {
 		return link.Listing{}, err

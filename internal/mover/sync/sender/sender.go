@@ -24,6 +24,7 @@ import (
 
 	"kubestow.io/kubestow/internal/mover/failure"
 	"kubestow.io/kubestow/internal/mover/owners"
+	"kubestow.io/kubestow/internal/mover/sync/blocks"
 	"kubestow.io/kubestow/internal/mover/sync/link"
 	"kubestow.io/kubestow/internal/mover/sync/passes"
 	"kubestow.io/kubestow/internal/mover/sync/rsync"
@@ -51,6 +52,8 @@ type Sender struct {
 	trigger *passes.Trigger
 	// Failed connections and failed passes are counted apart: a long copy may be cut any number of times.
 	dials, failures passes.Streak
+	// device means that the source is a block device or an image file.
+	device bool
 	// sourceChanged is the last complete pass's.
 	sourceChanged bool
 }
@@ -88,11 +91,12 @@ func (s *Sender) prepare(ctx context.Context) (err error) {
 	if s.spec.Dir, err = tree.Abs(s.spec.Dir); err != nil {
 		return err
 	}
-	root, _, err := s.openSource()
-	if err != nil {
+	// A device gives no notifications.
+	s.device = blocks.IsDevice(s.spec.Dir)
+	s.spec.Poll = s.spec.Poll || s.device
+	if _, err := s.identify(); err != nil {
 		return err
 	}
-	root.Close()
 	if s.rsync, err = rsync.Find(ctx); err != nil {
 		return err
 	}
@@ -156,11 +160,10 @@ func (s *Sender) keepConnected(ctx context.Context) error {
 }
 
 func (s *Sender) connect(ctx context.Context) error {
-	root, id, err := s.openSource()
+	id, err := s.identify()
 	if err != nil {
 		return err
 	}
-	root.Close()
 	session, err := s.Dial(ctx, s.record.Count)
 	if err != nil {
 		return err
@@ -168,7 +171,7 @@ func (s *Sender) connect(ctx context.Context) error {
 	defer session.Close(context.Canceled)
 	own := link.NewHello(s.record.Status().Run, s.spec.SyncOptions)
 	own.UID, own.Xattrs, own.ACLs, own.Groups = os.Geteuid(), s.rsync.Xattrs, s.rsync.ACLs, true
-	own.Always, own.Snapshot = own.Always && !s.spec.OnRequest, s.spec.SnapshotTime
+	own.Always, own.Snapshot, own.Device = own.Always && !s.spec.OnRequest, s.spec.SnapshotTime, s.device
 	if err := session.Send(link.Message{Hello: &own}); err != nil {
 		return err
 	}
@@ -199,6 +202,8 @@ func (s *Sender) checkRelease(receiver link.Hello) error {
 	const tooOld = "the receiver is of an older release, which cannot %s. Nothing was sent. Upgrade KubeStow on the target's side%s"
 	switch {
 	case receiver.Exact:
+	case s.device:
+		return failure.New(moverapi.ReasonPeerTooOld, tooOld, "take a block device", "")
 	case !s.spec.SnapshotTime.IsZero():
 		return failure.New(moverapi.ReasonPeerTooOld, tooOld, "keep the copy a point in time", ", or copy from the volume itself (in a Sync: copyMethod Direct)")
 	case s.spec.OnRequest:

@@ -39,6 +39,8 @@ func (c *conversation) serveStreams(servers *sync.WaitGroup) {
 
 func (c *conversation) serve(stream net.Conn, purpose link.Message) error {
 	switch {
+	case c.device:
+		return c.serveDevice(stream, purpose.DeviceBytes)
 	case purpose.Rsync != nil:
 		if err := c.rsync.Serve(c.session.Context, stream, c.spec.Dir, *purpose.Rsync, c.excludes.Patterns()); err != nil {
 			return failure.New(moverapi.ReasonTransferFailed, "cannot start rsync: %w", err)
