@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -12,10 +13,15 @@ import (
 // link, large files arrive about a tenth sooner than with the buffer of io.Copy.
 const pumpBytes = 256 << 10
 
+// pumpBuffers keep ten passes a second from making garbage of 5 MiB.
+var pumpBuffers = sync.Pool{New: func() any { return new([pumpBytes]byte) }}
+
 // pump copies until either end closes. rsync notices and reports a broken stream itself.
 func pump(to io.Writer, from io.Reader) {
+	buffer := pumpBuffers.Get().(*[pumpBytes]byte)
+	defer pumpBuffers.Put(buffer)
 	// The wrappers hide ReadFrom and WriteTo, which would use a small buffer of their own.
-	_, _ = io.CopyBuffer(struct{ io.Writer }{to}, struct{ io.Reader }{from}, make([]byte, pumpBytes))
+	_, _ = io.CopyBuffer(struct{ io.Writer }{to}, struct{ io.Reader }{from}, buffer[:])
 }
 
 // hangUp also wakes whoever is blocked on the stream.
