@@ -18,7 +18,7 @@ import (
 func (r *rig) release(uid string, tree files, digest string) {
 	tree.write(r.T, r.data(uid, "."))
 	data, err := os.OpenRoot(r.data(uid, "."))
-	must(r.T, err, setModes(r.Context(), data), data.Close())
+	must(r.T, err, admit(r.Context(), data, 1<<30), data.Close())
 	counts := tree.record()
 	text := fmt.Appendf(nil, `{"source":%q,"digest":%q,"bytes":%d,"files":%d}`, source, digest, counts.Bytes, counts.Files)
 	must(r.T, os.WriteFile(r.path(uid, datasetdir.Record), text, fileMode))

@@ -7,15 +7,21 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path"
 	"syscall"
 
+	"kubestow.io/kubestow/internal/agent/disk"
 	"kubestow.io/kubestow/internal/agent/filetree"
 	"kubestow.io/kubestow/internal/protocol/datasetdir"
 	"kubestow.io/kubestow/internal/protocol/filelist"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
+
+// maxLengthFactor times the filesystem's size bounds the length of a copy's files, which leaves room for an
+// archive's hard links. Holes and links cost a mover nothing, and could keep the agent reading for years.
+const maxLengthFactor = 4
 
 // A draft is a whole copy, in the work directory.
 type draft struct {
@@ -23,6 +29,7 @@ type draft struct {
 	// content and list are relative to the copy's directory.
 	content, list string
 	record        record
+	maxLength     int64
 }
 
 // publish completes what a mover has left, reads all of it, and makes it the copy. It
@@ -37,7 +44,11 @@ func (s *store) publish(ctx context.Context, uid string, order datasetdir.Order)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		d := &draft{copyDir: c}
+		filesystem, err := disk.Stat(s.pool)
+		if err != nil {
+			return err
+		}
+		d := &draft{copyDir: c, maxLength: maxLengthFactor * min(filesystem.Capacity, math.MaxInt64/maxLengthFactor)}
 		if err := d.assemble(ctx, old, order.Expect); err != nil {
 			return s.refuse(ctx, c, old, err)
 		}
@@ -85,7 +96,7 @@ func (d *draft) assemble(ctx context.Context, old record, expect string) error {
 		return err
 	}
 	defer func() { _ = content.Close() }()
-	if err := errors.Join(d.linkLeftOut(ctx, content), setModes(ctx, content)); err != nil {
+	if err := errors.Join(d.linkLeftOut(ctx, content), admit(ctx, content, d.maxLength)); err != nil {
 		return err
 	}
 	listed, err := d.verify(ctx, content, marker.ContentDigest)
@@ -178,26 +189,29 @@ func (d *draft) linkOrCopy(from, to string) error {
 	return d.Rename(name, to)
 }
 
-// setModes lets every user read a tree and only its owner write it, whatever a
-// umask or an fsGroup did. It refuses what no source can contain, such as a device.
-func setModes(ctx context.Context, tree *os.Root) error {
+// admit lets every user read a tree and only its owner write it, whatever a umask or an
+// fsGroup did. It refuses what no source can contain, such as a device, and files that are too long.
+func admit(ctx context.Context, tree *os.Root, maxLength int64) error {
 	if err := tree.Chmod(".", dirMode); err != nil {
 		return err
 	}
-	for disk, err := range filetree.Walk(tree) {
+	for met, err := range filetree.Walk(tree) {
 		if err := errors.Join(err, ctx.Err()); err != nil {
 			return err
 		}
-		e, err := entryOf(&disk)
+		e, err := entryOf(&met)
 		if err != nil {
 			return err
+		}
+		if maxLength -= e.Size; maxLength < 0 {
+			return damaged("its files are more than %d times as long as the node's disk", maxLengthFactor)
 		}
 		mode := dirMode
 		if e.Kind == filelist.File {
 			mode = fileMode
 		}
-		if e.Kind != filelist.Symlink && disk.Mode()&^fs.ModeDir != mode {
-			if err := disk.Parent.Chmod(disk.Name(), mode); err != nil {
+		if e.Kind != filelist.Symlink && met.Mode()&^fs.ModeDir != mode {
+			if err := met.Parent.Chmod(met.Name(), mode); err != nil {
 				return err
 			}
 		}

@@ -63,3 +63,16 @@ func TestRemovalNeedsEvidence(t *testing.T) {
 		}
 	}
 }
+
+func TestPublishingWaitsForKubeletToUnmount(t *testing.T) {
+	check := RemovalCheck{PodsDir: t.TempDir()}
+	volumes := filepath.Join(check.PodsDir, "pod", "volumes", "kubernetes.io~local-volume")
+	must(t, os.MkdirAll(filepath.Join(volumes, datasetdir.ReaderVolume(datasetUID)), 0o700), check.AwaitUnmounted(t.Context(), datasetUID))
+
+	must(t, os.Mkdir(filepath.Join(volumes, datasetdir.StagingName(datasetUID)), 0o700))
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if err := check.AwaitUnmounted(ctx, datasetUID); !errors.Is(err, ErrInUse) {
+		t.Errorf("under a mover that was deleted by force: got %v", err)
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -83,6 +84,12 @@ func TestPublishRefusesWhatIsNotExact(t *testing.T) {
 		"a link below a symlink": func(s spoiling) {
 			must(s.T, os.Symlink(s.outside, in(s, "out")))
 			link(s, "out/new", second+"/data/other")
+		},
+		"links to a file of holes": func(s spoiling) {
+			must(s.T, os.Remove(list(s)), os.Truncate(in(s, "empty"), 1<<40))
+			for i := range 1000 {
+				must(s.T, os.Link(in(s, "empty"), in(s, strconv.Itoa(i))))
+			}
 		},
 		"a list that agrees with wrong files": func(s spoiling) {
 			files{"a/b": "owt"}.write(s.T, s.content)
