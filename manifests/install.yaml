@@ -8626,6 +8626,13 @@ rules:
   - apiGroups: [snapshot.storage.k8s.io]
     resources: [volumesnapshots]
     verbs: [get, list, create, patch, delete]
+  - apiGroups: [snapshot.storage.k8s.io]
+    resources: [volumesnapshotclasses]
+    verbs: [list]
+  # So that a class which retains its snapshots does not keep a temporary one for each pass.
+  - apiGroups: [snapshot.storage.k8s.io]
+    resources: [volumesnapshotcontents]
+    verbs: [patch]
 
 ---
 # Source: kubestow/templates/scheduler/rbac.yaml
@@ -10177,8 +10184,9 @@ spec:
     - expression: >-
         variables.kind != 'persistentvolumeclaims' || (variables.uid != '' && variables.target.spec.?storageClassName.orValue('none') == '') ||
         (request.operation == 'DELETE' && variables.old.spec.?volumeName.orValue('').startsWith('kubestow-dataset-')) ||
-        (variables.target.metadata.name.startsWith('kubestow-fill-') && (request.operation == 'DELETE' || !has(variables.new.spec.volumeName)))
-      message: the manager may create and delete only the claims of Datasets, and the temporary ones of Imports
+        (variables.target.metadata.name.matches('^kubestow-(fill|temporary)-') && (request.operation == 'DELETE' || !has(variables.new.spec.volumeName))) ||
+        (variables.target.metadata.name.endsWith('-sync-state') && request.operation == 'CREATE' && !has(variables.new.spec.volumeName))
+      message: the manager may create and delete only the claims of Datasets, and the temporary ones of Imports and Syncs
       reason: Forbidden
     - expression: >-
         variables.kind != 'persistentvolumes' || (
@@ -10344,8 +10352,11 @@ spec:
           variables.new.spec.claimRef.namespace == variables.old.spec.claimRef.namespace &&
           ['persistentVolumeReclaimPolicy', 'storageClassName', 'mountOptions', 'accessModes', 'capacity', 'nodeAffinity'].all(k,
             variables.old.spec[?k] == variables.new.spec[?k]) &&
+          ['labels', 'annotations', 'finalizers', 'ownerReferences'].all(k, variables.old.metadata[?k] == variables.new.metadata[?k])) || (
+          variables.old.spec.?claimRef.?name.orValue('').startsWith('kubestow-temporary-') &&
+          ['claimRef', 'storageClassName', 'mountOptions', 'accessModes', 'capacity', 'nodeAffinity'].all(k, variables.old.spec[?k] == variables.new.spec[?k]) &&
           ['labels', 'annotations', 'finalizers', 'ownerReferences'].all(k, variables.old.metadata[?k] == variables.new.metadata[?k]))
-      message: of a volume, the manager may change only the claim, from a temporary one to the one that it was filled for
+      message: of a volume, the manager may change only the claim, from a temporary one to the one that it was filled for, or the reclaim policy of a Sync's temporary one
       reason: Forbidden
 
 ---
@@ -10513,6 +10524,10 @@ spec:
         apiVersions: ["*"]
         resources: [volumesnapshots]
         operations: [CREATE, UPDATE, DELETE]
+      - apiGroups: [snapshot.storage.k8s.io]
+        apiVersions: ["*"]
+        resources: [volumesnapshotcontents]
+        operations: [UPDATE]
   matchConditions:
     - name: is-manager
       expression: request.userInfo.username == 'system:serviceaccount:kubestow-system:stow-manager'
@@ -10534,7 +10549,7 @@ spec:
       expression: variables.new.metadata.?ownerReferences.orValue([]).filter(o, o.kind == 'Sync' && o.apiVersion.startsWith('kubestow.io/'))
   validations:
     - expression: >-
-        variables.resource == 'volumesnapshots' || (
+        variables.resource.startsWith('volumesnapshot') || (
           size(variables.owners) == 1 && variables.new.metadata.?name.orValue('').startsWith('sync-' + variables.owners[0].name) &&
           (request.operation == 'CREATE' || variables.old.metadata.?ownerReferences.orValue([]).exists(o, o.uid == variables.owners[0].uid && o.kind == 'Sync')))
       message: the manager may write only the Secrets and Services that a Sync owns
@@ -10552,6 +10567,18 @@ spec:
         variables.resource != 'volumesnapshots' ||
         'mover.kubestow.io/sync' in (request.operation == 'CREATE' ? variables.new : variables.old).metadata.?labels.orValue({})
       message: the manager may write only the snapshots of Syncs
+      reason: Forbidden
+    - expression: >-
+        variables.resource != 'volumesnapshotcontents' || (
+          variables.old.spec.volumeSnapshotRef.name.startsWith('kubestow-temporary-') && has(variables.old.spec.source.volumeHandle) &&
+          size(variables.new.spec) == size(variables.old.spec) &&
+          variables.new.spec.all(k, k == 'deletionPolicy' || (k in variables.old.spec && variables.old.spec[k] == variables.new.spec[k])) &&
+          ['labels', 'annotations', 'finalizers', 'ownerReferences'].all(k, variables.old.metadata[?k] == variables.new.metadata[?k]))
+      message: of a VolumeSnapshotContent, the manager may change only the deletionPolicy of a Sync's temporary snapshot
+      reason: Forbidden
+    # It could otherwise bind a temporary name to a snapshot that someone keeps, and then have that deleted.
+    - expression: variables.resource != 'volumesnapshots' || request.operation != 'CREATE' || has(variables.new.spec.source.persistentVolumeClaimName)
+      message: the manager may create a snapshot only of a claim
       reason: Forbidden
 
 ---

@@ -53,7 +53,9 @@ func slim(object any) (any, error) {
 			o.Status = corev1.PersistentVolumeClaimStatus{Phase: o.Status.Phase}
 		}
 	case *corev1.PersistentVolume:
-		if slimMetadata(&o.ObjectMeta) {
+		if claims.HasTemporaryClaim(o) {
+			o.ManagedFields = nil
+		} else if slimMetadata(&o.ObjectMeta) {
 			o.Spec = shared(corev1.PersistentVolumeSpec{
 				PersistentVolumeSource: typeOf(&o.Spec.PersistentVolumeSource),
 				AccessModes:            o.Spec.AccessModes, StorageClassName: o.Spec.StorageClassName, NodeAffinity: o.Spec.NodeAffinity,

@@ -29,16 +29,24 @@ type snapshotDriver struct {
 	seen   map[string]bool
 }
 
-func installSnapshots(s *syncScene) *snapshotDriver {
-	dir, err := exec.CommandContext(s.t.Context(), "go", "list", "-m", "-f", "{{.Dir}}", "github.com/kubernetes-csi/external-snapshotter/client/v8").Output()
-	must(s.t, err)
-	crd := filepath.Join(strings.TrimSpace(string(dir)), "config", "crd", "snapshot.storage.k8s.io_volumesnapshots.yaml")
-	kubectl(s.t, s.c, "create", "-f", crd)
+// installSnapshotKinds returns a client that knows them.
+func installSnapshotKinds(t *testing.T, c *cluster.Cluster, plurals ...string) client.Client {
+	dir, err := exec.CommandContext(t.Context(), "go", "list", "-m", "-f", "{{.Dir}}", "github.com/kubernetes-csi/external-snapshotter/client/v8").Output()
+	must(t, err)
+	for _, plural := range plurals {
+		crd := filepath.Join(strings.TrimSpace(string(dir)), "config", "crd", "snapshot.storage.k8s.io_"+plural+".yaml")
+		kubectl(t, c, "create", "-f", crd)
+		kubectl(t, c, "wait", "--for=condition=Established", "-f", crd)
+	}
 	scheme := runtime.NewScheme()
-	must(s.t, snapshotv1.AddToScheme(scheme))
-	c, err := client.New(s.c.Config, client.Options{Scheme: scheme})
-	must(s.t, err)
-	return &snapshotDriver{s, c, map[string]bool{}}
+	must(t, snapshotv1.AddToScheme(scheme))
+	snapshots, err := client.New(c.Config, client.Options{Scheme: scheme})
+	must(t, err)
+	return snapshots
+}
+
+func installSnapshots(s *syncScene) *snapshotDriver {
+	return &snapshotDriver{s, installSnapshotKinds(s.t, s.c, "volumesnapshots"), map[string]bool{}}
 }
 
 // next waits for a snapshot that it has not returned before.

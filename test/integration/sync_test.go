@@ -29,7 +29,7 @@ func TestSync(t *testing.T) {
 	c := sharedCluster(t)
 	for name, run := range map[string]func(*syncScene){
 		"Always": syncAlways, "Manual": syncManual, "Promoted": syncPromoted, "DeletionGuard": syncDeletionGuard,
-		"Remote": syncRemote, "Refusals": syncRefusals, "Schema": syncSchema, "ManagersRights": syncManagersRights,
+		"Remote": syncRemote, "Refusals": syncRefusals, "Block": syncBlock, "Schema": syncSchema, "ManagersRights": syncManagersRights,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -220,7 +220,7 @@ func syncRefusals(s *syncScene) {
 	block := newClaim(s.namespace, "block", "1Mi")
 	block.Spec.VolumeMode = new(corev1.PersistentVolumeBlock)
 	s.create(block, newClaim(s.namespace, "free", "1Mi"))
-	s.awaitReason(s.sync("c", "source: {claimName: source}, target: {claimName: block}"), "BlockClaim")
+	s.awaitReason(s.sync("c", "source: {claimName: source}, target: {claimName: block}"), "VolumeModeMismatch")
 
 	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: "sync-d"}, Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 80}}}}
 	s.create(service)
@@ -251,6 +251,11 @@ func syncSchema(s *syncScene) {
 		syncClaims + ", keepDeleted: 7d":                                                               "duration",
 		"source: {claimName: a}, " + remote + ", keepDeleted: 1h":                                      "belong on",
 		syncClaims + ", maxDelete: 101%":                                                               "percentage",
+		"source: {claimName: a, copyMethod: Snapshot}, " + remote:                                      "",
+		"source: {claimName: a, copyMethod: Snapshot}, trigger: {always: {}}, " + remote:               "give the trigger a schedule",
+		"source: {claimName: a, volumeSnapshotClassName: b}, trigger: {always: {}}, " + remote:         "give the trigger a schedule",
+		"source: {claimName: a, copyMethod: snapshot}, " + remote:                                      `"Snapshot", "Direct"`,
+		"source: {listen: {secretRef: {name: s}}, copyMethod: Snapshot}, target: {claimName: a}":       "belong on",
 		syncClaims + ", maxDelete: -1":                                                                 "percentage",
 		syncClaims + ", snapshots: {}":                                                                 "every is required",
 		syncClaims + ", snapshots: {every: 1d}":                                                        "duration",
@@ -275,13 +280,14 @@ func syncManagersRights(s *syncScene) {
 	}
 	sync := s.sync("a", syncClaims+", suspend: true")
 	owner := metav1.OwnerReference{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Sync", Name: "a", UID: sync.UID}
-	s.create(secret("sync-a-users"))
+	s.create(secret("sync-a-users"), newClaim(s.namespace, "target-sync-state", "1Mi"))
 	ctx := s.t.Context()
 	must(s.t, manager.Create(ctx, secret("sync-a-own", owner)))
 	must(s.t, manager.Update(ctx, secret("sync-a-own", owner)))
 	for what, err := range map[string]error{
 		"reading its own Secret":        manager.Get(ctx, s.key("sync-a-own"), &corev1.Secret{}),
 		"overwriting a user's Secret":   manager.Update(ctx, secret("sync-a-users", owner)),
+		"deleting a target's state":     manager.Delete(ctx, newClaim(s.namespace, "target-sync-state", "1Mi")),
 		"making a Secret with no owner": manager.Create(ctx, secret("sync-a-stray")),
 		"making a Service with no owner": manager.Create(ctx, &corev1.Service{
 			ObjectMeta: secret("sync-stray").ObjectMeta, Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 80}}},

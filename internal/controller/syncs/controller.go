@@ -1,5 +1,6 @@
 // Package syncs is the controller of Syncs. It keeps one long-lived mover pod for
-// each side that is in this cluster, and takes snapshots between their passes.
+// each side that is in this cluster, and takes snapshots between their passes. Where
+// the source is read from snapshots, each of those passes has a sender of its own.
 //
 // A pass gathers facts, has the pure function decide turn them into a plan, and
 // acts. It never waits for a mover: figures and snapshots come from goroutines of
@@ -45,6 +46,7 @@ type reconciler struct {
 	memories moverrun.Memories[known]
 	poller   *poller
 	turns    turns
+	classes  classCache
 	// starting is shared by those who create a mover, and excludes letting a writer start.
 	starting sync.RWMutex
 }
@@ -67,7 +69,7 @@ func Add(ctx context.Context, mgr manager.Manager, runtime *moverrun.Runtime) er
 		})
 	}
 	// Snapshots are never cached, so the manager runs without their CRDs.
-	if err := errors.Join(errs[0], errs[1], index(byClaim, sender, receiver), index(byTarget, receiver), addGates(mgr, r), snapshotv1.AddToScheme(mgr.GetScheme())); err != nil {
+	if err := errors.Join(errs[0], errs[1], index(byClaim, sender, receiver), index(byTarget, receiver), addGates(mgr, r), addReclaimer(mgr), snapshotv1.AddToScheme(mgr.GetScheme())); err != nil {
 		return fmt.Errorf("setting up the sync controller: %w", err)
 	}
 
@@ -75,6 +77,7 @@ func Add(ctx context.Context, mgr manager.Manager, runtime *moverrun.Runtime) er
 	specChanged := builder.WithPredicates(predicate.GenerationChangedPredicate{})
 	return r.Watch(mgr, owners).Named("sync").WithOptions(moverrun.Options(workers)).
 		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(syncOf)).
+		Watches(&corev1.PersistentVolumeClaim{}, handler.EnqueueRequestsFromMapFunc(syncOf)).
 		Watches(&corev1.Service{}, handler.EnqueueRequestsFromMapFunc(syncOf)).
 		Watches(&v1alpha1.Import{}, r.ByClaim(owners, func(o client.Object) string { return o.(*v1alpha1.Import).Spec.Target.ClaimName }), specChanged).
 		Watches(&v1alpha1.Sync{}, r.ByClaim(owners, func(o client.Object) string { return o.(*v1alpha1.Sync).Spec.Target.ClaimName }), specChanged).
@@ -105,7 +108,8 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	if sync == nil || sync.DeletionTimestamp != nil {
 		r.memories.Forget(request.NamespacedName)
 		// Not left to the garbage collector: an orphaned receiver would have no guard.
-		return ctrl.Result{}, r.deletePods(ctx, pods)
+		t, err := r.findTemporary(ctx, request.NamespacedName, true)
+		return ctrl.Result{}, errors.Join(err, r.deletePods(ctx, pods), r.deleteTemporary(ctx, t))
 	}
 
 	p := &pass{reconciler: r, facts: facts{now: time.Now(), sync: sync, image: r.Image}, plan: &plan{}, memory: r.memories.Of(sync, knownFrom(sync))}

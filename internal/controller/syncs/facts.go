@@ -58,6 +58,11 @@ type facts struct {
 	// usersKnown is false while the cluster's pods are being listed.
 	usersKnown bool
 	promotion
+
+	method method
+	// sourcePass is that of the record as it was stored.
+	sourcePass sourcePass
+	temporary  temporary
 }
 
 // end is what there is of one side. claim and pod are nil if they do not exist.

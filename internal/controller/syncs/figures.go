@@ -20,6 +20,11 @@ import (
 // its first pass. Over 30 s, it allows no more than two in any minute.
 const showEvery = 35 * time.Second
 
+const (
+	reasonFirstPass = "FirstPass"
+	reasonSyncing   = "Syncing"
+)
+
 var pace = moverrun.Pace{Min: time.Second, Max: 20 * time.Second}
 
 type (
@@ -34,12 +39,16 @@ type known struct {
 	snapshots     snapshotReport
 	continuous    bool
 	last          lastPass
+	// recorded is the last pass of a Sync that reads snapshots.
+	recorded attempts.SourcePass
+	// noSnapshot is set while there is known to be no temporary one. Only passes use it, and need no lock.
+	noSnapshot bool
 }
 
 // knownFrom takes figures that decide nothing. They let a stopped Sync go on showing how old its copy is.
 func knownFrom(sync *v1alpha1.Sync) (k known) {
 	if last := sync.Status.LastPassTime; last != nil {
-		k.latest = reading{lastPass: last.Time, behindSince: last.Time, passes: sync.Status.Passes, bytesSent: sync.Status.BytesSent}
+		k.latest = reading{lastPass: last.Time, behindSince: last.Time, passes: sync.Status.Passes, bytesSent: sync.Status.BytesSent, copy: shownCopy(sync.Status)}
 		k.shown = k.latest
 	}
 	return k
@@ -55,6 +64,7 @@ type reading struct {
 	warnings          []moverapi.Warning
 	passes, bytesSent int64
 	lastPass          time.Time
+	copy              moverapi.Copy
 	// lag is as of the last answer. behindSince is the time up to which the target has every change.
 	lag         time.Duration
 	behindSince time.Time
@@ -72,9 +82,22 @@ func (r reading) with(s moverapi.SyncStatus, now time.Time) reading {
 	}
 	r.lag = now.Sub(r.behindSince)
 	r.run, r.phase, r.passes, r.bytesSent = s.Run, s.Phase, max(s.Passes, 0), max(s.BytesSent, 0)
+	r.copy = sane(s.Copy)
 	r.problem, r.warnings = moverapi.Problem{}, s.Warnings[:min(len(s.Warnings), 8)]
 	if s.Problem != nil {
 		r.problem = moverapi.Problem{Reason: moverapi.Reason(moverpod.KnownReason(string(s.Problem.Reason))), Message: clip(s.Problem.Message)}
+	}
+	return r
+}
+
+// after takes in a pass whose sender has ended with it. That may be newer than any answer.
+func (r reading) after(pass attempts.SourcePass) reading {
+	if pass.Number == 0 {
+		return r
+	}
+	r.passes, r.lastPass, r.behindSince = pass.Number, pass.Ended.Time(), pass.Began.Time()
+	if r.lag = r.Answered.Sub(r.behindSince); r.Answered.Before(r.lastPass) {
+		r.lag, r.problem, r.bytesSent = r.lastPass.Sub(r.behindSince), moverapi.Problem{}, max(r.bytesSent, pass.BytesSent)
 	}
 	return r
 }
@@ -88,14 +111,17 @@ func (r reading) outcome(pod moverrun.Address) reconcile.Outcome {
 		return moverrun.Starting("pod %s has yet to report", pod.Name)
 	case r.problem.Reason != "":
 		return reconcile.Retrying(string(r.problem.Reason), "pod %s keeps trying: %s", pod.Name, r.problem.Message).After(moverrun.UntilCured)
+	case r.phase == moverapi.PhaseConnecting && (r.passes > 0 || r.copy.Snapshot):
+		// A sender that was cut off would have left a problem.
+		return reconcile.Ready(reasonSyncing, "the last pass was complete, and the other side connects for the next")
 	case r.phase == moverapi.PhaseConnecting:
 		return reconcile.Waiting("WaitingForPeer", "pod %s has no connection to the other side", pod.Name)
 	case r.phase == moverapi.PhaseSuspended:
 		return reconcile.Waiting("PeerSuspended", "the other side is suspended")
 	case r.passes == 0:
-		return reconcile.Waiting("FirstPass", "pod %s has yet to complete a pass", pod.Name)
+		return reconcile.Waiting(reasonFirstPass, "pod %s has yet to complete a pass", pod.Name)
 	}
-	return reconcile.Ready("Syncing", "the movers run, and their last pass was complete")
+	return reconcile.Ready(reasonSyncing, "the movers run, and their last pass was complete")
 }
 
 func askStatus(c *moverclient.Client) func(context.Context, *corev1.Pod) (moverapi.SyncStatus, error) {
@@ -126,6 +152,9 @@ func followFigures(ctx context.Context, p *poller, m *memory, mover moverrun.Add
 		outcome := r.outcome(mover)
 		show := now.Sub(shownAt) >= showEvery || !settled && outcome.Reason != shownReason
 		m.Lock()
+		// A point in time that has come or gone cannot wait.
+		old := m.Known.shown.copy
+		show = show || old.IsPointInTime() != r.copy.IsPointInTime() || r.copy.IsPointInTime() && !old.Time.Equal(r.copy.Time)
 		if m.Known.latest = r; show {
 			m.Known.shown = r
 		}

@@ -8,7 +8,6 @@ import (
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/controller/moverrun"
 	"kubestow.io/kubestow/internal/kube/reconcile"
-	"kubestow.io/kubestow/internal/policy/claims"
 	"kubestow.io/kubestow/internal/policy/moverpod"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
@@ -38,6 +37,9 @@ func (p planner) halted() (reconcile.Outcome, bool) {
 	if err := validate(spec); err != nil {
 		return moverrun.InvalidSpec(err), true
 	}
+	if outcome, mixed := p.mixedModes(); mixed {
+		return outcome, true
+	}
 	for _, s := range sides {
 		if s.claimName(p.sync) == "" {
 			continue
@@ -50,6 +52,16 @@ func (p planner) halted() (reconcile.Outcome, bool) {
 		}
 	}
 	return reconcile.Outcome{}, false
+}
+
+// noSnapshots is for a Sync that requires them.
+func (p planner) noSnapshots() reconcile.Outcome {
+	outcome := reconcile.Stalled(reasonNoAPI, "the source cannot be read from snapshots, as %s. To make a copy that is no point in time, set source.copyMethod to Direct", p.method.unavailable)
+	if p.ends[sender].claim.Spec.VolumeName == "" {
+		outcome.State = reconcile.StateWaiting
+	}
+	// No watch tells of snapshot classes.
+	return outcome.After(5 * lookSoon)
 }
 
 // manualOutcome is for a manual pass that is over.
@@ -80,17 +92,18 @@ func (p planner) unfit(s side) (reconcile.Outcome, bool) {
 		return outcome, true
 	}
 	switch {
-	case claims.IsBlock(e.claim):
-		return reconcile.Stalled("BlockClaim", "claim %s has volumeMode Block, and a Sync copies files; use Filesystem claims", name), true
 	case len(e.imports) > 0:
 		return reconcile.Waiting("WaitingForImport", "claim %s waits for Import %.300s; the Sync starts once that has finished, or is deleted", name, strings.Join(e.imports, ", ")), true
+	case s == sender && p.method.required && p.method.unavailable != "":
+		return p.noSnapshots(), true
 	}
 	for _, u := range e.users {
 		switch {
 		case u.Mover != "" && slices.Contains(u.Writable, name) && (s == receiver || !isSyncMover(u)):
 			return reconcile.Waiting(moverrun.ReasonClaimInUse, "pod %s may still be writing to claim %s; the Sync goes on once that has stopped", u.Name, name), true
+		case s == sender && p.readsSnapshot():
 		case onePod(e.claim) && (!isSyncMover(u) || !e.pod.Live()):
-			return reconcile.Stalled("ReadWriteOncePod", "claim %s is ReadWriteOncePod and pod %s uses it, so no mover can; stop that pod, or use a ReadWriteOnce claim", name, u.Name), true
+			return reconcile.Stalled("ReadWriteOncePod", "claim %s is ReadWriteOncePod and pod %s uses it, so no mover can; stop that pod, use a ReadWriteOnce claim, or for a source use the copyMethod Snapshot", name, u.Name), true
 		}
 	}
 	return reconcile.Outcome{}, false

@@ -24,7 +24,7 @@ var gauges = []reconcile.Gauge[v1alpha1.SyncStatus]{{
 
 // isContinuous reports whether lag is a fault. A listener cannot tell, as its sender has the trigger.
 func isContinuous(spec *v1alpha1.SyncSpec) bool {
-	return spec.Source.ClaimName != "" && spec.Trigger.Manual == "" && spec.Trigger.Schedule == "" && !spec.Suspend
+	return spec.Source.ClaimName != "" && spec.Trigger.Manual == "" && spec.Trigger.Schedule == "" && !asksForSnapshots(spec.Source) && !spec.Suspend
 }
 
 func oneIf(so bool) float64 {
@@ -68,7 +68,7 @@ func (collector) Describe(out chan<- *prometheus.Desc) {
 func (c collector) Collect(out chan<- prometheus.Metric) {
 	for key, m := range c.memories.All() {
 		m.Lock()
-		r, snapshot, continuous := m.Known.latest, m.Known.snapshots.last, m.Known.continuous
+		r, snapshot, continuous := m.Known.latest.after(m.Known.recorded), m.Known.snapshots.last, m.Known.continuous
 		m.Unlock()
 		emit := func(desc *prometheus.Desc, valueType prometheus.ValueType, value float64) {
 			out <- prometheus.MustNewConstMetric(desc, valueType, value, key.Namespace, key.Name)

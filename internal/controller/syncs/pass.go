@@ -13,6 +13,7 @@ import (
 	"kubestow.io/kubestow/internal/controller/internal/mounts"
 	"kubestow.io/kubestow/internal/controller/moverrun"
 	"kubestow.io/kubestow/internal/kube/reconcile"
+	"kubestow.io/kubestow/internal/protocol/attempts"
 	"kubestow.io/kubestow/internal/protocol/claimmark"
 )
 
@@ -42,6 +43,9 @@ func (p *pass) run(ctx context.Context, pods [len(sides)]*corev1.Pod) error {
 		// A receiver that no guard watches over must not run.
 		return errors.Join(moverrun.UnknownVersion(err), p.deletePods(ctx, pods))
 	}
+	if err := p.gatherSource(ctx, stored); err != nil {
+		return err
+	}
 	p.mayRoll = p.awaitsTurn() && p.turns.take(p.sync.UID, p.now)
 	// Without its Service no pod starts, but the guards must still act.
 	serviceErr := p.ensureService(ctx)
@@ -61,6 +65,9 @@ func (p *pass) run(ctx context.Context, pods [len(sides)]*corev1.Pod) error {
 	secretErr := p.ensureSecret(ctx)
 	owner := &moverrun.Owner{Runtime: p.Runtime, Object: object, Record: &p.record, Failures: failures}
 	if err := errors.Join(owner.Apply(ctx, &p.movers[receiver], &p.movers[sender]), serviceErr, secretErr); err != nil {
+		return err
+	}
+	if err := p.applyTemporary(ctx, owner); err != nil {
 		return err
 	}
 	for _, s := range sides {
@@ -94,6 +101,15 @@ func (p *pass) gather(ctx context.Context) (err error) {
 	}
 	p.usersKnown = true
 	return errors.Join(p.gatherEnd(ctx, receiver), p.gatherEnd(ctx, sender))
+}
+
+// gatherSource finds what the next pass reads, which depends on the record.
+func (p *pass) gatherSource(ctx context.Context, stored attempts.Record) error {
+	if err := p.gatherMethod(ctx, stored.Source.Proven); err != nil {
+		return err
+	}
+	p.sourcePass = p.passOf(stored)
+	return p.gatherTemporary(ctx)
 }
 
 func (p *pass) gatherEnd(ctx context.Context, s side) (err error) {
@@ -138,6 +154,11 @@ func (p *pass) markTarget(ctx context.Context) error {
 }
 
 func (p *pass) start(ctx context.Context, owner *moverrun.Owner, s side) error {
+	if s == receiver {
+		if err := p.ensureStateClaim(ctx); err != nil {
+			return err
+		}
+	}
 	p.starting.RLock()
 	defer p.starting.RUnlock()
 	return owner.Start(ctx, &p.movers[s], moverrun.Launch{

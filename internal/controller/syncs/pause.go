@@ -84,7 +84,7 @@ func (s *snapshotter) cut(ctx context.Context, v *snapshot, limit time.Duration)
 		if s.live.Get(ctx, client.ObjectKeyFromObject(v), &seen) != nil || seen.UID != v.UID || seen.Status == nil {
 			continue
 		}
-		if status := seen.Status; status.CreationTime != nil || status.ReadyToUse != nil && *status.ReadyToUse {
+		if status := seen.Status; status.CreationTime != nil || isReady(&seen) {
 			return nil
 		} else if status.Error != nil && status.Error.Message != nil {
 			why = *status.Error.Message

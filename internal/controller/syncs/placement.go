@@ -29,7 +29,7 @@ func (e end) anchor() (*mounts.Pod, bool) {
 // unplaced returns an application that has no node yet. A mover that went first
 // could tie the volume to a node that the application cannot use.
 func (e end) unplaced() (*mounts.Pod, bool) {
-	if _, anchored := e.anchor(); !anchored && oneNode(e.claim) {
+	if _, anchored := e.anchor(); !anchored && e.claim != nil && oneNode(e.claim) {
 		if i := slices.IndexFunc(e.users, func(u *mounts.Pod) bool { return !isSyncMover(u) }); i >= 0 {
 			return e.users[i], true
 		}

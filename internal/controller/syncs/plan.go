@@ -29,6 +29,8 @@ type plan struct {
 	outcome reconcile.Outcome
 	// running is set while every mover of this cluster runs.
 	running bool
+	// step is about the temporary snapshot and claim, which go unless a pass has a use for them.
+	step temporaryStep
 }
 
 type planner struct {
@@ -42,6 +44,7 @@ func decide(f *facts, stored attempts.Record) *plan {
 	p.record.Image = attempts.Image{Name: f.image.Name, PullPolicy: string(f.image.PullPolicy), PullSecrets: f.image.PullSecrets}
 	p.guardTarget()
 	p.guardDeletions()
+	p.forgetSource()
 	for _, s := range sides {
 		p.movers[s] = p.mover(s)
 		p.noteManualPass(s)
@@ -58,12 +61,17 @@ func decide(f *facts, stored attempts.Record) *plan {
 		}
 		p.outcome = why
 	} else {
-		p.outcome = reconcile.Worst(p.advance(receiver), p.advance(sender))
+		if p.outcome = p.advance(receiver); p.method.bySnapshot {
+			p.outcome = reconcile.Worst(p.outcome, p.advancePass(p.outcome))
+		} else {
+			p.outcome = reconcile.Worst(p.outcome, p.advance(sender))
+		}
 		p.running = p.outcome.State == reconcile.StateReady
 		if why, troubled := p.lastPassTrouble(); troubled && p.running {
 			p.outcome, p.running = why, false
 		}
 	}
+	p.forgetCopy()
 
 	if !p.usersKnown || p.awaitsTurn() {
 		p.outcome = p.outcome.After(5 * lookSoon)
@@ -82,7 +90,7 @@ func (p planner) mover(s side) moverrun.Mover {
 			Count: count, Policy: retry.PolicyOf(p.sync.Spec.Retry, v1alpha1.Backoff{}), Now: p.now,
 			Side: s.String(), Endless: p.sync.Spec.Trigger.Manual == "",
 		},
-		PodName: s.podName(p.sync.Name), Claim: p.ends[s].claim, Pod: p.ends[s].pod, Digests: p.digests(s),
+		PodName: s.podName(p.sync.Name), Claim: p.mounted(s).claim, Pod: p.ends[s].pod, Digests: p.digests(s),
 		Identity: (*moverpod.Identity)(&p.record.Identities[s]),
 	}
 }
@@ -98,6 +106,7 @@ func (p planner) noteManualPass(s side) {
 			Token: token, ID: p.manualID(token), At: attempts.At(p.now), BytesSent: max(result.BytesSent, 0),
 			OwnersLost: moverpod.IdentityOf(pod.Pod).LosesOwners(), SourceChanged: result.SourceChanged,
 		}
+		p.noteCopy(result.Copy)
 	}
 }
 
@@ -115,6 +124,11 @@ func (p *plan) manualID(token string) string {
 
 // judge says what the end of a side's pod means.
 func (p planner) judge(s side, end moverpod.State) moverrun.Verdict {
+	if s == sender && p.method.bySnapshot {
+		if verdict, judged := p.judgePass(end); judged {
+			return verdict
+		}
+	}
 	receiving := p.ends[receiver].pod.Live()
 	tripped := moverapi.Reason(end.Cause.Reason).IsGuard() && p.sync.Spec.Target.ClaimName != ""
 	switch {
@@ -136,7 +150,7 @@ func (p planner) judge(s side, end moverpod.State) moverrun.Verdict {
 
 // advance keeps a side's mover, or starts the next when it may.
 func (p planner) advance(s side) reconcile.Outcome {
-	e, m := p.ends[s], &p.movers[s]
+	e, m := p.mounted(s), &p.movers[s]
 	if s.claimName(p.sync) == "" {
 		m.Halt(reconcile.Outcome{})
 		return reconcile.Outcome{}
@@ -150,15 +164,15 @@ func (p planner) advance(s side) reconcile.Outcome {
 		return why
 	}
 	// A receiver's first guess is the source's application too, as that is who the copy is for.
-	*m.Identity = m.Identity.Next(e.claim.UID, p.ends[sender].app, p.sync.Spec.Pod.SecurityContext, p.tenancy)
+	*m.Identity = m.Identity.Next(p.ends[s].claim.UID, p.ends[sender].app, p.sync.Spec.Pod.SecurityContext, p.tenancy)
 	return outcome
 }
 
 // tooEarly says what a side's next pod has to wait for.
 func (p planner) tooEarly(s side) (reconcile.Outcome, bool) {
-	e, target := p.ends[s], &p.movers[receiver]
+	e, target := p.mounted(s), &p.movers[receiver]
 	if !p.usersKnown {
-		return moverrun.Starting("the %s starts once the pods of claim %s are known", s, e.claim.Name).After(lookSoon), true
+		return moverrun.Starting("the %s starts once the pods of claim %s are known", s, s.claimName(p.sync)).After(lookSoon), true
 	}
 	if u, ok := e.unplaced(); ok {
 		return reconcile.Waiting("WaitingForApplication", "pod %s uses claim %s and has no node yet; the %s follows it there", u.Name, e.claim.Name, s), true

@@ -11,6 +11,7 @@ import (
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/controller/moverrun"
+	"kubestow.io/kubestow/internal/policy/claims"
 	"kubestow.io/kubestow/internal/policy/moverpod"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
@@ -29,6 +30,10 @@ const (
 func (f *facts) options() moverapi.SyncOptions {
 	spec := f.sync.Spec
 	o := moverapi.SyncOptions{Schedule: spec.Trigger.Schedule, Once: spec.Trigger.Manual != "", Exclude: spec.Exclude}
+	if f.method.bySnapshot {
+		// The manager keeps the schedule, and starts a sender for each pass.
+		o.Schedule = ""
+	}
 	if limit := f.profile.Mover.BandwidthLimit; limit != nil {
 		o.BandwidthLimit = limit.Value()
 	}
@@ -62,6 +67,9 @@ func (f *facts) senderSpec() moverapi.SenderSpec {
 		// No notification tells of what another node writes.
 		Poll: slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteMany),
 	}
+	if s.Once = s.Once || f.method.bySnapshot; f.readsSnapshot() {
+		s.SnapshotTime, s.Poll = f.temporary.takenAt(), false
+	}
 	if remote := f.sync.Spec.Target.Remote; remote != nil {
 		s.Target, s.ServerName = remote.Address, remote.ServerName
 	} else if f.service != nil {
@@ -83,19 +91,28 @@ func (f *facts) secretName() string {
 
 // pod builds a side's mover. approved is the record's resume token.
 func (f *facts) pod(s side, identity moverpod.Identity, approved, managerCert string) *corev1.Pod {
-	claim, node := f.ends[s].claim, ""
-	if anchor, anchored := f.ends[s].anchor(); anchored {
+	claim, node := f.mounted(s).claim, ""
+	if anchor, anchored := f.mounted(s).anchor(); anchored {
 		node = anchor.Node
 	}
 	mover := moverpod.SyncMover{
 		Name: s.podName(f.sync.Name), Owner: f.sync, Image: f.image, Claim: claim, SecretName: f.secretName(), Node: node,
 		Identity: identity, Tenancy: f.tenancy, SELinux: f.ends[s].app.SELinux,
+		Block: claims.IsBlock(claim), StateClaim: claims.SyncStateName(claim.Name),
 	}
 	var pod *corev1.Pod
 	if s == sender {
 		spec := f.senderSpec()
 		spec.ManagerCert = managerCert
+		if f.readsSnapshot() {
+			// The scheduler does not know that a snapshot may be restored only where its volume is.
+			mover.Reach = f.method.reach
+		}
 		pod = mover.Sender(spec)
+		if f.readsSnapshot() && pod.Spec.Affinity == nil {
+			// The temporary claim has no other consumer to steer the pod for.
+			pod.Spec.Affinity = &corev1.Affinity{}
+		}
 		pod.Annotations[annotationSELinux] = moverrun.Digest(mover.SELinux)
 	} else {
 		spec := f.receiverSpec()
@@ -123,7 +140,9 @@ func (f *facts) digests(s side) moverrun.Digests {
 	}
 	args := f.receiverSpec().Args()
 	if s == sender {
-		args = f.senderSpec().Args()
+		if args = f.senderSpec().Args(); f.method.bySnapshot {
+			args = append(args, f.sourcePass.id)
+		}
 	}
 	return moverrun.Digests{
 		Spec:     moverrun.Digest(args, claim.UID, f.secretName(), f.sync.Spec.Pod, f.sync.Spec.Trigger.Manual),

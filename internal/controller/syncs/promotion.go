@@ -52,9 +52,8 @@ func (f *facts) readPromotion(last lastPass) {
 	}
 	spec := f.sync.Spec
 	manual := spec.Trigger.Manual != ""
-	snapshots := spec.Source.CopyMethod == v1alpha1.CopySnapshot || spec.Source.CopyMethod == "" && spec.Source.VolumeSnapshotClassName != ""
 	// Any other sender may be reading an old snapshot, or not be running.
-	continuous := !manual && spec.Trigger.Schedule == "" && !snapshots
+	continuous := !manual && spec.Trigger.Schedule == "" && !asksForSnapshots(spec.Source)
 	f.onRequest = wantsLastPass(f.requestOn(sender)) && !continuous
 	if !f.onRequest && !f.settling && (!manual || !wantsLastPass(f.request)) {
 		return

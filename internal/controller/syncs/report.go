@@ -23,9 +23,9 @@ func identity(object metav1.Object) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID()}
 }
 
-// reporting is the mover that is asked for figures. A sender knows best what is yet to be sent.
+// reporting is the mover that is asked for figures. A sender knows best what is yet to be sent, unless it lasts only one pass.
 func (p *pass) reporting() moverrun.Address {
-	if p.sync.Spec.Source.ClaimName != "" {
+	if p.sync.Spec.Source.ClaimName != "" && (!p.method.bySnapshot || !isLocal(p.sync)) {
 		return p.movers[sender].Address()
 	}
 	return p.movers[receiver].Address()
@@ -51,7 +51,7 @@ func (p *pass) follow() {
 	s := &snapshotter{
 		client: r.Client, live: r.Live, movers: r.Status, memory: m,
 		sync: owner, claim: identity(claim), settings: *settings, receiver: p.movers[receiver].Address(),
-		onePerPass: p.sync.Spec.Trigger.Manual != "" || p.sync.Spec.Trigger.Schedule != "",
+		onePerPass: p.sync.Spec.Trigger.Manual != "" || p.sync.Spec.Trigger.Schedule != "" || p.method.bySnapshot,
 	}
 	if token := p.sync.Spec.Trigger.Manual; token != "" {
 		s.manual, s.manualOver = p.manualID(token), token == p.record.Manual.Token
@@ -69,8 +69,11 @@ func (p *pass) report(ctx context.Context) (ctrl.Result, error) {
 	if pod.UID == "" {
 		m.Known.shown = m.Known.latest
 	}
-	m.Known.continuous = isContinuous(&p.sync.Spec)
-	figures, snapshots := m.Known.shown, m.Known.snapshots
+	if p.promoted != "" {
+		m.Known.latest.copy, m.Known.shown.copy = moverapi.Copy{}, moverapi.Copy{}
+	}
+	m.Known.continuous, m.Known.recorded = isContinuous(&p.sync.Spec), p.record.Source.Last
+	figures, snapshots := m.Known.shown.after(m.Known.recorded), m.Known.snapshots
 	m.Unlock()
 	// A new leader is about to hear from the mover, or to miss it. Until then it has no news,
 	// and every Sync in the cluster would otherwise stop being Ready at each change of leader.
@@ -89,6 +92,8 @@ func (p *pass) report(ctx context.Context) (ctrl.Result, error) {
 	outcome := p.outcome
 	if p.running {
 		switch {
+		case p.method.bySnapshot && (figures.problem.Reason == "" || !figures.Fresh(pod)):
+			outcome = reconcile.Ready(reasonSyncing, "the last pass was complete, and the next follows on schedule")
 		case pod.UID == "":
 			outcome = moverrun.Starting("the movers have yet to report")
 		case p.sync.Spec.Trigger.Manual != "" && figures.outcome(pod).State == reconcile.StateReady:
@@ -103,6 +108,13 @@ func (p *pass) report(ctx context.Context) (ctrl.Result, error) {
 	}
 
 	stored := p.withSnapshots(&status, snapshots)
+	decided := planner{&p.facts, p.plan}
+	if p.record.UID == "" {
+		// The pass ended before it had a plan, and has no news of the copy.
+		status.PointInTime, status.CopyMethod = stored.PointInTime, stored.CopyMethod
+	} else if meta.SetStatusCondition(&stored.Conditions, decided.describeCopy(&status, decided.knownCopy(figures, pod))) {
+		stored.ObservedGeneration = -1
+	}
 	return reconcile.Report(ctx, p.reporter, p.sync, stored, status, outcome)
 }
 

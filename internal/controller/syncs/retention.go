@@ -40,7 +40,7 @@ func planSweep(snapshots []snapshot, keep int32, now time.Time) (s sweep) {
 	for i := range snapshots {
 		v := &snapshots[i]
 		status := cmp.Or(v.Status, &snapshotv1.VolumeSnapshotStatus{})
-		ready, age := status.ReadyToUse != nil && *status.ReadyToUse, now.Sub(v.CreationTimestamp.Time)
+		ready, age := isReady(v), now.Sub(v.CreationTimestamp.Time)
 		switch state := v.Labels[v1alpha1.LabelSnapshot]; {
 		case v.DeletionTimestamp != nil:
 		case state == snapshotUnconfirmed:

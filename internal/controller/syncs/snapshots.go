@@ -8,8 +8,6 @@ import (
 
 	snapshotv1 "github.com/kubernetes-csi/external-snapshotter/client/v8/apis/volumesnapshot/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -182,7 +180,7 @@ func (s *snapshotter) turn(ctx context.Context) (time.Duration, error) {
 func (s *snapshotter) sweep(ctx context.Context) (sweep, error) {
 	var list snapshotv1.VolumeSnapshotList
 	err := s.live.List(ctx, &list, client.InNamespace(s.sync.Namespace), client.MatchingLabels{v1alpha1.LabelSync: s.sync.Name, moverpod.LabelClaim: string(s.claim.UID)})
-	if meta.IsNoMatchError(err) || apierrors.IsNotFound(err) {
+	if isAbsent(err) {
 		return sweep{}, reconcile.Stalled(reasonNoAPI, "the cluster has no VolumeSnapshot API; install the CSI snapshot CRDs and controller. The transfer goes on without snapshots")
 	} else if err != nil {
 		return sweep{}, fmt.Errorf("listing snapshots: %w", err)

@@ -42,6 +42,8 @@ const (
 	ReasonMountFailed   = "MountFailed"
 	ReasonCannotStart   = "CannotStart"
 	ReasonNodeLost      = "NodeLost"
+	// ReasonSnapshotFailed is for a Sync's pass that could not read a snapshot of its source.
+	ReasonSnapshotFailed = "SnapshotFailed"
 	// ReasonCopyDamaged is an agent's verdict on what a Dataset's mover wrote.
 	ReasonCopyDamaged = "CopyDamaged"
 )
@@ -123,6 +125,7 @@ var moverReasons = []moverapi.Reason{
 var syncReasons = []moverapi.Reason{
 	moverapi.ReasonSourceUnreadable, moverapi.ReasonRsyncUnusable, moverapi.ReasonIncompatiblePeer, moverapi.ReasonTransferFailed,
 	moverapi.ReasonOwnersNotKept, moverapi.ReasonBadState, moverapi.ReasonTooManyDeletions, moverapi.ReasonSourceEmpty, moverapi.ReasonSourceSwapped,
+	moverapi.ReasonPeerTooOld, moverapi.ReasonTargetTooSmall, moverapi.ReasonVolumeModeMismatch,
 }
 
 // KnownReason returns reason if it is one that this package gives, and else
@@ -130,7 +133,7 @@ var syncReasons = []moverapi.Reason{
 func KnownReason(reason string) string {
 	if slices.Contains(moverReasons, moverapi.Reason(reason)) || slices.Contains(syncReasons, moverapi.Reason(reason)) || slices.Contains([]string{
 		ReasonOOMKilled, ReasonEvicted, ReasonPodRefused, ReasonUnschedulable, ReasonImagePull,
-		ReasonSecretMissing, ReasonMountFailed, ReasonCannotStart, ReasonNodeLost, ReasonCopyDamaged,
+		ReasonSecretMissing, ReasonMountFailed, ReasonCannotStart, ReasonNodeLost, ReasonSnapshotFailed, ReasonCopyDamaged,
 	}, reason) {
 		return reason
 	}

@@ -24,7 +24,7 @@ type Record struct {
 	// Revision is that of an Import's or a Dataset's source.
 	Revision Revision `json:"revision,omitzero"`
 
-	// The rest is a Sync's. A healthy one changes it only to renew its certificate, or after an upgrade.
+	// The rest is a Sync's. A healthy one changes it only to renew its certificate, after an upgrade, and for each pass from a snapshot.
 
 	Sender   Count `json:"sender,omitzero"`
 	Receiver Count `json:"receiver,omitzero"`
@@ -35,6 +35,8 @@ type Record struct {
 	Approved string `json:"approved,omitempty"`
 	// Manual is the last manual pass.
 	Manual ManualPass `json:"manual,omitzero"`
+	Source Source     `json:"source,omitzero"`
+	Copy   Copy       `json:"copy,omitzero"`
 	// Identities are those of the next receiver and the next sender.
 	Identities [2]Identity `json:"identities,omitzero"`
 	// Issued is when the certificate of a claim-to-claim Sync was written.

@@ -68,7 +68,7 @@ func (v *volumes) provide(ctx context.Context, pod *corev1.Pod, vol corev1.Volum
 
 func (v *volumes) claim(ctx context.Context, pod *corev1.Pod, name string) (string, error) {
 	pv, err := v.kubelet.BoundVolume(ctx, pod.Namespace, name)
-	if err != nil || (pv.Spec.Local == nil && pv.Spec.HostPath == nil) {
+	if err != nil || (pv.Spec.Local == nil && pv.Spec.HostPath == nil && csiDir(pv) == "") {
 		return "", err
 	}
 	node := &corev1.Node{}
@@ -111,6 +111,16 @@ func (k *Kubelet) BoundVolume(ctx context.Context, namespace, name string) (*cor
 	return pv, k.live.Get(ctx, client.ObjectKey{Name: claim.Spec.VolumeName}, pv)
 }
 
+// AttributeDir is the attribute by which a stand-in for a CSI driver says which directory of this machine a volume is.
+const AttributeDir = "local-cluster.test/dir"
+
+func csiDir(pv *corev1.PersistentVolume) string {
+	if pv.Spec.CSI == nil {
+		return ""
+	}
+	return pv.Spec.CSI.VolumeAttributes[AttributeDir]
+}
+
 // VolumeDir is where a node has a volume, on this machine.
 func (k *Kubelet) VolumeDir(node string, pv *corev1.PersistentVolume) (string, error) {
 	switch {
@@ -118,6 +128,8 @@ func (k *Kubelet) VolumeDir(node string, pv *corev1.PersistentVolume) (string, e
 		return k.opts.HostPath(node, pv.Spec.Local.Path), nil
 	case pv.Spec.HostPath != nil:
 		return k.opts.HostPath(node, pv.Spec.HostPath.Path), nil
+	case csiDir(pv) != "":
+		return csiDir(pv), nil
 	}
 	return "", fmt.Errorf("volume %s is neither local nor hostPath", pv.Name)
 }

@@ -69,8 +69,9 @@ spec:
     - expression: >-
         variables.kind != 'persistentvolumeclaims' || (variables.uid != '' && variables.target.spec.?storageClassName.orValue('none') == '') ||
         (request.operation == 'DELETE' && variables.old.spec.?volumeName.orValue('').startsWith('kubestow-dataset-')) ||
-        (variables.target.metadata.name.startsWith('kubestow-fill-') && (request.operation == 'DELETE' || !has(variables.new.spec.volumeName)))
-      message: the manager may create and delete only the claims of Datasets, and the temporary ones of Imports
+        (variables.target.metadata.name.matches('^kubestow-(fill|temporary)-') && (request.operation == 'DELETE' || !has(variables.new.spec.volumeName))) ||
+        (variables.target.metadata.name.endsWith('-sync-state') && request.operation == 'CREATE' && !has(variables.new.spec.volumeName))
+      message: the manager may create and delete only the claims of Datasets, and the temporary ones of Imports and Syncs
       reason: Forbidden
     - expression: >-
         variables.kind != 'persistentvolumes' || (

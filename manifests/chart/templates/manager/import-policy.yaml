@@ -40,8 +40,11 @@ spec:
           variables.new.spec.claimRef.namespace == variables.old.spec.claimRef.namespace &&
           ['persistentVolumeReclaimPolicy', 'storageClassName', 'mountOptions', 'accessModes', 'capacity', 'nodeAffinity'].all(k,
             variables.old.spec[?k] == variables.new.spec[?k]) &&
+          ['labels', 'annotations', 'finalizers', 'ownerReferences'].all(k, variables.old.metadata[?k] == variables.new.metadata[?k])) || (
+          variables.old.spec.?claimRef.?name.orValue('').startsWith('kubestow-temporary-') &&
+          ['claimRef', 'storageClassName', 'mountOptions', 'accessModes', 'capacity', 'nodeAffinity'].all(k, variables.old.spec[?k] == variables.new.spec[?k]) &&
           ['labels', 'annotations', 'finalizers', 'ownerReferences'].all(k, variables.old.metadata[?k] == variables.new.metadata[?k]))
-      message: of a volume, the manager may change only the claim, from a temporary one to the one that it was filled for
+      message: of a volume, the manager may change only the claim, from a temporary one to the one that it was filled for, or the reclaim policy of a Sync's temporary one
       reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1

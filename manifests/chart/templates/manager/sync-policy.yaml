@@ -18,6 +18,10 @@ spec:
         apiVersions: ["*"]
         resources: [volumesnapshots]
         operations: [CREATE, UPDATE, DELETE]
+      - apiGroups: [snapshot.storage.k8s.io]
+        apiVersions: ["*"]
+        resources: [volumesnapshotcontents]
+        operations: [UPDATE]
   matchConditions:
     - name: is-manager
       expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:stow-manager'
@@ -39,7 +43,7 @@ spec:
       expression: variables.new.metadata.?ownerReferences.orValue([]).filter(o, o.kind == 'Sync' && o.apiVersion.startsWith('kubestow.io/'))
   validations:
     - expression: >-
-        variables.resource == 'volumesnapshots' || (
+        variables.resource.startsWith('volumesnapshot') || (
           size(variables.owners) == 1 && variables.new.metadata.?name.orValue('').startsWith('sync-' + variables.owners[0].name) &&
           (request.operation == 'CREATE' || variables.old.metadata.?ownerReferences.orValue([]).exists(o, o.uid == variables.owners[0].uid && o.kind == 'Sync')))
       message: the manager may write only the Secrets and Services that a Sync owns
@@ -57,6 +61,18 @@ spec:
         variables.resource != 'volumesnapshots' ||
         'mover.kubestow.io/sync' in (request.operation == 'CREATE' ? variables.new : variables.old).metadata.?labels.orValue({})
       message: the manager may write only the snapshots of Syncs
+      reason: Forbidden
+    - expression: >-
+        variables.resource != 'volumesnapshotcontents' || (
+          variables.old.spec.volumeSnapshotRef.name.startsWith('kubestow-temporary-') && has(variables.old.spec.source.volumeHandle) &&
+          size(variables.new.spec) == size(variables.old.spec) &&
+          variables.new.spec.all(k, k == 'deletionPolicy' || (k in variables.old.spec && variables.old.spec[k] == variables.new.spec[k])) &&
+          ['labels', 'annotations', 'finalizers', 'ownerReferences'].all(k, variables.old.metadata[?k] == variables.new.metadata[?k]))
+      message: of a VolumeSnapshotContent, the manager may change only the deletionPolicy of a Sync's temporary snapshot
+      reason: Forbidden
+    # It could otherwise bind a temporary name to a snapshot that someone keeps, and then have that deleted.
+    - expression: variables.resource != 'volumesnapshots' || request.operation != 'CREATE' || has(variables.new.spec.source.persistentVolumeClaimName)
+      message: the manager may create a snapshot only of a claim
       reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1
