@@ -6,6 +6,7 @@ import (
 	"log"
 	"os"
 	"runtime"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -33,7 +34,7 @@ SRC and DST may both be block devices or image files. DST then needs --state-dir
 		Example: `  stow-mover sync uploads /mnt/copy --once
   stow-mover sync uploads standby.example:9181 --tls-dir certs --exclude '*.tmp'`,
 		Args:   cobra.ExactArgs(2),
-		PreRun: useOneCore,
+		PreRun: tuneRuntime,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			spec.Dir, spec.Target = args[0], args[1]
 			if !moverapi.IsAddress(spec.Target) {
@@ -63,7 +64,7 @@ signed. What is deleted from DIR is decided here, whatever the sender asks.
 With --state-dir, DIR is a block device or an image file.`,
 		Example: "  stow-mover receive /mnt/copy --tls-dir certs --delete --max-delete 5%",
 		Args:    cobra.ExactArgs(1),
-		PreRun:  useOneCore,
+		PreRun:  tuneRuntime,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			spec.Dir = args[0]
 			r := receiver.New(spec, newLogger(cmd))
@@ -76,11 +77,15 @@ With --state-dir, DIR is a block device or an image file.`,
 	return cmd
 }
 
-// useOneCore suits a mover that only relays for rsync: handing each small message
-// from thread to thread costs more than a second thread gains.
-func useOneCore(*cobra.Command, []string) {
+// tuneRuntime suits a mover that only relays for rsync: handing each small message
+// from thread to thread costs more than a second thread gains. It also runs
+// for months with little that lives long, so collecting sooner saves memory for next to no time.
+func tuneRuntime(*cobra.Command, []string) {
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(1)
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(40)
 	}
 }
 

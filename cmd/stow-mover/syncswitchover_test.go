@@ -6,6 +6,8 @@ import (
 	"syscall"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
@@ -34,9 +36,11 @@ func TestTheLastPassOnRequest(t *testing.T) {
 			r := newRig(t)
 			r.send.SourceID = "claim"
 			r.fill(r.src+"/dir", 5)
+			must(t, unix.Setxattr(r.src+"/dir/003", "user.note", []byte("old"), 0))
 			receiver := start(r)
 			r.put(r.src+"/dir/000", "the last row")
 			must(t, os.Remove(r.src+"/dir/001"))
+			must(t, unix.Setxattr(r.src+"/dir/002", "user.note", []byte("new"), 0))
 			var answer moverapi.LastAnswer
 			r.eventually(func() string {
 				answer = receiver.askLast()

@@ -46,6 +46,8 @@ type rule struct {
 	// literal is the pattern if it has no wildcard, and otherwise steps are.
 	literal string
 	steps   []step
+	// start is what comes before the first wildcard. It rules most paths out sooner than the steps.
+	start string
 	// spans means that it has "**", and leading that it starts so.
 	spans, leading bool
 	slashes        int
@@ -67,6 +69,7 @@ func compile(text string) rule {
 		r.literal = text
 		return r
 	}
+	r.start = text[:strings.IndexAny(text, `*?[\`)]
 	r.spans, r.leading = strings.Contains(text, "**"), !r.anchored && strings.HasPrefix(text, "**")
 	for text != "" {
 		var s step
@@ -143,6 +146,9 @@ func (r *rule) match(path string, isDir bool) bool {
 	}
 	if r.steps == nil {
 		return path == r.literal
+	}
+	if r.anchored && !strings.HasPrefix(path, r.start) {
+		return false
 	}
 	if r.leading {
 		path = "/" + path

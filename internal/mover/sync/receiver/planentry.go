@@ -98,13 +98,21 @@ func (p *planner) sameAttributes(dir *tree.Dir, name string, have tree.Info, e t
 	if !p.exact {
 		return p.full
 	}
-	return p.volume.sameAttributes(dir.Attributes(name, have, keptBy(p.options)), e.Attributes, p.options)
+	if e.Attributes.Extra == tree.UnchangedExtra && (p.swapped || have.CTime > p.doubtAfter) {
+		return false
+	}
+	return p.volume.hasAttributes(dir, name, have, e.Attributes, p.options)
 }
 
 func keptBy(o rsync.Options) tree.Kept { return tree.Kept{Xattrs: o.Xattrs, ACLs: o.ACLs} }
 
-// sameAttributes reports whether an rsync with the options would leave a name as it is.
-func (v *volume) sameAttributes(have, want tree.Attributes, o rsync.Options) bool {
+// hasAttributes reports whether an rsync with the options would leave a name as it is.
+func (v *volume) hasAttributes(dir *tree.Dir, name string, info tree.Info, want tree.Attributes, o rsync.Options) bool {
+	kept := keptBy(o)
+	if want.Extra == tree.UnchangedExtra {
+		kept, want.Extra = tree.Kept{}, 0
+	}
+	have := dir.Attributes(name, info, kept)
 	if !o.Owners {
 		have.UID = want.UID
 		if !o.Groups || !slices.Contains(v.identity.groups, want.GID) {

@@ -76,11 +76,10 @@ func (o *origins) link(it item, digest tree.Digest) (linked, whole bool) {
 		return false, false
 	}
 	o.read[key] = paths[1:]
-	options := o.peer.client.Options
 	// A filesystem may have no hard links. The file is then sent again.
 	_ = o.volume.at(paths[0], func(from *tree.Dir, n tree.Name, info tree.Info) error {
 		// Setting them would change the old name's too, which a point in time still needs.
-		if whole = o.volume.sameAttributes(from.Attributes(n.Name, info, keptBy(options)), it.Attributes, options); !whole && o.switches {
+		if whole = o.volume.hasAttributes(from, n.Name, info, it.Attributes, o.peer.client.Options); !whole && o.switches {
 			return nil
 		}
 		return o.volume.state.Within(strings.TrimSuffix(stageName+"/"+it.dir, "/"), makePrivate, func(to *tree.Dir) error {

@@ -91,7 +91,7 @@ func (c *conversation) send(listing link.Listing, root *tree.Dir, walk func(emit
 }
 
 func (c *conversation) newWalk(begin link.Begin, hints watch.Hints, emit func(tree.Entry) error) *walk {
-	w := &walk{excluded: c.excludes.Match, hints: hints.Paths, emit: emit, kept: begin.Attributes, links: linkGroups{}}
+	w := &walk{excluded: c.excludes.Match, hints: hints.Paths, emit: emit, kept: begin.Attributes, hurried: begin.Last, links: linkGroups{}}
 	if c.watcher != nil {
 		w.watch = func(dir *tree.Dir, path string) {
 			if err := c.watcher.Add(dir.File(), path); err != nil && c.unwatched == "" {

@@ -34,6 +34,8 @@ type walk struct {
 	doubtMapped bool
 	// kept is set if the listing is to have attributes.
 	kept *tree.Kept
+	// hurried means that an application is down until the pass ends. Reading every file's extended attributes would take half as long again.
+	hurried bool
 
 	// slice are directories that a small listing is to have every name of.
 	slice map[string]bool
@@ -168,7 +170,12 @@ func (w *walk) describe(dir *tree.Dir, path, name string, depth int, replaced bo
 	}
 	w.owners.Add(path, info.UID, info.GID, info.Mode)
 	e.Kind, e.Size, e.MTime, e.Roots = info.Kind, info.Size, info.MTime, info.UID == 0
-	if w.kept != nil && (info.Kind == tree.Directory || !w.onlyDirs) {
+	switch {
+	case w.kept == nil, w.onlyDirs && info.Kind != tree.Directory:
+	case w.hurried && info.Kind == tree.Regular && info.Links == 1 && !replaced && info.CTime < w.racySince && !w.racy(info.CTime):
+		e.Attributes = dir.Attributes(name, info, tree.Kept{})
+		e.Attributes.Extra = tree.UnchangedExtra
+	default:
 		e.Attributes = dir.Attributes(name, info, *w.kept)
 	}
 	hint, hinted := w.hints[path]

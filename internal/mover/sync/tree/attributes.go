@@ -17,8 +17,12 @@ type Attributes struct {
 	Extra uint64
 }
 
-// UnknownExtra could not be read, and so equals nothing.
-const UnknownExtra = 1
+const (
+	// UnknownExtra could not be read, and so equals nothing.
+	UnknownExtra = 1
+	// UnchangedExtra was not read, as the file has not changed since the last complete pass.
+	UnchangedExtra = 2
+)
 
 // IsDevice reports whether the name is of a kind that is never copied.
 func (a Attributes) IsDevice() bool {
