@@ -14,6 +14,7 @@ import (
 	"kubestow.io/kubestow/internal/cli/internal/pending"
 	"kubestow.io/kubestow/internal/cli/internal/transfer"
 	"kubestow.io/kubestow/internal/policy/claims"
+	"kubestow.io/kubestow/internal/protocol/datasetdir"
 )
 
 // noCopyThere is how the scheduler refuses a node without a copy. It has checked the node's taints and free resources by then.
@@ -65,13 +66,18 @@ func (d usedDataset) describeCopies() (lines []string) {
 	return lines
 }
 
+func isOfDataset(claim *corev1.PersistentVolumeClaim) bool {
+	return strings.HasPrefix(claim.Spec.VolumeName, datasetdir.ReaderVolume("")) ||
+		slices.ContainsFunc(claim.OwnerReferences, func(o metav1.OwnerReference) bool { return o.Kind == string(transfer.Dataset) })
+}
+
 func (x *explainer) usedDatasets() (used []usedDataset) {
 	for _, name := range claims.OfPod(x.pod) {
 		claim, err := x.storage.Claim(x.pod.Namespace, name)
 		if !x.read("its claims", err) {
 			return nil
 		}
-		if claim != nil && !slices.ContainsFunc(claim.OwnerReferences, func(o metav1.OwnerReference) bool { return o.Kind == string(transfer.Dataset) }) {
+		if claim != nil && !isOfDataset(claim) {
 			continue
 		}
 		if dataset, err := x.dataset(name); x.read("its Datasets", err) && dataset != nil {
