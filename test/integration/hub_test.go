@@ -7,9 +7,7 @@ import (
 	"sync"
 	"testing"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -27,7 +25,7 @@ func TestHub(t *testing.T) {
 	// They mostly wait, so they run at once, however few cores there are.
 	var group sync.WaitGroup
 	for name, scenario := range map[string]func(*testing.T, *cluster.Cluster){
-		"the model guide works":            modelGuideWorks,
+		"the model guides work":            modelGuidesWork,
 		"a Dataset keeps its revision":     datasetKeepsItsRevision,
 		"an Import keeps its revision":     importKeepsItsRevision,
 		"the schema agrees with the mover": schemaAgreesWithTheMover,
@@ -51,43 +49,6 @@ func (r *datasetRig) addTaintedNodes(group string, count int, labels map[string]
 		r.nodes = append(r.nodes, addNode(r.T, r.c, cluster.NodeSpec{
 			Name: fmt.Sprintf("%s-%d", group, i), Labels: labels, Taints: []corev1.Taint{{Key: taint, Effect: corev1.TaintEffectNoSchedule}},
 		}))
-	}
-}
-
-func modelGuideWorks(t *testing.T, c *cluster.Cluster) {
-	const page, token, file = "docs/guides/model.md", "hf_madeUpToken", "-rw-r--r-- "
-	r := newDatasetRig(t, c, "", 0, 0)
-	r.addTaintedNodes("gpu", 2, map[string]string{"accelerator": "gpu"}, "nvidia.com/gpu")
-	ds, server := guideObject[v1alpha1.Dataset](t, page, "Dataset"), guideObject[appsv1.Deployment](t, page, "Deployment")
-	ds.Namespace, server.Namespace, r.ds = r.ds.Namespace, r.ds.Namespace, ds
-	// These nodes' pools are smaller than a model.
-	ds.Spec.Size = resource.MustParse("100Mi")
-	model, onHub := moverapi.SplitHubURL(ds.Spec.Source.URL)
-	if !onHub || ds.Spec.Source.SecretRef == nil {
-		t.Fatalf("no Secret can lead %+v to the stand-in", ds.Spec.Source)
-	}
-	h, secret := startHub(t, r.server, metav1.ObjectMeta{Namespace: ds.Namespace, Name: ds.Spec.Source.SecretRef.Name})
-	secret.StringData[moverapi.KeyHubToken] = token
-	files := map[string]origin.Object{}
-	for _, name := range []string{"README.md", "config.json", "model.safetensors", "original/params.json", "original/model.pth"} {
-		files[name] = origin.Bytes([]byte(name))
-	}
-	commit := h.Push(model.Repository, model.Revision, files)
-	h.Restrict(model.Repository, hub.Access{Token: token, Gated: true})
-
-	r.create(secret, ds)
-	r.await("Copied", "2 of 2")
-	r.wantTree(map[string]string{".": "drwxr-xr-x", "config.json": file + "config.json", "model.safetensors": file + "model.safetensors"})
-	if r.ds.Status.Revision != commit {
-		t.Errorf("the status is %+v, want the revision %s", r.ds.Status, commit)
-	}
-	r.wantRefusal(r.patch(r.ds.DeepCopy(), `{"spec":{"source":{"exclude":null}}}`), "include and exclude cannot change")
-
-	pod := &corev1.Pod{ObjectMeta: server.Spec.Template.ObjectMeta, Spec: server.Spec.Template.Spec}
-	pod.Namespace, pod.Name = server.Namespace, server.Name
-	runStandInPod(t, c, pod)
-	if !slices.ContainsFunc(r.nodes, func(n *cluster.Node) bool { return n.Name == pod.Spec.NodeName }) {
-		t.Errorf("the server runs on %s, which has no copy", pod.Spec.NodeName)
 	}
 }
 
