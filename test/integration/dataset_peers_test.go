@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -50,11 +51,12 @@ func TestDatasetPeers(t *testing.T) {
 	c := privateCluster(t, cluster.Options{Mover: isolatedMover(t)})
 	var group sync.WaitGroup
 	for name, scenario := range map[string]func(*testing.T, *cluster.Cluster){
-		"reads its origin once":       datasetReadsItsOriginOnce,
-		"says when peers are cut off": datasetSaysWhenPeersAreCutOff,
-		"is repaired under a pod":     datasetIsRepairedUnderAPod,
-		"takes files from a version":  datasetTakesFilesFromAVersion,
-		"knows its size":              datasetKnowsItsSize,
+		"reads its origin once":        datasetReadsItsOriginOnce,
+		"says when peers are cut off":  datasetSaysWhenPeersAreCutOff,
+		"is repaired under a pod":      datasetIsRepairedUnderAPod,
+		"takes files from a version":   datasetTakesFilesFromAVersion,
+		"does without its third claim": datasetDoesWithoutItsThirdClaim,
+		"knows its size":               datasetKnowsItsSize,
 	} {
 		group.Go(func() { t.Run(name, func(t *testing.T) { scenario(t, c) }) })
 	}
@@ -118,6 +120,26 @@ func datasetSaysWhenPeersAreCutOff(t *testing.T, c *cluster.Cluster) {
 	}
 }
 
+// A quota that was enough for the last release must not stop the copies.
+func datasetDoesWithoutItsThirdClaim(t *testing.T, c *cluster.Cluster) {
+	r := newDatasetRig(t, c, "quota", 1, 1)
+	claims := func(count string) corev1.ResourceList {
+		return corev1.ResourceList{corev1.ResourcePersistentVolumeClaims: resource.MustParse(count)}
+	}
+	quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: r.ds.Namespace, Name: "claims"}, Spec: corev1.ResourceQuotaSpec{Hard: claims("2")}}
+	r.create(quota)
+	// Admission enforces only a quota that has been counted.
+	quota.Status = corev1.ResourceQuotaStatus{Hard: claims("2"), Used: claims("0")}
+	if err := c.Client.Status().Update(t.Context(), quota); !apierrors.IsConflict(err) {
+		must(t, err)
+	}
+	r.create(r.ds)
+	r.await("Copied")
+	if cut := meta.FindStatusCondition(r.ds.Status.Conditions, v1alpha1.ConditionPeersUnreachable); cut == nil || !strings.Contains(cut.Message, "exceeded quota") {
+		t.Errorf("the condition is %+v", cut)
+	}
+}
+
 func datasetIsRepairedUnderAPod(t *testing.T, c *cluster.Cluster) {
 	r := newDatasetRig(t, c, "rot", 2, 2)
 	pod := r.modelServer("server")
@@ -139,6 +161,9 @@ func datasetIsRepairedUnderAPod(t *testing.T, c *cluster.Cluster) {
 	r.awaitCopies(2)
 	r.await("Copied", "2 of 2")
 	r.awaitPods(0, nil)
+	if found := metricSample(t, c.Manager, `kubestow_dataset_failures_total{reason="CopyDamaged"}`); found != 1 {
+		t.Errorf("%v damaged copies were counted, want 1", found)
+	}
 	if got, err := mounted.ReadFile(datasetKey); err != nil || !bytes.Equal(got, want) {
 		t.Errorf("the pod does not see the repaired file: %v", err)
 	}
@@ -191,14 +216,17 @@ func datasetTakesFilesFromAVersion(t *testing.T, c *cluster.Cluster) {
 
 func datasetKnowsItsSize(t *testing.T, c *cluster.Cluster) {
 	r := newDatasetRig(t, c, "size", 1, 1)
+	// It is far more than the buffers of a connection that is closed unread.
+	r.object = origin.Generated(1, 64<<20)
+	r.server.Put(datasetKey, r.object)
 	profile := &v1alpha1.Profile{ObjectMeta: metav1.ObjectMeta{Name: "dataset-size"}}
 	profile.Spec.Importer.MaxDatasetStorage = new(resource.MustParse("2Mi"))
 	r.create(profile)
 	r.ds.Namespace, r.ds.Spec.Size = newNamespace(t, c, profile.Name), resource.MustParse("1Mi")
 	r.create(r.ds)
-	r.await("TooLarge", "a copy needs 3", "leave it out")
+	r.await("TooLarge", "a copy needs 64", "leave it out")
 	must(t, r.patch(r.ds, `{"spec":{"size":null}}`))
-	r.await("StorageLimitExceeded", "need 3")
+	r.await("StorageLimitExceeded", "need 64")
 	r.wantServed(r.object.Size() / 2)
 
 	must(t, r.patch(profile, `{"spec":{"importer":{"maxDatasetStorage":"1Gi"}}}`))

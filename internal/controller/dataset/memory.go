@@ -18,6 +18,8 @@ type known struct {
 	unserved map[string]time.Time
 	// readings are by node.
 	readings map[string]reading
+	// figuresAt is when progress alone was last allowed to change the status. Only passes use it.
+	figuresAt time.Time
 }
 
 // reading is a mover's last answer.

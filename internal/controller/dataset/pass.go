@@ -38,6 +38,8 @@ type pass struct {
 	tries moverrun.Attempts
 	// status is the stored one until the copies have been looked at.
 	status v1alpha1.DatasetStatus
+	// progressPause is zero unless movers run.
+	progressPause time.Duration
 	// peerProblem says why movers read the origin in place of their peers, and peersReached that some do not.
 	peerProblem  string
 	peersReached bool
@@ -201,6 +203,7 @@ func (p *pass) act(ctx context.Context, f *facts, next *plan, pods []corev1.Pod)
 		// The schema freezes the source while there is a digest, and this one has to be put back.
 		p.status.ContentDigest = ""
 	}
+	p.status = p.memory.Known.paced(p.ds.Status, p.status, f.now, p.progressPause)
 	if err := p.deletePods(ctx, pods, next.deletePods); err != nil {
 		return err
 	}

@@ -184,3 +184,23 @@ func TestWritesGrowWithTheNodesAndNoFaster(t *testing.T) {
 		}
 	}
 }
+
+func TestProgressAloneIsWrittenAtAPace(t *testing.T) {
+	status := func(state string, bytes int64) v1alpha1.DatasetStatus {
+		return v1alpha1.DatasetStatus{Copies: []v1alpha1.DatasetCopy{{Node: "a", State: state, Bytes: bytes}}}
+	}
+	for name, tc := range map[string]struct {
+		state string
+		after time.Duration
+		want  int64
+	}{
+		"too soon":        {v1alpha1.CopyCopying, time.Second, 1},
+		"after the pause": {v1alpha1.CopyCopying, time.Minute, 2},
+		"with other news": {v1alpha1.CopyReady, time.Second, 2},
+	} {
+		k := &known{figuresAt: testNow}
+		if got := k.paced(status(v1alpha1.CopyCopying, 1), status(tc.state, 2), testNow.Add(tc.after), time.Minute).Copies[0].Bytes; got != tc.want {
+			t.Errorf("%s: the status has %d bytes, want %d", name, got, tc.want)
+		}
+	}
+}

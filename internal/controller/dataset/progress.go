@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -61,6 +62,25 @@ func (p *pass) follow(f *facts) (again time.Duration) {
 		f.nodes[i].progress = m.Known.readings[f.nodes[i].name].progress
 	}
 	return again
+}
+
+// paced keeps the stored figures in a status that has no other news, until they have
+// stood for the pause. Otherwise the reports of many nodes would have it written without end.
+func (k *known) paced(stored, status v1alpha1.DatasetStatus, now time.Time, pause time.Duration) v1alpha1.DatasetStatus {
+	outline := func(s v1alpha1.DatasetStatus) v1alpha1.DatasetStatus {
+		s.ReconcileStatus, s.Progress, s.NextRetryTime, s.Copies = v1alpha1.ReconcileStatus{}, "", nil, slices.Clone(s.Copies)
+		for i, c := range s.Copies {
+			s.Copies[i] = v1alpha1.DatasetCopy{Node: c.Node, State: c.State, Message: c.Message}
+		}
+		return s
+	}
+	switch {
+	case now.Sub(k.figuresAt) >= pause:
+		k.figuresAt = now
+	case equality.Semantic.DeepEqual(outline(stored), outline(status)):
+		status.Copies, status.Progress = stored.Copies, stored.Progress
+	}
+	return status
 }
 
 // judgePeers says why movers read the origin in place of their peers. With no

@@ -99,7 +99,7 @@ func (p *planner) nearBases(launches []launch, taken map[string]bool) {
 	for i, l := range launches[:min(len(launches), len(near))] {
 		narrowed := launch{near: true}
 		for _, n := range near {
-			if len(narrowed.hosts) < maxHostsInOneTerm && (l.hosts == nil || slices.Contains(l.hosts, n.hostname)) {
+			if len(narrowed.hosts) < maxHostsInOneTerm && (l.hosts == nil && n.eligible || slices.Contains(l.hosts, n.hostname)) {
 				narrowed.hosts, narrowed.need = append(narrowed.hosts, n.hostname), max(narrowed.need, p.room(n))
 			}
 		}
