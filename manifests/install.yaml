@@ -283,7 +283,7 @@ data:
           - name: ReplicaSpread
             args:
               spreadByOwner: true
-          # The stock default constraints turn batching off. ReplicaSpread spreads by owner instead.
+          # The stock default constraints count every pod in each cycle. ReplicaSpread spreads by owner instead.
           - name: PodTopologySpread
             args: {defaultingType: List}
 

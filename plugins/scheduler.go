@@ -66,7 +66,7 @@ func defaultProfile() configv1.KubeSchedulerProfile {
 		// Listing them here puts them ahead of preemption.
 		PostFilter: configv1.PluginSet{Enabled: slices.Clone(ours)},
 	}}
-	// The stock default constraints turn batching off. ReplicaSpread does their job.
+	// The stock default constraints count every pod in each cycle. ReplicaSpread does their job.
 	spread := configv1.PluginConfig{Name: "PodTopologySpread"}
 	spread.Args.Object = &configv1.PodTopologySpreadArgs{DefaultingType: configv1.ListDefaulting}
 	p.PluginConfig = []configv1.PluginConfig{spread}

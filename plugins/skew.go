@@ -25,7 +25,7 @@ type server struct {
 
 // unsupported lists the features that upstream has on, and that an older API
 // server cannot back. Emulating its version would cover them too, but would
-// also turn off what is the scheduler's own business, such as batching.
+// also turn off what is the scheduler's own business.
 func (s server) unsupported() (gates []featuregate.Feature) {
 	// The scheduler would wait for ever for the list of them.
 	if !s.servesDeviceTaintRules {

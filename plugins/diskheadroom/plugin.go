@@ -44,7 +44,6 @@ var (
 	_ fwk.ScorePlugin         = (*plugin)(nil)
 	_ fwk.ReservePlugin       = (*plugin)(nil)
 	_ fwk.EnqueueExtensions   = (*plugin)(nil)
-	_ fwk.SignPlugin          = (*plugin)(nil)
 )
 
 // NewFactory returns the plugin's factory for one scheduler. The profiles it
@@ -95,16 +94,6 @@ func NewFactory(metrics prometheus.Registerer) frameworkruntime.PluginFactory {
 }
 
 func (*plugin) Name() string { return Name }
-
-// SignPod lets pods with the same need share a ranking of nodes. Their claims
-// are in the volume plugins' part of the signature.
-func (*plugin) SignPod(_ context.Context, pod *corev1.Pod) ([]fwk.SignFragment, *fwk.Status) {
-	need, err := headroom.Need(pod)
-	if err != nil {
-		return nil, fwk.NewStatus(fwk.Unschedulable, err.Error())
-	}
-	return []fwk.SignFragment{{Key: "kubestow.io/DiskNeed()", Value: need}}, nil
-}
 
 // Reserve opens the pod's promises before the next pod is considered.
 func (p *plugin) Reserve(_ context.Context, cycle fwk.CycleState, pod *corev1.Pod, node string) *fwk.Status {

@@ -16,7 +16,6 @@ import (
 
 	"kubestow.io/kubestow/api/config"
 	"kubestow.io/kubestow/internal/kube/watch"
-	"kubestow.io/kubestow/internal/policy/podintent"
 	"kubestow.io/kubestow/plugins/internal/cyclestate"
 	"kubestow.io/kubestow/plugins/internal/rejections"
 )
@@ -45,7 +44,6 @@ var (
 	_ fwk.ScorePlugin         = (*plugin)(nil)
 	_ fwk.ReservePlugin       = (*plugin)(nil)
 	_ fwk.EnqueueExtensions   = (*plugin)(nil)
-	_ fwk.SignPlugin          = (*plugin)(nil)
 )
 
 // NewFactory returns the plugin's factory for one scheduler. The profiles it
@@ -79,28 +77,6 @@ func (x *index) follow(ctx context.Context, pods watch.Informer) {
 }
 
 func (*plugin) Name() string { return Name }
-
-// SignPod lets the replicas of a group that is spread by node share a ranking.
-// A placement changes the score of a whole zone, but a batch rescores only the
-// chosen node, so pods spread over anything larger are left unsigned.
-func (p *plugin) SignPod(_ context.Context, pod *corev1.Pod) ([]fwk.SignFragment, *fwk.Status) {
-	spread, err := podintent.ParseSpread(&pod.ObjectMeta)
-	switch {
-	case err != nil:
-		return nil, fwk.NewStatus(fwk.Unschedulable, err.Error())
-	case spread.By != "" && spread.By != corev1.LabelHostname, spread.Group == "" && p.spreadsByOwner(pod):
-		return nil, fwk.NewStatus(fwk.Unschedulable, "pods spread over more than a node are not signable")
-	case spread.Group == "":
-		return nil, nil
-	}
-	return []fwk.SignFragment{{Key: "kubestow.io/Spread()", Value: signature{pod.Namespace, spread, podintent.RevisionOf(pod)}}}, nil
-}
-
-type signature struct {
-	Namespace string
-	Spread    podintent.Spread
-	Revision  podintent.Revision
-}
 
 // Reserve counts the pod before the next one is considered.
 func (p *plugin) Reserve(_ context.Context, _ fwk.CycleState, pod *corev1.Pod, node string) *fwk.Status {

@@ -45,22 +45,3 @@ func TestRivals(t *testing.T) {
 		}
 	}
 }
-
-// A batch rescores only the chosen node, so it must not contain pods whose scores span nodes.
-func TestOnlyPodsSpreadByNodeAreSigned(t *testing.T) {
-	byZone := replica("a", "db", "", "")
-	byZone.Annotations = map[string]string{v1alpha1.AnnotationSpreadBy: corev1.LabelTopologyZone}
-	for name, test := range map[string]struct {
-		pod  *corev1.Pod
-		want bool
-	}{
-		"by node":    {replica("a", "db", "db", "1"), true},
-		"by zone":    {byZone, false},
-		"by owner":   {replica("a", "", "db", "1"), false},
-		"not spread": {replica("a", "", "", ""), true},
-	} {
-		if _, status := (&plugin{spreadByOwner: true}).SignPod(t.Context(), test.pod); status.IsSuccess() != test.want {
-			t.Errorf("%s: SignPod gave %v", name, status)
-		}
-	}
-}

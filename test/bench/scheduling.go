@@ -3,9 +3,8 @@ package main
 import (
 	"context"
 	"path/filepath"
+	"strconv"
 	"time"
-
-	"k8s.io/kubernetes/pkg/features"
 
 	"kubestow.io/kubestow/test/bench/cycle"
 )
@@ -13,105 +12,83 @@ import (
 const podsPerSecond = "pods/s"
 
 var schedulingBenchmarks = []benchmark{
-	{name: "scheduling-cycle", measure: schedulingCycle(false, antiAffinity, topologySpread, fastPath, noConstraint, ceiling)},
-	{name: "scheduling-interleaved", measure: schedulingCycle(true, antiAffinity, fastPath, noConstraint, ceiling)},
+	{name: "scheduling-cycle", measure: schedulingCycle},
 	{name: "scheduling-growth", measure: schedulingGrowth},
+	{name: "scheduling-quality", measure: schedulingQuality},
 	{name: "scheduling-api", measure: schedulingAPI},
-	{name: "scheduling-large", measure: schedulingLarge},
 }
-
-// A stockScheduler is a peer of our scheduling cycle, and yields a figure.
-type stockScheduler struct {
-	name string
-	cycle.Stock
-	target *target
-	// slow ones are measured once, as that already takes longer than all our repeats.
-	slow bool
-}
-
-var (
-	antiAffinity = stockScheduler{
-		name: "anti-affinity", target: &target{ratio: 10}, slow: true,
-		Stock: cycle.Stock{Constrain: cycle.AntiAffinity},
-	}
-	topologySpread = stockScheduler{
-		name: "topology-spread", slow: true,
-		Stock: cycle.Stock{Constrain: cycle.TopologySpread},
-	}
-	fastPath = stockScheduler{
-		name: "fast-path", target: &target{ratio: 3},
-		Stock: cycle.Stock{Constrain: cycle.AntiAffinity, Feature: features.InterPodAffinityHostnameFastPath},
-	}
-	noConstraint = stockScheduler{name: "no-constraint"}
-	// The default spread constraints are what keeps batching off.
-	ceiling = stockScheduler{
-		name: "ceiling", target: &target{ratio: 0.6},
-		Stock: cycle.Stock{PluginConfig: "{name: PodTopologySpread, args: {defaultingType: List}}"},
-	}
-)
 
 var largeCluster = cycle.Shape{Nodes: 5000, RunningPerNode: 10}
 
-func schedulingCycle(interleaved bool, peers ...stockScheduler) func(context.Context, *run) ([]figure, error) {
-	shape := largeCluster
-	shape.Interleaved = interleaved
-	return func(ctx context.Context, r *run) ([]figure, error) {
-		r.logf("starting an API server for the nodes' disk reports")
-		rig, err := cycle.Start(ctx, r.dir)
+func schedulingCycle(ctx context.Context, r *run) ([]figure, error) {
+	r.logf("starting an API server for the nodes' disk reports")
+	rig, err := cycle.Start(ctx, r.dir)
+	if err != nil {
+		return nil, err
+	}
+	defer rig.Stop()
+
+	ours := func(name string, shape cycle.Shape) contender {
+		return r.paced("KubeStow"+name, func(ctx context.Context) (cycle.Pace, error) { return rig.Ours(ctx, shape, r.profile) })
+	}
+	stock := func(name string, shape cycle.Shape, constrain cycle.Constraint) contender {
+		return r.paced("stock"+name, func(ctx context.Context) (cycle.Pace, error) { return cycle.Stock(ctx, shape, constrain) })
+	}
+	claims, zones := largeCluster, largeCluster
+	claims.Claims, zones.ByZone = true, true
+	rates, err := r.medians(ctx, podsPerSecond,
+		ours("", largeCluster), stock("", largeCluster, nil), once(stock(" with anti-affinity", largeCluster, cycle.AntiAffinity)),
+		ours(" by zone", zones), ours(" with claims", claims), once(stock(" with claims", claims, nil)))
+	if err != nil {
+		return nil, err
+	}
+	return []figure{
+		{name: "anti-affinity", ours: rates[0], peer: rates[2], unit: podsPerSecond, target: &target{ratio: 25}},
+		{name: "no-constraint", ours: rates[0], peer: rates[1], unit: podsPerSecond, target: &target{ratio: 2}},
+		{name: "zones", ours: rates[3], peer: rates[1], unit: podsPerSecond, target: &target{ratio: 1.5}},
+		{name: "claims", ours: rates[4], peer: rates[5], unit: podsPerSecond, target: &target{ratio: 1.5}},
+	}, nil
+}
+
+// schedulingGrowth has for its peer our own cycle, on a tenth of the nodes.
+func schedulingGrowth(ctx context.Context, r *run) ([]figure, error) {
+	r.logf("starting two API servers for the nodes' disk reports")
+	var contenders []contender
+	for _, nodes := range []int{largeCluster.Nodes, largeCluster.Nodes / 10} {
+		name, shape := strconv.Itoa(nodes)+"-nodes", cycle.Shape{Nodes: nodes, RunningPerNode: 10, Roomy: true}
+		rig, err := cycle.Start(ctx, filepath.Join(r.dir, name))
 		if err != nil {
 			return nil, err
 		}
 		defer rig.Stop()
-
-		contenders := []contender{r.paced("KubeStow", func(ctx context.Context) (cycle.Pace, error) { return rig.Ours(ctx, shape, r.profile) })}
-		for _, peer := range peers {
-			c := r.paced("stock "+peer.name, func(ctx context.Context) (cycle.Pace, error) { return peer.Measure(ctx, shape) })
-			if peer.slow {
-				c = once(c)
-			}
-			contenders = append(contenders, c)
-		}
-		rates, err := r.medians(ctx, podsPerSecond, contenders...)
-		if err != nil {
-			return nil, err
-		}
-		var figures []figure
-		for i, peer := range peers {
-			figures = append(figures, figure{name: peer.name, ours: rates[0], peer: rates[i+1], unit: podsPerSecond, target: peer.target})
-		}
-		return figures, nil
+		contenders = append(contenders, r.paced(name, func(ctx context.Context) (cycle.Pace, error) { return rig.Ours(ctx, shape, r.profile) }))
 	}
+	rates, err := r.medians(ctx, podsPerSecond, contenders...)
+	if err != nil {
+		return nil, err
+	}
+	return []figure{{name: "cost", ours: 1e6 / rates[0], peer: 1e6 / rates[1], unit: "µs/pod", target: &target{ratio: 1.5, ceiling: true}}}, nil
 }
 
-// schedulingGrowth has for its peer our own cycle, with a tenth of the running pods.
-func schedulingGrowth(ctx context.Context, r *run) ([]figure, error) {
-	r.logf("starting two API servers for the nodes' disk reports")
-	many, err := cycle.Start(ctx, filepath.Join(r.dir, "many"))
+// schedulingQuality has for its peer our own plugins with no shortlist. It times nothing, so it needs no repeats.
+func schedulingQuality(ctx context.Context, r *run) ([]figure, error) {
+	r.logf("starting an API server for the nodes' disk reports")
+	rig, err := cycle.Start(ctx, r.dir)
 	if err != nil {
 		return nil, err
 	}
-	defer many.Stop()
-	few, err := cycle.Start(ctx, filepath.Join(r.dir, "few"))
+	defer rig.Stop()
+	shape := largeCluster
+	shape.Preferences = true
+	ours, err := rig.Quality(ctx, shape, true)
 	if err != nil {
 		return nil, err
 	}
-	defer few.Stop()
-
-	var figures []figure
-	for _, order := range []string{"grouped", "interleaved"} {
-		large := largeCluster
-		large.Interleaved = order == "interleaved"
-		small := large
-		small.RunningPerNode /= 10
-		rates, err := r.medians(ctx, podsPerSecond,
-			r.paced(order+", many running pods", func(ctx context.Context) (cycle.Pace, error) { return many.Ours(ctx, large, r.profile) }),
-			r.paced(order+", a tenth of them", func(ctx context.Context) (cycle.Pace, error) { return few.Ours(ctx, small, r.profile) }))
-		if err != nil {
-			return nil, err
-		}
-		figures = append(figures, figure{name: order, ours: 1e6 / rates[0], peer: 1e6 / rates[1], unit: "µs/pod", target: &target{ratio: 1.25, ceiling: true}})
-	}
-	return figures, nil
+	full, err := rig.Quality(ctx, shape, false)
+	return []figure{
+		{name: "free-disk", ours: ours.HeadroomDeviationGiB, peer: full.HeadroomDeviationGiB, unit: "GiB", target: &target{ratio: 1.05, ceiling: true}},
+		{name: "preferences", ours: ours.PreferencesMet, peer: full.PreferencesMet, unit: "%", target: &target{ratio: 0.95}},
+	}, err
 }
 
 // paced makes a contender of a scheduler's rate, and logs its CPU time.

@@ -10,16 +10,7 @@ import (
 var memoryNearStock = &target{ratio: 1.2, ceiling: true}
 
 func schedulingAPI(ctx context.Context, r *run) ([]figure, error) {
-	return compareBinaries(ctx, r, cycle.Shape{Nodes: 1000, RunningPerNode: 10, Interleaved: true}, &target{ratio: 1})
-}
-
-// schedulingLarge is for the memory, which needs no repeats.
-func schedulingLarge(ctx context.Context, r *run) ([]figure, error) {
-	r.repeats = 1
-	return compareBinaries(ctx, r, cycle.Shape{Nodes: 2500, RunningPerNode: 10, Interleaved: true}, nil)
-}
-
-func compareBinaries(ctx context.Context, r *run, shape cycle.Shape, speed *target) ([]figure, error) {
+	shape := cycle.Shape{Nodes: 2500, RunningPerNode: 10}
 	r.logf("starting an API server, and storing %d nodes and %d running pods", shape.Nodes, shape.Nodes*shape.RunningPerNode)
 	rig, err := cycle.Start(ctx, r.dir)
 	if err != nil {
@@ -36,19 +27,20 @@ func compareBinaries(ctx context.Context, r *run, shape cycle.Shape, speed *targ
 			usage, err := measure(ctx)
 			if err == nil {
 				r.logf("%s: %s MiB once loaded, %s MiB at most; %d reports arrived", name, formatNumber(usage.LoadedMiB), formatNumber(usage.PeakMiB), usage.Reports)
-				highest.LoadedMiB, highest.PeakMiB = max(highest.LoadedMiB, usage.LoadedMiB), max(highest.PeakMiB, usage.PeakMiB)
+				highest.PeakMiB = max(highest.PeakMiB, usage.PeakMiB)
 			}
 			return usage.Pace, err
 		})
 	}
 	var ours, stock cycle.Usage
-	rates, err := r.medians(ctx, podsPerSecond, side("KubeStow", cluster.OurBinary, &ours), once(side("stock anti-affinity", cluster.StockBinary, &stock)))
+	rates, err := r.medians(ctx, podsPerSecond, side("KubeStow", cluster.OurBinary, &ours), once(side("stock anti-affinity", cluster.StockBinary, &stock)),
+		contender{"a bare client", cluster.BareClient})
 	if err != nil {
 		return nil, err
 	}
 	return []figure{
-		{name: "speed", ours: rates[0], peer: rates[1], unit: podsPerSecond, target: speed},
-		{name: "memory-loaded", ours: ours.LoadedMiB, peer: stock.LoadedMiB, unit: "MiB", target: memoryNearStock},
+		{name: "anti-affinity", ours: rates[0], peer: rates[1], unit: podsPerSecond, target: &target{ratio: 1}},
+		{name: "bare-client", ours: rates[0], peer: rates[2], unit: podsPerSecond, target: &target{ratio: 0.9}},
 		{name: "memory", ours: ours.PeakMiB, peer: stock.PeakMiB, unit: "MiB", target: memoryNearStock},
 	}, nil
 }

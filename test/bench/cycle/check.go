@@ -2,6 +2,7 @@ package cycle
 
 import (
 	"fmt"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -19,16 +20,18 @@ func (p placements) checkBound(pods []corev1.Pod) error {
 	return nil
 }
 
-func (p placements) checkSpread(pods []corev1.Pod) error {
-	type slot struct{ group, node string }
-	holders := map[slot]string{}
+func (p placements) checkSpread(shape Shape, pods []corev1.Pod) error {
+	type slot struct{ group, domain string }
+	members := map[slot][]string{}
 	for i := range pods {
 		name := pods[i].Name
-		s := slot{pods[i].Labels[groupLabel], p[name]}
-		if other, taken := holders[s]; taken {
-			return fmt.Errorf("%s and %s, of the group %s, are both on %s", other, name, s.group, s.node)
+		s, most := slot{pods[i].Labels[groupLabel], p[name]}, 1
+		if shape.ByZone {
+			s.domain, most = zoneName(nodeNumber(p[name])), maxPerZone
 		}
-		holders[s] = name
+		if members[s] = append(members[s], name); len(members[s]) > most {
+			return fmt.Errorf("%s, of the group %s, are together on %s", strings.Join(members[s], " and "), s.group, s.domain)
+		}
 	}
 	return nil
 }

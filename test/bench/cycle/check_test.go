@@ -17,7 +17,7 @@ func TestChecksCatchWrongPlacements(t *testing.T) {
 		"right to the margin": {placements{"a1": "node-0007", "a2": "node-0008", "b1": "node-0008"}, ""},
 		"unbound":             {placements{"a1": "node-0007", "a2": "node-0008"}, "b1 was not bound"},
 		"doubled up": {placements{"a1": "node-0008", "a2": "node-0008", "b1": "node-0007"},
-			"a1 and a2, of the group a, are both on node-0008"},
+			"a1 and a2, of the group a, are together on node-0008"},
 		"full node": {placements{"a1": "node-0007", "a2": "node-0008", "b1": "node-0000"},
 			"node-0000 got 1 new pod(s), and is promised 85Gi beyond its margin"},
 		"room promised to running pods": {placements{"a1": "node-0007", "a2": "node-0008", "b1": "node-0001"},
@@ -26,7 +26,7 @@ func TestChecksCatchWrongPlacements(t *testing.T) {
 			"node-0007 got 2 new pod(s), and is promised 50Gi beyond its margin"},
 	} {
 		var got string
-		if err := cmp.Or(test.placed.checkBound(pods), test.placed.checkSpread(pods), test.placed.checkDisks(Shape{Nodes: 10, RunningPerNode: 10})); err != nil {
+		if err := cmp.Or(test.placed.checkBound(pods), test.placed.checkSpread(Shape{}, pods), test.placed.checkDisks(Shape{Nodes: 10, RunningPerNode: 10})); err != nil {
 			got = err.Error()
 		}
 		if got != test.want {
@@ -35,41 +35,12 @@ func TestChecksCatchWrongPlacements(t *testing.T) {
 	}
 }
 
-func TestBothOrdersHoldTheSameGroups(t *testing.T) {
-	for interleaved, wantRuns := range map[bool]int{false: newPodCount / groupSize, true: newPodCount} {
-		sizes, runs, last := map[string]int{}, 0, ""
-		for _, pod := range newPods(Shape{Interleaved: interleaved}, "", nil) {
-			group := pod.Labels[groupLabel]
-			sizes[group]++
-			if group != last {
-				runs, last = runs+1, group
-			}
-		}
-		if runs != wantRuns {
-			t.Errorf("interleaved %t: %d runs of one group, want %d", interleaved, runs, wantRuns)
-		}
-		for group, size := range sizes {
-			if size != groupSize {
-				t.Errorf("interleaved %t: %s has %d pods", interleaved, group, size)
-			}
-		}
-	}
-}
-
-// Growth compares two clusters, which must differ in nothing but their running pods.
-func TestFewerRunningPodsLeaveTheSameNodesWithRoom(t *testing.T) {
-	few, many := Shape{Nodes: 100, RunningPerNode: 1}, Shape{Nodes: 100, RunningPerNode: 10}
-	constrained := 0
-	for node := range few.Nodes {
-		if few.constrained(node, 0) {
-			constrained++
-		}
-		one := placements{"pod": nodeName(node)}
-		if a, b := one.checkDisks(few), one.checkDisks(many); (a == nil) != (b == nil) {
-			t.Errorf("with few pods: %v; with many: %v", a, b)
-		}
-	}
-	if constrained != few.Nodes/5 {
-		t.Errorf("%d of %d running pods are constrained", constrained, few.Nodes)
+func TestQualityTellsGoodPlacementsFromBad(t *testing.T) {
+	shape := Shape{Nodes: 100, RunningPerNode: 10, Preferences: true}
+	// The first pod likes the label of node-0003. node-0002 is by far the roomiest.
+	good := placements{"new-0000": "node-0003", "new-0003": "node-0002"}.quality(shape)
+	bad := placements{"new-0000": "node-0004", "new-0003": "node-0007"}.quality(shape)
+	if good.PreferencesMet != 100 || bad.PreferencesMet != 0 || good.HeadroomDeviationGiB >= bad.HeadroomDeviationGiB {
+		t.Errorf("the good placements have %+v, and the bad ones %+v", good, bad)
 	}
 }

@@ -40,7 +40,11 @@ func (s Shape) freeBytes(node int) int64 {
 	case node%100 == 2: // So roomy that it would draw a whole group, if nothing kept replicas apart.
 		return diskCapacity - written
 	}
-	return diskMargin + unwritten + podNeed*int64(1+node%7)
+	room := podNeed * int64(1+node%7)
+	if s.Roomy {
+		room *= 4
+	}
+	return diskMargin + unwritten + room
 }
 
 // newReport is what the node's agent would write, with the chart's two pools on a disk each.

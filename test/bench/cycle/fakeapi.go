@@ -36,6 +36,8 @@ func newFakeAPI(w *workload) *fakeAPI {
 	}
 	answer("list", "nodes", &corev1.NodeList{Items: w.nodes})
 	answer("list", "pods", &corev1.PodList{Items: w.running})
+	answer("list", "persistentvolumeclaims", &corev1.PersistentVolumeClaimList{Items: w.claims})
+	answer("list", "persistentvolumes", &corev1.PersistentVolumeList{Items: w.volumes})
 	answer("patch", "pods", &corev1.Pod{})
 	answer("create", "leases", &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{ResourceVersion: surveyVersion}})
 	api.PrependWatchReactor("pods", clienttesting.DefaultWatchReactor(watch.NewProxyWatcher(api.podEvents), nil))

@@ -62,21 +62,14 @@ func (c *Cluster) measure(ctx context.Context, s liveScheduler) (Usage, placemen
 	}
 	name := *config.Profiles[0].SchedulerName
 	pending := newPods(c.shape, name, s.constrain)
-	if err := c.clear(ctx); err != nil {
-		return Usage{}, nil, err
-	}
-	c.created = pending
-	if err := inParallel(ctx, len(pending), func(ctx context.Context, i int) error {
-		_, err := c.createPod(ctx, *pending[i].DeepCopy())
-		return err
-	}); err != nil {
+	if err := c.replacePods(ctx, pending); err != nil {
 		return Usage{}, nil, err
 	}
 	usage, placed, err := c.place(ctx, s, config)
 	if err != nil {
 		return Usage{}, nil, errors.Join(err, c.controlPlane.Err())
 	}
-	return usage, placed, errors.Join(placed.checkBound(pending), placed.checkSpread(pending))
+	return usage, placed, errors.Join(placed.checkBound(pending), placed.checkSpread(c.shape, pending))
 }
 
 func (c *Cluster) configFor(s liveScheduler) (*configv1.KubeSchedulerConfiguration, error) {
@@ -93,13 +86,36 @@ func (c *Cluster) configFor(s liveScheduler) (*configv1.KubeSchedulerConfigurati
 	return config, nil
 }
 
-// clear deletes what the last scheduler left.
-func (c *Cluster) clear(ctx context.Context) error {
-	return errors.Join(
+// replacePods deletes what the last scheduler left, and creates the pods for the next.
+func (c *Cluster) replacePods(ctx context.Context, pending []corev1.Pod) error {
+	if err := errors.Join(
 		inParallel(ctx, len(c.created), func(ctx context.Context, i int) error {
 			return c.client.Delete(ctx, &c.created[i], client.GracePeriodSeconds(0))
 		}),
-		c.client.DeleteAllOf(ctx, &coordinationv1.Lease{}, client.InNamespace(systemNamespace)))
+		c.client.DeleteAllOf(ctx, &coordinationv1.Lease{}, client.InNamespace(systemNamespace)),
+	); err != nil {
+		return err
+	}
+	c.created = pending
+	return inParallel(ctx, len(pending), func(ctx context.Context, i int) error {
+		_, err := c.createPod(ctx, *pending[i].DeepCopy())
+		return err
+	})
+}
+
+// BareClient is the rate at which the API server takes bindings that need no deciding, while the nodes report.
+func (c *Cluster) BareClient(ctx context.Context) (podsPerSecond float64, err error) {
+	if err := c.replacePods(ctx, newPods(c.shape, "nobody", groupAndDisk)); err != nil {
+		return 0, err
+	}
+	start, stopReporting := time.Now(), c.keepReporting(ctx)
+	err = inParallel(ctx, len(c.created), func(ctx context.Context, i int) error {
+		pod := &c.created[i]
+		return c.client.SubResource("binding").Create(ctx, pod, &corev1.Binding{
+			ObjectMeta: metav1.ObjectMeta{Name: pod.Name}, Target: corev1.ObjectReference{Kind: "Node", Name: nodeName(i % c.shape.Nodes)},
+		})
+	})
+	return float64(len(c.created)) / time.Since(start).Seconds(), errors.Join(err, stopReporting())
 }
 
 // place starts the scheduler as a standby, so that it has every pod queued when it gets the lease.

@@ -81,15 +81,29 @@ func (r *Rig) Stop() {
 // Ours times our scheduling cycle, on pods that each have a replica group and a
 // disk need. around is called with the timed part, and must run it.
 func (r *Rig) Ours(ctx context.Context, shape Shape, around func(timed func() error) error) (Pace, error) {
+	pace, _, err := r.ours(ctx, shape, setup{shortlist: true, around: around})
+	return pace, err
+}
+
+// Quality is that of our placements, with the shortlist or with upstream's ranking of every node that it samples.
+func (r *Rig) Quality(ctx context.Context, shape Shape, shortlist bool) (Quality, error) {
+	_, placed, err := r.ours(ctx, shape, setup{shortlist: shortlist})
+	return placed.quality(shape), err
+}
+
+func (r *Rig) ours(ctx context.Context, shape Shape, s setup) (Pace, placements, error) {
 	if err := r.storeReports(ctx, shape); err != nil {
-		return Pace{}, err
+		return Pace{}, nil, err
 	}
 	// Our binary collects garbage more often than the stock one, and must pay for that here too.
 	defer debug.SetGCPercent(debug.SetGCPercent(plugins.GCPercent))
-	pace, placed, err := measure(ctx, shape, r.config, groupAndDisk, around,
+	s.config, s.constrain = r.config, groupAndDisk
+	s.options = []upstream.Option{
 		upstream.WithKubeConfig(r.controlPlane.Admin),
-		upstream.WithFrameworkOutOfTreeRegistry(plugins.Plugins(prometheus.NewRegistry())))
-	return pace, errors.Join(err, placed.checkDisks(shape), r.controlPlane.Err())
+		upstream.WithFrameworkOutOfTreeRegistry(plugins.Plugins(prometheus.NewRegistry())),
+	}
+	pace, placed, err := measure(ctx, shape, s)
+	return pace, placed, errors.Join(err, placed.checkDisks(shape), r.controlPlane.Err())
 }
 
 func groupAndDisk(pod *corev1.Pod, group string) {
@@ -143,7 +157,7 @@ func (r *Rig) connect(ctx context.Context) (err error) {
 
 // storeReports writes the shape's reports on its first call. A rig serves one size of cluster.
 func (r *Rig) storeReports(ctx context.Context, shape Shape) error {
-	shape.Interleaved = false
+	shape = Shape{Nodes: shape.Nodes, RunningPerNode: shape.RunningPerNode, Roomy: shape.Roomy}
 	if r.reported == shape {
 		return nil
 	}

@@ -17,6 +17,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/apis/config/scheme"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 
+	"kubestow.io/kubestow/plugins/shortlist"
 	"kubestow.io/kubestow/test/cluster/process"
 )
 
@@ -49,24 +50,37 @@ func paceOf(pods int, elapsed, cpu time.Duration) Pace {
 	return Pace{PodsPerSecond: float64(pods) / elapsed.Seconds(), CPUPerPod: cpu / time.Duration(pods)}
 }
 
-// measure runs a scheduler with the given configuration file on a fresh
-// workload. around is called with the timed part.
-func measure(ctx context.Context, shape Shape, config string, constrain Constraint, around func(func() error) error, options ...scheduler.Option) (pace Pace, _ placements, _ error) {
+// A setup is one scheduler, and what its pods ask of it.
+type setup struct {
+	// config is the text of the configuration file.
+	config    string
+	options   []scheduler.Option
+	shortlist bool
+	constrain Constraint
+	// around, if not nil, is called with the timed part.
+	around func(timed func() error) error
+}
+
+// measure runs a scheduler on a fresh workload.
+func measure(ctx context.Context, shape Shape, s setup) (pace Pace, _ placements, _ error) {
 	var c schedulerconfig.KubeSchedulerConfiguration
-	if _, _, err := scheme.Codecs.UniversalDecoder().Decode([]byte(config), nil, &c); err != nil {
+	if _, _, err := scheme.Codecs.UniversalDecoder().Decode([]byte(s.config), nil, &c); err != nil {
 		return Pace{}, nil, fmt.Errorf("reading the scheduler's configuration: %w", err)
 	}
-	w := newWorkload(shape, c.Profiles[0].SchedulerName, constrain)
+	w := newWorkload(shape, c.Profiles[0].SchedulerName, s.constrain)
 	t := &trial{workload: w, api: newFakeAPI(w), placed: placements{}}
 
 	ctx, cancel := context.WithTimeoutCause(ctx, trialTimeout, fmt.Errorf("gave up after %s", trialTimeout))
 	defer cancel()
-	if err := t.start(ctx, append(options,
+	if err := t.start(ctx, append(s.options,
 		scheduler.WithProfiles(c.Profiles...),
 		scheduler.WithParallelism(c.Parallelism),
 		scheduler.WithPercentageOfNodesToScore(c.PercentageOfNodesToScore),
 	)); err != nil {
 		return Pace{}, nil, err
+	}
+	if s.shortlist {
+		shortlist.Install(ctx, t.scheduler, shortlist.DefaultSize)
 	}
 	if err := t.warmUp(ctx); err != nil {
 		return Pace{}, nil, err
@@ -77,7 +91,10 @@ func measure(ctx context.Context, shape Shape, config string, constrain Constrai
 	}
 
 	runtime.GC() // The garbage of the set-up, and of earlier trials, is not this one's to collect.
-	if err := around(func() error {
+	if s.around == nil {
+		s.around = func(timed func() error) error { return timed() }
+	}
+	if err := s.around(func() error {
 		start, cpu := time.Now(), process.OwnCPU()
 		err := t.place(ctx, count)
 		pace = paceOf(count, time.Since(start), process.OwnCPU()-cpu)
@@ -86,8 +103,8 @@ func measure(ctx context.Context, shape Shape, config string, constrain Constrai
 		return Pace{}, nil, err
 	}
 	err = t.placed.checkBound(t.pending)
-	if err == nil && constrain != nil {
-		err = t.placed.checkSpread(t.pending)
+	if err == nil && s.constrain != nil {
+		err = t.placed.checkSpread(shape, t.pending)
 	}
 	return pace, t.placed, err
 }

@@ -5,6 +5,8 @@ package cycle
 
 import (
 	"fmt"
+	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -18,16 +20,24 @@ const (
 	zoneCount   = 3
 	newPodCount = 2000
 	groupSize   = 20
+	groupCount  = newPodCount / groupSize
+	maxPerZone  = (groupSize + zoneCount - 1) / zoneCount
 
 	namespace  = "bench"
 	groupLabel = "app"
 )
 
-// A Shape is the size of a cluster, and the order in which its new pods come.
+// A Shape is the size of a cluster, and what its new pods are like.
 type Shape struct {
 	Nodes, RunningPerNode int
-	// Interleaved queues one pod of each group in turn, and not group after group.
-	Interleaved bool
+	// Roomy gives the disks four times the room, so that a small cluster takes the new pods too.
+	Roomy bool
+	// Claims makes the new pods a StatefulSet's, each with a claim that is bound to a volume of one zone.
+	Claims bool
+	// ByZone has KubeStow spread each group over the zones, and not over the nodes.
+	ByZone bool
+	// Preferences gives nodes labels, soft taints and images, and the new pods a liking for some of them.
+	Preferences bool
 }
 
 // constrained picks the fifth of the running pods that carry the constraint.
@@ -40,6 +50,8 @@ type Constraint func(pod *corev1.Pod, group string)
 type workload struct {
 	nodes            []corev1.Node
 	running, pending []corev1.Pod
+	claims           []corev1.PersistentVolumeClaim
+	volumes          []corev1.PersistentVolume
 }
 
 // newWorkload constrains no pod if constrain is nil.
@@ -50,6 +62,12 @@ func newWorkload(shape Shape, schedulerName string, constrain Constraint) *workl
 		for slot := range shape.RunningPerNode {
 			w.running = append(w.running, newRunningPod(shape, node, slot, schedulerName, constrain))
 		}
+	}
+	if shape.Claims {
+		w.addClaims()
+	}
+	if shape.Preferences {
+		w.addPreferences()
 	}
 	return w
 }
@@ -65,24 +83,33 @@ func newRunningPod(shape Shape, node, slot int, schedulerName string, constrain 
 	return pod
 }
 
-// newPods are the pods to place, in the order of their creation.
+// newPods are the pods to place, in the order of their creation: one of each group in turn.
 func newPods(shape Shape, schedulerName string, constrain Constraint) []corev1.Pod {
 	pods := make([]corev1.Pod, newPodCount)
 	for i := range pods {
-		number := i / groupSize
-		if shape.Interleaved {
-			number = i % (newPodCount / groupSize)
-		}
-		group := fmt.Sprintf("new-%d", number)
-		pods[i] = newPod(fmt.Sprintf("new-%04d", i), group, schedulerName)
+		group := fmt.Sprintf("new-%d", i%groupCount)
+		pods[i] = newPod(newName(i), group, schedulerName)
 		if constrain != nil {
 			constrain(&pods[i], group)
+		}
+		if shape.ByZone && pods[i].Annotations != nil {
+			pods[i].Annotations[v1alpha1.AnnotationSpreadBy] = corev1.LabelTopologyZone
+			pods[i].Annotations[v1alpha1.AnnotationMaxPerDomain] = fmt.Sprint(maxPerZone)
 		}
 	}
 	return pods
 }
 
 func nodeName(node int) string { return fmt.Sprintf("node-%04d", node) }
+
+func nodeNumber(name string) int {
+	node, _ := strconv.Atoi(strings.TrimPrefix(name, "node-")) // All names are nodeName's.
+	return node
+}
+
+func zoneName(node int) string { return fmt.Sprintf("zone-%d", node%zoneCount) }
+
+func newName(pod int) string { return fmt.Sprintf("new-%04d", pod) }
 
 // runningName is also the pod's UID, unless an API server gives it another.
 func runningName(node, slot int) string { return fmt.Sprintf("running-%04d-%d", node, slot) }
@@ -103,7 +130,7 @@ func newNode(node int) corev1.Node {
 	return corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{
 			corev1.LabelHostname:     name,
-			corev1.LabelTopologyZone: fmt.Sprintf("zone-%d", node%zoneCount),
+			corev1.LabelTopologyZone: zoneName(node),
 		}},
 		Status: corev1.NodeStatus{Capacity: size, Allocatable: size},
 	}

@@ -61,7 +61,7 @@ data:
           - {{ toJson . }}
           {{- end }}
           {{- if and $spreadByOwner (not (has "PodTopologySpread" $configured)) }}
-          # The stock default constraints turn batching off. ReplicaSpread spreads by owner instead.
+          # The stock default constraints count every pod in each cycle. ReplicaSpread spreads by owner instead.
           - name: PodTopologySpread
             args: {defaultingType: List}
           {{- end }}
