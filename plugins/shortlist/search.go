@@ -2,7 +2,6 @@ package shortlist
 
 import (
 	"context"
-	"math/rand/v2"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -17,102 +16,86 @@ const (
 	refusalsPerPass = 8
 )
 
+// stride is how far each sample moves on. Of equal nodes the first is kept, so no two
+// pods may start alike, while an overlap finds most nodes still in the processor's cache.
+const stride = 37
+
 // A search makes the shortlists of one profile.
 type search struct {
 	Size
 	profile framework.Framework
 	scorers []scorer
-	// random picks where to start. Of equal nodes the first is kept, and pods must not all get the same.
-	random *rand.Rand
+	// start is where the last sample began.
+	start int
 }
 
 // run follows PreFilter. It returns no node if upstream should search, and so also
 // after an error, which upstream will meet again and report.
 func (s *search) run(ctx context.Context, cycle fwk.CycleState, pod *corev1.Pod) sets.Set[string] {
 	nodes, err := s.profile.SnapshotSharedLister().NodeInfos().List()
-	if err != nil || len(nodes) < s.MinNodes {
+	if err != nil || len(nodes) == 0 || len(nodes) < s.MinNodes {
 		return nil
 	}
-	var (
-		r               *rating
-		best            unbeaten
-		passed, refused int
-	)
-	start := s.random.IntN(len(nodes))
-	// Of the nodes that were not filtered, as many are taken to fit as of those that were.
-	for seen := 0; seen < len(nodes) && seen*passed <= s.Sample*(passed+refused); seen++ {
-		node := nodes[(start+seen)%len(nodes)]
-		if r != nil && best.beat(r.merits(ctx, node)) {
-			continue
-		}
-		if status := s.profile.RunFilterPluginsWithNominatedPods(ctx, cycle, pod, node); !status.IsSuccess() {
-			if refused++; !status.IsRejected() || refused > firstRefusals+refusalsPerPass*passed {
-				return nil
-			}
-			continue
-		}
-		passed++
-		// PreScore may be dear, and a pod that fits nowhere has no use for it.
-		if r == nil {
-			if !s.profile.RunPreScorePlugins(ctx, cycle, pod, nodes).IsSuccess() {
-				return nil
-			}
-			r = newRating(s.scorers, cycle, pod)
-		}
-		if best = best.with(node.Node().Name, r.merits(ctx, node)); !r.complete(ctx, node) {
+	s.start = (s.start + stride) % len(nodes)
+	seen := 0
+	next := func(i int) fwk.NodeInfo { return nodes[(s.start+seen+i)%len(nodes)] }
+	f := &filter{profile: s.profile, cycle: cycle, pod: pod}
+	// PreScore may be dear, and a pod that fits nowhere has no use for it.
+	for !f.passes(ctx, next(0)) {
+		if seen++; seen == len(nodes) || f.hopeless() {
 			return nil
 		}
 	}
-	names := make(sets.Set[string], len(best))
-	for _, c := range best {
-		names.Insert(c.name)
+	if !s.profile.RunPreScorePlugins(ctx, cycle, pod, nodes).IsSuccess() {
+		return nil
 	}
-	return names
-}
+	r := newRating(s.scorers, cycle, pod)
 
-// A rating gives one pod's merits of nodes.
-type rating struct {
-	cycle         fwk.CycleState
-	pod           *corev1.Pod
-	before, after []scorer
-	buffer        []int64
-	failed        bool
-}
-
-// newRating follows PreScore, which tells the plugins that have nothing to say.
-func newRating(scorers []scorer, cycle fwk.CycleState, pod *corev1.Pod) *rating {
-	r := &rating{cycle: cycle, pod: pod}
-	for _, s := range scorers {
-		switch {
-		case cycle.GetSkipScorePlugins().Has(s.Name()):
-		case s.meaning == afterFilter:
-			r.after = append(r.after, s)
-		default:
-			r.before = append(r.before, s)
+	var best unbeaten
+	for count := s.Sample; count > 0 && seen < len(nodes); count = f.nodesFor(s.Sample) - seen {
+		merits, ok := r.merits(ctx, s.profile.Parallelizer(), min(count, len(nodes)-seen), next)
+		if !ok {
+			return nil
 		}
+		for i, merits := range merits {
+			switch node := next(i); {
+			case best.beat(merits):
+			case f.passes(ctx, node):
+				if best = best.with(node.Node().Name, merits); !r.complete(ctx, node) {
+					return nil
+				}
+			case f.hopeless():
+				return nil
+			}
+		}
+		seen += len(merits)
 	}
-	r.buffer = make([]int64, len(r.before))
-	return r
+	return best.names()
 }
 
-// merits are valid until the next call.
-func (r *rating) merits(ctx context.Context, node fwk.NodeInfo) []int64 {
-	for i, s := range r.before {
-		score, status := s.Score(ctx, r.cycle, r.pod, node)
-		if s.meaning == lessIsBetter {
-			score = -score
-		}
-		r.buffer[i], r.failed = score, r.failed || !status.IsSuccess()
-	}
-	return r.buffer
+// A filter runs the profile's filters for one pod, and counts the outcomes.
+type filter struct {
+	profile         framework.Framework
+	cycle           fwk.CycleState
+	pod             *corev1.Pod
+	passed, refused int
+	failed          bool
 }
 
-// complete reports whether the merits are all that sets apart a node which has passed the filters.
-func (r *rating) complete(ctx context.Context, node fwk.NodeInfo) bool {
-	for _, s := range r.after {
-		if score, status := s.Score(ctx, r.cycle, r.pod, node); score != 0 || !status.IsSuccess() {
-			return false
-		}
+func (f *filter) passes(ctx context.Context, node fwk.NodeInfo) bool {
+	status := f.profile.RunFilterPluginsWithNominatedPods(ctx, f.cycle, f.pod, node)
+	if status.IsSuccess() {
+		f.passed++
+		return true
 	}
-	return !r.failed
+	f.refused++
+	f.failed = f.failed || !status.IsRejected()
+	return false
 }
+
+func (f *filter) hopeless() bool {
+	return f.failed || f.refused > firstRefusals+refusalsPerPass*f.passed
+}
+
+// nodesFor estimates among how many nodes that many fit, from those that were filtered.
+func (f *filter) nodesFor(fitting int) int { return fitting * (f.passed + f.refused) / f.passed }

@@ -2,7 +2,7 @@
 //
 // Upstream filters and scores hundreds of nodes for each pod, only to throw all
 // but one away. A node cannot win, whatever the plugins' weights, if another that
-// fits is at least as good by every score. So we go through the same number of
+// fits is at least as good by every score. So we go through a sample of the
 // nodes, ask each plugin for its raw score, and filter only a node that nothing
 // has beaten yet. Upstream then ranks the handful that remain.
 //
@@ -13,7 +13,6 @@ package shortlist
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -31,8 +30,9 @@ type Size struct {
 	Sample int
 }
 
-// DefaultSize has upstream's figures for the largest clusters, and for those that it searches whole.
-var DefaultSize = Size{MinNodes: 100, Sample: 500}
+// DefaultSize leaves to upstream the clusters that it searches whole. Upstream's own sample is
+// 100 to 750 nodes, and the benchmark scheduling-quality compares ours with one of 500.
+var DefaultSize = Size{MinNodes: 100, Sample: 300}
 
 // Install makes a scheduler that has not started try a shortlist first. An extender
 // wants to see every node, and a profile with percentageOfNodesToScore has said how
@@ -48,7 +48,7 @@ func Install(ctx context.Context, s *scheduler.Scheduler, size Size) {
 			klog.FromContext(ctx).Info("Ranking nodes with no shortlist, which is slower", "profile", name, "cause", err)
 			continue
 		}
-		searches[name] = &search{Size: size, profile: profile, scorers: scorers, random: rand.New(&rand.PCG{})}
+		searches[name] = &search{Size: size, profile: profile, scorers: scorers}
 	}
 	upstream := s.SchedulePod
 	s.SchedulePod = func(ctx context.Context, profile framework.Framework, cycle fwk.CycleState, pod *framework.QueuedPodInfo) (scheduler.ScheduleResult, error) {

@@ -1,6 +1,10 @@
 package shortlist
 
-import "slices"
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+)
 
 // A candidate is a node that fits, with a merit from each plugin. More is better.
 type candidate struct {
@@ -28,5 +32,13 @@ func (u unbeaten) beat(merits []int64) bool {
 // with adds a node that they do not beat, and drops those that it does.
 func (u unbeaten) with(name string, merits []int64) unbeaten {
 	u = slices.DeleteFunc(u, func(c candidate) bool { return asGood(merits, c.merits) })
-	return append(u, candidate{name, slices.Clone(merits)})
+	return append(u, candidate{name, merits})
+}
+
+func (u unbeaten) names() sets.Set[string] {
+	names := make(sets.Set[string], len(u))
+	for _, c := range u {
+		names.Insert(c.name)
+	}
+	return names
 }

@@ -3,6 +3,7 @@ package headroom
 import (
 	"slices"
 	"time"
+	"unique"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
@@ -88,9 +89,11 @@ func limitsOf(report *v1alpha1.NodeDiskStatus) []Limit {
 	for _, fs := range report.Filesystems {
 		var names []string
 		for _, pool := range fs.Pools {
-			names = append(names, pool.Name)
+			// Placing a pod compares the names of hundreds of nodes, and would wait for memory at each.
+			name := unique.Make(pool.Name).Value()
+			names = append(names, name)
 			if pool.Cap != nil {
-				limits = append(limits, Limit{Space: boundedSpace(*pool.Cap), Pools: []string{pool.Name}})
+				limits = append(limits, Limit{Space: boundedSpace(*pool.Cap), Pools: []string{name}})
 			}
 		}
 		limits = append(limits, Limit{Space: boundedSpace(fs.Space), Pools: names, Inodes: fs.Inodes})
