@@ -34,6 +34,9 @@ func (f *facts) targetID() string {
 // noteCopy records what a complete pass left, as its mover will not be there to ask.
 func (p planner) noteCopy(c *moverapi.Copy) {
 	p.record.Copy = attempts.Copy{Copy: sane(c), Target: p.targetID(), At: attempts.At(p.now)}
+	if p.readsSnapshot() {
+		p.record.Source.Proven, p.record.Source.Fallback = p.ends[sender].claim.UID, attempts.Fallback{}
+	}
 }
 
 // forgetCopy drops that record before anything but a snapshot's pass can change the target.

@@ -100,13 +100,10 @@ func (p planner) forgetSource() {
 func (p planner) judgePass(end moverpod.State) (moverrun.Verdict, bool) {
 	source, reason := &p.record.Source, moverapi.Reason(end.Cause.Reason)
 	switch {
-	case end.Phase == moverpod.Succeeded:
+	case end.Phase == moverpod.Succeeded && p.sync.Spec.Trigger.Manual == "":
 		began := p.ends[sender].pod.CreationTimestamp.Time
 		if p.readsSnapshot() {
-			source.Proven, source.Fallback, began = p.ends[sender].claim.UID, attempts.Fallback{}, p.temporary.takenAt()
-		}
-		if p.sync.Spec.Trigger.Manual != "" {
-			return moverrun.Verdict{}, false
+			began = p.temporary.takenAt()
 		}
 		source.Last = attempts.SourcePass{
 			For: p.purpose(), Number: source.Last.Number + 1, Began: attempts.At(began), Ended: attempts.At(p.now), BytesSent: max(end.SyncResult.BytesSent, 0),
