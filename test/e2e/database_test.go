@@ -212,7 +212,7 @@ func addPostgresImage(s *rig.Scenario, tag string) {
 		return add(path)
 	}))
 	var programs []string
-	for _, name := range []string{"postgres", "initdb", "pg_ctl", "psql", "pg_amcheck", "pg_checksums"} {
+	for _, name := range []string{"postgres", "initdb", "pg_ctl", "psql", "pg_amcheck", "pg_checksums", "pgbench"} {
 		programs = append(programs, filepath.Join(bin, name))
 	}
 	addProgramImage(s, tag, bin, programs, files...)
