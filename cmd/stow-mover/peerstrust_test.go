@@ -56,6 +56,23 @@ func TestPeersAreOverruledByTheFirstMover(t *testing.T) {
 	wantSources(t, d.finish(nodes...)[1], moverapi.Sources{Peers: 4 * mib})
 }
 
+func TestPeersAreNotBelievedOnceTheFirstMoverIsGone(t *testing.T) {
+	t.Parallel()
+	d := newDataset(t, startOrigin(t), "model").withPatience()
+	d.putShards(3, mib)
+	altered, _ := d.firstCopy()
+	d.Spec.ExpectDigest = ""
+	flipByte(t, filepath.Join(altered.Data(), "shards/01"))
+	relist(t, altered)
+
+	nodes, wrong := d.nodes(2), d.serve(altered)
+	must(t, d.Assign(chain.Facts{Movers: peers.Members(nodes[0], wrong, nodes[1])}))
+	must(t, nodes[1].Copy())
+	d.until("the wrong copy is fetched", func() bool { return wrong.Link.Sent() > 3*mib })
+	must(t, d.Assign(chain.Facts{Movers: peers.Members(nodes[1])}))
+	d.finish(nodes[1])
+}
+
 // relist gives a published copy's list the sums that its files have now.
 func relist(t *testing.T, n *peers.Node) {
 	name := filepath.Join(n.Dir, "list")

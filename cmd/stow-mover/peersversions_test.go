@@ -1,12 +1,15 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"kubestow.io/kubestow/internal/policy/chain"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
+	"kubestow.io/kubestow/test/images"
 	"kubestow.io/kubestow/test/origin"
 	"kubestow.io/kubestow/test/peers"
 )
@@ -87,4 +90,31 @@ func TestRepairFetchesOnlyWhatIsDamaged(t *testing.T) {
 	facts.Servers = peers.Members(d.serve(copies[1]))
 	d.copyOn(facts, n)
 	wantSources(t, d.finish(n)[0], moverapi.Sources{Peers: 2 * mib, Base: mib})
+}
+
+// An artifact's files have digests beforehand. An image's are known only once it is unpacked.
+func TestVersionsInARegistryStoreEachFileOnce(t *testing.T) {
+	t.Parallel()
+	server, registry := startOrigin(t), images.NewRegistry()
+	address, err := server.ServeBeside(registry)
+	must(t, err)
+	registry.Put("one", images.Artifact(images.File("weights", "the same"), images.File("config", "one")))
+	registry.Put("two", images.Image(images.Layer("weights=the same", "config=two")))
+	var old *peers.Node
+	for _, tag := range []string{"one", "two"} {
+		d := newDataset(t, server, "unused").withPatience()
+		d.Spec.URL, d.Spec.S3 = "oci://"+strings.TrimPrefix(address, "http://")+"/model:"+tag, moverapi.S3Options{}
+		d.want = map[string]string{"weights": origin.Bytes([]byte("the same")).Checksum(), "config": origin.Bytes([]byte(tag)).Checksum()}
+		nodes := d.nodes(2)
+		if old != nil {
+			must(t, errors.Join(nodes[0].AddBase(old), nodes[1].AddBase(old)))
+		}
+		d.copyOn(chain.Facts{}, nodes...)
+		results := d.finish(nodes...)
+		if old != nil {
+			wantSources(t, results[0], moverapi.Sources{Origin: results[0].Sources.Origin, Base: 8})
+			wantSources(t, results[1], moverapi.Sources{Peers: 3, Base: 8})
+		}
+		old = nodes[0]
+	}
 }

@@ -16,7 +16,8 @@
 // Bytes are passed on before they are verified, but a file's sum only after. A
 // file counts once it has the sum that came with it. A copy is published only if
 // its whole list has the digest that the controller, or else the first mover,
-// gives. So a lie of any other peer costs time and nothing else.
+// gives. A mover that turns to the origin keeps only what the first mover sent
+// it, or a digest will check. So a lie of any other peer costs only time.
 //
 // Its state is in the importer's work directory:
 //

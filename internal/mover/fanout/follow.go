@@ -9,6 +9,7 @@ import (
 	"os"
 	"time"
 
+	"kubestow.io/kubestow/internal/mover/importer/journal"
 	"kubestow.io/kubestow/internal/policy/chain"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
@@ -186,7 +187,7 @@ func (f *follower) takePlan(ctx context.Context) error {
 		p, err := f.client.fetchPlan(ctx, f.peer, func(write func(io.Writer) error) (*plan, error) { return writeNextPlan(f.work, write) })
 		if err == nil {
 			if err = f.checkPlan(ctx, p); err == nil {
-				return f.adopt(ctx, p)
+				return f.adopt(ctx, p, f.draft.refuted() == "")
 			}
 			p.close()
 		}
@@ -206,6 +207,11 @@ func (f *follower) fetch(ctx context.Context, b *batch) error {
 		}
 	}
 	peer := f.peer
+	if head := f.assignment.Head; head == nil || *head != peer {
+		if err := b.setDoubt(journal.Doubt{Secondhand: true}); err != nil {
+			return err
+		}
+	}
 	if f.from != peer.Node {
 		f.job.Note("Reading from the peer on %s", peer.Node)
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"kubestow.io/kubestow/internal/mover/importer/journal"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
@@ -93,7 +94,7 @@ func (f *follower) confirm(ctx context.Context) (moverapi.Marker, error) {
 			return f.publish(ctx, list, moverapi.Marker{Bytes: list.bytes, Files: list.files, ContentDigest: digest, Revision: f.spec.Revision})
 		case known:
 			f.job.Note("The files from peers are not the Dataset's; fetching those that differ again")
-			if err := f.draft.refute(list.digest); err != nil {
+			if err := f.draft.setDoubt(journal.Doubt{Refuted: list.digest}); err != nil {
 				return moverapi.Marker{}, err
 			}
 			f.setDraft(f.draft)

@@ -91,12 +91,21 @@ func (l *leader) Plan(list func(add func(filelist.Entry) error) error) error {
 	if err != nil {
 		return err
 	}
-	// Sums that only a peer has vouched for must not overrule the origin.
-	if d := l.draft; d != nil && d.refuted() == "" && d.plan.id == p.id && (d.plan.digest == "" || d.plan.digest == l.assignment.List) {
+	d := l.draft
+	if d == nil {
+		return l.adopt(l.ctx, p, false)
+	}
+	// The first mover may be gone, and then only a digest can vouch for what came from the others.
+	pinned := d.plan.digest != "" && d.plan.digest == l.assignment.List
+	checksum, _ := moverapi.ParseChecksum(l.spec.Checksum)
+	vouched := pinned || l.spec.ExpectDigest != "" || checksum.Algorithm == "sha256"
+	trusted := d.refuted() == "" && (vouched || !d.doubt().Secondhand)
+	// Sums that only a peer has given must not overrule the origin.
+	if trusted && d.plan.id == p.id && (d.plan.digest == "" || pinned) {
 		p.close()
 		return nil
 	}
-	return l.adopt(l.ctx, p)
+	return l.adopt(l.ctx, p, trusted)
 }
 
 // Fill completes the draft.

@@ -201,9 +201,9 @@ func (m *Mover) setDraft(d *draft) {
 	m.draft = d
 }
 
-// adopt goes on with the plan from writeNextPlan.
-func (m *Mover) adopt(ctx context.Context, p *plan) error {
-	d, err := replaceDraft(ctx, m.work, m.draft, p, m.bases)
+// adopt goes on with the plan from writeNextPlan. trusted is as for replaceDraft.
+func (m *Mover) adopt(ctx context.Context, p *plan, trusted bool) error {
+	d, err := replaceDraft(ctx, m.work, m.draft, trusted, p, m.bases)
 	if err == nil {
 		m.setDraft(d)
 	}

@@ -145,25 +145,28 @@ func (d *draft) withdraw() error {
 	})
 }
 
-// refute notes for good that the list of this draft has proved wrong, though each file had the sum that came with it.
-func (d *draft) refute(list string) error {
+// doubt is zero for a nil draft.
+func (d *draft) doubt() journal.Doubt {
+	if d == nil {
+		return journal.Doubt{}
+	}
 	d.saving.Lock()
 	defer d.saving.Unlock()
-	return d.journal.Commit(func(r *journal.Record) { r.Mismatch = &journal.Mismatch{Observed: list} })
+	return d.journal.Record.Doubt
 }
 
-// refuted is the digest of that list, or empty. A nil draft has none.
-func (d *draft) refuted() string {
-	if d == nil {
-		return ""
+// setDoubt lasts beyond this run.
+func (d *draft) setDoubt(doubt journal.Doubt) error {
+	if d.doubt() == doubt {
+		return nil
 	}
 	d.saving.Lock()
 	defer d.saving.Unlock()
-	if m := d.journal.Record.Mismatch; m != nil {
-		return m.Observed
-	}
-	return ""
+	return d.journal.Commit(func(r *journal.Record) { r.Doubt = doubt })
 }
+
+// refuted is the digest of the draft's list if that has proved wrong, and else empty.
+func (d *draft) refuted() string { return d.doubt().Refuted }
 
 // writeNextPlan makes a plan for replaceDraft.
 func writeNextPlan(work *os.Root, write func(io.Writer) error) (*plan, error) {
@@ -173,15 +176,15 @@ func writeNextPlan(work *os.Root, write func(io.Writer) error) (*plan, error) {
 	return writePlan(work, path.Join(nextName, planName), write)
 }
 
-// replaceDraft starts on the plan from writeNextPlan, with those files of old that it has too. old may be nil.
-func replaceDraft(ctx context.Context, work *os.Root, old *draft, p *plan, bases *catalog) (*draft, error) {
+// replaceDraft starts on the plan from writeNextPlan, with those files of old that it
+// has too. Unless old is trusted, that takes a sum in the plan. old may be nil.
+func replaceDraft(ctx context.Context, work *os.Root, old *draft, trusted bool, p *plan, bases *catalog) (*draft, error) {
 	d, err := newDraft(work, nextName, p, bases)
 	if err != nil {
 		return nil, err
 	}
-	// Only a plan with sums can tell which files of a refuted draft are right.
-	if old != nil && (old.refuted() == "" || p.digest != "") {
-		err = d.carryOver(ctx, work, old)
+	if old != nil {
+		err = errors.Join(d.setDoubt(journal.Doubt{Secondhand: trusted && old.doubt().Secondhand}), d.carryOver(ctx, work, old, trusted))
 	}
 	if err == nil {
 		err = errors.Join(p.file.Sync(), discardDraft(work))
@@ -197,7 +200,7 @@ func replaceDraft(ctx context.Context, work *os.Root, old *draft, p *plan, bases
 }
 
 // carryOver links files and notes their sums. Each is read again in its turn, before it counts.
-func (d *draft) carryOver(ctx context.Context, work *os.Root, old *draft) error {
+func (d *draft) carryOver(ctx context.Context, work *os.Root, old *draft, trusted bool) error {
 	files, err := newCatalog(ctx, work, []*tree{old.tree})
 	if err != nil {
 		return err
@@ -206,6 +209,9 @@ func (d *draft) carryOver(ctx context.Context, work *os.Root, old *draft) error 
 	for at, err := range d.plan.all() {
 		if err := errors.Join(err, ctx.Err()); err != nil {
 			return err
+		}
+		if _, known := knownSum(at.Entry); !known && !trusted {
+			continue
 		}
 		m, err := files.find(at.Entry)
 		if err != nil {

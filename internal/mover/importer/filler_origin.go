@@ -2,6 +2,7 @@ package importer
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -45,8 +46,13 @@ func (j *Job) ReadOrigin(ctx context.Context, sink Sink) (marker moverapi.Marker
 		return marker, false, err
 	}
 	switch r := (&relay{im: im, sink: sink}); {
-	case j.hasDownload(), im.source.Layers() != nil, im.spec.Unpack && !im.source.IsTree():
+	case j.hasDownload(), im.source.Layers() != nil:
 		err = errImportWhole
+	case im.spec.Unpack && !im.source.IsTree():
+		// What the sink has is given up only for an archive that is still there.
+		if err = im.probeAhead(ctx); err == nil {
+			err = cmp.Or(im.checkVersion(), errImportWhole)
+		}
 	default:
 		err = im.untilStable(func(bool) (err error) {
 			marker, err = r.run(ctx)
@@ -142,21 +148,29 @@ func (r *relay) plan(ctx context.Context) error {
 	return r.listing.next()
 }
 
-// listObject leaves its response in probed, for whichever download follows.
+// probeAhead leaves the first response in probed, for whichever download follows.
+func (im *Importer) probeAhead(ctx context.Context) error {
+	p, err := im.probe(ctx)
+	if err == nil {
+		im.probed = &p
+		im.setVersion(p.Object)
+	}
+	return err
+}
+
 func (r *relay) listObject(ctx context.Context, visit func(*entry) error) error {
 	im := r.im
 	to, err := fileDestination(im.spec, path.Base(im.source.Key()))
 	if err != nil {
 		return err
 	}
-	p, err := im.probe(ctx)
-	if err != nil {
+	if err := im.probeAhead(ctx); err != nil {
 		return err
 	}
-	if im.probed = &p; p.Size < 0 || !im.canJoin(p.Object) {
+	p := im.probed
+	if p.Size < 0 || !im.canJoin(p.Object) {
 		return errImportWhole
 	}
-	im.setVersion(p.Object)
 	im.size = p.Size
 	if err := im.checkSize(p.Size); err != nil {
 		return err

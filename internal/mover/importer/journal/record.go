@@ -21,9 +21,20 @@ type Record struct {
 	Publish  *Publish  `json:"publish,omitempty"`
 	Mismatch *Mismatch `json:"mismatch,omitempty"`
 
+	// Doubt is used only for a copy that is filled from peers.
+	Doubt Doubt `json:"doubt,omitzero"`
+
 	// Head and Finished are used only on a block device.
 	Head     string           `json:"head,omitempty"`
 	Finished *moverapi.Marker `json:"finished,omitempty"`
+}
+
+// Doubt is why files may be wrong, though each had the sum that its peer sent with it.
+type Doubt struct {
+	// Secondhand means that some came from another peer than the first mover.
+	Secondhand bool `json:"secondhand,omitempty"`
+	// Refuted is the digest of their list, once that has proved wrong.
+	Refuted string `json:"refuted,omitempty"`
 }
 
 // Pin is the commit or digest that a source's URL was first resolved to.
