@@ -52,17 +52,21 @@ type link struct {
 // Assign returns the new value of moverapi.AssignmentKey, by pod, for the movers that need one.
 func Assign(f Facts) map[string]string {
 	links, changes := order(f.Movers), map[string]string{}
+	running := map[moverapi.Peer]bool{}
+	for _, m := range slices.Concat(f.Movers, f.Servers) {
+		running[m.Peer] = true
+	}
 	for i, l := range links {
 		a := moverapi.Assignment{Place: l.place, Peers: peersOf(links, i, f.Servers), List: f.List, Digest: f.Digest}
 		if i > 0 && (f.List == "" || len(f.Servers) == 0 && !f.Pending) {
 			a.Head = &links[0].Peer
 		}
-		// Whoever is further down waits for the first mover, and needs no write for this.
-		a.Pending = f.Pending && i == 0
+		// Whoever is further down waits for these, and needs no write for this.
+		a.Pending = f.Pending && i < predecessors
 		for _, base := range f.Bases[:min(len(f.Bases), moverapi.MaxBases)] {
 			a.Bases = append(a.Bases, base.Peer)
 		}
-		if l.had == nil || outdated(*l.had, a, f.Pending) {
+		if l.had == nil || outdated(*l.had, a, f.Pending, running) {
 			changes[l.Pod] = a.Encode()
 		}
 	}
@@ -128,7 +132,7 @@ func peersOf(links []link, i int, servers []Member) []moverapi.Peer {
 
 // outdated spares a write where a mover would do the same without it. Its later
 // peers matter only while its first has failed, and its bases only if it reads the origin.
-func outdated(had, now moverapi.Assignment, pending bool) bool {
+func outdated(had, now moverapi.Assignment, pending bool, running map[moverapi.Peer]bool) bool {
 	switch {
 	case had.List != now.List, had.Digest != now.Digest, had.Pending != now.Pending:
 		return true
@@ -138,5 +142,7 @@ func outdated(had, now moverapi.Assignment, pending bool) bool {
 	case len(had.Peers) == 0 || len(now.Peers) == 0:
 		return len(had.Peers) != len(now.Peers) || !slices.Equal(had.Bases, now.Bases)
 	}
-	return had.Peers[0] != now.Peers[0] || len(had.Peers) == 1 && len(now.Peers) > 1
+	// It needs one more to turn to that is still there.
+	hasSpare := slices.ContainsFunc(had.Peers[1:], func(p moverapi.Peer) bool { return running[p] })
+	return had.Peers[0] != now.Peers[0] || !hasSpare && len(now.Peers) > 1
 }

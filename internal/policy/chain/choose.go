@@ -16,8 +16,9 @@ const (
 	// A slow link is left after one window. A peer that is slow to receive gets
 	// more, since the fault may be in its own link, which it then leaves.
 	patientWindows = 3
-	// catchUp is how soon a peer that is behind must reach the mover, to be worth waiting for.
-	catchUp = 3
+	// catchUp is within how many seconds a peer that is behind must be able to reach the
+	// mover, to be worth waiting for. Going round it would halve the rate of another link.
+	catchUp = 20
 
 	// A peer that failed is asked last for a time that doubles. One that was slow, or sent wrong bytes, for longAvoid.
 	firstAvoid, maxAvoid = 500 * time.Millisecond, 16 * time.Second
@@ -47,6 +48,8 @@ type Chooser struct {
 	since    time.Time
 	received int64
 	slow     int
+	// fastest is the best rate so far. It stands in for that of a peer that has only just started.
+	fastest int64
 
 	avoided map[moverapi.Peer]avoidance
 }
@@ -73,7 +76,7 @@ func (c *Chooser) Choose(now time.Time, own Own, peers []moverapi.Peer, look Loo
 		seen, ok := look(p)
 		if !ok {
 			c.Failed(now, p)
-		} else if seen.Position+catchUp*seen.Rate >= own.Position {
+		} else if seen.Position+catchUp*max(seen.Rate, c.fastest) >= own.Position {
 			best, furthest = p, seen.Position
 			break
 		} else if seen.Position > furthest {
@@ -98,10 +101,10 @@ func (c *Chooser) until(now time.Time, p moverapi.Peer) time.Time {
 // only. Were it to look further, all who are behind a slow mover would leave at once.
 func (c *Chooser) judge(now time.Time, own Own, peers []moverapi.Peer, look Look) {
 	i, elapsed := slices.Index(peers, c.current), now.Sub(c.since)
-	if i < 0 || elapsed < window {
+	rate := int64(float64(own.Received-c.received) / max(elapsed.Seconds(), 1))
+	if c.fastest = max(c.fastest, rate); i < 0 || elapsed < window {
 		return
 	}
-	rate := int64(float64(own.Received-c.received) / elapsed.Seconds())
 	c.since, c.received = now, own.Received
 	outruns := func(p moverapi.Peer) bool {
 		seen, ok := look(p)
