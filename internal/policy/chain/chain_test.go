@@ -93,6 +93,18 @@ func TestChooser(t *testing.T) {
 	}
 }
 
+func TestChooserStaysAfterABurstThatItKeptUpWith(t *testing.T) {
+	var chooser Chooser
+	peers := []moverapi.Peer{{Node: "near"}, {Node: "far"}}
+	chooser.Choose(time.Unix(0, 0), Own{}, peers, func(moverapi.Peer) (Sighting, bool) { return Sighting{}, true })
+	got, _ := chooser.Choose(time.Unix(5, 0), Own{Position: 1 << 20, Received: 1 << 20}, peers, func(moverapi.Peer) (Sighting, bool) {
+		return Sighting{Position: 3 << 19, Rate: 1 << 20}, true
+	})
+	if got != peers[0] {
+		t.Errorf("it turned to %s", got.Node)
+	}
+}
+
 func TestChooserLeavesAloneAPeerThatWasWrong(t *testing.T) {
 	var chooser Chooser
 	only, now := []moverapi.Peer{{Node: "only"}}, time.Now()

@@ -13,6 +13,8 @@ const (
 	// A link is slow if the data reaches its far end slowFactor times as fast, or it carries less than floorRate.
 	slowFactor = 3
 	floorRate  = 16 << 10
+	// lagSeconds is how far behind the mover must be by then.
+	lagSeconds = 2
 	// A slow link is left after one window. A peer that is slow to receive gets
 	// more, since the fault may be in its own link, which it then leaves.
 	patientWindows = 3
@@ -108,8 +110,10 @@ func (c *Chooser) judge(now time.Time, own Own, peers []moverapi.Peer, look Look
 	c.since, c.received = now, own.Received
 	outruns := func(p moverapi.Peer) bool {
 		seen, ok := look(p)
-		// So long a gap means that the mover was busy with something else.
-		return ok && elapsed < 2*window && seen.Position > own.Position+rate && (seen.Rate > slowFactor*rate || rate < floorRate)
+		// Rates alone would mislead after a burst, as they are taken over different times.
+		isAhead := seen.Position > own.Position+max(rate, lagSeconds*seen.Rate)
+		// A window that is far too long means that the mover was busy with something else.
+		return ok && isAhead && elapsed < 2*window && (seen.Rate > slowFactor*rate || rate < floorRate)
 	}
 	switch {
 	case outruns(c.current):
