@@ -15,6 +15,9 @@ var otherBenchmarks = []benchmark{
 	{name: "import-qcow2", measure: withRig(download.Distant, importDisk("qcow2", "compression_type=zlib"))},
 	{name: "import-vmdk", measure: withRig(download.Distant, importDisk("vmdk", "subformat=streamOptimized"))},
 	{name: "import-tenfold", measure: withRig(download.Loopback, importTenfold)},
+	{name: "dataset-fan-out", measure: withBucket(linkRate, datasetFanOut)},
+	{name: "dataset-version", measure: withBucket(linkRate, datasetVersion)},
+	{name: "dataset-memory", measure: withBucket(0, datasetMemory)},
 	{name: "sync-tree", measure: syncTree},
 	{name: "sync-tenfold", measure: syncTenfold},
 }
