@@ -29,6 +29,9 @@ func Survey(ctx context.Context, dir string) *moverapi.Owners {
 		defer func() { _ = root.Close() }()
 		found.State = cmp.Or(lookAt(root, receiverState), found.State)
 		found.Unlisted = walk(ctx, root, found, true) != nil
+	} else if info, err := os.Stat(dir); err == nil && found != nil && !info.IsDir() {
+		// A block device is its volume's one file, so a mover that joins its group can use it.
+		found.Add(found.Root.UID, found.Root.GID)
 	}
 	return found
 }

@@ -56,3 +56,14 @@ func TestSurvey(t *testing.T) {
 	shallow.Dest = nil
 	check(SurveyImport(t.Context(), dir, "data"), &shallow)
 }
+
+// An image file stands for a block device, which takes root to make.
+func TestADeviceIsItsVolumesOneFile(t *testing.T) {
+	device := filepath.Join(t.TempDir(), "device")
+	if err := os.WriteFile(device, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if got := Survey(t.Context(), device); got.Empty() || !cmp.Equal(got.GIDs, []uint32{got.Root.GID}) {
+		t.Errorf("got %+v, want the device's group", got)
+	}
+}
