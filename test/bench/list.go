@@ -20,4 +20,8 @@ var otherBenchmarks = []benchmark{
 	{name: "dataset-memory", measure: withBucket(0, datasetMemory)},
 	{name: "sync-tree", measure: syncTree},
 	{name: "sync-tenfold", measure: syncTenfold},
+	{name: "sync-pages", measure: syncPages},
+	{name: "sync-rename", measure: syncRename},
+	{name: "sync-promote", measure: syncPromote},
+	{name: "sync-memory", measure: syncDistantMemory},
 }

@@ -84,7 +84,6 @@ func syncTree(ctx context.Context, r *run) (_ []figure, err error) {
 	for _, lsyncd := range reports[replica.Lsyncd] {
 		peerPeak = max(peerPeak, lsyncd.PeakBytes)
 	}
-	atMost := func(ratio float64) *target { return &target{ratio: ratio, ceiling: true} }
 	return []figure{
 		{name: "lag", ours: lags[0], peer: 1000 * usualLag.Seconds(), unit: "ms", target: atMost(1)},
 		{name: "lag-rolling", ours: lags[2], peer: 1000 * usualLag.Seconds(), unit: "ms", target: atMost(1)},
@@ -97,6 +96,8 @@ func syncTree(ctx context.Context, r *run) (_ []figure, err error) {
 		syncMemory(peak, peerPeak),
 	}, nil
 }
+
+func atMost(ratio float64) *target { return &target{ratio: ratio, ceiling: true} }
 
 func p99(report replica.Report) float64 { return 1000 * report.Lags.Percentile(99).Seconds() }
 

@@ -1,5 +1,5 @@
-// Package replica runs the sync movers and their peers as processes on one
-// tree of files, measures them, and checks their copies.
+// Package replica runs the sync movers and their peers as processes on one tree
+// of files or one database, on loopback or over a slow link. It measures them, and checks their copies.
 package replica
 
 import (
@@ -18,13 +18,21 @@ import (
 	"kubestow.io/kubestow/test/cluster/process"
 )
 
+// A source can work out its own content again, to check a copy.
+type source interface {
+	root() string
+	create(context.Context) error
+	verify(ctx context.Context, dir string) error
+}
+
 // A Rig is a source and its copies.
 type Rig struct {
 	// dir takes the logs, and work all that Close deletes.
 	dir, work string
-	source    *tree
-	// target is the latest copy.
+	source    source
+	// target is the latest copy, and seeded has those that belong to one tool, by its name.
 	target   string
+	seeded   map[string]string
 	password string
 	ports    process.Ports
 	starts   int
@@ -32,6 +40,15 @@ type Rig struct {
 
 // New writes a tree of files of one size under dir, if there is room for it and that many copies.
 func New(ctx context.Context, dir string, files, size, copies int) (*Rig, error) {
+	r, err := newRig(dir, files, size, copies)
+	if err != nil {
+		return nil, err
+	}
+	r.source = &tree{dir: filepath.Join(r.work, "source"), files: files, size: size, edits: map[int]int{}}
+	return r.fill(ctx)
+}
+
+func newRig(dir string, files, size, copies int) (*Rig, error) {
 	if _, err := os.Stat("/proc/thread-self/children"); err != nil {
 		return nil, fmt.Errorf("the sync benchmarks need Linux with CONFIG_PROC_CHILDREN: %w", err)
 	}
@@ -42,8 +59,10 @@ func New(ctx context.Context, dir string, files, size, copies int) (*Rig, error)
 	if err := checkRoom(dir, uint64(files*(1+copies)), uint64(size)); err != nil {
 		return nil, err
 	}
-	r := &Rig{dir: dir, work: filepath.Join(dir, "work"), password: rand.Text()}
-	r.source = &tree{dir: filepath.Join(r.work, "source"), files: files, size: size, edits: map[int]int{}}
+	return &Rig{dir: dir, work: filepath.Join(dir, "work"), password: rand.Text(), seeded: map[string]string{}}, nil
+}
+
+func (r *Rig) fill(ctx context.Context) (*Rig, error) {
 	if err := errors.Join(r.writeCertificates(), r.source.create(ctx)); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
@@ -110,10 +129,15 @@ type Report struct {
 	IdleCores, BusyCores float64
 	Lags                 Lags
 	PeakBytes            int64
+	// LinkBytes crossed the slow link in the first pass, in either direction.
+	LinkBytes int64
 }
 
 func (r Report) String() string {
 	text := fmt.Sprintf("%d MiB peak; first pass in %.2f s and %.2f s of CPU", r.PeakBytes>>20, r.FirstPass.Seconds(), r.FirstPassCPU.Seconds())
+	if r.LinkBytes > 0 {
+		text += fmt.Sprintf(", with %d bytes on the link", r.LinkBytes)
+	}
 	if len(r.Lags) > 0 {
 		text += fmt.Sprintf("; idle at %.2f%% of a core, busy at %.0f%%; lag p50 %d ms, p99 %d ms, most %d ms", 100*r.IdleCores, 100*r.BusyCores,
 			r.Lags.Percentile(50).Milliseconds(), r.Lags.Percentile(99).Milliseconds(), r.Lags.Percentile(100).Milliseconds())
@@ -132,9 +156,13 @@ func (r *Rig) Copy(ctx context.Context, tool Tool) (Report, error) {
 
 // Follow starts the tool on the latest copy, measures it, stops it and checks the copy.
 func (r *Rig) Follow(ctx context.Context, tool Tool, watch Watch) (Report, error) {
+	return r.follow(ctx, tool, watch, false)
+}
+
+func (r *Rig) follow(ctx context.Context, tool Tool, watch Watch, distant bool) (Report, error) {
 	// No tool pays for what the one before it left to write.
 	syscall.Sync()
-	report, err := r.measure(ctx, tool, watch)
+	report, err := r.measure(ctx, tool, watch, distant)
 	if err == nil {
 		err = r.source.verify(ctx, r.target)
 	}
@@ -144,15 +172,25 @@ func (r *Rig) Follow(ctx context.Context, tool Tool, watch Watch) (Report, error
 	return report, nil
 }
 
-func (r *Rig) measure(ctx context.Context, tool Tool, watch Watch) (report Report, err error) {
+func (r *Rig) measure(ctx context.Context, tool Tool, watch Watch, distant bool) (report Report, err error) {
 	port, err := r.ports.Reserve("127.0.0.1")
 	if err != nil {
 		return Report{}, err
 	}
+	direct := process.Address("127.0.0.1", port)
+	slow, err := newLink(ctx, func() string { return direct })
+	if err != nil {
+		return Report{}, err
+	}
+	defer slow.close()
+	via := direct
+	if distant {
+		via = slow.address()
+	}
 	r.starts++
 	s := newSession(ctx, filepath.Join(r.dir, fmt.Sprintf("%02d-%s", r.starts, tool.Name)), []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + r.work, "LC_ALL=C", "RSYNC_PASSWORD=" + r.password,
-		"SRC=" + r.source.dir, "DST=" + r.target, "WORK=" + r.work, "PORT=" + strconv.Itoa(port),
+		"SRC=" + r.source.root(), "DST=" + r.target, "WORK=" + r.work, "PORT=" + strconv.Itoa(port), "VIA=" + via,
 	})
 	defer func() {
 		var crash error
@@ -167,7 +205,7 @@ func (r *Rig) measure(ctx context.Context, tool Tool, watch Watch) (report Repor
 	if err := s.start("sender", tool.sender); err != nil {
 		return Report{}, err
 	}
-	report.FirstPass = time.Since(began)
+	report.FirstPass, report.LinkBytes = time.Since(began), slow.bytes.Load()
 	if err := s.wait(settle); err != nil {
 		return Report{}, err
 	}
@@ -181,9 +219,13 @@ func (r *Rig) measure(ctx context.Context, tool Tool, watch Watch) (report Repor
 		}
 		report.IdleCores = (s.sample().cpu - report.FirstPassCPU).Seconds() / time.Since(began).Seconds()
 	}
-	measureLag := r.source.measureLag
+	files, ok := r.source.(*tree)
+	if !ok {
+		return Report{}, errors.New("only a tree has a lag")
+	}
+	measureLag := files.measureLag
 	if watch.AmidRepair {
-		measureLag = r.source.measureLagAmidRepair
+		measureLag = files.measureLagAmidRepair
 	}
 	before, began := s.sample().cpu, time.Now()
 	report.Lags, err = measureLag(s.ctx, r.target, watch.Changes)

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strconv"
 
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
@@ -21,10 +22,16 @@ type tree struct {
 	files, size int
 	// edits counts how often a file has been rewritten.
 	edits map[int]int
+	// renames counts how often the directory that has all the files has been renamed.
+	renames int
 }
 
+func (t *tree) root() string { return t.dir }
+
+func (t *tree) top() string { return "v" + strconv.Itoa(t.renames) }
+
 func (t *tree) name(file int) string {
-	return fmt.Sprintf("%03d/%02d/%02d", file/perDirectory/perDirectory, file/perDirectory%perDirectory, file%perDirectory)
+	return fmt.Sprintf("%s/%03d/%02d/%02d", t.top(), file/perDirectory/perDirectory, file/perDirectory%perDirectory, file%perDirectory)
 }
 
 // content grows with each edit, so that no tool needs more than size and time to notice one.

@@ -16,17 +16,26 @@ type usage struct {
 	// cpu includes the children that they have waited for.
 	cpu      time.Duration
 	resident int64
+	// mapped is the size of one process's address space.
+	mapped int64
 }
 
 // usageOf adds up the processes and all their descendants.
-func usageOf(pids ...int) (total usage) {
+func usageOf(pids ...int) usage { return usageBelow(usage{}, pids) }
+
+func usageBelow(parent usage, pids []int) (total usage) {
 	for _, pid := range pids {
 		dir := "/proc/" + strconv.Itoa(pid)
 		stat, err := os.ReadFile(dir + "/stat")
 		if err != nil {
 			continue // It has ended, and its parent has its time.
 		}
-		own, below := parseStat(stat), usageOf(childrenOf(dir)...)
+		own := parseStat(stat)
+		below := usageBelow(own, childrenOf(dir))
+		// Between vfork and exec, a child shows its parent's memory and has none of its own.
+		if own.mapped == parent.mapped && own.resident == parent.resident {
+			own.resident = 0
+		}
 		total.cpu += own.cpu + below.cpu
 		total.resident += own.resident + below.resident
 	}
@@ -57,6 +66,6 @@ func parseStat(stat []byte) usage {
 		n, _ := strconv.ParseInt(fields[number-3], 10, 64) // The kernel wrote it.
 		return n
 	}
-	// proc_pid_stat(5) numbers them: utime, stime, cutime, cstime, and rss.
-	return usage{cpu: time.Duration(field(14)+field(15)+field(16)+field(17)) * clockTick, resident: field(24) * int64(os.Getpagesize())}
+	// proc_pid_stat(5) numbers them: utime, stime, cutime, cstime, vsize and rss.
+	return usage{cpu: time.Duration(field(14)+field(15)+field(16)+field(17)) * clockTick, mapped: field(23), resident: field(24) * int64(os.Getpagesize())}
 }
