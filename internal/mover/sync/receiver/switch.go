@@ -37,6 +37,10 @@ func (p *pass) stageAndSwitch() error {
 	} else if found {
 		return failure.New(moverapi.ReasonSourceUnreadable, "the source changed while it was read, at %q, so it is no snapshot; the copy is as it was", path)
 	}
+	// A file that still had a name there would not go to the trash.
+	if err := p.volume.drop(earlierName); err != nil {
+		return err
+	}
 	j, err := p.newJournal()
 	if err == nil {
 		err = j.save(p.volume.state)

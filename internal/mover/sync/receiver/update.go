@@ -95,6 +95,10 @@ func (p *pass) makeWay() error {
 	if err := p.stageAhead(); err != nil {
 		return err
 	}
+	// A file that still had a name there would not go to the trash.
+	if err := p.volume.drop(earlierName); err != nil {
+		return err
+	}
 	if err := p.removeForeign(); err != nil {
 		return err
 	}

@@ -108,8 +108,7 @@ func (c *conversation) listFull(root *tree.Dir, begin link.Begin, emit func(tree
 	if c.owed.Lost || c.watcher == nil || c.unwatched != "" || begin.Last {
 		w.racySince = begin.Clock
 	}
-	// The passes before an only or last one may have followed changes, and those write no pages back.
-	w.doubtMapped = c.peer.Exact && c.firstRound.IsZero() && (begin.Last || c.own.Once || c.peer.Once)
+	w.mappedSince = c.mappedSince(root.Mapping(), begin)
 	if c.watcher != nil {
 		c.unwatched = ""
 		defer c.watcher.Sweep()
@@ -120,6 +119,21 @@ func (c *conversation) listFull(root *tree.Dir, begin link.Begin, emit func(tree
 		end.Unreadable = w.unreadable.Error()
 	}
 	return end, err
+}
+
+// mappedSince is walk.mappedSince for a full pass.
+func (c *conversation) mappedSince(mapping tree.Mapping, begin link.Begin) int64 {
+	// The passes before an only or a last one may have followed changes, and those write no pages back.
+	afterLive := c.firstRound.IsZero() && (begin.Last || c.own.Once || c.peer.Once)
+	switch {
+	case begin.Attributes == nil || begin.Clock == 0 || link.Live(c.own, c.peer) && !begin.Last:
+		// The receiver knows no digests, or will not take this pass for a point in time.
+	case mapping == tree.NeverShows:
+		return 1
+	case mapping == tree.ShowsLate || afterLive:
+		return begin.Clock - int64(dirtyFor)
+	}
+	return 0
 }
 
 var errTooMany = fmt.Errorf("more than %d entries", link.MaxSmallPass)

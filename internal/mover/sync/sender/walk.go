@@ -30,8 +30,8 @@ type walk struct {
 	onlyDirs bool
 	// racySince, if set, is when a complete pass began of which hints do not tell everything since.
 	racySince int64
-	// doubtMapped means that that pass may have missed writes to pages that were dirty already.
-	doubtMapped bool
+	// mappedSince, if set, is from when on a changed file may have been written again through mmap with no sign of it.
+	mappedSince int64
 	// kept is set if the listing is to have attributes.
 	kept *tree.Kept
 	// hurried means that an application is down until the pass ends. Reading every file's extended attributes would take half as long again.
@@ -187,7 +187,7 @@ func (w *walk) describe(dir *tree.Dir, path, name string, depth int, replaced bo
 	// changes that too, for which a receiver that knows no digests would copy the file again.
 	e.Written = replaced || hint != 0 || w.racy(info.MTime) || (info.Links == 1 || w.kept != nil) && w.racy(info.CTime)
 	large := info.Size >= mappedBytes
-	if large && w.doubtMapped && w.racySince != 0 && info.CTime >= w.racySince-int64(dirtyFor) {
+	if large && w.mappedSince != 0 && info.CTime >= w.mappedSince {
 		e.Written = true
 	}
 	if !hinted && info.Kind == tree.Regular && (large || w.writeBacks < maxWriteBacks) && time.Since(time.Unix(0, info.MTime)).Abs() < dirtyFor {

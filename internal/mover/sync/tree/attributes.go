@@ -142,3 +142,16 @@ func (d *Dir) SetMode(mode uint32) error {
 	d.altered = false
 	return call("set the mode of", d.Path("."), func() error { return unix.Fchmod(d.fd, mode) })
 }
+
+// Mapping is how a write through mmap shows in a file's times, if its page was dirty already.
+type Mapping int
+
+// The kinds of Mapping.
+const (
+	// ShowsAfterWriteBack means that after Dir.WriteBack the next write shows.
+	ShowsAfterWriteBack Mapping = iota
+	// ShowsLate means that one shows only after the kernel has written the page in its own time.
+	ShowsLate
+	// NeverShows is for a filesystem in memory.
+	NeverShows
+)

@@ -40,6 +40,21 @@ func (d *Dir) WriteBack(name string) {
 	}
 }
 
+// Mapping says how writes through mmap show on the directory's filesystem.
+func (d *Dir) Mapping() Mapping {
+	var st unix.Statfs_t
+	if unix.Fstatfs(d.fd, &st) != nil {
+		return ShowsLate
+	}
+	switch uint32(st.Type) {
+	case unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC:
+		return ShowsAfterWriteBack
+	case unix.TMPFS_MAGIC, unix.RAMFS_MAGIC:
+		return NeverShows
+	}
+	return ShowsLate
+}
+
 // Mount is the same for directories between which a file can be renamed.
 func (d *Dir) Mount() uint64 {
 	var st unix.Statx_t

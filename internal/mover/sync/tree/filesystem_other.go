@@ -29,6 +29,9 @@ func (d *Dir) HasACLs() bool { return false }
 // WriteBack has no sync_file_range to call.
 func (d *Dir) WriteBack(string) {}
 
+// Mapping allows for the lack of WriteBack.
+func (d *Dir) Mapping() Mapping { return ShowsLate }
+
 // Mount is the same for directories between which a file can be renamed.
 func (d *Dir) Mount() uint64 {
 	var st unix.Stat_t
