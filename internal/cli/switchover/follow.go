@@ -19,6 +19,7 @@ import (
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/cli/internal/cluster"
 	"kubestow.io/kubestow/internal/cli/internal/output"
+	"kubestow.io/kubestow/internal/policy/podintent"
 	"kubestow.io/kubestow/internal/policy/synclock"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
@@ -34,6 +35,8 @@ type follower struct {
 	troubles, refusal chan error
 	// said is the last that was printed about each Sync.
 	said map[string]string
+	// sent is what the movers of the last Sync that was reported have sent.
+	sent int64
 }
 
 func (s *switchover) newFollower() *follower {
@@ -106,7 +109,11 @@ func (f *follower) await(ctx context.Context, check func() (done bool, err error
 		select {
 		case <-f.changed:
 		case <-remind.C:
-			f.say("  still waiting, after %s", output.Age(time.Since(began)))
+			progress := "  still waiting, after " + output.Age(time.Since(began))
+			if f.sent > 0 {
+				progress += "; the movers have sent " + podintent.FormatBytes(f.sent) + " since they started"
+			}
+			f.say("%s", progress)
 		case err := <-f.troubles:
 			if apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) {
 				return err
@@ -140,6 +147,9 @@ func readyOf(sync *v1alpha1.Sync) *metav1.Condition {
 
 // report prints what keeps a Sync from being Ready, whenever that changes.
 func (f *follower) report(sync *v1alpha1.Sync) {
+	if sync != nil {
+		f.sent = sync.Status.BytesSent
+	}
 	// That a target is promoted is either the goal, or a status that is about to change.
 	if ready := readyOf(sync); ready != nil && ready.Status != metav1.ConditionTrue && ready.Reason != "TargetPromoted" {
 		f.sayOnce(string(sync.UID), fmt.Sprintf("  Sync %s: %s: %s", sync.Name, ready.Reason, ready.Message))

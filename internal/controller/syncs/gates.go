@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -119,11 +120,13 @@ func (p *pass) mayReceive(ctx context.Context, target *corev1.PersistentVolumeCl
 		return false
 	}
 	var pods corev1.PodList
-	if err := p.Live.List(ctx, &pods, client.InNamespace(target.Namespace)); err != nil {
+	applications, err := labels.Parse("!" + moverpod.LabelKind)
+	if err == nil {
+		err = p.Live.List(ctx, &pods, client.InNamespace(target.Namespace), client.MatchingLabelsSelector{Selector: applications})
+	}
+	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot tell whether a pod writes the target", "claim", target.Name)
 		return false
 	}
-	return !slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool {
-		return pod.Labels[moverpod.LabelKind] == "" && synclock.Writes(&pod, target.Name)
-	})
+	return !slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return synclock.Writes(&pod, target.Name) })
 }
