@@ -93,7 +93,7 @@ func syncTree(ctx context.Context, r *run) (_ []figure, err error) {
 		{name: "first-copy", ours: rates[1], peer: rates[0], unit: "files/s", target: &target{ratio: 0.8}},
 		{name: "idle-cpu", ours: 1000 * idle, peer: 1000 * loop.IdleCores, unit: "millicores", target: atMost(0.1)},
 		{name: "busy-cpu", ours: 1000 * busy, peer: 1000 * busyCores, unit: "millicores", target: atMost(1)},
-		syncMemory(peak, peerPeak),
+		syncMemory(peak, peerPeak, atMost(2)),
 	}, nil
 }
 
@@ -121,7 +121,7 @@ func syncTenfold(ctx context.Context, r *run) (_ []figure, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return []figure{syncMemory(max(first.PeakBytes, mover.PeakBytes), lsyncd.PeakBytes)}, nil
+	return []figure{syncMemory(max(first.PeakBytes, mover.PeakBytes), lsyncd.PeakBytes, nil)}, nil
 }
 
 // follow has the tool take over the latest copy.
@@ -133,6 +133,6 @@ func follow(ctx context.Context, r *run, rig *replica.Rig, watch replica.Watch, 
 	return report, err
 }
 
-func syncMemory(ours, peer int64) figure {
-	return figure{name: "memory", ours: float64(ours) / mebibyte, peer: float64(peer) / mebibyte, unit: "MiB"}
+func syncMemory(ours, peer int64, goal *target) figure {
+	return figure{name: "memory", ours: float64(ours) / mebibyte, peer: float64(peer) / mebibyte, unit: "MiB", target: goal}
 }
