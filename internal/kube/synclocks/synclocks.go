@@ -10,6 +10,7 @@ import (
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/kube/storage"
+	"kubestow.io/kubestow/internal/policy/fencing"
 	"kubestow.io/kubestow/internal/policy/moverpod"
 	"kubestow.io/kubestow/internal/policy/synclock"
 )
@@ -39,7 +40,7 @@ func Read(ctx context.Context, ofSyncs, ofRest client.Reader, namespace, name st
 		return l, fmt.Errorf("looking for the receiver of claim %q: %w", name, err)
 	}
 	for i := range pods.Items {
-		if !moverpod.StateOf(&pods.Items[i]).Ended() {
+		if !fencing.HasEnded(&pods.Items[i]) {
 			l.Receiver = pods.Items[i].Name
 		}
 	}
