@@ -235,19 +235,15 @@ func snapshotsInterrupted(s *sourceScene) {
 	must(s.t, s.c.Client.Delete(s.t.Context(), sync, client.PropagationPolicy(metav1.DeletePropagationOrphan)))
 	s.awaitTemporary()
 
-	// No receiver listens at this address, so the sender fails.
+	// No receiver listens at this address, so the sender runs until it is killed.
 	s.fail(noFault)
 	s.createCertificates()
 	in := s.sync("in", "source: {listen: {secretRef: {name: server}}}, target: {claimName: target}, suspend: true")
 	s.awaitReason(in, "Suspended")
-	out := s.sync("out", fmt.Sprintf("source: {claimName: source, copyMethod: Snapshot}, target: {remote: {address: %q, secretRef: {name: client}}}", in.Status.Address))
-	s.patch(out, `{"spec":{"retry":{"initialBackoff":"5m"}}}`)
-	eventually(s.t, func(context.Context) error {
-		if s.await(out, v1alpha1.ConditionReady, "FirstPass", "PodFailed"); out.Status.NextRetryTime != nil {
-			return nil
-		}
-		return fmt.Errorf("the sender has not failed (killing it: %w)", s.c.KillPod(s.runningPod("sync-out-sender")))
-	})
+	out := s.sync("out", fmt.Sprintf("source: {claimName: source, copyMethod: Snapshot}, target: {remote: {address: %q, secretRef: {name: client}}}, suspend: true", in.Status.Address))
+	s.patch(out, `{"spec":{"suspend":false,"retry":{"initialBackoff":"5m"}}}`)
+	must(s.t, s.c.KillPod(s.runningPod("sync-out-sender")))
+	s.awaitReason(out, "PodFailed")
 	s.awaitTemporary()
 }
 
