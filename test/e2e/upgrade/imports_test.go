@@ -6,9 +6,11 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"kubestow.io/kubestow/api/v1alpha1"
@@ -37,7 +39,12 @@ func startImport(s *rig.Scenario, source http.Handler, object origin.Object) (na
 // wantContent has an application read the object from the claim.
 func wantContent(s *rig.Scenario, namespace, claim string, object origin.Object) {
 	s.Helper()
-	reader := rig.MountClaim(s.Pod(namespace, "reader", "sha256sum /"+claim+"/disk.img"), claim)
+	wantReadBy(s, s.Pod(namespace, "reader", "sha256sum /"+claim+"/disk.img"), claim, object)
+}
+
+func wantReadBy(s *rig.Scenario, reader *corev1.Pod, claim string, object origin.Object) {
+	s.Helper()
+	rig.MountClaim(reader, claim)
 	reader.Spec.Volumes[0].PersistentVolumeClaim.ReadOnly = true
 	if got, _, _ := strings.Cut(s.Complete(reader), " "); "sha256:"+got != object.Checksum() {
 		s.Errorf("the application read %s, want %s", got, object.Checksum())
@@ -132,6 +139,15 @@ func dataset(s *rig.Scenario) func(*rig.Scenario) {
 		awaitField(s, namespace, "dataset/weights", ".status.readyReplicas", "2")
 		awaitField(s, namespace, "dataset/weights", ".status.contentDigest", object.Checksum())
 		wantContent(s, namespace, "weights", object)
+		wantNoRequestSince(s, server, requests)
+
+		// The release left no list of files, so only a copy that has been taken up can feed the third node.
+		old := strings.Fields(s.Kubectl("get", "--namespace", namespace, "dataset/weights", "--output", "jsonpath={.status.copies[*].node}"))
+		late := s.Nodes()[slices.IndexFunc(s.Nodes(), func(n *rig.Node) bool { return !slices.Contains(old, n.Name) })]
+		server.Inject(origin.Fault{Status: http.StatusServiceUnavailable})
+		s.Kubectl("scale", "--namespace", namespace, "dataset/weights", "--replicas=3")
+		awaitField(s, namespace, "dataset/weights", ".status.readyReplicas", "3")
+		wantReadBy(s, rig.OnNode(s.Pod(namespace, "late-reader", "sha256sum /weights/disk.img"), late.Name), "weights", object)
 		wantNoRequestSince(s, server, requests)
 	}
 }
