@@ -3,10 +3,11 @@
 package e2e
 
 import (
+	"bytes"
 	"context"
 	"fmt"
-	"strconv"
-	"strings"
+	"os"
+	"path/filepath"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -38,8 +39,21 @@ func TestRigSnapshotsAreOneMoment(t *testing.T) {
 	if _, err := fmt.Sscan(got, &a, &b, &c, &d); err != nil || b < 1 || d < 1 || a != b && a != b+1 || c != d && c != d+1 {
 		t.Fatalf("the snapshots have %q: %v", got, err)
 	}
-	now, err := s.Exec(t.Context(), writer, "cat", "/files/second")
-	if later, _ := strconv.Atoi(strings.TrimSpace(now)); err != nil || later <= a {
-		t.Errorf("the writer is at %q, and should have gone on from %d: %v", now, a, err)
+
+	// Once the volume is detached by force, the writer goes on and the volume does not.
+	second := filepath.Join(s.ClaimDir(files), "second")
+	attachment := s.Kubectl("get", "volumeattachments", "-o", `jsonpath={.items[?(@.spec.source.persistentVolumeName=="`+files.Spec.VolumeName+`")].metadata.name}`)
+	s.Kubectl("delete", "volumeattachment", attachment)
+	detached, err := os.ReadFile(second)
+	s.Must(err)
+	s.Eventually(func(ctx context.Context) error {
+		now, err := s.Exec(ctx, writer, "cat", "/files/second")
+		if err == nil && now == string(detached) {
+			return fmt.Errorf("the writer is still at %s", now)
+		}
+		return err
+	})
+	if now, err := os.ReadFile(second); err != nil || !bytes.Equal(now, detached) {
+		t.Errorf("a detached node has written the volume from %q to %q: %v", detached, now, err)
 	}
 }
