@@ -9432,7 +9432,7 @@ spec:
         app.kubernetes.io/version: "v0.1.0"
         app.kubernetes.io/component: scheduler
       annotations:
-        checksum/config: "e6607829449f73316b27de9dfbd07ffa19c0ad2c660534e7e84a7ed22cd111c5"
+        checksum/config: "b8433b84512379292ec37cc55f1c11bf5a59fe1379c0ceafc9365d46127f19a2"
     spec:
       serviceAccountName: stow-scheduler
       enableServiceLinks: false
