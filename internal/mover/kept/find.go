@@ -73,6 +73,18 @@ func batches(root *os.Root) (all []batch, err error) {
 
 // walk visits a path under base and all below it, a directory first. It passes over what a receiver removes meanwhile.
 func walk(root *os.Root, base, name string, visit func(name string, info fs.FileInfo) error) error {
+	// A kept symlink points to another place than it did in the tree.
+	dir := base
+	for step := range strings.SplitSeq(path.Dir(name), "/") {
+		dir = path.Join(dir, step)
+		if info, err := root.Lstat(dir); isGone(err) || err == nil && !info.IsDir() {
+			return nil
+		}
+	}
+	return descend(root, base, name, visit)
+}
+
+func descend(root *os.Root, base, name string, visit func(name string, info fs.FileInfo) error) error {
 	full := path.Join(base, name)
 	if full == moverapi.StateDir || full == "lost+found" {
 		return nil
@@ -88,7 +100,7 @@ func walk(root *os.Root, base, name string, visit func(name string, info fs.File
 	}
 	children, err := names(root, full)
 	for i := 0; i < len(children) && err == nil; i++ {
-		err = walk(root, base, path.Join(name, children[i]), visit)
+		err = descend(root, base, path.Join(name, children[i]), visit)
 	}
 	return err
 }

@@ -123,6 +123,21 @@ func TestBringingBack(t *testing.T) {
 	}
 }
 
+func TestAPathLeadsThroughNoKeptSymlink(t *testing.T) {
+	tlsDir := credentials(t)
+	for _, link := range []string{"->/data/v2", "->../../../../v2"} {
+		into, from := t.TempDir(), plant(t, files{
+			"v2/f":                                "live",
+			trashDir + "/" + newer + "/current":   link,
+			trashDir + "/" + older + "/current/f": "kept",
+		})
+		_, err := Fetch(t.Context(), serve(t, tlsDir, from, Selection{Path: "current/f"}), tlsDir, into, "f", false)
+		if got := read(t, into); err != nil || got["f"] != "kept" {
+			t.Errorf("%s: got %q, %v", link, got, err)
+		}
+	}
+}
+
 func TestAFileKeepsItsModeAndTime(t *testing.T) {
 	from, into, tlsDir, then := plant(t, files{"d/f": "x"}), t.TempDir(), credentials(t), time.Unix(1e9, 123456789)
 	must(t, errors.Join(os.Chtimes(from+"/d/f", then, then), os.Chmod(from+"/d", 0o710)))
