@@ -113,7 +113,7 @@ func (c *conversation) listFull(root *tree.Dir, begin link.Begin, emit func(tree
 		c.unwatched = ""
 		defer c.watcher.Sweep()
 	}
-	err = w.whole(root, "", w.describeRoot(root), false)
+	err = w.whole(root, "", w.describeRoot(root), past{})
 	c.links, c.shape = w.links, w.shape
 	if end.Owners = w.owners; w.unreadable != nil {
 		end.Unreadable = w.unreadable.Error()

@@ -81,8 +81,30 @@ func (w *walk) read(dir *tree.Dir, path string) (names []tree.Name, all bool) {
 	return names, all
 }
 
-// whole lists a directory with all that is in it. If it was replaced, so was all that.
-func (w *walk) whole(dir *tree.Dir, path string, self tree.Entry, replaced bool) error {
+// past is what has happened to a directory since the last pass.
+type past struct {
+	// replaced means that another has taken its place, or that of one above it, and moved that one may have.
+	replaced, moved bool
+	changed         bool
+}
+
+// pastOf is for when no hint would tell of a rename. That changes the directory and its
+// new parent, but not its files, which may have the size and time of those that they replace.
+func (w *walk) pastOf(dir *tree.Dir, parent past) past {
+	own := parent
+	if w.kept == nil || w.racySince == 0 {
+		return own
+	}
+	info, _ := dir.Stat(".") // Reading it meets any error again.
+	if own.changed = w.recent(info.CTime); own.changed && parent.changed {
+		own.moved, own.replaced = true, own.replaced || info.CTime != info.MTime
+	}
+	return own
+}
+
+// whole lists a directory with all that is in it.
+func (w *walk) whole(dir *tree.Dir, path string, self tree.Entry, above past) error {
+	own := w.pastOf(dir, above)
 	var names []tree.Name
 	names, self.Whole = w.read(dir, path)
 	if err := w.emit(self); err != nil {
@@ -90,8 +112,8 @@ func (w *walk) whole(dir *tree.Dir, path string, self tree.Entry, replaced bool)
 	}
 	for _, n := range names {
 		child := tree.Join(path, n.Name)
-		if e := w.describe(dir, child, n.Name, self.Depth+1, replaced); e.Kind == tree.Directory || e.Kind != tree.Missing && !w.onlyDirs {
-			if err := w.visit(dir, child, e, replaced, nil); err != nil {
+		if e := w.describe(dir, child, n.Name, self.Depth+1, own); e.Kind == tree.Directory || e.Kind != tree.Missing && !w.onlyDirs {
+			if err := w.visit(dir, child, e, own, nil); err != nil {
 				return err
 			}
 		}
@@ -116,7 +138,7 @@ func (w *walk) hinted(dir *tree.Dir, path string, self tree.Entry, below branche
 		if w.hints[child]&watch.Replaced != 0 {
 			only = nil
 		}
-		if err := w.visit(dir, child, w.describe(dir, child, name, self.Depth+1, false), false, only); err != nil {
+		if err := w.visit(dir, child, w.describe(dir, child, name, self.Depth+1, past{}), past{}, only); err != nil {
 			return err
 		}
 	}
@@ -124,7 +146,7 @@ func (w *walk) hinted(dir *tree.Dir, path string, self tree.Entry, below branche
 }
 
 // visit lists an entry and, of a directory, the branches or else everything.
-func (w *walk) visit(parent *tree.Dir, path string, e tree.Entry, replaced bool, only branches) error {
+func (w *walk) visit(parent *tree.Dir, path string, e tree.Entry, above past, only branches) error {
 	if e.Kind != tree.Directory {
 		return w.emit(e)
 	}
@@ -139,7 +161,8 @@ func (w *walk) visit(parent *tree.Dir, path string, e tree.Entry, replaced bool,
 	if only != nil {
 		return w.hinted(dir, path, e, only)
 	}
-	return w.whole(dir, path, e, replaced || w.hints[path]&watch.Replaced != 0)
+	above.replaced = above.replaced || w.hints[path]&watch.Replaced != 0
+	return w.whole(dir, path, e, above)
 }
 
 func (w *walk) describeRoot(root *tree.Dir) tree.Entry {
@@ -155,7 +178,7 @@ func (w *walk) describeRoot(root *tree.Dir) tree.Entry {
 }
 
 // describe gives Missing also for what is excluded, or makes the listing partial.
-func (w *walk) describe(dir *tree.Dir, path, name string, depth int, replaced bool) tree.Entry {
+func (w *walk) describe(dir *tree.Dir, path, name string, depth int, in past) tree.Entry {
 	e := tree.Entry{Depth: depth, Name: name}
 	info, err := dir.Stat(name)
 	switch {
@@ -170,9 +193,11 @@ func (w *walk) describe(dir *tree.Dir, path, name string, depth int, replaced bo
 	}
 	w.owners.Add(path, info.UID, info.GID, info.Mode)
 	e.Kind, e.Size, e.MTime, e.Roots = info.Kind, info.Size, info.MTime, info.UID == 0
+	// A time in whole seconds is coarse, or comes from an archive or a build, and so does not tell two files apart.
+	replaced := in.replaced || in.moved && info.Kind == tree.Regular && info.MTime%int64(time.Second) == 0
 	switch {
 	case w.kept == nil, w.onlyDirs && info.Kind != tree.Directory:
-	case w.hurried && info.Kind == tree.Regular && info.Links == 1 && !replaced && info.CTime < w.racySince && !w.racy(info.CTime):
+	case w.hurried && info.Kind == tree.Regular && info.Links == 1 && !replaced && w.racySince != 0 && !w.recent(info.CTime):
 		e.Attributes = dir.Attributes(name, info, tree.Kept{})
 		e.Attributes.Extra = tree.UnchangedExtra
 	default:
@@ -183,9 +208,9 @@ func (w *walk) describe(dir *tree.Dir, path, name string, depth int, replaced bo
 		e.Written = replaced || hint&watch.Replaced != 0 || info.CTime != info.MTime && w.racy(info.CTime)
 		return e
 	}
-	// A writer can put the modification time back, but not the change time. A new link
-	// changes that too, for which a receiver that knows no digests would copy the file again.
-	e.Written = replaced || hint != 0 || w.racy(info.MTime) || (info.Links == 1 || w.kept != nil) && w.racy(info.CTime)
+	// A writer can put the modification time back, but not the change time. A new link changes that too, and the
+	// clock that set it may be ahead of ours. For either, a receiver that knows no digests would copy the file again.
+	e.Written = replaced || hint != 0 || w.racy(info.MTime) || w.kept != nil && w.recent(info.CTime) || info.Links == 1 && w.racy(info.CTime)
 	large := info.Size >= mappedBytes
 	if large && w.mappedSince != 0 && info.CTime >= w.mappedSince {
 		e.Written = true
@@ -202,15 +227,20 @@ func (w *walk) describe(dir *tree.Dir, path, name string, depth int, replaced bo
 	return e
 }
 
-// racy reports whether a file could have been written again, after the last
+// recent reports whether a file could have been written again, after the last
 // pass read it, within one tick of the filesystem's clock.
-func (w *walk) racy(mtime int64) bool {
-	if w.racySince == 0 {
-		return false
+func (w *walk) recent(stamp int64) bool {
+	return w.racySince != 0 && stamp >= w.racySince-tickOf(stamp)
+}
+
+// racy is recent, but for a time that is yet to come.
+func (w *walk) racy(stamp int64) bool {
+	return w.recent(stamp) && stamp <= time.Now().UnixNano()+tickOf(stamp)
+}
+
+func tickOf(stamp int64) int64 {
+	if stamp%int64(time.Second) == 0 {
+		return int64(2 * time.Second)
 	}
-	tick := int64(20 * time.Millisecond)
-	if mtime%int64(time.Second) == 0 {
-		tick = int64(2 * time.Second)
-	}
-	return mtime >= w.racySince-tick && mtime <= time.Now().UnixNano()+tick
+	return int64(20 * time.Millisecond)
 }
