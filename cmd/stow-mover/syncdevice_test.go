@@ -224,8 +224,18 @@ func TestDeviceThatAnApplicationHasUsedIsNoCopy(t *testing.T) {
 	image := diskImage(1)
 	r := newDeviceRig(t, image)
 	r.oneDevicePass("")
-	r.receive.Once, r.receive.Deletion.Resume = false, "after a promotion"
-	r.startReceiver().until("the copy to be withdrawn", func(s moverapi.SyncStatus) bool { return s.Copy != nil && s.Copy.State == moverapi.CopyMixed })
+	afterResume := func(token string) *moverapi.Copy {
+		r.receive.Once, r.receive.Deletion.Resume = false, token
+		receiver := r.startReceiver()
+		defer receiver.signal(syscall.SIGTERM)
+		return receiver.until("its state", func(s moverapi.SyncStatus) bool { return s.Phase == moverapi.PhaseConnecting }).Copy
+	}
+	if got := afterResume("for no reason"); !got.IsPointInTime() {
+		t.Errorf("a resume has cost an untouched device its point in time: %s", got)
+	}
+	image[diskBytes/2]++
+	r.putImage(r.dst, image)
+	r.wantMixed(afterResume("after a promotion"), "not as a complete pass left it")
 }
 
 func TestDeviceRefusals(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -106,4 +107,21 @@ func TestRsyncDoesNotWaitForALinkThatItCannotMake(t *testing.T) {
 	if outcome == nil || outcome.Problem != nil && strings.Contains(outcome.Problem.Message, "no progress") {
 		t.Errorf("the pass ended with %+v", receiver.now().Problem)
 	}
+}
+
+// ext4 can commit a new file's size and time, and lose its content.
+func TestWhatAPowerCutMayHaveEmptiedIsCompared(t *testing.T) {
+	r := newRig(t)
+	r.put(r.src+"/dir/a", "rows")
+	r.age()
+	r.send = moverapi.SenderSpec{Dir: r.src, Target: r.dst}
+	mover := r.startSender()
+	mover.until("a pass", func(s moverapi.SyncStatus) bool { return s.Passes > 0 })
+	mover.signal(syscall.SIGKILL)
+	info, err := os.Stat(r.dst + "/dir/a")
+	must(t, err)
+	r.put(r.dst+"/dir/a", "\x00\x00\x00\x00")
+	must(t, os.Chtimes(r.dst+"/dir/a", time.Time{}, info.ModTime()))
+	r.local()
+	r.pass()
 }

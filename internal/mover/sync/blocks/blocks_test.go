@@ -54,7 +54,7 @@ func (p *pair) restart() {
 	var err error
 	p.target, err = OpenTarget(p.device, p.dir, func(c *moverapi.Copy) { p.copy = c })
 	p.must(err)
-	p.must(p.target.Recover(p.Context()))
+	p.must(p.target.Recover(p.Context(), false))
 }
 
 type counted struct {

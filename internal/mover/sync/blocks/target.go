@@ -64,8 +64,8 @@ func (t *Target) save(r record) error {
 
 // Recover finishes a switch that was cut off, frees the room of an unfinished pass, and checks
 // that the device is still the copy. Reading it all takes long, so that is done only after
-// a switch. Otherwise its ends tell of a device that was replaced, wiped or mounted.
-func (t *Target) Recover(ctx context.Context) error {
+// a switch, or if it is in doubt. Otherwise its ends tell of a device that was replaced, wiped or mounted.
+func (t *Target) Recover(ctx context.Context, inDoubt bool) error {
 	if t.record.Switching {
 		t.report(t.record.describe())
 	}
@@ -78,7 +78,13 @@ func (t *Target) Recover(ctx context.Context) error {
 	case size < int64(r.Span):
 		return t.Forget()
 	case r.Switching:
-		return t.resumeSwitch(ctx)
+		// Anything may have happened to the device and the journal meanwhile.
+		if err := replay(t.journalPath(), t.file, r.Span); err != nil && !errors.Is(err, errBadJournal) {
+			return err
+		}
+		return t.readBack(ctx)
+	case inDoubt:
+		return t.readBack(ctx)
 	default:
 		if ends, err := t.digestOfEnds(r.Span); err != nil {
 			return err
@@ -100,7 +106,7 @@ func (t *Target) Forget() error {
 
 // Begin readies the target for a source of a size.
 func (t *Target) Begin(ctx context.Context, sourceBytes int64) error {
-	if err := t.Recover(ctx); err != nil {
+	if err := t.Recover(ctx, false); err != nil {
 		return err
 	}
 	size, err := sizeOf(t.file)
@@ -192,11 +198,8 @@ func (t *Target) settle(r record) (err error) {
 	return t.Discard()
 }
 
-// resumeSwitch trusts only what it reads back, as anything may have happened to the device and the journal meanwhile.
-func (t *Target) resumeSwitch(ctx context.Context) error {
-	if err := replay(t.journalPath(), t.file, t.record.Span); err != nil && !errors.Is(err, errBadJournal) {
-		return err
-	}
+// readBack keeps the record only if the whole device is as it says.
+func (t *Target) readBack(ctx context.Context) error {
 	found, err := t.digestOf(ctx, t.record.Span, 0)
 	if err != nil {
 		return err

@@ -89,8 +89,8 @@ func (p *pass) skipListing() error {
 func (p *pass) newPlanner() *planner {
 	planner := &planner{
 		volume: p.volume, excludes: p.peer.excludes, prune: !p.spec.Deletion.Retain, full: p.listing.Full, rolling: p.listing.Slice, bare: p.begin.Bare,
-		exact: p.peer.hello.Exact, options: p.peer.client.Options, doubtAfter: cmp.Or(p.state.Sealed, math.MaxInt64), resumed: p.state.OwesDeletions,
-		swapped: p.state.Swapped(p.listing.SourceID), sourceInodes: map[uint64]uint64{},
+		exact: p.peer.hello.Exact, options: p.peer.client.Options, doubtAfter: cmp.Or(p.state.Sealed, p.unchecked, math.MaxInt64),
+		resumed: p.state.OwesDeletions, swapped: p.state.Swapped(p.listing.SourceID), sourceInodes: map[uint64]uint64{},
 	}
 	planner.groups = map[uint64]linkGroup{}
 	planner.changes = guard.Changes{Tick: p.volume.tick(), Young: guard.Youth(p.state.Began, p.clock, p.listing.Clock)}

@@ -75,6 +75,8 @@ func (p *pass) copyTree() error {
 	// Either keeps rsync from a deadlock. A link that is made meanwhile is left to the next pass.
 	client.ListFirst, client.Options.NoLinks = links, !links && p.peer.hello.Exact
 	client.Beside, p.copiedTree = len(p.plan.mounts) > 0, true
+	// It brings what has changed since the listing too, so that the listing no longer proves what the target is.
+	p.plan.differs = true
 	return p.transfer(client, nil)
 }
 

@@ -2,7 +2,6 @@ package receiver
 
 import (
 	"context"
-	"fmt"
 	"net"
 	"time"
 
@@ -28,20 +27,20 @@ func (r *Receiver) openDevice() (err error) {
 	return err
 }
 
-// restoreDevice finishes a switch, unless an application has used the device since.
-// A reversal shows that, and so does a resume for which no guard of ours has asked.
+// restoreDevice finishes a switch, unless a reversal shows that an application has used the
+// device since. A resume for which no guard of ours has asked only shows that one may have.
 func (r *Receiver) restoreDevice(ctx context.Context) error {
 	turned := r.spec.Turn != 0 && r.spec.Turn != r.state.Turn
 	resumed := false
 	if token := r.spec.Deletion.Resume; token != "" {
 		resumed, r.state.Resumed = token != r.state.Resumed && r.state.Tripped == nil, token
 	}
-	if (turned || resumed) && !r.spec.Settle {
+	if turned && !r.spec.Settle {
 		if err := r.device.Forget(); err != nil {
 			return err
 		}
 	}
-	err := r.device.Recover(ctx)
+	err := r.device.Recover(ctx, resumed && !r.spec.Settle)
 	r.followDevice()
 	return err
 }
@@ -164,8 +163,7 @@ func (p *pass) commitDevice(changes blocks.Changes, still bool) error {
 		p.peer.rounds++
 		p.outcome.NeedFull, becomes.Why = p.peer.rounds < maxRounds || p.last != "", whyChanging
 		if p.outcome.SourceChanged = !p.outcome.NeedFull; p.outcome.SourceChanged {
-			p.warn(moverapi.Warning{Kind: moverapi.WarningFilesChanged, Message: fmt.Sprintf(
-				"the source was copied %d times and kept changing, so the copy is not of one moment; stop what writes it, and sync again", maxRounds)})
+			p.warnKeptChanging()
 		}
 	}
 	// A last pass does not give up a point in time for anything less.

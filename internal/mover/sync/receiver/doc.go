@@ -11,7 +11,7 @@
 //  3. judge.go asks package guard about the deletions. Nothing has changed so far.
 //  4. stage.go puts names together out of sight, reusing renamed files (reuse.go).
 //  5. The target changes in one of two ways:
-//     switch.go takes it from one snapshot to the next by a journal, and
+//     switch.go takes it from one snapshot to the next by a journal (journalplan.go), and
 //     update.go follows a live volume file by file, or fills an empty target by firstcopy.go.
 //     Both fetch by copy.go, and delete by prune.go and trash.go.
 //  6. outcome.go flushes, records (pointintime.go) and reports, and pause.go stands still for a snapshot.

@@ -27,6 +27,10 @@ func (p *pass) firstCopy() error {
 	staging.Dir, staging.InPlace, p.copiedTree = p.volume.state.Path(firstName), true, true
 	failed := p.transfer(staging, nil)
 	all, err := p.endFirstCopy(failed == nil && p.changed == 0)
+	if empty, _ := p.volume.root.Empty(p.peer.excludes.Match); !empty {
+		// The source may have got its first files only since the listing.
+		p.plan.differs = true
+	}
 	switch {
 	case err != nil:
 		return err

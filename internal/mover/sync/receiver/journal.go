@@ -19,17 +19,21 @@ const journalVersion = 1
 type journal struct {
 	Version  int     `json:"version"`
 	Excludes rawList `json:"excludes"`
-	// WorkFiles and Deletions meet their Fate, and what is then left of the Conflicts is set aside.
+	// WorkFiles and Obstacles meet their Fate, and what is then left of the Conflicts is set aside. The Deletions follow the stage.
 	Fate      fate    `json:"fate"`
 	WorkFiles rawList `json:"workFiles"`
-	Deletions rawList `json:"deletions"`
+	Obstacles rawList `json:"obstacles"`
 	Conflicts rawList `json:"conflicts"`
+	Deletions rawList `json:"deletions"`
 	// Dirs are staged ones, parents first. Moving names changes their times, and may change their modes.
 	Dirs []stagedDir `json:"dirs"`
 	Kept tree.Kept   `json:"kept"`
 	// Copy and Clock are the state's once the switch is done.
 	Copy  moverapi.Copy `json:"copy"`
 	Clock int64         `json:"clock"`
+	// Began is the target's own time, and Files how many the source has. They tell whether someone has used a switch that was cut off.
+	Began int64 `json:"began"`
+	Files int64 `json:"files"`
 }
 
 type stagedDir struct {

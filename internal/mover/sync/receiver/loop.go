@@ -53,6 +53,7 @@ func (r *Receiver) loop(ctx context.Context) error {
 			}
 			continue
 		case r.Pauses.wanted() && r.state.Settled && !live:
+			r.checkSeal(true)
 			if err := r.pause(ctx, current); err != nil {
 				return err
 			}

@@ -68,12 +68,14 @@ func (r *Receiver) complete(p *pass, began time.Time) {
 // makeRoom is for a pass that has found none, and reports whether another attempt would have more.
 // If not, it gives back what the pass has taken, which the application may need.
 func (r *Receiver) makeRoom() bool {
-	if r.trash.makeRoom() {
-		return true
-	} else if r.state.Copy.State == moverapi.CopySwitching {
-		return false
+	if r.state.Copy.State == moverapi.CopySwitching {
+		return r.trash.makeRoom()
 	}
+	// What a cut pass has left can be fetched again, and the trash cannot. Once that is being given up, each attempt builds on the last.
 	twice := r.volume.has(earlierName)
+	if (!twice || r.trash.percent > 0) && r.trash.makeRoom() {
+		return true
+	}
 	return r.volume.dropUnfinished() == nil && twice
 }
 

@@ -68,7 +68,7 @@ func (p *pass) mend(ctx context.Context, full bool) (bool, error) {
 		}
 		p.peer.client, full = p.newClient(p.peer), true
 	}
-	if _, err := p.finishSwitch(p.warn); err != nil {
+	if err := p.resumeSwitch(p.warn); err != nil {
 		return full, err
 	}
 	p.checkSeal(false)
@@ -131,6 +131,9 @@ func (p *pass) run(ctx context.Context, full bool) (err error) {
 
 // endWhole follows a copy that has covered the whole tree.
 func (p *pass) endWhole() error {
+	if p.listing.Full {
+		p.unchecked = 0
+	}
 	p.warn(p.volume.notPreserved(p.ownersLost(), p.peer.client.Options.Xattrs, p.peer.client.Options.ACLs))
 	if (p.spec.Once || p.peer.hello.Once || p.last != "") && !p.fromSnapshot() && !p.stoodStill() {
 		// No later pass will bring what changed meanwhile, so another listing checks this one.
@@ -146,15 +149,19 @@ func (p *pass) endsRounds() bool {
 	switch {
 	case !p.plan.differs:
 		// Directories can be put right without another check.
-		return !p.peer.hello.Exact || p.plan.files || p.plan.idle()
+		return !p.peer.hello.Exact || p.plan.files || p.plan.idle() || p.peer.rounds >= maxRounds
 	case p.peer.rounds < maxRounds || p.last != "":
 		return false
 	}
 	// What this listing has found is left to the next pass, which must find it again.
 	p.outcome.SourceChanged, p.listing.Clock = true, p.clock
+	p.warnKeptChanging()
+	return true
+}
+
+func (p *pass) warnKeptChanging() {
 	p.warn(moverapi.Warning{Kind: moverapi.WarningFilesChanged, Message: fmt.Sprintf(
 		"the source was copied %d times and kept changing, so the copy is not of one moment; stop what writes it, and sync again", maxRounds)})
-	return true
 }
 
 // warn also tells the sender.

@@ -40,6 +40,8 @@ type plan struct {
 	differs, files bool
 	// targetFiles is a count only after a full listing, and added is how many files are new to the target.
 	targetFiles, added int64
+	// sourceFiles are the listed names that a copy has, but for directories.
+	sourceFiles int64
 	// needFull says that a small pass will not do.
 	needFull bool
 	entries  int

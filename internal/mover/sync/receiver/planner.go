@@ -86,6 +86,9 @@ func (p *planner) add(e tree.Entry) error {
 			present = true
 		}
 	}
+	if e.Kind != tree.Directory && e.Kind != tree.Missing && !e.Attributes.IsDevice() {
+		p.sourceFiles++
+	}
 	if e.Inode != 0 {
 		p.linked.add(parent.item(e, 0))
 	}

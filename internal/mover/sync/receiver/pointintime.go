@@ -75,7 +75,7 @@ func (r *Receiver) seal(c moverapi.Copy) error {
 		return err
 	}
 	before := r.state
-	r.state.Copy, r.state.Settled, r.state.Sealed = c, true, now
+	r.state.Copy, r.state.Settled, r.state.Sealed, r.state.Unflushed = c, true, now, 0
 	if err := r.saveState(); err != nil {
 		r.state = before
 		return err
@@ -84,14 +84,31 @@ func (r *Receiver) seal(c moverapi.Copy) error {
 	return nil
 }
 
-// writtenSince needs both times: a source's clock may be ahead, and a new link changes only the second.
+// writtenSince goes by the modification time, as a new link or a chown changes the other too.
+// No write leaves it later than the change time, so such a one is the source's.
 func writtenSince(sealed int64, info tree.Info) bool {
-	return info.MTime > sealed && info.CTime > sealed
+	return sealed < info.MTime && info.MTime <= info.CTime
+}
+
+// usedSince reports whether something else has written or removed files while a switch was cut off. That has now been applied.
+func (v *volume) usedSince(j *journal) bool {
+	var files int64
+	err := eachDeletable(v.root, "", tree.Name{Name: ".", IsDir: true}, exclude.New(j.Excludes), func(dir *tree.Dir, _ string, n tree.Name) error {
+		if n.IsDir {
+			return nil
+		}
+		files++
+		if info, err := dir.Stat(n.Name); err == nil && writtenSince(j.Began, info) {
+			return errEnough
+		}
+		return nil
+	})
+	return err != nil || files < j.Files
 }
 
 // checkSeal withdraws the point in time of a target that an application has used. It looks at the whole tree, or only at its root.
 func (r *Receiver) checkSeal(wholeTree bool) {
-	if !r.state.Copy.IsPointInTime() {
+	if !r.state.Copy.IsPointInTime() || r.device != nil {
 		return
 	}
 	excludes, sealed := exclude.New(r.spec.Exclude), r.state.Sealed

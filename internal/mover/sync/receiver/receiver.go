@@ -51,6 +51,8 @@ type Receiver struct {
 	clock, targetFiles int64
 	// lastFull is the last copy's clock if that was of the whole tree, in which rsync also takes what came after the listing.
 	lastFull int64
+	// unchecked is the Unflushed that an earlier receiver has left, until a full pass has compared the content of those files.
+	unchecked int64
 	// source is whose files the last listing had.
 	source *moverapi.Owners
 	// unnamed is the sum of plan.unnamed over a rolling pass so far.
@@ -163,7 +165,7 @@ func (r *Receiver) restore(ctx context.Context) (err error) {
 	if r.state.Resume(r.spec.Deletion.Resume); r.state.Tripped != nil {
 		return (*passes.ProblemError)(&r.state.Tripped.Problem)
 	}
-	r.trigger, r.clock = passes.NewTrigger(r.spec.SyncOptions), r.state.Clock
+	r.trigger, r.clock, r.unchecked = passes.NewTrigger(r.spec.SyncOptions), r.state.Clock, r.state.Unflushed
 	if r.state.Settled {
 		r.lastFull = r.clock
 	}
@@ -184,7 +186,7 @@ func (r *Receiver) restoreTree() error {
 		r.setCopy(r.state.Copy)
 	}
 	r.checkSeal(true)
-	if _, err := r.finishSwitch(r.record.Warn); err != nil {
+	if err := r.resumeSwitch(r.record.Warn); err != nil {
 		return err
 	}
 	r.setCopy(r.state.Copy)

@@ -47,12 +47,15 @@ type state struct {
 	// Resumed is the last resume token that the receiver of a device was given.
 	Resumed string `json:"resumed,omitempty"`
 
-	// Copy is what the target is. While it is switching the journal counts, and Cleared says that its deletions are made.
+	// Copy is what the target is. While it is switching the journal counts, and Cleared says that its obstacles are gone.
 	// A receiver of the first release drops it with its first pass, and so leaves no claim that it does not keep.
 	Copy    moverapi.Copy `json:"copy,omitzero"`
 	Cleared bool          `json:"cleared,omitempty"`
 	// Sealed is the target's own time when the receiver had last written it, unless it has since.
 	Sealed int64 `json:"sealed,omitempty"`
+	// Unflushed is the target's own time since when the receiver has written files that it has not flushed.
+	// A power cut can leave such a one with the source's size and time, and zeros for its content.
+	Unflushed int64 `json:"unflushed,omitempty"`
 }
 
 // loadState reads the state in dir. A damaged one may have had a tripped guard, so it is an error.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"slices"
 	"time"
 
 	"kubestow.io/kubestow/internal/mover/exclude"
@@ -55,7 +54,9 @@ func (p *pass) stageAndSwitch() error {
 		return err
 	}
 	p.decide(j)
-	p.outcome.Deleted, err = p.finishSwitch(p.warn)
+	if p.outcome.Deleted, err = p.applyJournal(j, p.warn); err == nil {
+		err = p.endSwitch(j)
+	}
 	p.targetFiles += p.plan.added
 	p.lastFull, p.switched = 0, true
 	return err
@@ -73,61 +74,7 @@ func (p *pass) findUnstaged() (path string, found bool) {
 	return ".", p.changed > 0
 }
 
-// newJournal also makes sure that the receiver may write where it will have to, as there is no way back.
-func (p *pass) newJournal() (*journal, error) {
-	j := &journal{
-		Excludes: p.peer.excludes.Patterns(), Fate: p.fate(), WorkFiles: p.plan.workFiles, Deletions: slices.Concat(p.plan.obstacles, p.plan.deletions),
-		Conflicts: p.plan.conflicts, Kept: keptBy(p.peer.client.Options), Copy: p.copyAfter(), Clock: p.listing.Clock,
-	}
-	for _, path := range p.plan.foreign {
-		// A rename replaces another user's file, but a directory has to make way.
-		err := p.volume.at(path, func(parent *tree.Dir, n tree.Name, info tree.Info) error {
-			if !n.IsDir {
-				return nil
-			} else if names, _ := os.ReadDir(parent.Path(n.Name)); len(names) > 0 {
-				return notOurs(path, info)
-			}
-			j.Conflicts = append(j.Conflicts, path)
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	note := func(path string, info tree.Info) {
-		j.Dirs = append(j.Dirs, stagedDir{Path: []byte(path), Mode: info.Mode, MTime: info.MTime})
-	}
-	var visit func(staged, target *tree.Dir, dir string) error
-	visit = func(staged, target *tree.Dir, dir string) error {
-		names, err := staged.Names()
-		if err == nil && len(names) > 0 {
-			err = target.Writable()
-		}
-		for i := 0; i < len(names) && err == nil; i++ {
-			n, path := names[i], tree.Join(dir, names[i].Name)
-			if !n.IsDir || p.peer.excludes.Match(path, true) {
-				continue
-			}
-			var info tree.Info
-			info, err = staged.Stat(n.Name)
-			note(path, info)
-			if have, _ := target.Stat(n.Name); err == nil && have.Kind == tree.Directory && !slices.Contains(j.Conflicts, path) {
-				err = withBoth(staged, target, n.Name, func(staged, target *tree.Dir) error { return visit(staged, target, path) })
-			}
-		}
-		return err
-	}
-	info, err := p.volume.state.Stat(stageName)
-	if err != nil {
-		return nil, err
-	}
-	note("", info)
-	return j, p.volume.state.Within(stageName, (*tree.Dir).Enter, func(staged *tree.Dir) error {
-		return p.volume.inRoot(func(root *tree.Dir) error { return visit(staged, root, "") })
-	})
-}
-
-// decide is the point of no return, which finishSwitch saves first of all.
+// decide is the point of no return, which applyJournal saves first of all.
 func (p *pass) decide(j *journal) {
 	p.state.Charge(p.charge, time.Now())
 	p.notePruned()
@@ -136,47 +83,66 @@ func (p *pass) decide(j *journal) {
 	p.setCopy(moverapi.Copy{State: moverapi.CopySwitching, Time: j.Copy.Time, Snapshot: j.Copy.Snapshot})
 }
 
-// finishSwitch does nothing unless one is under way. No signal interrupts it. It returns how many files it has deleted.
-func (r *Receiver) finishSwitch(warn func(moverapi.Warning)) (deleted int64, err error) {
-	v := r.volume
+// resumeSwitch does nothing unless one was cut off.
+func (r *Receiver) resumeSwitch(warn func(moverapi.Warning)) error {
 	if r.state.Copy.State != moverapi.CopySwitching {
-		return 0, nil
+		return nil
 	}
-	j, err := loadJournal(v.state)
+	j, err := loadJournal(r.volume.state)
 	if err != nil {
-		return 0, err
+		return err
 	}
+	if _, err := r.applyJournal(j, warn); err != nil {
+		return err
+	}
+	if r.volume.usedSince(j) {
+		j.Copy = moverapi.Copy{State: moverapi.CopyMixed, Time: j.Copy.Time, Why: whyWritten}
+	}
+	return r.endSwitch(j)
+}
+
+// applyJournal changes the tree, and no signal interrupts it. It returns how many files it has deleted.
+func (r *Receiver) applyJournal(j *journal, warn func(moverapi.Warning)) (deleted int64, err error) {
 	if err := r.saveState(); err != nil {
 		return 0, err
 	}
-	excludes := exclude.New(j.Excludes)
+	v, excludes := r.volume, exclude.New(j.Excludes)
+	p := pruner{Receiver: r, fate: j.Fate, excludes: excludes, warn: warn}
 	if !r.state.Cleared {
-		if deleted, err = r.clear(j, pruner{Receiver: r, fate: j.Fate, excludes: excludes, warn: warn}); err != nil {
+		if deleted, err = r.clear(j, p); err != nil {
 			return deleted, err
 		}
 	}
 	err = v.withRoom(func() error {
 		return v.publish(stageName, excludes, func(path string) error { return v.setAside([]string{path}, warn) })
 	})
+	// Only now does it show whether a file has another name that stays, or must go to the trash.
+	if err == nil || isFull(err) {
+		more, failed := p.prune(context.Background(), nil, j.Deletions)
+		deleted, err = deleted+more, cmp.Or(err, failed)
+	}
 	for i := len(j.Dirs) - 1; i >= 0 && err == nil; i-- {
 		err = v.restoreDir(j.Dirs[i], j.Kept)
 	}
-	if err == nil {
-		err = v.root.FlushFilesystem()
-	}
-	if err != nil {
-		return deleted, err
+	return deleted, err
+}
+
+// endSwitch flushes the tree, and only then says what it is.
+func (r *Receiver) endSwitch(j *journal) error {
+	v := r.volume
+	if err := v.root.FlushFilesystem(); err != nil {
+		return err
 	}
 	r.state.Clock, r.clock = j.Clock, j.Clock
 	if err := r.seal(j.Copy); err != nil {
-		return deleted, err
+		return err
 	}
-	return deleted, errors.Join(v.dropStage(), v.state.Remove(tree.Name{Name: journalName}))
+	return errors.Join(v.dropStage(), v.state.Remove(tree.Name{Name: journalName}))
 }
 
-// clear makes the journal's deletions.
+// clear makes way for the stage.
 func (r *Receiver) clear(j *journal, p pruner) (deleted int64, err error) {
-	if deleted, err = p.prune(context.Background(), j.WorkFiles, j.Deletions); err == nil {
+	if deleted, err = p.prune(context.Background(), j.WorkFiles, j.Obstacles); err == nil {
 		err = r.volume.setAside(j.Conflicts, p.warn)
 	}
 	if err != nil || len(j.Conflicts) == 0 && !r.volume.foldsCase {

@@ -111,7 +111,10 @@ func (t *trash) put(from *tree.Dir, path string, isWorkFile bool, young guard.Sp
 		case errors.Is(err, fs.ErrExist) && fresh:
 			return failure.New(moverapi.ReasonTargetUnwritable, "cannot keep %q: %s is not a directory, and a symlink is not followed; remove it", path, t.volume.state.Path(trashName))
 		case errors.Is(err, fs.ErrExist) && young.Has(info.MTime) && !isWorkFile:
-			isWorkFile = true
+			if isWorkFile = true; t.work.began.Before(t.kept.began) {
+				// The order of the batches says which version is the latest.
+				t.work = batch{}
+			}
 		case errors.Is(err, fs.ErrExist):
 			*into = batch{}
 		case isFull(err):

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -14,6 +15,9 @@ import (
 	"kubestow.io/kubestow/internal/mover/sync/tree"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
+
+// writtenBackAfter is ten times as long as the kernel leaves a page unwritten.
+const writtenBackAfter = 5 * time.Minute
 
 // update changes the target file by file. What the source no longer has goes last, as its replacement may be on the way.
 func (p *pass) update() error {
@@ -67,7 +71,13 @@ func (p *pass) saveIntent() (err error) {
 		return nil
 	}
 	owes := p.limit != nil && len(p.plan.deletions) > 0
-	news := p.listing.Full || p.listing.Rolled || p.state.Settled || !idle && p.state.Sealed != 0 || owes && !p.state.OwesDeletions
+	news := p.listing.Full || p.listing.Rolled || p.state.Settled || !idle && p.state.Unflushed == 0 || owes && !p.state.OwesDeletions
+	before := p.state
+	if news {
+		if err := p.noteUnflushed(idle); err != nil {
+			return err
+		}
+	}
 	// After a restart, every file that is newer than the saved clock is read again. A first pass reads none before its own.
 	p.state.Settled, p.state.OnceToken, p.state.Clock = false, "", cmp.Or(p.clock, p.state.Clock, p.listing.Clock)
 	if p.state.OwesDeletions = p.state.OwesDeletions || owes; !idle {
@@ -77,7 +87,25 @@ func (p *pass) saveIntent() (err error) {
 	if !news {
 		return nil
 	}
-	return p.saveBeforeDeleting()
+	if err = p.saveBeforeDeleting(); err != nil {
+		// The next pass must find it news too, or it would write a tree whose saved state says a point in time.
+		p.state = before
+		p.setCopy(before.Copy)
+	}
+	return err
+}
+
+// noteUnflushed also moves the time on, as passes that follow changes never flush.
+func (p *pass) noteUnflushed(idle bool) error {
+	now, err := p.volume.justBefore(p.began)
+	switch s := &p.state; {
+	case err != nil:
+	case s.Unflushed == 0 && !idle:
+		s.Unflushed = cmp.Or(s.Sealed, now)
+	case s.Unflushed != 0 && p.unchecked == 0:
+		s.Unflushed = max(s.Unflushed, now-int64(writtenBackAfter))
+	}
+	return err
 }
 
 func (p *pass) saveBeforeDeleting() error {
@@ -102,10 +130,8 @@ func (p *pass) makeWay() error {
 	if err := p.removeForeign(); err != nil {
 		return err
 	}
-	early := p.plan.obstacles
-	if p.volume.foldsCase {
-		early, p.plan.deletions = append(early, p.plan.deletions...), nil
-	}
+	var early []string
+	early, p.plan.deletions = p.orderDeletions()
 	if err := p.delete(p.plan.workFiles, early); err != nil {
 		return err
 	}
@@ -120,6 +146,14 @@ func (p *pass) makeWay() error {
 	}
 	p.targetFiles += p.plan.added
 	return p.backdate()
+}
+
+// orderDeletions splits them into those that must come before any new name, and those that can wait.
+func (p *pass) orderDeletions() (early, late []string) {
+	if p.volume.foldsCase {
+		return slices.Concat(p.plan.obstacles, p.plan.deletions), nil
+	}
+	return p.plan.obstacles, p.plan.deletions
 }
 
 // stageAhead has the renamed files, and those whose name is taken, ready to be moved into place.
