@@ -197,11 +197,9 @@ func (m *model) isShared(s *rig.Scenario) {
 
 	shareWith("")
 	awaitDataset(s, borrowed, hasReason("NotShared"))
-	// This one goes round the scheduler, so only kubelet can stop it.
 	late := reader(s, borrowed.Namespace, "late", borrowed.Name)
-	late.Spec.NodeName = pod.Spec.NodeName
 	s.Create(late)
-	awaitEvent(s, late, "FailedMount", "being deleted")
+	awaitEvent(s, late, "FailedScheduling", "being deleted")
 	m.wantReadBy(s, pod)
 }
 

@@ -91,7 +91,7 @@ func (r *reconciler) share(ctx context.Context, ds, owner *v1alpha1.Dataset, poo
 	case err != nil:
 		return err
 	case owner == nil && inUse != "":
-		return notShared(ds, "; the pods that have claim "+inUse+" keep it, and no other can start")
+		return notShared(ds, "; the pods that have claim "+inUse+" keep it, and no other is scheduled with it")
 	case owner == nil && left:
 		return notShared(ds, "")
 	case left:
@@ -114,7 +114,7 @@ func notShared(ds *v1alpha1.Dataset, more string) reconcile.Outcome {
 }
 
 // withdrawShared takes away a reader's volumes, except the one to keep. It deletes their claim first:
-// Kubernetes then starts no pod with it, and keeps it for those that run, as inUse says.
+// Kubernetes then schedules no pod with it, and keeps it for those that run, as inUse says.
 func (r *reconciler) withdrawShared(ctx context.Context, reader, keep string) (inUse string, left bool, err error) {
 	var volumes corev1.PersistentVolumeList
 	if err := r.Client.List(ctx, &volumes, client.MatchingFields{byVolumeReader: reader}, client.UnsafeDisableDeepCopy); err != nil {
