@@ -32,7 +32,14 @@ func TestPeersFeedEachOtherWhileTheOriginIsRead(t *testing.T) {
 	lift := d.origin.Inject(origin.Fault{Key: "model/shards/02", Stall: true, After: 1000})
 	nodes := d.nodes(4)
 	d.copyOn(chain.Facts{}, nodes...)
-	d.until("the last mover has what the first has", func() bool { return nodes[2].Link.Sent() > 6*mib })
+	// A mover passes over a peer that lags, so it is not known whose link carries the two whole shards.
+	d.until("the other three have what the first has", func() bool {
+		var sent int64
+		for _, n := range nodes {
+			sent += n.Link.Sent()
+		}
+		return sent > 3*6*mib
+	})
 	lift()
 
 	results, size := d.finish(nodes...), int64(9*mib+10*small)

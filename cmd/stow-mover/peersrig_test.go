@@ -60,6 +60,11 @@ func (d *dataset) nodes(count int) (nodes []*peers.Node) {
 		n, err := d.AddNode()
 		must(d.T, err)
 		nodes = append(nodes, n)
+		d.Cleanup(func() {
+			if d.Failed() {
+				d.Logf("The mover on %s said:\n%s", n.Name, n.Log())
+			}
+		})
 	}
 	return nodes
 }
@@ -84,7 +89,7 @@ func (d *dataset) finish(nodes ...*peers.Node) (results []moverapi.Result) {
 		must(d.T, err)
 		must(d.T, n.Publish())
 		if diff := cmp.Diff(d.want, describeCopy(d.T, n.Data())); diff != "" {
-			d.Fatalf("%s (-want +got):\n%s\n%s", n.Name, diff, n.Log())
+			d.Fatalf("%s (-want +got):\n%s", n.Name, diff)
 		}
 		results = append(results, result)
 	}
