@@ -80,6 +80,26 @@ type NodeDiskStatus struct {
 	// Datasets lists the node's copies. While it is absent, nothing is known of them.
 	// +optional
 	Datasets *NodeDatasets `json:"datasets,omitempty"`
+
+	// Images is about the node's container images.
+	// +optional
+	Images NodeImages `json:"images,omitzero"`
+}
+
+// NodeImages says where container images are. With no Device and no Filesystem, that is with the pool "node".
+type NodeImages struct {
+	// Device is set if they share the filesystem of other pools.
+	// +optional
+	Device string `json:"device,omitempty"`
+
+	// Filesystem is set if they are on one that has no pool.
+	// +optional
+	Filesystem *Space `json:"filesystem,omitempty"`
+
+	// UnusedBytes is the size of those that no pod uses, which kubelet deletes when it needs the room.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	UnusedBytes int64 `json:"unusedBytes,omitempty"`
 }
 
 // NodeDatasets is all that a node holds of Datasets.
@@ -269,6 +289,11 @@ type PodUsage struct {
 	// WrittenBytes is the space they take.
 	// +kubebuilder:validation:Minimum=0
 	WrittenBytes int64 `json:"writtenBytes"`
+
+	// GrownBytes is how much the pod's hostPath directories have grown since the agent first saw it.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	GrownBytes int64 `json:"grownBytes,omitempty"`
 }
 
 // VolumeUsage is what one persistent volume holds.
@@ -279,6 +304,15 @@ type VolumeUsage struct {
 	// WrittenBytes is the space its files take.
 	// +kubebuilder:validation:Minimum=0
 	WrittenBytes int64 `json:"writtenBytes"`
+
+	// Writer is the UID of the pod that may write it, if there is exactly one.
+	// +optional
+	Writer string `json:"writer,omitempty"`
+
+	// GrownBytes is how much it has grown since the agent first saw that pod as its only writer.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	GrownBytes int64 `json:"grownBytes,omitempty"`
 }
 
 // PoolProblem says why a pool is missing from a report.

@@ -65,8 +65,8 @@ type Agent struct {
 	survey    *surveyStore
 	measurer  *measure.Measurer
 	publisher *publisher
-	// node and keeper are nil without a pool "data".
-	node   *nodeStore
+	node      *nodeStore
+	// keeper is nil without a pool "data".
 	keeper *copies.Keeper
 
 	lastRound atomic.Pointer[time.Time]
@@ -84,11 +84,12 @@ func New(o Options) (*Agent, error) {
 	a.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	a.pods = &podStore{progress: progress{wake: a.wake}}
 	a.survey = &surveyStore{progress{wake: a.wake}}
+	a.node = &nodeStore{RemovalCheck: copies.RemovalCheck{API: c, NodeName: o.NodeName}, pods: a.pods, changed: func() {}}
 	a.publisher = newPublisher(c, o.NodeName, a.registry)
 	a.lastRound.Store(new(time.Now()))
 
 	nodePool, hasNodePool := config.Find(o.Pools, v1alpha1.NodePool)
-	measuring := measure.Options{HostRoot: o.HostRoot, Pools: o.Pools, API: c, Pods: a.pods.list}
+	measuring := measure.Options{HostRoot: o.HostRoot, Pools: o.Pools, API: c, Pods: a.pods.list, Images: a.node.listImages}
 	// The summary counts logs and layers, which are outside a cap on kubelet's directory.
 	if o.KubeletSummary && hasNodePool && !nodePool.Capped() {
 		getNode := func(ctx context.Context) (*corev1.Node, error) { return c.node(ctx, o.NodeName) }
@@ -99,7 +100,6 @@ func New(o Options) (*Agent, error) {
 	a.measurer = measure.New(measuring, a.registry)
 
 	if data, ok := config.Find(o.Pools, v1alpha1.DataPool); ok {
-		a.node = &nodeStore{RemovalCheck: copies.RemovalCheck{API: c, NodeName: o.NodeName}, pods: a.pods}
 		if hasNodePool {
 			a.node.PodsDir = filepath.Join(o.HostRoot, nodePool.Path, measure.PodsDir)
 		}
@@ -118,9 +118,9 @@ func (a *Agent) Run(ctx context.Context) {
 	}
 	follow("pods", a.client.livePods(a.options.NodeName), &corev1.Pod{}, a.pods)
 	follow("survey", a.client.survey(a.options.Namespace), &coordinationv1.Lease{}, a.survey)
+	follow("node", a.client.ownNode(a.options.NodeName), &corev1.Node{}, a.node)
 	group.Go(func() { a.measurer.Run(ctx) })
 	if a.keeper != nil {
-		follow("node", a.client.ownNode(a.options.NodeName), &corev1.Node{}, a.node)
 		group.Go(func() { a.keeper.Run(ctx) })
 	}
 	// On a timeout the reflectors have logged why, and a report still serves people.

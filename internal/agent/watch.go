@@ -135,12 +135,20 @@ func (s *podStore) list() []measure.Pod {
 	return slices.Collect(maps.Values(s.pods))
 }
 
-// nodeStore has the orders on the agent's own Node. With the pods, it is the keeper's copies.Node.
+// nodeStore has the images and the orders of the agent's own Node. With the pods, it is the keeper's copies.Node.
 type nodeStore struct {
 	copies.RemovalCheck
 	pods    *podStore
 	changed func()
 	orders  atomic.Pointer[map[string]datasetdir.Order]
+	images  atomic.Pointer[[]corev1.ContainerImage]
+}
+
+func (s *nodeStore) listImages() []corev1.ContainerImage {
+	if images := s.images.Load(); images != nil {
+		return *images
+	}
+	return nil
 }
 
 func (s *nodeStore) set(orders map[string]datasetdir.Order) error {
@@ -156,6 +164,7 @@ func (*nodeStore) Resync() error       { return nil }
 
 func (s *nodeStore) Update(obj any) error {
 	node := obj.(*corev1.Node)
+	s.images.Store(new(node.Status.Images))
 	return s.set(datasetdir.Orders(node.Labels, node.Annotations))
 }
 

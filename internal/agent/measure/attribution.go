@@ -21,7 +21,9 @@ type Pod struct {
 	hostPaths []hostPath
 	// HasNeed is whether it has asked for disk.
 	HasNeed bool
-	claims  []string
+	// claims has all that it mounts, and writable those that it may write.
+	claims, writable []string
+	images           []string
 }
 
 type hostPath struct {
@@ -32,7 +34,7 @@ type hostPath struct {
 
 // PodOf reduces a pod.
 func PodOf(pod *corev1.Pod) Pod {
-	live := Pod{uid: pod.UID, namespace: pod.Namespace, HasNeed: podintent.HasDiskNeed(pod), claims: claims.OfPod(pod)}
+	live := Pod{uid: pod.UID, namespace: pod.Namespace, HasNeed: podintent.HasDiskNeed(pod), claims: claims.OfPod(pod), writable: claims.WrittenBy(pod), images: imagesOf(pod)}
 	for _, v := range pod.Spec.Volumes {
 		if v.HostPath != nil {
 			live.hostPaths = append(live.hostPaths, mountedPaths(pod, v.Name, v.HostPath.Path)...)
@@ -145,11 +147,11 @@ func findUses(pools []config.Pool, pods []Pod, volumes map[string]string) []use 
 	return uses
 }
 
-// creditSummary takes the bytes of the node pool from kubelet's summary.
+// creditSummary adds what only kubelet's summary shows of the node pool.
 func creditSummary(written map[owner]int64, pods []Pod, summary map[types.UID]int64) {
 	for _, pod := range pods {
 		if bytes := summary[pod.uid]; pod.HasNeed && bytes > 0 {
-			written[owner{pool: v1alpha1.NodePool, pod: pod.uid}] = bytes
+			written[owner{pool: v1alpha1.NodePool, pod: pod.uid}] += bytes
 		}
 	}
 }

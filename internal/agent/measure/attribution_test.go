@@ -74,7 +74,7 @@ func TestNodePoolCreditsOnlyWhatEndsWithThePod(t *testing.T) {
 		map[string][]target{"node": {{owner{pool: "node", pod: "p"}, "pods/p/volumes/kubernetes.io~empty-dir"}}},
 		findTargets([]config.Pool{{Name: "node", Path: "/kubelet"}}, pods, nil))
 
-	written := map[owner]int64{}
+	written := map[owner]int64{{pool: "node", pod: "p"}: 10}
 	creditSummary(written, pods, map[types.UID]int64{"p": 1, "q": 2, "ended": 3})
-	check(t, "from the summary", map[owner]int64{{pool: "node", pod: "p"}: 1}, written)
+	check(t, "with the summary", map[owner]int64{{pool: "node", pod: "p"}: 11}, written)
 }

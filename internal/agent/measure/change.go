@@ -42,7 +42,7 @@ func changed(last, next Report) bool {
 	samePool := func(a, b v1alpha1.PoolProblem) bool { return a.Pool == b.Pool }
 	if !slices.EqualFunc(last.Status.Problems, next.Status.Problems, samePool) ||
 		!slices.EqualFunc(last.Status.Filesystems, next.Status.Filesystems, sameLayout) ||
-		!sameCopies(last.Status.Datasets, next.Status.Datasets) {
+		!sameCopies(last.Status.Datasets, next.Status.Datasets) || imagesChanged(last.Status, next.Status) {
 		return true
 	}
 	moved := writtenChange(last.written, next.written)

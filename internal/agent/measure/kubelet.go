@@ -51,8 +51,15 @@ func NewKubelet(base *rest.Config, insecure bool, getNode func(context.Context) 
 	}}, nil
 }
 
-// written returns each pod's bytes on kubelet's filesystem.
-func (k *Kubelet) written(ctx context.Context) (map[types.UID]int64, error) {
+// kubeletView is what only kubelet can measure.
+type kubeletView struct {
+	// written has the bytes of each pod's logs and writable layers on kubelet's filesystem.
+	written map[types.UID]int64
+	// images is nil unless they are on another filesystem.
+	images *fsStats
+}
+
+func (k *Kubelet) view(ctx context.Context) (*kubeletView, error) {
 	if k.address == "" {
 		node, err := k.getNode(ctx)
 		if err != nil {
@@ -62,14 +69,14 @@ func (k *Kubelet) written(ctx context.Context) (map[types.UID]int64, error) {
 			return nil, err
 		}
 	}
-	written, err := k.fetch(ctx)
+	view, err := k.fetch(ctx)
 	if err != nil {
 		k.address = ""
 	}
-	return written, err
+	return view, err
 }
 
-func (k *Kubelet) fetch(ctx context.Context) (map[types.UID]int64, error) {
+func (k *Kubelet) fetch(ctx context.Context) (*kubeletView, error) {
 	where := url.URL{Scheme: "https", Host: k.address, Path: "/stats/summary"}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, where.String(), nil)
 	if err != nil {
@@ -87,7 +94,11 @@ func (k *Kubelet) fetch(ctx context.Context) (map[types.UID]int64, error) {
 	if err := json.NewDecoder(io.LimitReader(response.Body, maxSummaryBytes)).Decode(&s); err != nil {
 		return nil, fmt.Errorf("read up to 8Mi of %s: %w", where.String(), err)
 	}
-	return s.written(), nil
+	view := &kubeletView{written: s.written()}
+	if images := s.Node.Runtime.ImageFs; images.CapacityBytes > 0 && !images.looksLike(s.Node.Fs) {
+		view.images = &images
+	}
+	return view, nil
 }
 
 func kubeletAddress(node *corev1.Node) (string, error) {
@@ -117,18 +128,23 @@ type summary struct {
 		} `json:"podRef"`
 		Containers []struct {
 			Rootfs fsStats `json:"rootfs"`
+			Logs   fsStats `json:"logs"`
 		} `json:"containers"`
-		EphemeralStorage fsStats `json:"ephemeral-storage"`
 	} `json:"pods"`
 }
 
 type fsStats struct {
-	CapacityBytes int64 `json:"capacityBytes"`
-	UsedBytes     int64 `json:"usedBytes"`
+	CapacityBytes  int64 `json:"capacityBytes"`
+	AvailableBytes int64 `json:"availableBytes"`
+	UsedBytes      int64 `json:"usedBytes"`
 }
 
-// written leaves out writable layers that are on a disk of their own. The
-// summary names no devices, so disks are told apart by their size.
+// looksLike tells disks apart by their figures, as the summary names no devices.
+func (a fsStats) looksLike(b fsStats) bool {
+	return a.CapacityBytes == b.CapacityBytes && distance(a.AvailableBytes, b.AvailableBytes) <= a.CapacityBytes/20
+}
+
+// written leaves out emptyDirs, whose figures here are minutes old, and writable layers that are on a disk of their own.
 func (s *summary) written() map[types.UID]int64 {
 	layers := s.Node.Runtime.ImageFs
 	if s.Node.Runtime.ContainerFs != nil {
@@ -136,10 +152,11 @@ func (s *summary) written() map[types.UID]int64 {
 	}
 	written := map[types.UID]int64{}
 	for _, pod := range s.Pods {
-		bytes := pod.EphemeralStorage.UsedBytes
-		if layers.CapacityBytes != s.Node.Fs.CapacityBytes {
-			for _, container := range pod.Containers {
-				bytes -= container.Rootfs.UsedBytes
+		var bytes int64
+		for _, container := range pod.Containers {
+			bytes += container.Logs.UsedBytes
+			if layers.looksLike(s.Node.Fs) {
+				bytes += container.Rootfs.UsedBytes
 			}
 		}
 		if bytes > 0 {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/klog/v2"
@@ -34,6 +35,8 @@ type Options struct {
 	API      API
 	// Pods gives those of the node that have not ended.
 	Pods func() []Pod
+	// Images gives those in the Node's status.
+	Images func() []corev1.ContainerImage
 	// Kubelet is nil if its summary is not to be used.
 	Kubelet *Kubelet
 }
@@ -43,12 +46,15 @@ type Measurer struct {
 	options Options
 	metrics *metrics
 	meter   meter
+	// baselines belong to the rounds.
+	baselines baselines
 
 	// The slow sources run beside the rounds, which take their latest results.
 	poolNames atomic.Pointer[[]string]
 	volumes   atomic.Pointer[map[string]string]
 	mounted   atomic.Pointer[map[string]bool]
-	summary   atomic.Pointer[map[types.UID]int64]
+	writers   atomic.Pointer[map[string]types.UID]
+	summary   atomic.Pointer[kubeletView]
 }
 
 // New registers the metrics of the pools.
@@ -63,6 +69,8 @@ func New(o Options, registry prometheus.Registerer) *Measurer {
 	m.poolNames.Store(new([]string))
 	m.volumes.Store(new(map[string]string))
 	m.mounted.Store(new(map[string]bool))
+	m.writers.Store(new(map[string]types.UID))
+	m.summary.Store(&kubeletView{})
 	return m
 }
 
@@ -82,19 +90,18 @@ func (m *Measurer) Round(ctx context.Context, progress Progress, known *Copies) 
 	pods, summary := m.options.Pods(), m.summary.Load()
 	targets := findTargets(m.options.Pools, pods, *m.volumes.Load())
 	targets[v1alpha1.DataPool] = append(targets[v1alpha1.DataPool], copyTargets(known)...)
-	if summary != nil {
-		targets[v1alpha1.NodePool] = slices.DeleteFunc(targets[v1alpha1.NodePool], func(t target) bool { return t.pod != "" })
-	}
 	readings := m.meter.measure(ctx, progress, targets)
 	var names []string
 	for _, r := range readings {
 		names = append(names, r.names...)
-		if summary != nil && r.pool.Name == v1alpha1.NodePool {
-			creditSummary(r.written, pods, *summary)
+		if r.pool.Name == v1alpha1.NodePool {
+			creditSummary(r.written, pods, summary.written)
 		}
 	}
 	m.poolNames.Store(&names)
 	next := compose(progress.Seen, readings)
+	m.baselines = m.baselines.attribute(&next.Status, readings, *m.writers.Load(), time.Now())
+	next.Status.Images = describeImages(next.Status.Filesystems, summary.images, m.options.Images(), pods)
 	next.Status.Datasets = describeCopies(known, next, pods, *m.mounted.Load())
 	m.metrics.observe(next.Status)
 	return next
@@ -106,29 +113,33 @@ func (m *Measurer) followVolumes(ctx context.Context) {
 		return ok && !datasetdir.Holds(p)
 	}}
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
-		m.volumes.Store(new(finder.find(ctx, m.options.Pods(), *m.poolNames.Load())))
+		pods := m.options.Pods()
+		m.volumes.Store(new(finder.find(ctx, pods, *m.poolNames.Load())))
+		m.writers.Store(new(finder.writers(pods)))
 		m.mounted.Store(new(finder.mounted))
 	}, RoundInterval)
 }
 
 func (m *Measurer) followKubelet(ctx context.Context) {
 	failing := false
+	var asked time.Time
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
-		if !slices.ContainsFunc(m.options.Pods(), func(p Pod) bool { return p.HasNeed }) {
-			m.summary.Store(nil)
+		// With no promise to follow, only the image filesystem is of interest.
+		if time.Since(asked) < Heartbeat && !slices.ContainsFunc(m.options.Pods(), func(p Pod) bool { return p.HasNeed }) {
 			return
 		}
-		written, err := m.options.Kubelet.written(ctx)
+		asked = time.Now()
+		view, err := m.options.Kubelet.view(ctx)
 		if err == nil {
-			m.summary.Store(&written)
+			m.summary.Store(view)
 			failing = false
 			sleep(ctx, summaryInterval-RoundInterval)
 			return
 		}
-		m.summary.Store(nil)
+		m.summary.Store(&kubeletView{})
 		m.metrics.summaryErrors.Inc()
 		if !failing && ctx.Err() == nil {
-			klog.FromContext(ctx).Error(err, "Cannot read kubelet's summary; walking emptyDir volumes instead. "+
+			klog.FromContext(ctx).Error(err, "Cannot read kubelet's summary, so pods' logs and writable layers are not counted, and images count as on kubelet's disk. "+
 				"If kubelet's certificate is self-signed, see --kubelet-insecure-tls")
 		}
 		failing = true

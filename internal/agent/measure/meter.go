@@ -21,7 +21,7 @@ const (
 
 	// After a walk, a pool rests for this many times the work it took.
 	restFactor        = 20
-	awaitedRestFactor = 2 // when a scheduler waits for the result
+	awaitedRestFactor = 2 // when a scheduler waits for the result, or the disk is filling
 
 	maxPoolNames = 8192
 )
@@ -87,10 +87,13 @@ type walkResult struct {
 	// names are those at the top of the pool.
 	names []string
 	err   error
+	began time.Time
 	ended time.Time
 	work  time.Duration
 	// free is the filesystem's free space when the walk was first used.
 	free *int64
+	// outdated is set once a hundredth of the filesystem has been written since, by nobody knows whom.
+	outdated bool
 }
 
 // reading is what is known of one pool.
@@ -104,6 +107,9 @@ type reading struct {
 	after   v1alpha1.Watermark
 	written map[owner]int64
 	names   []string
+	// walked is each owner's size as the last walk found it, which began at walkBegan.
+	walked    map[owner]int64
+	walkBegan time.Time
 }
 
 // poolMeter measures one pool, with at most one walk and one statfs under way.
@@ -170,7 +176,7 @@ func (p *poolMeter) walkIsDue(progress Progress) bool {
 		return p.walking == nil
 	}
 	rest := p.lastWalk.work * restFactor
-	if p.pool.Capped() && p.lastWalk.err == nil && !covers(p.lastWalk.after, progress.Awaited) {
+	if p.lastWalk.err == nil && (p.lastWalk.outdated || p.pool.Capped() && !covers(p.lastWalk.after, progress.Awaited)) {
 		rest = p.lastWalk.work * awaitedRestFactor
 	}
 	return time.Since(p.lastWalk.ended) >= rest
@@ -189,7 +195,7 @@ func (p *poolMeter) startWalk(ctx context.Context, after v1alpha1.Watermark, tar
 		defer cancel()
 		start := time.Now()
 		usage, err := p.disks.walk(ctx, request)
-		result := &walkResult{after: after, used: usage.Total, sizes: map[target]int64{}, err: err}
+		result := &walkResult{after: after, used: usage.Total, sizes: map[target]int64{}, err: err, began: start}
 		for i, size := range usage.Parts {
 			result.sizes[sized[i]] = size
 		}
@@ -235,9 +241,15 @@ func (p *poolMeter) read(ctx context.Context, after v1alpha1.Watermark, targets 
 		walk.free = new(r.filesystem.Free)
 	}
 	freed := max(0, r.filesystem.Free-*walk.free)
+	walk.outdated = *walk.free-r.filesystem.Free > r.filesystem.Capacity/100
+	r.walked, r.walkBegan = map[owner]int64{}, walk.began
 	for _, t := range targets {
-		if size := walk.sizes[t] - freed; size > 0 {
-			r.written[t.owner] += size
+		size, walked := walk.sizes[t]
+		if walked {
+			r.walked[t.owner] += size
+		}
+		if size > freed {
+			r.written[t.owner] += size - freed
 		}
 	}
 	return r

@@ -128,3 +128,26 @@ func TestWrittenBytesAreNeverAlsoFree(t *testing.T) {
 		check(t, "owners, once the directory is not the pod's alone", 0, len(measureAt(t, m, "1", "1").written))
 	})
 }
+
+func TestAFillingDiskIsWalkedSooner(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var free, walks atomic.Int64
+		free.Store(50 * gi)
+		m := testMeter(fakeDisks(&free, func(op, _ string) {
+			if op == "walk" {
+				walks.Add(1)
+				time.Sleep(walkPatience / 2)
+			}
+		}), config.Pool{Name: "data", Path: "/data"})
+		rounds := func() int64 {
+			for range 2 {
+				measureAt(t, m, "1", "1")
+				time.Sleep(time.Second)
+			}
+			return walks.Load()
+		}
+		check(t, "walks of a quiet disk", 1, rounds())
+		free.Add(-2 * gi)
+		check(t, "walks once it fills", 2, rounds())
+	})
+}

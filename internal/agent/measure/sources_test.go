@@ -84,17 +84,17 @@ func TestKubeletSummary(t *testing.T) {
 			return
 		}
 		_, _ = fmt.Fprintf(w, `{"node":{"fs":{"capacityBytes":100},"runtime":{"imageFs":{"capacityBytes":%d}}},"pods":[{"podRef":{"uid":"new"}},
-			{"podRef":{"uid":"p"},"containers":[{"rootfs":{"usedBytes":3}}],"ephemeral-storage":{"usedBytes":10}}]}`, imageDisk.Load())
+			{"podRef":{"uid":"p"},"containers":[{"rootfs":{"usedBytes":3},"logs":{"usedBytes":7}}],"ephemeral-storage":{"usedBytes":50}}]}`, imageDisk.Load())
 	}))
 	defer server.Close()
 	address := netip.MustParseAddrPort(server.Listener.Addr().String())
 	node := &corev1.Node{}
 	node.Status.Addresses = []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: address.Addr().String()}}
 	node.Status.DaemonEndpoints.KubeletEndpoint.Port = int32(address.Port())
-	read := func(insecure bool) (map[types.UID]int64, error) {
+	read := func(insecure bool) (*kubeletView, error) {
 		k, err := NewKubelet(&rest.Config{BearerToken: "token"}, insecure, func(context.Context) (*corev1.Node, error) { return node, nil })
 		must(t, err)
-		return k.written(t.Context())
+		return k.view(t.Context())
 	}
 
 	if _, err := read(false); err == nil || requests.Load() != 0 {
@@ -107,6 +107,7 @@ func TestKubeletSummary(t *testing.T) {
 		imageDisk.Store(size)
 		got, err := read(true)
 		must(t, err)
-		check(t, fmt.Sprint("with an image disk of ", size), map[types.UID]int64{"p": want}, got)
+		check(t, fmt.Sprint("with an image disk of ", size), map[types.UID]int64{"p": want}, got.written)
+		check(t, "the images are on a disk of their own", size != 100, got.images != nil)
 	}
 }

@@ -62,6 +62,22 @@ type volumeFinder struct {
 	mounted map[string]bool
 }
 
+// writers returns the one pod that may write each volume, or "" if there are more. It follows find.
+func (f *volumeFinder) writers(pods []Pod) map[string]types.UID {
+	writers := map[string]types.UID{}
+	for _, pod := range pods {
+		for _, name := range pod.writable {
+			volume := f.claims[claimUse{pod.uid, pod.namespace, name}].value
+			if _, shared := writers[volume]; shared {
+				writers[volume] = ""
+			} else if volume != "" {
+				writers[volume] = pod.uid
+			}
+		}
+	}
+	return writers
+}
+
 // find returns the paths of volumes by name. names are those at the top of the pools.
 func (f *volumeFinder) find(ctx context.Context, pods []Pod, names []string) map[string]string {
 	mounted := f.mountedVolumes(ctx, pods)

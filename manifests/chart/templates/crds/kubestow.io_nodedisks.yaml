@@ -277,6 +277,45 @@ spec:
                 maxItems: 32
                 type: array
                 x-kubernetes-list-type: atomic
+              images:
+                description: Images is about the node's container images.
+                properties:
+                  device:
+                    description: Device is set if they share the filesystem of other
+                      pools.
+                    type: string
+                  filesystem:
+                    description: Filesystem is set if they are on one that has no
+                      pool.
+                    properties:
+                      capacityBytes:
+                        description: CapacityBytes is the whole size.
+                        format: int64
+                        minimum: 0
+                        type: integer
+                      freeBytes:
+                        description: FreeBytes is what an unprivileged process can
+                          still write.
+                        format: int64
+                        minimum: 0
+                        type: integer
+                      marginBytes:
+                        description: MarginBytes is how much must stay free.
+                        format: int64
+                        minimum: 0
+                        type: integer
+                    required:
+                    - capacityBytes
+                    - freeBytes
+                    - marginBytes
+                    type: object
+                  unusedBytes:
+                    description: UnusedBytes is the size of those that no pod uses,
+                      which kubelet deletes when it needs the room.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                type: object
               measuredAt:
                 description: MeasuredAt is the node's own clock, for people. No decision
                   reads it.
@@ -289,6 +328,12 @@ spec:
                 items:
                   description: PodUsage is what one pod has written to one pool.
                   properties:
+                    grownBytes:
+                      description: GrownBytes is how much the pod's hostPath directories
+                        have grown since the agent first saw it.
+                      format: int64
+                      minimum: 0
+                      type: integer
                     pool:
                       description: Pool is where the bytes are. Those in the pool
                         "node" go away with the pod.
@@ -342,8 +387,18 @@ spec:
                 items:
                   description: VolumeUsage is what one persistent volume holds.
                   properties:
+                    grownBytes:
+                      description: GrownBytes is how much it has grown since the agent
+                        first saw that pod as its only writer.
+                      format: int64
+                      minimum: 0
+                      type: integer
                     name:
                       description: Name is the PersistentVolume's.
+                      type: string
+                    writer:
+                      description: Writer is the UID of the pod that may write it,
+                        if there is exactly one.
                       type: string
                     writtenBytes:
                       description: WrittenBytes is the space its files take.
