@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	fwk "k8s.io/kube-scheduler/framework"
 
+	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/policy/headroom"
 	"kubestow.io/kubestow/internal/policy/podintent"
 	"kubestow.io/kubestow/plugins/internal/rejections"
@@ -71,7 +72,7 @@ func (p *plugin) PostFilter(_ context.Context, cycle fwk.CycleState, pod *corev1
 	for node := range rejections.By(Name, nodes, statuses) {
 		r := refusal{node: node.Node().Name}
 		r.budget = p.tracker.budget(r.node)
-		r.Verdict = r.budget.Fit(s.need, nil, s.trust)
+		r.Verdict = s.fit(r.budget, nil, s.trust)
 		if r.Reason == headroom.Fits {
 			r.Reason = headroom.NoRoom // Nominated pods took the room.
 		}
@@ -83,7 +84,7 @@ func (p *plugin) PostFilter(_ context.Context, cycle fwk.CycleState, pod *corev1
 	for _, reason := range reasons {
 		if r, ok := closest[reason]; ok {
 			p.rejections.WithLabelValues(string(reason)).Inc()
-			messages = append(messages, r.explain(s.waiter))
+			messages = append(messages, r.explain(s))
 		}
 	}
 
@@ -100,10 +101,10 @@ func (p *plugin) hasLeft(node string, pod types.UID) bool {
 	return err == nil && !slices.ContainsFunc(info.GetPods(), func(on fwk.PodInfo) bool { return on.GetPod().UID == pod })
 }
 
-func (r refusal) explain(w *waiter) string {
+func (r refusal) explain(s *state) string {
 	switch r.Reason {
 	case headroom.NoRoom:
-		return r.explainRoom(w.need)
+		return r.explainRoom(s)
 	case headroom.NoInodes:
 		return fmt.Sprintf("%s has %d free inodes and must keep more than %d (delete files, or lower the pool's minFreeInodes)",
 			r.node, r.Limit.Inodes.Free, r.Limit.Inodes.Margin)
@@ -114,19 +115,48 @@ func (r refusal) explain(w *waiter) string {
 		problem, _ := r.budget.Problem(r.Pool)
 		return fmt.Sprintf("%s says of pool %q: %.200s", r.node, r.Pool, problem)
 	case headroom.StaleReport:
-		return fmt.Sprintf("%s has not reported for %s (check its stow-agent pod)", r.node, w.staleAfter)
+		return fmt.Sprintf("%s has not reported for %s (check its stow-agent pod)", r.node, s.staleAfter)
 	default:
 		return fmt.Sprintf("waiting for a report from %s (check its stow-agent pod)", r.node)
 	}
 }
 
-func (r refusal) explainRoom(need []podintent.PoolBytes) string {
+func (r refusal) explainRoom(s *state) string {
 	size := podintent.FormatBytes
 	if r.LeftBytes >= 0 {
-		return fmt.Sprintf("needs %s, and the room on %s is kept for pods nominated to it", size(podintent.TotalBytes(need)), r.node)
+		return fmt.Sprintf("needs %s, and the room on %s is kept for pods nominated to it", size(podintent.TotalBytes(s.need)), r.node)
 	}
 	l := r.Limit
-	return fmt.Sprintf("needs %s in pool %s, and the most on offer is %s on %s, which has %s free, %s promised and a margin of %s (free %s there, or ask for less)",
-		size(r.NeededBytes), strings.Join(l.Serving(need), "+"), size(max(0, l.Headroom())), r.node,
+	where := "in pool " + strings.Join(l.Serving(s.need), "+")
+	if parts := r.parts(s); len(parts) > 1 {
+		where += ", the sum of " + strings.Join(parts, " + ")
+	} else if r.ImageBytes > 0 {
+		where = "to pull its images"
+	}
+	return fmt.Sprintf("needs %s %s, and the most on offer is %s on %s, which has %s free, %s promised and a margin of %s (free %s there, or ask for less)",
+		size(r.NeededBytes), where, size(max(0, l.Headroom())), r.node,
 		size(l.FreeBytes), size(l.PromisedBytes), size(l.MarginBytes), size(-r.LeftBytes))
+}
+
+// parts lists what adds up to the need that the node lacks room for.
+func (r refusal) parts(s *state) []string {
+	var parts []string
+	firstClaim := len(s.need) - len(s.claims)
+	annotated, _ := podintent.ParseDisk(&s.pod.ObjectMeta)
+	for i, n := range s.need {
+		if !slices.Contains(r.Limit.Pools, n.Pool) {
+			continue
+		}
+		what := "its ephemeral storage"
+		if i >= firstClaim {
+			what = "its claim " + s.claims[i-firstClaim].Name
+		} else if slices.Contains(annotated, n) {
+			what = n.Pool + " in " + v1alpha1.AnnotationDisk
+		}
+		parts = append(parts, podintent.FormatBytes(n.Bytes)+" for "+what)
+	}
+	if r.ImageBytes > 0 {
+		parts = append(parts, podintent.FormatBytes(r.ImageBytes)+" for images to pull")
+	}
+	return parts
 }

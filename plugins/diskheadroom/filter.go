@@ -40,7 +40,7 @@ func (p *plugin) PreFilter(ctx context.Context, cycle fwk.CycleState, pod *corev
 	return nil, nil
 }
 
-// needOf adds to the pod's own need those of its claims that still need a place in a pool.
+// needOf appends to the pod's own need one entry for each of its claims that still needs a place in a pool.
 func (p *plugin) needOf(pod *corev1.Pod) ([]podintent.PoolBytes, []headroom.Claim, error) {
 	need, err := headroom.Need(pod)
 	if err != nil {
@@ -84,7 +84,7 @@ func (p *plugin) Filter(_ context.Context, cycle fwk.CycleState, _ *corev1.Pod, 
 }
 
 func (p *plugin) fit(s *state, node string) headroom.Verdict {
-	return p.tracker.budget(node).Fit(s.need, s.others[node], s.trust)
+	return s.fit(p.tracker.budget(node), s.others[node], s.trust)
 }
 
 func (p *plugin) PreFilterExtensions() fwk.PreFilterExtensions { return p }
@@ -113,7 +113,11 @@ func (p *plugin) RemovePod(_ context.Context, cycle fwk.CycleState, _ *corev1.Po
 		p.tracker.countOn(victim.GetPod())
 	}
 	amounts, _ := p.tracker.freed(victim.GetPod().UID)
-	stateKey.Read(cycle).adjust(node.Node().Name, amounts, -1)
+	if s, name := stateKey.Read(cycle), node.Node().Name; len(amounts) > 0 {
+		s.adjust(name, amounts, -1)
+		// Before Filter looks, so that no report can come between unnoticed.
+		s.freeable.Store(name, s.others[name])
+	}
 	return nil
 }
 

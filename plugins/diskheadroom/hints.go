@@ -19,10 +19,20 @@ func (p *plugin) EventsToRegister(context.Context) ([]fwk.ClusterEventWithHint, 
 	return []fwk.ClusterEventWithHint{
 		// A node's report may have come before the node itself.
 		{Event: fwk.ClusterEvent{Resource: fwk.Node, ActionType: fwk.Add}},
+		{Event: fwk.ClusterEvent{Resource: fwk.Node, ActionType: fwk.UpdateNodeTaint | fwk.Delete}, QueueingHintFn: afterNomineesNodeChanges},
 		{Event: fwk.ClusterEvent{Resource: fwk.AssignedPod, ActionType: fwk.Delete}, QueueingHintFn: p.afterNominationEnds},
 		{Event: fwk.ClusterEvent{Resource: fwk.TargetPod, ActionType: fwk.Update}, QueueingHintFn: afterOwnEdit},
 		{Event: fwk.ClusterEvent{Resource: fwk.PersistentVolumeClaim, ActionType: fwk.Add | fwk.Update}, QueueingHintFn: afterClaimChange},
 	}, nil
+}
+
+// A victim on a node that is lost never ends, so its preemptor has to look elsewhere.
+func afterNomineesNodeChanges(_ klog.Logger, pod *corev1.Pod, oldObj, newObj any) (fwk.QueueingHint, error) {
+	node, _, err := schedutil.As[*corev1.Node](oldObj, newObj)
+	if err != nil || node != nil && node.Name == pod.Status.NominatedNodeName {
+		return fwk.Queue, err
+	}
+	return fwk.QueueSkip, nil
 }
 
 // The scheduler announces a lapsed nomination as the deletion of an assigned pod.

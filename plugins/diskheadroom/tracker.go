@@ -15,14 +15,23 @@ import (
 
 // A waiter is a pod that needs room and has no node yet.
 type waiter struct {
-	pod          *corev1.Pod
-	need         []podintent.PoolBytes
+	pod  *corev1.Pod
+	need []podintent.PoolBytes
+	// images are those whose size is known. For most pods they are in fewImages, which spares an allocation.
+	images       []headroom.Image
+	fewImages    [2]headroom.Image
 	staleAfter   time.Duration
 	allowUnknown bool
 	// trust is that of the pod's latest cycle.
 	trust headroom.Trust
 	// crowded is set if that cycle had to leave room for nominated pods.
 	crowded atomic.Bool
+	// freeable has, by node, what that cycle's preemption could take off: a []podintent.PoolBytes.
+	freeable sync.Map
+}
+
+func (w *waiter) fit(budget *headroom.Budget, others []podintent.PoolBytes, trust headroom.Trust) headroom.Verdict {
+	return budget.FitWithImages(w.need, others, w.images, trust)
 }
 
 func (w *waiter) trustAt(now time.Time) headroom.Trust {
@@ -30,11 +39,18 @@ func (w *waiter) trustAt(now time.Time) headroom.Trust {
 }
 
 // helpedBy reports whether a node's new budget is worth another attempt.
-func (w *waiter) helpedBy(before, after *headroom.Budget, now time.Time) bool {
+func (w *waiter) helpedBy(node string, before, after *headroom.Budget, now time.Time) bool {
 	trust := w.trustAt(now)
-	was, is := before.Fit(w.need, nil, trust), after.Fit(w.need, nil, trust)
+	was, is := w.fit(before, nil, trust), w.fit(after, nil, trust)
 	if is.Reason == headroom.Fits {
 		return was.Reason != headroom.Fits || w.crowded.Load() && is.LeftBytes > was.LeftBytes
+	}
+	// Its victims were not enough, and now they would be.
+	if stored, weighed := w.freeable.Load(node); weighed {
+		victims := stored.([]podintent.PoolBytes)
+		if w.fit(before, victims, trust).Reason != headroom.Fits && w.fit(after, victims, trust).Reason == headroom.Fits {
+			return true
+		}
 	}
 	// Once a disk is known the pod can preempt, and its message gets figures.
 	return was.Reason.Unknown() && !is.Reason.Unknown()
@@ -138,7 +154,7 @@ func (t *tracker) budgetChanged(node string, before, after *headroom.Budget) {
 	}
 	now := time.Now()
 	for uid, w := range t.waiting {
-		if w.helpedBy(before, after, now) {
+		if w.helpedBy(node, before, after, now) {
 			t.woken[string(uid)] = w.pod
 		}
 	}
@@ -149,6 +165,7 @@ func (t *tracker) budgetChanged(node string, before, after *headroom.Budget) {
 func (t *tracker) wait(w *waiter) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	w.images = t.ledger.AppendImages(w.fewImages[:0], &w.pod.Spec)
 	t.waiting[w.pod.UID] = w
 }
 
@@ -163,6 +180,7 @@ func (t *tracker) reserve(pod *corev1.Pod, node string, claims []headroom.Claim)
 	defer t.mu.Unlock()
 	delete(t.waiting, pod.UID)
 	t.ledger.Reserve(pod.UID, node, t.policy.Promise(pod), claims)
+	t.ledger.SetPulls(pod, node)
 	t.publish()
 }
 
@@ -188,6 +206,7 @@ func (t *tracker) setPod(pod *corev1.Pod) {
 			delete(t.annotated, pod.UID)
 		}
 		l.SetPod(pod.UID, pod.Spec.NodeName, t.policy.Promise(pod))
+		l.SetPulls(pod, pod.Spec.NodeName)
 		if preempted(pod) {
 			t.noteVictim(pod)
 		}

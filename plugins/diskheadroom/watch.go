@@ -3,6 +3,7 @@ package diskheadroom
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -107,7 +108,7 @@ func (w *watcher) coreFeeds(factory informers.SharedInformerFactory) []watch.Fee
 	return []watch.Feed{
 		{Informer: core.Pods().Informer(), Handler: watch.Handler(w.setPod, w.endPod)},
 		{Informer: core.Namespaces().Informer(), Handler: watch.Handler(w.setNamespace, nil)},
-		{Informer: core.Nodes().Informer(), Handler: watch.Handler(nil, func(node *corev1.Node, _ bool) {
+		{Informer: core.Nodes().Informer(), Handler: watch.Handler(w.setNode, func(node *corev1.Node, _ bool) {
 			change(func(l *headroom.Ledger) { l.ForgetNode(node.Name) })
 		})},
 		{Informer: core.PersistentVolumeClaims().Informer(), Handler: watch.Handler(
@@ -136,6 +137,18 @@ func (w *watcher) setReport(old, disk *v1alpha1.NodeDisk) {
 
 func (w *watcher) deleteReport(disk *v1alpha1.NodeDisk, _ bool) {
 	w.tracker.change(func(l *headroom.Ledger) { l.DeleteReport(disk.Name) })
+}
+
+func (w *watcher) setNode(old, node *corev1.Node) {
+	var was []corev1.ContainerImage
+	if old != nil {
+		was = old.Status.Images
+	}
+	if !slices.EqualFunc(was, node.Status.Images, func(a, b corev1.ContainerImage) bool {
+		return a.SizeBytes == b.SizeBytes && slices.Equal(a.Names, b.Names)
+	}) {
+		w.tracker.change(func(l *headroom.Ledger) { l.SetStock(node.Name, node.Status.Images) })
+	}
 }
 
 func (w *watcher) setNamespace(old, ns *corev1.Namespace) {

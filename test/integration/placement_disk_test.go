@@ -217,3 +217,23 @@ func testMostHeadroom(t *testing.T, c *cluster.Cluster) {
 		t.Errorf("placed on %s, want %s", got, want)
 	}
 }
+
+func testSumOfNeeds(t *testing.T, c *cluster.Cluster) {
+	s := newNodeGroup(t, c, 10*gi)
+	listImage := func(node string) {
+		t.Helper()
+		must(t, c.Client.Status().Patch(t.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node}},
+			mergePatchOf(`{"status":{"images":[{"names":["registry.example/large:v1"],"sizeBytes":3221225472}]}}`)))
+	}
+	// The report comes later than the list, so the scheduler has both once it shows that.
+	holder := newNodeGroup(t, c).addNode(gi, nil)
+	listImage(holder.node)
+	holder.report()
+	holder.awaitGauge("headroom", cluster.DataPool, gi)
+
+	must(t, c.Client.Create(t.Context(), newClaim(s.namespace, "db", "4Gi")))
+	pod := s.create("sum", needing("data=4Gi"), mounting("db"), func(pod *corev1.Pod) { pod.Spec.Containers[0].Image = "registry.example/large:v1" })
+	s.awaitRefusal(pod, "needs 11Gi in pool data, the sum of 4Gi for data in kubestow.io/disk + 4Gi for its claim db + 3Gi for images to pull, and the most on offer is 10Gi")
+	listImage(s.disks[0].node)
+	s.awaitRunning(pod)
+}

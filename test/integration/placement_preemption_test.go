@@ -86,7 +86,6 @@ func testVictimThatNeverEnds(t *testing.T, c *cluster.Cluster) {
 	s.awaitRefusal(s.create("urgent", needing("data=5Gi"), urgent), "preemption")
 	kubectl(t, c, "wait", "-n", s.namespace, "--for=jsonpath={.metadata.deletionTimestamp}", "--timeout="+patience.String(), "pod/"+stuck.Name)
 	kubectl(t, c, "taint", "node", stuck.Spec.NodeName, "lost:NoSchedule")
-	s.addNode(0, nil) // A taint alone retries no pod.
 	awaitRemoval(t, c, other)
 	s.release(stuck)
 }
@@ -104,4 +103,22 @@ func testNoFutilePreemption(t *testing.T, c *cluster.Cluster) {
 		t.Errorf("it was nominated to %s", pod.Status.NominatedNodeName)
 	}
 	s.requireUntouched(writer)
+}
+
+// No event of the scheduler's tells that a report has made preemption worthwhile.
+func testPreemptionThatBecomesEnough(t *testing.T, c *cluster.Cluster) {
+	s := newNodeGroup(t, c, 10*gi)
+	victim, disk := s.run("victim", needing("data=4Gi")), s.disks[0]
+	disk.Filesystems[0].FreeBytes = 5 * gi
+	disk.report()
+	disk.awaitGauge("headroom", cluster.DataPool, gi)
+	preemptor := s.create("urgent", needing("data=6Gi"), urgent)
+	s.awaitRefusal(preemptor, "5Gi free", "preemption: 0/")
+	s.requireUntouched(victim)
+
+	disk.Filesystems[0].FreeBytes = 6 * gi
+	disk.report()
+	awaitRemoval(t, c, victim)
+	disk.report()
+	s.awaitRunning(preemptor)
 }

@@ -200,6 +200,14 @@ func TestExplainSections(t *testing.T) {
 			objects: []string{podFields("", "spec: {schedulerName: kubstow}")},
 			want:    []string{"Why it waits\n  It names the scheduler kubstow, which has not answered. KubeStow's answers to: kubestow, roomy."},
 		},
+		"a claim and an annotation in one pool": {
+			objects: []string{podFields("annotations: {kubestow.io/disk: data=2Ki}", "spec: {nodeName: a, "+clitest.OnClaim+"}, status: {phase: Running}"),
+				clitest.Object("PersistentVolumeClaim", "disk", "", "spec: {storageClassName: local, resources: {requests: {storage: 1Ki}}}")},
+			want: []string{"Why it is there\n  The scheduler kubestow chose the node.\n" +
+				"  It needs 2Ki in pool data.\n    5Ki is left for other pods: of 10Ki, 2Ki is used, 2Ki promised and 1Ki margin\n" +
+				"  Its claim disk takes 1Ki in pool data.\n    5Ki is left for other pods: of 10Ki, 2Ki is used, 2Ki promised and 1Ki margin\n" +
+				"  In pool data these add up to 3Ki: 2Ki of its own + 1Ki for claim disk."},
+		},
 		"another scheduler": {
 			objects: []string{refusedWith("pod group is not ready"), podFields("annotations: {kubestow.io/disk: 1Gi}", "spec: {schedulerName: gang}")},
 			want: []string{"Why it waits\n  The scheduler gang, which is not KubeStow's, says: pod group is not ready",

@@ -110,12 +110,32 @@ func (e *explanation) renderPlacement(p *output.Page) {
 			p.Line(2, "%s: of %s, %s is used, %s promised and %s margin", left, size(s.CapacityBytes), size(s.UsedBytes), size(s.PromisedBytes), size(s.MarginBytes))
 		}
 	}
+	for _, sum := range sums(at.Disks) {
+		p.Line(1, "%s", sum)
+	}
 	for _, problem := range at.Problems {
 		p.Line(1, "Problem: %s", problem)
 	}
 	if at.Ignored {
 		p.Line(1, "KubeStow's scheduler has no say in this pod, so it checks none of that.")
 	}
+}
+
+// sums has a sentence for each pool in which the pod's own need comes on top of its claims.
+func sums(needs []diskNeed) (sentences []string) {
+	size := podintent.FormatBytes
+	for _, own := range needs {
+		total, parts := own.Bytes, []string{size(own.Bytes) + " of its own"}
+		for _, d := range needs {
+			if d.Claim != "" && d.Pool == own.Pool {
+				total, parts = total+d.Bytes, append(parts, size(d.Bytes)+" for claim "+d.Claim)
+			}
+		}
+		if own.Claim == "" && len(parts) > 1 {
+			sentences = append(sentences, "In pool "+own.Pool+" these add up to "+size(total)+": "+strings.Join(parts, " + ")+".")
+		}
+	}
+	return sentences
 }
 
 func (g *replicaGroup) render(p *output.Page) {

@@ -23,11 +23,14 @@ type account struct {
 
 	pods   map[types.UID]*podPromise
 	claims map[types.UID]*claimPromise
+	stock  stock
+	// pulls are the images that each starting pod needs, and the node lacked.
+	pulls  map[types.UID][]Image
 	budget *Budget
 }
 
 func (a *account) empty() bool {
-	return a.report == nil && len(a.pods) == 0 && len(a.claims) == 0
+	return a.report == nil && len(a.pods) == 0 && len(a.claims) == 0 && len(a.stock) == 0 && len(a.pulls) == 0
 }
 
 func (a *account) setReport(report *v1alpha1.NodeDiskStatus, receivedAt time.Time) {
@@ -120,6 +123,7 @@ func (a *account) balance() *Budget {
 			b.charge(pool, c.bytes()-a.writtenToVolume(c.volume.Name))
 		}
 	}
+	a.chargeImages(b)
 	return b
 }
 

@@ -14,7 +14,7 @@ type Limit struct {
 	v1alpha1.Space
 	// PromisedBytes have been promised and are not written yet.
 	PromisedBytes int64
-	// Pools draw on this limit. Other nodes share the list.
+	// Pools draw on this limit. Other nodes share the list. A filesystem that has only images has none.
 	Pools []string
 	// Inodes is nil for caps, and for filesystems that do not count them.
 	Inodes *v1alpha1.Inodes
@@ -54,6 +54,7 @@ type Budget struct {
 
 	receivedAt time.Time
 	surveyed   bool
+	images     imageStore
 }
 
 // Tightest returns the limit that leaves the pool the least headroom, or nil if
@@ -127,6 +128,8 @@ type Verdict struct {
 	Limit *Limit
 	// NeededBytes is the part of the need that falls on Limit.
 	NeededBytes int64
+	// ImageBytes is the part of that which is for images, if they are why there is NoRoom.
+	ImageBytes int64
 	// LeftBytes is Limit's headroom with the pod placed.
 	LeftBytes int64
 }

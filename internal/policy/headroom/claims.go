@@ -15,6 +15,7 @@ import (
 // A Claim is what the ledger needs of a PersistentVolumeClaim.
 type Claim struct {
 	UID   types.UID
+	Name  string
 	Class string
 	// Node is the node selected for it, if any.
 	Node  string
@@ -28,6 +29,7 @@ func ClaimOf(pvc *corev1.PersistentVolumeClaim) Claim {
 	}
 	c := Claim{
 		UID:   pvc.UID,
+		Name:  pvc.Name,
 		Class: storagehelpers.GetPersistentVolumeClaimClass(pvc),
 		Bytes: quantityBytes(pvc.Spec.Resources.Requests.Storage()),
 	}

@@ -17,19 +17,24 @@ type Ledger struct {
 	claims map[types.UID]*claimPromise
 	// volumes gives the claim that each persistent volume is bound to.
 	volumes map[string]types.UID
-	survey  string
-	changed func(node string, before, after *Budget)
+	// pulling gives the node of each pod that has images to pull.
+	pulling   map[types.UID]string
+	catalogue catalogue
+	survey    string
+	changed   func(node string, before, after *Budget)
 }
 
 // NewLedger returns an empty ledger. It calls changed, if that is not nil,
 // whenever it replaces a node's budget.
 func NewLedger(changed func(node string, before, after *Budget)) *Ledger {
 	return &Ledger{
-		nodes:   map[string]*account{},
-		pods:    map[types.UID]*podPromise{},
-		claims:  map[types.UID]*claimPromise{},
-		volumes: map[string]types.UID{},
-		changed: changed,
+		nodes:     map[string]*account{},
+		pods:      map[types.UID]*podPromise{},
+		claims:    map[types.UID]*claimPromise{},
+		volumes:   map[string]types.UID{},
+		pulling:   map[types.UID]string{},
+		catalogue: catalogue{},
+		changed:   changed,
 	}
 }
 
@@ -65,8 +70,8 @@ func (l *Ledger) DeleteReport(node string) {
 	l.settle(node)
 }
 
-// ForgetNode drops the promises of a deleted node's ended pods, which no report
-// will ever settle.
+// ForgetNode drops a deleted node's images, and the promises of its ended pods,
+// which no report will ever settle.
 func (l *Ledger) ForgetNode(node string) {
 	a := l.account(node)
 	a.surveyed = false
@@ -75,7 +80,8 @@ func (l *Ledger) ForgetNode(node string) {
 			l.dropPod(uid)
 		}
 	}
-	a.report = nil
+	l.catalogue.count(a.stock, -1)
+	a.report, a.stock = nil, nil
 	l.settle(node)
 }
 
@@ -92,7 +98,7 @@ func (l *Ledger) SetSurvey(resourceVersion string) {
 func (l *Ledger) account(node string) *account {
 	a := l.nodes[node]
 	if a == nil {
-		a = &account{pods: map[types.UID]*podPromise{}, claims: map[types.UID]*claimPromise{}}
+		a = &account{pods: map[types.UID]*podPromise{}, claims: map[types.UID]*claimPromise{}, pulls: map[types.UID][]Image{}}
 		l.nodes[node] = a
 	}
 	return a

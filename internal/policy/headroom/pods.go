@@ -33,6 +33,7 @@ func (l *Ledger) Reserve(uid types.UID, node string, pools []podintent.PoolBytes
 // Unreserve takes back what Reserve opened, unless the pod or claim has since
 // been seen on a node. It may be called without Reserve, and more than once.
 func (l *Ledger) Unreserve(uid types.UID, claims []Claim) {
+	l.endPulls(uid)
 	if old := l.pods[uid]; old != nil && !old.bound {
 		l.dropPod(uid)
 		l.settle(old.node)
@@ -59,6 +60,7 @@ func (l *Ledger) SetPod(uid types.UID, node string, pools []podintent.PoolBytes)
 // until a report measured after that, since until then nobody knows how much of
 // it was written.
 func (l *Ledger) EndPod(uid types.UID, moment v1alpha1.Watermark) {
+	l.endPulls(uid)
 	if pod := l.pods[uid]; pod != nil {
 		pod.ended = &moment
 		l.settle(pod.node)

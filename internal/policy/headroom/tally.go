@@ -17,10 +17,8 @@ type Cluster struct {
 	Volumes    []corev1.PersistentVolume
 }
 
-// Tally builds a ledger from one listing, to show to people. It lacks what only
-// a running scheduler knows: reservations, and pods that ended since their
-// node's last report.
-func Tally(c Cluster) *Ledger {
+// Policy takes a scheduler for ours if it has the default name, or a Profile routes to it.
+func (c Cluster) Policy() Policy {
 	profiles := map[string]*v1alpha1.Profile{}
 	ours := map[string]bool{v1alpha1.DefaultSchedulerName: true}
 	for i := range c.Profiles {
@@ -34,6 +32,17 @@ func Tally(c Cluster) *Ledger {
 	for _, ns := range c.Namespaces {
 		profileOf[ns.Name] = ns.Labels[v1alpha1.LabelProfile]
 	}
+	return Policy{
+		ProfileOf: func(ns string) string { return profileOf[ns] },
+		Profile:   func(name string) *v1alpha1.Profile { return profiles[name] },
+		Ours:      func(name string) bool { return ours[name] },
+	}
+}
+
+// Tally builds a ledger from one listing. It lacks what only a running scheduler
+// knows: reservations, images that are being pulled, and pods that ended since
+// their node's last report.
+func Tally(c Cluster) *Ledger {
 	nodes := map[string]string{}
 	for _, n := range c.Nodes {
 		nodes[n.Labels[corev1.LabelHostname]] = n.Name
@@ -41,13 +50,7 @@ func Tally(c Cluster) *Ledger {
 	for _, n := range c.Nodes {
 		nodes[n.Name] = n.Name
 	}
-	policy := Policy{
-		ProfileOf: func(ns string) string { return profileOf[ns] },
-		Profile:   func(name string) *v1alpha1.Profile { return profiles[name] },
-		Ours:      func(name string) bool { return ours[name] },
-	}
-
-	l := NewLedger(nil)
+	l, policy := NewLedger(nil), c.Policy()
 	for i := range c.Pods {
 		pod := &c.Pods[i]
 		if pod.Spec.NodeName != "" && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
