@@ -2443,6 +2443,45 @@ spec:
                 maxItems: 32
                 type: array
                 x-kubernetes-list-type: atomic
+              images:
+                description: Images is about the node's container images.
+                properties:
+                  device:
+                    description: Device is set if they share the filesystem of other
+                      pools.
+                    type: string
+                  filesystem:
+                    description: Filesystem is set if they are on one that has no
+                      pool.
+                    properties:
+                      capacityBytes:
+                        description: CapacityBytes is the whole size.
+                        format: int64
+                        minimum: 0
+                        type: integer
+                      freeBytes:
+                        description: FreeBytes is what an unprivileged process can
+                          still write.
+                        format: int64
+                        minimum: 0
+                        type: integer
+                      marginBytes:
+                        description: MarginBytes is how much must stay free.
+                        format: int64
+                        minimum: 0
+                        type: integer
+                    required:
+                    - capacityBytes
+                    - freeBytes
+                    - marginBytes
+                    type: object
+                  unusedBytes:
+                    description: UnusedBytes is the size of those that no pod uses,
+                      which kubelet deletes when it needs the room.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                type: object
               measuredAt:
                 description: MeasuredAt is the node's own clock, for people. No decision
                   reads it.
@@ -2455,6 +2494,12 @@ spec:
                 items:
                   description: PodUsage is what one pod has written to one pool.
                   properties:
+                    grownBytes:
+                      description: GrownBytes is how much the pod's hostPath directories
+                        have grown since the agent first saw it.
+                      format: int64
+                      minimum: 0
+                      type: integer
                     pool:
                       description: Pool is where the bytes are. Those in the pool
                         "node" go away with the pod.
@@ -2508,8 +2553,18 @@ spec:
                 items:
                   description: VolumeUsage is what one persistent volume holds.
                   properties:
+                    grownBytes:
+                      description: GrownBytes is how much it has grown since the agent
+                        first saw that pod as its only writer.
+                      format: int64
+                      minimum: 0
+                      type: integer
                     name:
                       description: Name is the PersistentVolume's.
+                      type: string
+                    writer:
+                      description: Writer is the UID of the pod that may write it,
+                        if there is exactly one.
                       type: string
                     writtenBytes:
                       description: WrittenBytes is the space its files take.
@@ -8483,6 +8538,23 @@ rules:
     verbs: [create, patch]
 
 ---
+# Source: kubestow/templates/manager/promise-rbac.yaml
+# To evict pods that write past their promise of disk. promise-policy.yaml narrows it.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: stow-manager-promises
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: manager
+rules:
+  - apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
+
+---
 # Source: kubestow/templates/manager/rbac-profiles.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -8815,6 +8887,23 @@ metadata:
     app.kubernetes.io/version: "v0.1.0"
     app.kubernetes.io/component: manager
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: stow-manager-imports}
+subjects:
+  - kind: ServiceAccount
+    name: stow-manager
+    namespace: "kubestow-system"
+
+---
+# Source: kubestow/templates/manager/promise-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: stow-manager-promises
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: manager
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: stow-manager-promises}
 subjects:
   - kind: ServiceAccount
     name: stow-manager
@@ -9376,6 +9465,7 @@ spec:
             - --metrics-bind-address=:8080
             - --health-probe-bind-address=:8081
             - --leader-elect=true
+            - --evict-overruns=true
             - --rotate-certificate=true
             - --mover-image=localhost/kubestow:v0.1.0
             - --mover-image-pull-policy=IfNotPresent
@@ -10435,6 +10525,38 @@ spec:
       reason: Forbidden
 
 ---
+# Source: kubestow/templates/manager/promise-policy.yaml
+# RBAC cannot grant the namespaces that have a label. The policy on deleting pods does not see evictions.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: stow-manager-promises
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: manager
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        resources: [pods/eviction]
+        operations: [CREATE]
+  matchConditions:
+    - name: is-manager
+      expression: request.userInfo.username == 'system:serviceaccount:kubestow-system:stow-manager'
+  validations:
+    - expression: >-
+        'kubestow.io/profile' in dyn(namespaceObject).metadata.?labels.orValue({}) &&
+        !(request.namespace in ['kube-system', 'kubestow-system']) &&
+        dyn(object).?deleteOptions.?preconditions.?uid.orValue('') != '' &&
+        !dyn(object).?deleteOptions.?gracePeriodSeconds.hasValue()
+      message: the manager may evict only pods of opted-in namespaces, by UID, and with their own grace period
+      reason: Forbidden
+
+---
 # Source: kubestow/templates/manager/sidecar-policy.yaml
 # RBAC cannot grant one annotation, or a dry run.
 apiVersion: admissionregistration.k8s.io/v1
@@ -10791,6 +10913,21 @@ metadata:
     app.kubernetes.io/component: manager
 spec:
   policyName: stow-manager-movers
+  validationActions: [Deny]
+
+---
+# Source: kubestow/templates/manager/promise-policy.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: stow-manager-promises
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: manager
+spec:
+  policyName: stow-manager-promises
   validationActions: [Deny]
 
 ---

@@ -15,7 +15,9 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/controller/promises"
 	"kubestow.io/kubestow/internal/controller/sidecar"
+	"kubestow.io/kubestow/internal/policy/overrun"
 )
 
 // leaseName is the one that the chart lets the manager write.
@@ -59,6 +61,7 @@ func NewManager(ctx context.Context, o *Options, base manager.Options) (manager.
 	return mgr, errors.Join(
 		addIndexes(ctx, mgr.GetFieldIndexer()),
 		sidecar.Register(mgr, o.namespace),
+		promises.Add(mgr, overrun.Rules{Evict: o.evictOverruns, Namespace: o.namespace}),
 		addMoverControllers(ctx, mgr, o),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 	)

@@ -22,6 +22,7 @@ type Options struct {
 	healthAddress  string
 	pprofAddress   string
 	leaderElect    bool
+	evictOverruns  bool
 	moverImage     moverpod.Image
 	failover       failover.Options
 }
@@ -33,6 +34,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.healthAddress, "health-probe-bind-address", ":8081", "Where to serve /healthz and /readyz, or 0 for nowhere.")
 	flags.StringVar(&o.pprofAddress, "pprof-bind-address", "0", "Where to serve /debug/pprof, or 0 for nowhere. It asks for no credentials, so keep it to localhost.")
 	flags.BoolVar(&o.leaderElect, "leader-elect", true, "Let one replica at a time write. Every replica answers webhooks.")
+	flags.BoolVar(&o.evictOverruns, "evict-overruns", true, "Evict a pod that writes past its kubestow.io/disk on a disk with no headroom. With false it is only warned.")
 	flags.StringVar(&o.moverImage.Name, "mover-image", "localhost/kubestow:"+version.Version, "The image that holds stow-mover.")
 	flags.StringVar((*string)(&o.moverImage.PullPolicy), "mover-image-pull-policy", string(corev1.PullIfNotPresent), "Always, IfNotPresent or Never. A Profile may override it.")
 	flags.StringSliceVar(&o.moverImage.PullSecrets, "mover-image-pull-secrets", nil, "Names of Secrets, in each mover's own namespace, with which to pull that image.")

@@ -53,6 +53,8 @@ scheduler:
 
 manager:
   replicas: 2
+  # Evict a pod that writes past its kubestow.io/disk on a disk with no headroom. With false it is only warned.
+  evictOverruns: true
   extraArgs: []
   priorityClassName: system-cluster-critical
   resources:
@@ -86,7 +88,7 @@ failover:
   maxBackoff: 10m
 
 agent:
-  # Ask kubelet how much each pod has written to the pool "node".
+  # Ask kubelet about pods' logs and writable layers, and about the image filesystem.
   kubeletSummary: true
   # Skip verifying kubelet's certificate, where the cluster's CA has not signed it.
   kubeletInsecureTLS: false

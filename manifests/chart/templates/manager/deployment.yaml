@@ -29,6 +29,7 @@ spec:
             - --metrics-bind-address=:8080
             - --health-probe-bind-address=:8081
             - --leader-elect=true
+            - --evict-overruns={{ dig "evictOverruns" true .Values.manager }}
             - --rotate-certificate={{ not .Values.certManager.enabled }}
             - --mover-image={{ include "kubestow.image" . }}
             - --mover-image-pull-policy={{ .Values.image.pullPolicy }}
