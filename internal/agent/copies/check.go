@@ -6,7 +6,7 @@ import (
 	"os"
 	"time"
 
-	"kubestow.io/kubestow/internal/agent/filetree"
+	"kubestow.io/kubestow/internal/host/filetree"
 )
 
 // A sight is the outcome of a look that found no damage.

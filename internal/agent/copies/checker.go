@@ -16,7 +16,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/agent/filetree"
+	"kubestow.io/kubestow/internal/host/filetree"
 	"kubestow.io/kubestow/internal/protocol/datasetdir"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"kubestow.io/kubestow/internal/agent/filetree"
+	"kubestow.io/kubestow/internal/host/filetree"
 	"kubestow.io/kubestow/internal/protocol/filelist"
 )
 

@@ -11,7 +11,7 @@ import (
 	"os"
 	"strings"
 
-	"kubestow.io/kubestow/internal/agent/filetree"
+	"kubestow.io/kubestow/internal/host/filetree"
 	"kubestow.io/kubestow/internal/protocol/datasetdir"
 	"kubestow.io/kubestow/internal/protocol/filelist"
 )
@@ -169,23 +169,8 @@ func compare(ctx context.Context, tree *os.Root, list *os.File, visit func(pair)
 	return err
 }
 
-// entryOf describes what is on disk as a list would, without the sum.
-func entryOf(disk *filetree.Entry) (e filelist.Entry, err error) {
-	e.Path = disk.Path
-	switch disk.Mode().Type() {
-	case fs.ModeDir:
-		e.Kind = filelist.Dir
-	case fs.ModeSymlink: // It is resolved only in a consumer's own container.
-		e.Kind = filelist.Symlink
-		e.Target, err = disk.Parent.Readlink(disk.Name())
-	case 0:
-		if e.Kind, e.Size = filelist.File, disk.Size(); disk.Mode()&0o100 != 0 {
-			e.Kind = filelist.Executable
-		}
-	default:
-		err = damaged("%.150q is neither a file, a directory nor a symlink", disk.Path)
-	}
-	return e, err
+func entryOf(disk *filetree.Entry) (filelist.Entry, error) {
+	return filelist.Describe(disk.Path, disk.FileInfo, disk.Parent)
 }
 
 // check returns the damage that shows without reading the file.

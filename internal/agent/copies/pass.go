@@ -8,7 +8,7 @@ import (
 	"os"
 	"time"
 
-	"kubestow.io/kubestow/internal/agent/filetree"
+	"kubestow.io/kubestow/internal/host/filetree"
 )
 
 const (

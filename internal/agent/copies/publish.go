@@ -13,7 +13,7 @@ import (
 	"syscall"
 
 	"kubestow.io/kubestow/internal/agent/disk"
-	"kubestow.io/kubestow/internal/agent/filetree"
+	"kubestow.io/kubestow/internal/host/filetree"
 	"kubestow.io/kubestow/internal/protocol/datasetdir"
 	"kubestow.io/kubestow/internal/protocol/filelist"
 	"kubestow.io/kubestow/internal/protocol/moverapi"

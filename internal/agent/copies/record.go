@@ -8,7 +8,7 @@ import (
 	"os"
 	"strings"
 
-	"kubestow.io/kubestow/internal/agent/filetree"
+	"kubestow.io/kubestow/internal/host/filetree"
 	"kubestow.io/kubestow/internal/protocol/datasetdir"
 )
 

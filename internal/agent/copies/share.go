@@ -10,7 +10,7 @@ import (
 	"path"
 	"syscall"
 
-	"kubestow.io/kubestow/internal/agent/filetree"
+	"kubestow.io/kubestow/internal/host/filetree"
 	"kubestow.io/kubestow/internal/protocol/datasetdir"
 	"kubestow.io/kubestow/internal/protocol/filelist"
 )

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/agent/filetree"
+	"kubestow.io/kubestow/internal/host/filetree"
 	"kubestow.io/kubestow/internal/protocol/datasetdir"
 	"kubestow.io/kubestow/internal/protocol/filelist"
 )

@@ -12,7 +12,7 @@ import (
 
 	"k8s.io/klog/v2"
 
-	"kubestow.io/kubestow/internal/agent/filetree"
+	"kubestow.io/kubestow/internal/host/filetree"
 	"kubestow.io/kubestow/internal/protocol/datasetdir"
 	"kubestow.io/kubestow/internal/protocol/filelist"
 	"kubestow.io/kubestow/internal/protocol/moverapi"

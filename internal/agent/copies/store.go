@@ -11,9 +11,10 @@ import (
 	"syscall"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/agent/filetree"
 	"kubestow.io/kubestow/internal/host/dirs"
+	"kubestow.io/kubestow/internal/host/filetree"
 	"kubestow.io/kubestow/internal/protocol/datasetdir"
+	"kubestow.io/kubestow/internal/protocol/filelist"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
@@ -42,7 +43,8 @@ func damaged(format string, args ...any) error { return damage{fmt.Errorf(format
 
 func isDamage(err error) bool {
 	_, ok := errors.AsType[damage](err)
-	return ok || errors.Is(err, filetree.ErrNotDir) || errors.Is(err, filetree.ErrNotFile) || errors.Is(err, filetree.ErrTooDeep)
+	return ok || errors.Is(err, filetree.ErrNotDir) || errors.Is(err, filetree.ErrNotFile) || errors.Is(err, filetree.ErrTooDeep) ||
+		errors.Is(err, filelist.ErrSpecial)
 }
 
 // found is what the disk contains of one Dataset.

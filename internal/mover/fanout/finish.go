@@ -5,10 +5,9 @@ import (
 	"crypto/sha256"
 	"errors"
 	"io/fs"
-	"os"
 	"path"
-	"syscall"
 
+	"kubestow.io/kubestow/internal/host/filetree"
 	"kubestow.io/kubestow/internal/mover/importer/flush"
 	"kubestow.io/kubestow/internal/protocol/datasetdir"
 	"kubestow.io/kubestow/internal/protocol/filelist"
@@ -62,11 +61,16 @@ func (m *Mover) listPublished(ctx context.Context, marker moverapi.Marker) error
 		return err
 	}
 	m.cleanups = append(m.cleanups, func() { _ = root.Close() })
-	linked := map[uint64]filelist.Entry{}
+	linked := map[filetree.Inode]filelist.Entry{}
 	list, err := m.stageList(func(add func(filelist.Entry) error) error {
-		for e, err := range filelist.Walk(ctx, root) {
+		for met, err := range filetree.Walk(root) {
+			if err := errors.Join(err, ctx.Err()); err != nil {
+				return err
+			}
+			e, err := filelist.Describe(met.Path, met.FileInfo, met.Parent)
 			if err == nil && e.IsFile() {
-				err = sumFile(ctx, root, &e, linked)
+				e.ModTime = met.ModTime().Unix()
+				err = sumFile(ctx, &met, &e, linked)
 			}
 			if err == nil {
 				err = add(e)
@@ -86,21 +90,21 @@ func (m *Mover) listPublished(ctx context.Context, marker moverapi.Marker) error
 }
 
 // sumFile sets an entry's sum, and its target if linked has its inode.
-func sumFile(ctx context.Context, root *os.Root, e *filelist.Entry, linked map[uint64]filelist.Entry) error {
-	file, info, err := openRegular(root, e.Path)
+func sumFile(ctx context.Context, met *filetree.Entry, e *filelist.Entry, linked map[filetree.Inode]filelist.Entry) error {
+	inode := filetree.InodeOf(met)
+	if first, seen := linked[inode]; seen {
+		e.Sum, e.Target = first.Sum, first.Path
+		return nil
+	}
+	file, err := filetree.OpenFile(met.Parent, met.Name())
 	if err != nil {
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	inode := info.Sys().(*syscall.Stat_t)
-	if first, seen := linked[inode.Ino]; seen {
-		e.Sum, e.Target = first.Sum, first.Path
-		return nil
-	}
 	h := sha256.New()
 	err = copyOut(ctx, h, file, e.Size)
-	if e.Sum = filelist.Sum(h.Sum(nil)); inode.Nlink > 1 && len(linked) < maxLinkedFiles {
-		linked[inode.Ino] = *e
+	if e.Sum = filelist.Sum(h.Sum(nil)); filetree.Links(met) > 1 && len(linked) < maxLinkedFiles {
+		linked[inode] = *e
 	}
 	return err
 }

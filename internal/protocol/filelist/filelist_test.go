@@ -76,7 +76,7 @@ func TestWhatCannotBeOneTreeIsRefused(t *testing.T) {
 	}
 }
 
-func TestWalkIsInAListsOrder(t *testing.T) {
+func TestDescribe(t *testing.T) {
 	root, err := os.OpenRoot(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
@@ -85,18 +85,16 @@ func TestWalkIsInAListsOrder(t *testing.T) {
 	if err := errors.Join(root.Mkdir("a", 0o755), root.WriteFile("a/b", []byte("x"), 0o755), root.WriteFile("a-b", nil, 0o644), root.Symlink("a", "a0")); err != nil {
 		t.Fatal(err)
 	}
-	got, err := collect(Walk(t.Context(), root))
-	for i := range got {
-		got[i].ModTime = 0
-	}
-	want := []Entry{{Path: "a-b", Kind: File}, {Path: "a/", Kind: Dir}, {Path: "a/b", Kind: Executable, Size: 1}, {Path: "a0", Kind: Symlink, Target: "a"}}
-	if diff := cmp.Diff(want, got); diff != "" || err != nil {
-		t.Errorf("%v (-want +got):\n%s", err, diff)
-	}
 	if err := syscall.Mkfifo(root.Name()+"/fifo", 0o644); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := collect(Walk(t.Context(), root)); !errors.Is(err, ErrInvalid) {
-		t.Errorf("a FIFO: %v", err)
+	for _, want := range []Entry{{Path: "a-b", Kind: File}, {Path: "a/", Kind: Dir}, {Path: "a/b", Kind: Executable, Size: 1}, {Path: "a0", Kind: Symlink, Target: "a"}, {Path: "fifo"}} {
+		info, err := root.Lstat(want.Path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := Describe(want.Path, info, root); got != want || errors.Is(err, ErrSpecial) != (want.Kind == 0) {
+			t.Errorf("got %+v, %v, want %+v", got, err, want)
+		}
 	}
 }
