@@ -8,7 +8,6 @@ import (
 	"crypto/x509/pkix"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,10 +16,13 @@ import (
 	"kubestow.io/kubestow/internal/protocol/datasetdir"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 	"kubestow.io/kubestow/internal/protocol/peercert"
+	cluster "kubestow.io/kubestow/test/cluster/process"
 )
 
 // contentDir is where in staging a mover puts the files.
 const contentDir = "content"
+
+const loopback = "127.0.0.1"
 
 // A Dataset is a key, and the nodes that have it.
 type Dataset struct {
@@ -29,6 +31,7 @@ type Dataset struct {
 
 	binary, dir string
 	nodes       []*Node
+	ports       cluster.Ports
 }
 
 // New keeps all nodes under dir.
@@ -51,6 +54,7 @@ func (d *Dataset) Close() {
 		n.Kill()
 		n.Link.Close()
 	}
+	d.ports.Release()
 }
 
 // A Node has one copy's directory, and runs one process at a time.
@@ -74,12 +78,11 @@ func (d *Dataset) AddNode() (*Node, error) {
 	if err := os.MkdirAll(n.Dir, 0o755); err != nil {
 		return nil, err
 	}
-	free, err := net.Listen("tcp", "127.0.0.1:0")
+	port, err := d.ports.Reserve(loopback)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = free.Close() }()
-	n.listen = free.Addr().String()
+	n.listen = cluster.Address(loopback, port)
 	if n.Link, err = NewLink(n.listen, d.Spec.BandwidthLimit); err != nil {
 		return nil, err
 	}
