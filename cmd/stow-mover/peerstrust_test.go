@@ -44,7 +44,7 @@ func TestPeersAreOverruledByTheFirstMover(t *testing.T) {
 	altered, _ := d.firstCopy()
 	d.Spec.ExpectDigest = ""
 	flipByte(t, filepath.Join(altered.Data(), "shards/01"))
-	relist(t, altered)
+	relist(t, altered, "")
 
 	lift := d.origin.Inject(origin.Fault{Key: "model/shards/02", Stall: true, After: 1000})
 	nodes, wrong := d.nodes(2), d.serve(altered)
@@ -63,7 +63,7 @@ func TestPeersAreNotBelievedOnceTheFirstMoverIsGone(t *testing.T) {
 	altered, _ := d.firstCopy()
 	d.Spec.ExpectDigest = ""
 	flipByte(t, filepath.Join(altered.Data(), "shards/01"))
-	relist(t, altered)
+	relist(t, altered, "")
 
 	nodes, wrong := d.nodes(2), d.serve(altered)
 	must(t, d.Assign(chain.Facts{Movers: peers.Members(nodes[0], wrong, nodes[1])}))
@@ -73,8 +73,27 @@ func TestPeersAreNotBelievedOnceTheFirstMoverIsGone(t *testing.T) {
 	d.finish(nodes[1])
 }
 
-// relist gives a published copy's list the sums that its files have now.
-func relist(t *testing.T, n *peers.Node) {
+func TestPeersForgetAListThatCannotBeFollowed(t *testing.T) {
+	t.Parallel()
+	d := newDataset(t, startOrigin(t), "model").withPatience()
+	d.putShards(3, mib)
+	altered, _ := d.firstCopy()
+	relist(t, altered, "absent")
+
+	n := d.nodes(1)[0]
+	must(t, d.Assign(chain.Facts{Movers: peers.Members(d.serve(altered), n)}))
+	must(t, n.Copy())
+	_ = n.Wait(t.Context())
+	// For a disk that cannot be written, the controller would delete a copy that is being repaired.
+	if got, err := n.Result(); got.Reason != moverapi.ReasonNetwork {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	d.copyOn(chain.Facts{}, n)
+	d.finish(n)
+}
+
+// relist gives a published copy's list the sums that its files have now, and calls each a hard link to target, if that is set.
+func relist(t *testing.T, n *peers.Node, target string) {
 	name := filepath.Join(n.Dir, "list")
 	old, err := os.ReadFile(name)
 	must(t, err)
@@ -82,7 +101,7 @@ func relist(t *testing.T, n *peers.Node) {
 	w := filelist.NewWriter(&list)
 	for e, err := range filelist.NewReader(strings.NewReader(string(old))).All() {
 		must(t, err)
-		e.Sum = sumOfFile(t, filepath.Join(n.Data(), e.Path))
+		e.Sum, e.Target = sumOfFile(t, filepath.Join(n.Data(), e.Path)), target
 		must(t, w.Write(e))
 	}
 	must(t, w.Close())

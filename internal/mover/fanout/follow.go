@@ -7,8 +7,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"syscall"
 	"time"
 
+	"kubestow.io/kubestow/internal/mover/failure"
 	"kubestow.io/kubestow/internal/mover/importer/journal"
 	"kubestow.io/kubestow/internal/policy/chain"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
@@ -19,6 +22,8 @@ import (
 const (
 	assignmentPatience = 4
 	pendingPatience    = 20
+	// verifyRate is how many bytes a second a slow disk gives the agent, which reads a copy before it publishes it.
+	verifyRate = 64 << 20
 )
 
 var (
@@ -32,9 +37,10 @@ var (
 type follower struct {
 	*Mover
 	began time.Time
-	// assignment is the last that could be read. Its Version is zero before the first.
-	assignment moverapi.Assignment
-	chooser    chain.Chooser
+	// assignment is the last that could be read, from assignmentText. Its Version is zero before the first.
+	assignment     moverapi.Assignment
+	assignmentText string
+	chooser        chain.Chooser
 
 	// peer was chosen at that time. It is zero after a failure.
 	peer     moverapi.Peer
@@ -48,11 +54,24 @@ func (m *Mover) patience() time.Duration {
 	return cmp.Or(m.spec.IdleTimeout, moverapi.DefaultIdleTimeout) / 2
 }
 
+// publishPatience is how long another mover's finished copy may take to be served.
+func (f *follower) publishPatience() time.Duration {
+	size := f.spec.MaxSize
+	if f.draft != nil {
+		size = min(size, f.draft.plan.bytes)
+	}
+	return pendingPatience*f.patience() + time.Duration(size/verifyRate)*time.Second
+}
+
 func (f *follower) run(ctx context.Context) (moverapi.Marker, error) {
 	for {
 		err := errOtherPlan
 		if f.draft != nil && f.draft.refuted() == "" {
 			err = f.fillDraft(ctx, f.fetch)
+		}
+		if isImpossible(err) {
+			// The plan may be only a peer's word, so this is not held against the node's disk, nor resumed.
+			return moverapi.Marker{}, cmp.Or[error](f.Discard(), failure.New(moverapi.ReasonNetwork, "a peer's list of files cannot be followed: %s", err.Error()))
 		}
 		if err == nil {
 			var marker moverapi.Marker
@@ -69,13 +88,20 @@ func (f *follower) run(ctx context.Context) (moverapi.Marker, error) {
 	}
 }
 
+// isImpossible reports whether an entry of the plan cannot be made, as a link to nothing cannot.
+func isImpossible(err error) bool {
+	return slices.ContainsFunc([]error{syscall.ENOENT, syscall.ENOTDIR, syscall.ENAMETOOLONG, syscall.ELOOP, syscall.EINVAL, syscall.EPERM},
+		func(cause error) bool { return errors.Is(err, cause) })
+}
+
 func (f *follower) readAssignment() {
 	// Until the controller has written one, the file is empty.
-	if text, err := os.ReadFile(f.spec.Peers.File); err == nil && len(text) > 0 {
+	if text, err := os.ReadFile(f.spec.Peers.File); err == nil && len(text) > 0 && string(text) != f.assignmentText {
 		if a, err := moverapi.ParseAssignment(string(text)); err != nil {
 			f.lastFault = err
 		} else {
-			f.assignment = a
+			// The time spent waiting for these peers does not count against them.
+			f.assignment, f.assignmentText, f.stuckSince = a, string(text), time.Time{}
 		}
 	}
 }
@@ -90,7 +116,7 @@ func (f *follower) giveUp(patience time.Duration, fault error) error {
 		f.stuckSince, patience = f.began, assignmentPatience*f.patience()
 		fault = cmp.Or(fault, errors.New("the mover was not told of its peers"))
 	case a.Pending:
-		patience, fault = pendingPatience*f.patience(), errors.New("no copy was served in time")
+		patience, fault = f.publishPatience(), errors.New("no copy was served in time")
 	case len(a.Peers) == 0:
 		return errReadOrigin
 	}

@@ -104,7 +104,7 @@ func (f *follower) confirm(ctx context.Context) (moverapi.Marker, error) {
 			f.stuckSince = time.Time{}
 		default:
 			// A first mover that has ended is soon replaced by the list of its published copy.
-			if err := f.giveUp(pendingPatience*f.patience(), err); err != nil {
+			if err := f.giveUp(f.publishPatience(), err); err != nil {
 				return moverapi.Marker{}, err
 			}
 		}

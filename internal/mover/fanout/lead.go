@@ -123,12 +123,6 @@ func (l *leader) Fill(ctx context.Context, fromOrigin importer.Fetch) (iter.Seq2
 	}, err
 }
 
-// Discard deletes the draft.
-func (l *leader) Discard() error {
-	l.setDraft(nil)
-	return discardDraft(l.work)
-}
-
 // fetch gets the batch's next files that all come from one place.
 func (l *leader) fetch(ctx context.Context, b *batch, fromOrigin importer.Fetch) error {
 	files, offset := b.wanted()

@@ -201,6 +201,12 @@ func (m *Mover) setDraft(d *draft) {
 	m.draft = d
 }
 
+// Discard deletes the draft.
+func (m *Mover) Discard() error {
+	m.setDraft(nil)
+	return discardDraft(m.work)
+}
+
 // adopt goes on with the plan from writeNextPlan. trusted is as for replaceDraft.
 func (m *Mover) adopt(ctx context.Context, p *plan, trusted bool) error {
 	d, err := replaceDraft(ctx, m.work, m.draft, trusted, p, m.bases)
