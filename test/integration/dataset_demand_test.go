@@ -24,6 +24,7 @@ func TestDatasetDemand(t *testing.T) {
 	for name, scenario := range map[string]func(*testing.T, *cluster.Cluster){
 		"survives a drain":            datasetSurvivesADrain,
 		"goes where its pod fits":     datasetGoesWhereItsPodFits,
+		"goes where its pod has disk": datasetGoesWhereItsPodHasDisk,
 		"grows and shrinks":           datasetGrowsAndShrinks,
 		"meets a LimitRange":          datasetMeetsALimitRange,
 		"refuses what makes no sense": datasetRefusesNonsense,
@@ -110,6 +111,20 @@ func datasetGoesWhereItsPodFits(t *testing.T, c *cluster.Cluster) {
 	r.addTaintedNodes(group+"-gpu", 1, map[string]string{datasetGroup: group}, group)
 	if r.awaitNode(pod) != r.awaitCopies(1)[0] {
 		t.Error("the copy is not on the pod's node")
+	}
+}
+
+func datasetGoesWhereItsPodHasDisk(t *testing.T, c *cluster.Cluster) {
+	r := newDatasetRig(t, c, "room", 2, 1)
+	r.ds.Spec.Size = resource.MustParse("10Mi")
+	r.create(r.ds)
+	full := r.awaitCopies(1)[0]
+	r.occupy(full)
+	pod := r.modelServer("server")
+	pod.Annotations, pod.Spec.SchedulerName = map[string]string{v1alpha1.AnnotationDisk: "data=500Mi"}, v1alpha1.DefaultSchedulerName
+	r.create(pod)
+	if node := r.awaitNode(pod); node == full || node != r.awaitCopies(1)[0] {
+		t.Errorf("the pod is on %s, and the copy was on %s", node.Name, full.Name)
 	}
 }
 

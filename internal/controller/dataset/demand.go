@@ -13,6 +13,7 @@ import (
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/policy/binding"
+	"kubestow.io/kubestow/internal/policy/podintent"
 	"kubestow.io/kubestow/internal/protocol/datasetdir"
 )
 
@@ -28,6 +29,7 @@ const (
 type waiter struct {
 	pod   *corev1.Pod
 	usage binding.Usage
+	disk  []podintent.PoolBytes
 	// reach has the nodes of its other volumes.
 	reach []*corev1.NodeSelector
 	// foreign is set for a pod of another namespace.
@@ -67,8 +69,19 @@ func foresee(f *facts, forecast *binding.Forecast, waiters []waiter, room int) (
 	}
 	needed := f.needed()
 	for _, w := range waiters {
-		obstacle := forecast.Obstacles(w.pod, w.usage, w.reach)
-		fits := func(n *node) bool { return obstacle(n.name) == "" }
+		foreseen := forecast.Obstacles(w.pod, w.usage, w.reach)
+		obstacle := func(n *node) string {
+			why := foreseen(n.name)
+			if why == "" && !f.hasRoom(n, w.disk) {
+				return "short of disk"
+			}
+			return why
+		}
+		fits := func(n *node) bool { return obstacle(n) == "" }
+		place := func(n *node) {
+			forecast.Place(n.name, w.usage, w.pod)
+			n.disk.promise(w.disk...)
+		}
 		take := func(nodes []*node) *node {
 			// Pods share the copies that are needed anyway before they keep another.
 			i := slices.IndexFunc(nodes, func(n *node) bool { return n.needed && fits(n) })
@@ -78,7 +91,7 @@ func foresee(f *facts, forecast *binding.Forecast, waiters []waiter, room int) (
 			if i < 0 {
 				return nil
 			}
-			forecast.Place(nodes[i].name, w.usage, w.pod)
+			place(nodes[i])
 			return nodes[i]
 		}
 		need := func(n *node) {
@@ -113,7 +126,7 @@ func foresee(f *facts, forecast *binding.Forecast, waiters []waiter, room int) (
 			if d.more++; len(d.targets) < maxUnplaced {
 				d.targets = append(d.targets, launch{need: f.size, hosts: hostsOf(vacant[at:], fits)})
 			}
-			forecast.Place(vacant[at].name, w.usage, w.pod)
+			place(vacant[at])
 			planned = append(planned, vacant[at])
 			vacant = slices.Delete(vacant, at, at+1)
 		}
@@ -153,7 +166,7 @@ func (d *demand) list(w waiter, reason, format string, args ...any) {
 }
 
 // whyNoNode counts the nodes by what rules them out.
-func whyNoNode(f *facts, obstacle func(node string) string) string {
+func whyNoNode(f *facts, obstacle func(*node) string) string {
 	counts := map[string]int{}
 	for i := range f.nodes {
 		switch n := &f.nodes[i]; {
@@ -163,8 +176,8 @@ func whyNoNode(f *facts, obstacle func(node string) string) string {
 			counts["not ready"]++
 		case n.cordoned:
 			counts["cordoned"]++
-		case obstacle(n.name) != "":
-			counts[obstacle(n.name)]++
+		case obstacle(n) != "":
+			counts[obstacle(n)]++
 		case !n.reported:
 			counts["without the pool data"]++
 		default:

@@ -12,7 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/policy/binding"
+	"kubestow.io/kubestow/internal/policy/podintent"
 )
 
 // cpuForecast has the nodes of the facts, with so many free CPUs each.
@@ -65,18 +67,58 @@ func TestCopiesFollowDemand(t *testing.T) {
 			f := &facts{now: testNow, source: good.Source, size: testSize, replicas: new(int32(1)), maxReplicas: &tc.most, nodes: tc.nodes}
 			f.demand = foresee(f, cpuForecast(f, tc.cpus...), oneCPUWaiters(tc.pods), tc.room)
 			p := decide(f)
-			var got []string
-			for _, l := range p.launches {
-				got = append(got, fmt.Sprint(l.hosts))
-			}
-			for _, w := range f.demand.waiting {
-				got = append(got, w.Reason)
-			}
-			if diff := cmp.Diff(tc.want, strings.Join(got, " ")); diff != "" || len(p.orders) > 0 {
+			if diff := cmp.Diff(tc.want, launchesAndReasons(f, p)); diff != "" || len(p.orders) > 0 {
 				t.Errorf("the orders are %v, want none; launches and reasons (-want +got):\n%s", p.orders, diff)
 			}
 		})
 	}
+}
+
+func TestCopiesGoWherePodsHaveDisk(t *testing.T) {
+	// free is beside what a pod, which is promised 50 bytes, has written.
+	free := func(bytes, written int64) change {
+		return func(n *node) {
+			n.disk = diskOf(&v1alpha1.NodeDiskStatus{
+				Filesystems: []v1alpha1.Filesystem{{Space: v1alpha1.Space{FreeBytes: bytes}, Pools: []v1alpha1.Pool{{Name: v1alpha1.NodePool}, {Name: v1alpha1.DataPool}}}},
+				Pods:        []v1alpha1.PodUsage{{Pool: v1alpha1.NodePool, WrittenBytes: written}},
+			})
+			n.disk.promise(podintent.PoolBytes{Pool: v1alpha1.NodePool, Bytes: 50})
+		}
+	}
+	for name, tc := range map[string]struct {
+		nodes []node
+		pods  int
+		// want has the hosts of each launch, and the reason of each pod.
+		want string
+	}{
+		"what is written is not held again":      {[]node{at("a", ready, free(10, 50)), at("b", free(500, 0))}, 1, ""},
+		"what is only promised is":               {[]node{at("a", ready, free(10, 45)), at("b", free(500, 0))}, 1, "[b] Copying"},
+		"also to a pod that waits":               {[]node{at("a", ready, free(15, 50)), at("b", free(500, 0))}, 2, "[b] Copying"},
+		"a pod that overran frees nothing":       {[]node{at("a", ready, free(5, 90)), at("b", free(500, 0))}, 1, "[b] Copying"},
+		"the new copy must leave the pod room":   {[]node{at("a", ready, free(0, 50)), at("b", free(testSize+9, 50))}, 1, "NoNodeFits"},
+		"a disk that is not known is given hope": {[]node{at("a", ready), at("b", free(500, 0))}, 1, ""},
+	} {
+		f := &facts{now: testNow, source: good.Source, size: testSize, replicas: new(int32(1)), maxReplicas: new(int32(3)), nodes: tc.nodes}
+		waiters := oneCPUWaiters(tc.pods)
+		for i := range waiters {
+			waiters[i].disk = []podintent.PoolBytes{{Pool: v1alpha1.NodePool, Bytes: 10}}
+		}
+		f.demand = foresee(f, cpuForecast(f, 8, 8), waiters, math.MaxInt)
+		if got := launchesAndReasons(f, decide(f)); got != tc.want {
+			t.Errorf("%s: got %q, want %q", name, got, tc.want)
+		}
+	}
+}
+
+func launchesAndReasons(f *facts, p plan) string {
+	var all []string
+	for _, l := range p.launches {
+		all = append(all, fmt.Sprint(l.hosts))
+	}
+	for _, w := range f.demand.waiting {
+		all = append(all, w.Reason)
+	}
+	return strings.Join(all, " ")
 }
 
 func TestAnExtraCopyGoesOnceItHasLongBeenUnused(t *testing.T) {

@@ -67,6 +67,7 @@ type node struct {
 	// reported is false while nothing is known of the node's copies.
 	reported bool
 	copy     *v1alpha1.NodeCopy
+	disk     disk
 	// downSince is zero for a node that is ready.
 	downSince time.Time
 	// selected nodes may keep a copy, and eligible ones may also be given one.
@@ -134,7 +135,7 @@ type pod struct {
 	attempt int32
 	// revision is the one that it fetches, if its source has revisions.
 	revision string
-	// outdated is set if the spec or the revision has changed since it was made.
+	// outdated is set if the revision has changed since it was made, or the spec in a way that concerns it.
 	outdated, deleting bool
 	// These are those of its launch, or of its service.
 	elsewhere, near bool
@@ -149,6 +150,14 @@ type pod struct {
 }
 
 func (p *pod) current() bool { return !p.outdated && !p.deleting }
+
+func (f *facts) nodesByName() map[string]*node {
+	nodes := make(map[string]*node, len(f.nodes))
+	for i := range f.nodes {
+		nodes[f.nodes[i].name] = &f.nodes[i]
+	}
+	return nodes
+}
 
 // wanted is how many copies there should be.
 func (f *facts) wanted() int {

@@ -28,7 +28,7 @@ import (
 // nodeCache follows the Nodes and the NodeDisks, cut down to what concerns Datasets.
 type nodeCache struct {
 	nodes   *watch.Cache[nodeItem]
-	reports *watch.Cache[*v1alpha1.NodeDatasets]
+	reports *watch.Cache[reportItem]
 	// started is closed once both are set.
 	started chan struct{}
 }
@@ -74,9 +74,15 @@ func placesAlike(a, b nodeItem) bool {
 
 func ordersIn(n nodeItem) map[string]datasetdir.Order { return n.orders }
 
-func copiesIn(report *v1alpha1.NodeDatasets) map[string]v1alpha1.NodeCopy {
+type reportItem struct {
+	// datasets is nil while nothing is known of the node's copies.
+	datasets *v1alpha1.NodeDatasets
+	disk     disk
+}
+
+func copiesIn(report reportItem) map[string]v1alpha1.NodeCopy {
 	copies := map[string]v1alpha1.NodeCopy{}
-	for _, c := range cmp.Or(report, &v1alpha1.NodeDatasets{}).Copies {
+	for _, c := range cmp.Or(report.datasets, &v1alpha1.NodeDatasets{}).Copies {
 		copies[c.UID] = c
 	}
 	return copies
@@ -103,13 +109,13 @@ func startNodeCache(ctx context.Context, mgr manager.Manager, one func(uid strin
 		Client: cache.NewListWatchFromClient(nodes, "nodes", metav1.NamespaceAll, fields.Everything()), Transform: itemOf,
 		Observer: notifier[nodeItem, datasetdir.Order]{ordersIn, placesAlike, one, all, allOn},
 	})
-	c.reports = watch.Start(ctx, watch.Source[*v1alpha1.NodeDisk, *v1alpha1.NodeDatasets]{
+	c.reports = watch.Start(ctx, watch.Source[*v1alpha1.NodeDisk, reportItem]{
 		Client: cache.NewListWatchFromClient(disks, "nodedisks", metav1.NamespaceAll, fields.Everything()),
-		Transform: func(disk *v1alpha1.NodeDisk, _ *v1alpha1.NodeDatasets) *v1alpha1.NodeDatasets {
-			return disk.Status.Datasets
+		Transform: func(report *v1alpha1.NodeDisk, _ reportItem) reportItem {
+			return reportItem{report.Status.Datasets, diskOf(&report.Status)}
 		},
-		Observer: notifier[*v1alpha1.NodeDatasets, v1alpha1.NodeCopy]{
-			copiesIn, func(a, b *v1alpha1.NodeDatasets) bool { return (a == nil) == (b == nil) }, one, all, allOn,
+		Observer: notifier[reportItem, v1alpha1.NodeCopy]{
+			copiesIn, func(a, b reportItem) bool { return (a.datasets == nil) == (b.datasets == nil) }, one, all, allOn,
 		},
 	})
 	return c, nil

@@ -46,7 +46,7 @@ type written struct {
 // nodeSnapshot is what one pass knows of the nodes.
 type nodeSnapshot struct {
 	nodes    watch.Items[nodeItem]
-	reports  watch.Items[*v1alpha1.NodeDatasets]
+	reports  watch.Items[reportItem]
 	refusals map[string]string
 }
 
@@ -101,7 +101,8 @@ func (s nodeSnapshot) view(uid string, selector map[string]string, placement *co
 	for key, item := range s.nodes {
 		_, repelled := corev1helpers.FindMatchingUntoleratedTaint(klog.Background(), item.taints, placement.Tolerations, repels, false)
 		n := node{
-			name: key.Name, zone: item.labels[corev1.LabelTopologyZone], downSince: item.downSince, refusal: s.refusals[key.Name], reported: s.reports[key] != nil,
+			name: key.Name, zone: item.labels[corev1.LabelTopologyZone], downSince: item.downSince, refusal: s.refusals[key.Name],
+			reported: s.reports[key].datasets != nil, disk: s.reports[key].disk,
 			selected: selects.Matches(item.labels), placeable: places.Matches(item.labels),
 			cordoned: item.cordoned, hostname: cmp.Or(item.labels[corev1.LabelHostname], key.Name),
 		}
@@ -116,7 +117,7 @@ func (s nodeSnapshot) view(uid string, selector map[string]string, placement *co
 // copyOn returns what a node has been told about a Dataset, and what its agent says of the copy, if anything.
 func (s nodeSnapshot) copyOn(node, uid string) (datasetdir.Order, *v1alpha1.NodeCopy) {
 	key := types.NamespacedName{Name: node}
-	order, copies := s.nodes[key].orders[uid], cmp.Or(s.reports[key], &v1alpha1.NodeDatasets{}).Copies
+	order, copies := s.nodes[key].orders[uid], cmp.Or(s.reports[key].datasets, &v1alpha1.NodeDatasets{}).Copies
 	if i := slices.IndexFunc(copies, func(c v1alpha1.NodeCopy) bool { return c.UID == uid }); i >= 0 {
 		return order, &copies[i]
 	}
@@ -139,8 +140,8 @@ func (s nodeSnapshot) objects() []*corev1.Node {
 func (s nodeSnapshot) poolPath() (best string) {
 	votes := map[string]int{}
 	for _, report := range s.reports {
-		if report != nil {
-			votes[report.PoolPath]++
+		if report.datasets != nil {
+			votes[report.datasets.PoolPath]++
 		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(votes)) {

@@ -28,10 +28,9 @@ func assignments(f *facts, next *plan) map[string]string {
 	if c.List != "" {
 		c.Digest = next.pinned.Digest
 	}
-	nodes := map[string]*node{}
+	nodes := f.nodesByName()
 	for i := range f.nodes {
 		n := &f.nodes[i]
-		nodes[n.name] = n
 		// A copy that is about to be published is about to be served.
 		c.Pending = c.Pending || c.List == "" && n.up() && n.is(v1alpha1.NodeCopyFilled) && n.copy.Problem == ""
 	}

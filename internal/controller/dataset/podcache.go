@@ -14,6 +14,7 @@ import (
 	"kubestow.io/kubestow/internal/policy/binding"
 	"kubestow.io/kubestow/internal/policy/claims"
 	"kubestow.io/kubestow/internal/policy/moverpod"
+	"kubestow.io/kubestow/internal/policy/podintent"
 )
 
 // watchLinger is how long pods are followed after the last pass that asked about them.
@@ -38,8 +39,9 @@ type podWatch struct {
 // podItem is zero for a pod that is about to make room: one that is being deleted, or a Dataset's mover.
 type podItem struct {
 	// node is where it is, or where the scheduler is making room for it.
-	node  string
-	usage binding.Usage
+	node    string
+	usage   binding.Usage
+	promise []podintent.PoolBytes
 	// outline has what decides its node if it has none, and else what other pods' rules ask about.
 	outline *corev1.Pod
 }
@@ -48,7 +50,7 @@ func usageItem(pod *corev1.Pod, _ podItem) podItem {
 	if pod.DeletionTimestamp != nil || pod.Labels[moverpod.LabelKind] == kind {
 		return podItem{}
 	}
-	item := podItem{node: pod.Spec.NodeName, usage: binding.UsageOf(pod)}
+	item := podItem{node: pod.Spec.NodeName, usage: binding.UsageOf(pod), promise: promiseOf(pod)}
 	if item.node == "" {
 		item.node = pod.Status.NominatedNodeName
 	}
@@ -67,7 +69,7 @@ func outlineItem(pod *corev1.Pod, previous podItem) podItem {
 		item.outline.Annotations = pod.Annotations
 		item.outline.Spec = corev1.PodSpec{
 			NodeSelector: pod.Spec.NodeSelector, Affinity: pod.Spec.Affinity, Tolerations: pod.Spec.Tolerations,
-			TopologySpreadConstraints: pod.Spec.TopologySpreadConstraints,
+			TopologySpreadConstraints: pod.Spec.TopologySpreadConstraints, SchedulerName: pod.Spec.SchedulerName,
 		}
 	}
 	return item

@@ -56,7 +56,7 @@ func (p *pass) addDemand(ctx context.Context, f *facts) (again time.Duration, er
 		f.nodes[i].needed = used[f.nodes[i].name] && f.nodes[i].hasCopy()
 	}
 	if len(pods) > 0 {
-		forecast, waiters, err := p.forecast(ctx, pods)
+		forecast, waiters, err := p.forecast(ctx, f, pods)
 		if err != nil {
 			return 0, err
 		}
@@ -79,7 +79,7 @@ func podsUnknown(err error) error {
 }
 
 // forecast fills the nodes with the pods that they have, and returns the waiters by age.
-func (p *pass) forecast(ctx context.Context, pods []unplaced) (*binding.Forecast, []waiter, error) {
+func (p *pass) forecast(ctx context.Context, f *facts, pods []unplaced) (*binding.Forecast, []waiter, error) {
 	forecast := binding.NewForecast(p.snapshot.objects())
 	byNamespace := map[string]watch.Items[podItem]{}
 	var waiters []waiter
@@ -94,14 +94,23 @@ func (p *pass) forecast(ctx context.Context, pods []unplaced) (*binding.Forecast
 		}
 		// The two watches may be a moment apart. The next pass comes soon.
 		if item := byNamespace[namespace][types.NamespacedName{Namespace: namespace, Name: pod.Name}]; item.outline != nil && item.node == "" {
-			waiters = append(waiters, waiter{pod: item.outline, usage: item.usage, reach: p.reachOf(ctx, pod), foreign: namespace != p.ds.Namespace})
+			w := waiter{pod: item.outline, usage: item.usage, reach: p.reachOf(ctx, pod), foreign: namespace != p.ds.Namespace}
+			// Only our scheduler looks at disks.
+			if scheduler := w.pod.Spec.SchedulerName; scheduler != corev1.DefaultSchedulerName && scheduler == p.settings.Scheduling.SchedulerName {
+				w.disk = item.promise
+			}
+			waiters = append(waiters, w)
 		}
 	}
 	all, err := p.podCache.read(ctx, metav1.NamespaceAll)
 	if err != nil {
 		return nil, nil, podsUnknown(err)
 	}
+	nodes := f.nodesByName()
 	for name, item := range all {
+		if n := nodes[item.node]; n != nil {
+			n.disk.promise(item.promise...)
+		}
 		if _, counted := byNamespace[name.Namespace]; !counted {
 			forecast.Take(item.node, item.usage)
 		}
