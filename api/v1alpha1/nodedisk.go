@@ -122,7 +122,7 @@ type NodeCopyState string
 const (
 	// NodeCopyPartial is one that a mover may write.
 	NodeCopyPartial NodeCopyState = "Partial"
-	// NodeCopyFilled was verified by its mover, and is about to be published.
+	// NodeCopyFilled needs no mover, as the agent is reading it: to publish it, or to see what a repair must fetch.
 	NodeCopyFilled NodeCopyState = "Filled"
 	// NodeCopyPublished is whole, flushed, and out of every mover's reach.
 	NodeCopyPublished NodeCopyState = "Published"

@@ -254,7 +254,8 @@ func describe(f found, order datasetdir.Order, j *job) Copy {
 	c.ReservedBytes = order.ReservedBytes
 	if c.State == v1alpha1.NodeCopyPartial {
 		c.KeptBytes, c.SharedBytes = max(0, f.record.Bytes-f.record.Lacking), 0
-		if f.filled || f.sealed {
+		// Before a repair is staged all of the copy is read, and a mover's pod could only wait.
+		if f.filled || f.sealed || f.Damage != "" && !f.staged {
 			c.State = v1alpha1.NodeCopyFilled
 		}
 	}

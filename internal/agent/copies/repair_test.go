@@ -72,6 +72,19 @@ func TestDamageIsReportedThoughItCannotBeRecorded(t *testing.T) {
 	r.wantWritten(r.copy(first, model(), ""), "a/b")
 }
 
+// Reading a large copy takes longer than the controller lets a mover's pod wait for its directory.
+func TestARepairAsksForAMoverOnlyOnceItIsStaged(t *testing.T) {
+	r, order := newRig(t), datasetdir.Order{State: datasetdir.Copying, Expect: "another tree"}
+	r.publish(first, model(), datasetdir.Order{})
+	for _, want := range []v1alpha1.NodeCopyState{v1alpha1.NodeCopyFilled, v1alpha1.NodeCopyPartial} {
+		f := judge(r.wantState(first, v1alpha1.NodeCopyPublished), order, nil)
+		if got := describe(f, order, &job{}); got.State != want || got.Damage == "" {
+			t.Errorf("it is reported as %+v, want %s and damaged", got, want)
+		}
+		must(t, r.store.stage(t.Context(), first, order, f.Damage))
+	}
+}
+
 func TestWhatIsNoDamage(t *testing.T) {
 	r := newRig(t)
 	r.publish(first, model(), datasetdir.Order{})

@@ -87,9 +87,7 @@ func (p *planner) choose(candidates []*candidate) (missing int) {
 			p.keep(c, true)
 		case c.whole && c.inUse():
 			p.keep(c, notWhole == 0)
-		case c.readDamaged() && !p.deleting:
-			p.keep(c, false)
-		case c.whole:
+		case c.whole, p.flaw(c.node) != "":
 			spares = append(spares, c)
 		default:
 			p.release(c)
@@ -105,6 +103,9 @@ func (p *planner) choose(candidates []*candidate) (missing int) {
 		switch {
 		case c.whole && (notWhole > 0 || c.inUse()):
 			notWhole--
+			p.keep(c, false)
+		case p.flaw(c.node) != "" && !p.deleting && (notWhole > 0 || c.inUse()):
+			// Its good files may be the last anywhere, and only a repair gives its pods the right ones.
 			p.keep(c, false)
 		case !c.whole && c.fruitless >= maxFruitless && c.bytes() > stateBytes && notWhole > 0:
 			// The source may be at fault after all, so what was downloaded stays until another copy is whole.

@@ -68,6 +68,11 @@ func partial(n *node) {
 	n.copy = &v1alpha1.NodeCopy{State: v1alpha1.NodeCopyPartial, Bytes: 30, ReservedBytes: testSize}
 }
 
+func repairing(n *node) {
+	partial(n)
+	n.copy.Damage = "a byte has flipped"
+}
+
 func podAt(name, node string, phase moverpod.Phase, reason string, age time.Duration) pod {
 	return pod{
 		name: name, node: node, bound: reason != moverpod.ReasonUnschedulable, since: testNow.Add(-age),
@@ -147,6 +152,14 @@ func TestDecide(t *testing.T) {
 		{"a damaged copy", 1, facts{nodes: []node{at("a", ready, onDisk(v1alpha1.NodeCopyDamaged))}}, []string{"a=removing", anywhere, "failure CopyDamaged"}, 0},
 		{"one that can be repaired leaves service", 1, facts{pinned: good, nodes: []node{at("a", ready, used, damaged), at("b")}}, []string{"a=copying"}, 0},
 		{"and is repaired for its pod even if it is surplus", 0, facts{pinned: good, nodes: []node{at("a", ready, used, damaged)}}, []string{"a=copying"}, 0},
+		{"a repair that is slow to start is not given up under its pod", 1, facts{pinned: good, nodes: []node{at("a", repairing, used), at("b", ready)},
+			pods: []pod{podAt("p", "a", moverpod.Starting, "", kubeletPatience)}}, nil, 1},
+		{"the only copy stays, damaged, while another is made", 1, facts{pinned: good, nodes: []node{at("a", repairing, fruitless), at("b", partial)}, pods: []pod{running("q", "b")}},
+			[]string{`launch "a" 1`}, 0},
+		{"also one that a waiting pod has asked for", 1, facts{pinned: good, nodes: []node{at("a", repairing), at("b", partial, needed)}, pods: []pod{running("q", "b")}},
+			[]string{`launch "a" 1`}, 0},
+		{"and goes once that is whole", 1, facts{pinned: good, nodes: []node{at("a", repairing, fruitless), at("b", ready)}}, []string{"a=removing"}, 1},
+		{"a repair gets no mover while the agent reads the copy", 1, facts{pinned: good, nodes: []node{at("a", repairing, onDisk(v1alpha1.NodeCopyFilled))}}, nil, 0},
 		{"a copy with the wrong digest is damaged too", 2, facts{nodes: []node{at("a", ready, tree("rotten", false)), at("b", ready, tree("right", true))}}, []string{"a=copying", "b=ready"}, 1},
 		{"a source is measured before any copy is placed", 3, facts{unmeasured: true}, []string{`launch "" 0`}, 0},
 		{"by one probe", 3, facts{unmeasured: true, probes: []pod{running("p", "a"), running("q", "a")}}, []string{"delete q"}, 0},

@@ -93,7 +93,7 @@ func percent(part, whole int64) string {
 func progressOf(n *node) string {
 	switch p := n.progress; {
 	case n.is(v1alpha1.NodeCopyFilled):
-		return string(moverapi.PhasePublishing)
+		return "Verifying"
 	case p.Phase != moverapi.PhaseDownloading:
 		return string(p.Phase)
 	case p.BytesTotal == 0:
