@@ -64,9 +64,14 @@ func commonest(counts map[string]int) (best string, alone bool) {
 	return best, alone
 }
 
+// provable reports whether the files must give the content digest. A spec that is gone, or is not the pinned one, cannot tell.
+func (p *planner) provable() bool {
+	return !p.unpacked && cmp.Or(p.plan.pinned.Source, p.source) == p.source
+}
+
 // expect is what the agents are to check each copy against.
 func (p *planner) expect() string {
-	if p.plan.tree == "" && !p.unpacked {
+	if p.plan.tree == "" && p.provable() {
 		return datasetdir.ExpectContent
 	}
 	return p.plan.tree
@@ -78,7 +83,7 @@ func (p *planner) flaw(n *node) string {
 	case n.damage() != "":
 		return n.damage()
 	case !n.is(v1alpha1.NodeCopyPublished) || n.copy.Tree == "":
-	case p.plan.tree != "" && n.copy.Tree != p.plan.tree, !p.unpacked && !n.copy.Verified:
+	case p.plan.tree != "" && n.copy.Tree != p.plan.tree, p.provable() && !n.copy.Verified:
 		return "its files differ from the pinned content"
 	}
 	return ""

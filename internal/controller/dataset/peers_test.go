@@ -42,6 +42,23 @@ func TestPinTree(t *testing.T) {
 	}
 }
 
+// An archive's files do not give its digest, and only the spec says that they are an archive's.
+func TestCopiesAreNotJudgedByAnotherSpec(t *testing.T) {
+	unpacked := func(n *node) {
+		tree("right", false)(n)
+		n.order.Expect = "right"
+	}
+	for name, f := range map[string]facts{
+		"unpack was edited as the content was pinned": {source: "edited", pinned: good, tree: "right", halted: true},
+		"the Dataset is gone":                         {deleting: true, halted: true},
+	} {
+		f.now, f.nodes = testNow, []node{at("a", ready, used, unpacked)}
+		if p := decide(&f); p.orderFor(&f.nodes[0]).State != datasetdir.Ready || len(p.damaged) > 0 {
+			t.Errorf("%s: the orders are %v, and the damage is %v", name, p.orders, p.damaged)
+		}
+	}
+}
+
 func TestServers(t *testing.T) {
 	right := tree("right", true)
 	mover := func(node string) pod {
@@ -55,8 +72,12 @@ func TestServers(t *testing.T) {
 		want  []string
 	}{
 		"none without movers": {facts{nodes: []node{at("a", ready, right)}, servers: []pod{podAt("s", "a", moverpod.Running, "", 0)}}, []string{"delete s"}},
-		"one in the mover's zone": {
-			facts{nodes: []node{at("a", ready, right), at("b", ready, right, zone("x")), at("c", partial, zone("x"))}, pods: []pod{mover("c")}}, []string{"serve b"},
+		"one in the mover's zone, and a second in case that has rotted": {
+			facts{nodes: []node{at("a", ready, right), at("b", ready, right), at("c", ready, right, zone("x")), at("d", partial, zone("x"))}, pods: []pod{mover("d")}},
+			[]string{"serve c", "serve a"},
+		},
+		"none while it is in doubt which copy is right": {
+			facts{unpacked: true, nodes: []node{at("a", ready, tree("odd", false)), at("b", ready, tree("right", false)), at("c", partial)}, pods: []pod{mover("c")}}, nil,
 		},
 		"or else in any":         {facts{nodes: []node{at("a", ready, right, cordoned), at("c", partial, zone("x"))}, pods: []pod{mover("c")}}, []string{"serve a"}},
 		"none on a damaged copy": {facts{nodes: []node{at("a", ready, right, damaged), at("c", partial)}, pods: []pod{mover("c")}}, nil},

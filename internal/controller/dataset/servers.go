@@ -16,6 +16,8 @@ const (
 	// serverPatience is how long a server may take to start, and serverPause how long its node is then passed over.
 	serverPatience = time.Minute
 	serverPause    = time.Minute
+	// minServers lets movers go round a file that has rotted since its copy was last checked.
+	minServers = 2
 )
 
 // A service is a copy that is to have a server.
@@ -25,16 +27,16 @@ type service struct {
 	base string
 }
 
-// serve keeps a server in each zone that has movers and a good copy, and else one
-// anywhere. Before there is such a copy, it serves an earlier version to movers whose node lacks it.
+// serve keeps a server in each zone that has movers and a good copy, and minServers
+// in all. Before there is such a copy, it serves an earlier version to movers whose node lacks it.
 func (p *planner) serve() {
-	byName, lists := map[string]*node{}, map[string]int{}
+	byName, lists := p.nodesByName(), map[string]int{}
 	good := func(n *node) bool {
-		return n.is(v1alpha1.NodeCopyPublished) && n.copy.List != "" && p.orderFor(n).State == datasetdir.Ready
+		// While no tree is pinned, a copy's copies would outvote one that may be the right one.
+		return n.is(v1alpha1.NodeCopyPublished) && n.copy.List != "" && n.copy.Tree == p.plan.tree && p.orderFor(n).State == datasetdir.Ready
 	}
 	for i := range p.nodes {
-		n := &p.nodes[i]
-		if byName[n.name] = n; good(n) && n.up() {
+		if n := &p.nodes[i]; good(n) && n.up() {
 			lists[n.copy.List]++
 		}
 	}
@@ -66,8 +68,10 @@ func (p *planner) serve() {
 			wanted = append(wanted, service{node: n.name})
 		}
 	}
-	if len(wanted) == 0 && len(movers) > 0 && len(own) > 0 {
-		wanted = append(wanted, service{node: own[0].name})
+	for _, n := range own {
+		if s := (service{node: n.name}); len(movers) > 0 && len(wanted) < minServers && !slices.Contains(wanted, s) {
+			wanted = append(wanted, s)
+		}
 	}
 	if len(own) == 0 && len(p.bases) > 0 {
 		b := p.bases[0]

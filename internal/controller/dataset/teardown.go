@@ -30,7 +30,7 @@ func (r *reconciler) tearDown(ctx context.Context, uid string, ds *v1alpha1.Data
 		}
 		// Deletion goes ahead whichever release wrote the record.
 		stored, _ := recordOf(ds)
-		f.pinned, f.tree, f.unpacked = stored.Pinned, stored.Tree, unpacks(ds.Spec.Source.Source)
+		f.pinned, f.tree = stored.Pinned, stored.Tree
 		r.viewPods(ctx, ds, pods, f)
 	}
 	// The claim first: from then on no new consumer is scheduled.
