@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -52,6 +53,8 @@ func TestDatasetPeers(t *testing.T) {
 	var group sync.WaitGroup
 	for name, scenario := range map[string]func(*testing.T, *cluster.Cluster){
 		"reads its origin once":        datasetReadsItsOriginOnce,
+		"is scaled under its mover":    datasetIsScaledUnderItsMover,
+		"goes round a rotten copy":     datasetGoesRoundARottenCopy,
 		"says when peers are cut off":  datasetSaysWhenPeersAreCutOff,
 		"is repaired under a pod":      datasetIsRepairedUnderAPod,
 		"takes files from a version":   datasetTakesFilesFromAVersion,
@@ -106,6 +109,42 @@ func datasetReadsItsOriginOnce(t *testing.T, c *cluster.Cluster) {
 	key := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: r.ds.Namespace, Name: datasetdir.PeerName(r.uid())}}
 	must(t, c.Client.Get(t.Context(), client.ObjectKeyFromObject(key), key))
 	r.wantRefusal(manager.Update(t.Context(), key), "stow-manager-dataset-keys")
+}
+
+func datasetIsScaledUnderItsMover(t *testing.T, c *cluster.Cluster) {
+	r := newDatasetRig(t, c, "scaled", 2, 1)
+	r.ds.Spec.Size = resource.Quantity{}
+	release := r.server.Inject(origin.Fault{Stall: true, After: 1 << 20})
+	defer release()
+	r.create(r.ds)
+	copying := func(p *corev1.Pod) bool { return strings.Contains(p.Name, "-copy-") && c.PodIsRunning(p) }
+	first := r.awaitPods(1, copying)[0]
+	must(t, r.patch(r.ds, `{"spec":{"replicas":2}}`))
+	if !slices.ContainsFunc(r.awaitPods(2, copying), func(p corev1.Pod) bool { return p.UID == first.UID }) {
+		t.Error("the mover was replaced")
+	}
+	must(t, r.patch(r.ds, `{"spec":{"size":"8Mi"}}`))
+	r.awaitGone(&first)
+	release()
+	r.awaitCopies(2)
+}
+
+// The byte has rotted with no trace, so the agent would find it only in a day.
+func datasetGoesRoundARottenCopy(t *testing.T, c *cluster.Cluster) {
+	r := newDatasetRig(t, c, "round", 2, 2)
+	r.ds.Spec.Replicas = nil
+	r.create(r.ds)
+	r.await("Copied", "2 of 2")
+	r.awaitPods(0, nil)
+	r.server.Delete(datasetKey)
+	name := filepath.Join(r.copyDir(r.nodes[0]), datasetdir.Data, datasetKey)
+	data, err := os.ReadFile(name)
+	must(t, err)
+	data[100] ^= 1
+	rotten := filepath.Join(r.nodes[0].PoolDir(cluster.DataPool), "rotten")
+	must(t, errors.Join(os.WriteFile(rotten, data, 0o644), os.Chtimes(rotten, time.Time{}, time.Unix(1, 0)), os.Rename(rotten, name)))
+	r.awaitCopies(1, r.addNode("late"))
+	r.awaitPods(0, nil)
 }
 
 func datasetSaysWhenPeersAreCutOff(t *testing.T, c *cluster.Cluster) {

@@ -21,12 +21,12 @@ import (
 // revision is empty if the source has none, or is yet to be resolved.
 func (p *pass) revision() string { return p.owner.Record.Revision.For(p.ds.Spec.Source.URL) }
 
-// measured returns what is known of the source. Until the content is pinned, an edit of the spec has it looked at again.
+// measured returns what is known of the source. Until the content is pinned, an edit that replaces movers has it looked at again.
 func (r *record) measured(ds *v1alpha1.Dataset) (datasetrecord.Measurement, bool) {
 	switch m := r.Measured; {
 	case m.Source != fingerprint(ds.Spec.Source.Source):
 		return datasetrecord.Measurement{}, false
-	case m.Generation != ds.Generation && r.Pinned == content{}:
+	case m.Spec != moverDigest(ds) && r.Pinned == content{}:
 		// The sample is only a hint, which reservations already count on.
 		return datasetrecord.Measurement{Sample: m.Sample}, false
 	default:
@@ -58,7 +58,7 @@ func (p *pass) learn(f *facts) {
 	}
 	note := func(pod pod) {
 		m, _ := p.record.measured(p.ds)
-		m.Source, m.Generation, m.Sample = f.source, p.ds.Generation, cmp.Or(pod.state.Result.Sample, m.Sample)
+		m.Source, m.Spec, m.Sample = f.source, moverDigest(p.ds), cmp.Or(pod.state.Result.Sample, m.Sample)
 		if p.record.Pinned == (content{}) || m.Size == 0 {
 			m.Size = max(m.Size, min(pod.state.Result.Size, podintent.MaxBytes))
 		}

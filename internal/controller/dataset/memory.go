@@ -3,6 +3,7 @@ package dataset
 import (
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -18,8 +19,13 @@ type known struct {
 	unserved map[string]time.Time
 	// readings are by node.
 	readings map[string]reading
-	// figuresAt is when progress alone was last allowed to change the status. Only passes use it.
+
+	// Only passes use the rest.
+
+	// figuresAt is when progress alone was last allowed to change the status.
 	figuresAt time.Time
+	// pods is the last listing. It is nil before the first, and from when a pod is created or deleted.
+	pods *[]corev1.Pod
 }
 
 // reading is a mover's last answer.

@@ -79,7 +79,7 @@ func (p *pass) run(ctx context.Context) (outcome reconcile.Outcome, err error) {
 		return outcome, err
 	}
 	p.tries.Policy = retry.PolicyOf(ds.Spec.Retry, p.settings.Importer.Retry)
-	pods, err := p.listPods(ctx, ds)
+	pods, err := p.currentPods(ctx)
 	if err != nil {
 		return outcome, err
 	}
@@ -204,6 +204,9 @@ func (p *pass) act(ctx context.Context, f *facts, next *plan, pods []corev1.Pod)
 		p.status.ContentDigest = ""
 	}
 	p.status = p.memory.Known.paced(p.ds.Status, p.status, f.now, p.progressPause)
+	if len(next.deletePods)+len(next.launches)+len(next.services) > 0 {
+		p.memory.Known.pods = nil
+	}
 	if err := p.deletePods(ctx, pods, next.deletePods); err != nil {
 		return err
 	}

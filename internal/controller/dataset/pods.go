@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"net"
 	"slices"
-	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -93,6 +93,31 @@ func (r *reconciler) listPods(ctx context.Context, ds *v1alpha1.Dataset) ([]core
 	return pods, nil
 }
 
+// currentPods lists the pods again only after a change. The cache tells of that, but lacks their specs.
+// A patch updates the listing in place, which then differs from a cache that has yet to show it.
+func (p *pass) currentPods(ctx context.Context) ([]corev1.Pod, error) {
+	var cached corev1.PodList
+	if err := p.Cache.List(ctx, &cached, client.InNamespace(p.ds.Namespace), client.MatchingLabels{labelUID: string(p.ds.UID)}, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("listing pods: %w", err)
+	}
+	if last := p.memory.Known.pods; last != nil && maps.Equal(versionsOf(*last), versionsOf(cached.Items)) {
+		return *last, nil
+	}
+	pods, err := p.listPods(ctx, p.ds)
+	if err == nil {
+		p.memory.Known.pods = &pods
+	}
+	return pods, err
+}
+
+func versionsOf(pods []corev1.Pod) map[string]string {
+	versions := make(map[string]string, len(pods))
+	for i := range pods {
+		versions[pods[i].Name] = pods[i].ResourceVersion
+	}
+	return versions
+}
+
 // viewPods adds the pods to the facts, and returns when to look again at those that are slow to start.
 func (r *reconciler) viewPods(ctx context.Context, ds *v1alpha1.Dataset, objects []corev1.Pod, f *facts) (again time.Duration) {
 	starting := 0
@@ -109,7 +134,7 @@ func (r *reconciler) viewPods(ctx context.Context, ds *v1alpha1.Dataset, objects
 		l := launchOf(o)
 		p := pod{
 			name: o.Name, node: cmp.Or(o.Spec.NodeName, l.node), elsewhere: l.elsewhere, bound: o.Spec.NodeName != "", state: seen.State, since: o.CreationTimestamp.Time,
-			attempt: seen.Attempt, outdated: o.Annotations[annotationGeneration] != strconv.FormatInt(ds.Generation, 10), deleting: o.DeletionTimestamp != nil,
+			attempt: seen.Attempt, outdated: isOutdated(o, ds), deleting: o.DeletionTimestamp != nil,
 			revision: o.Annotations[annotationRevision], hosts: l.hosts, near: o.Annotations[annotationNear] != "", base: o.Annotations[annotationBase],
 			uid: o.UID, ip: o.Status.PodIP, peered: moverpod.HasPeers(o), assignment: o.Annotations[moverapi.AssignmentKey],
 		}

@@ -18,6 +18,7 @@ import (
 
 const (
 	annotationGeneration = datasetdir.KeyPrefix + "generation"
+	annotationSpec       = datasetdir.KeyPrefix + "spec"
 	annotationRevision   = datasetdir.KeyPrefix + "revision"
 	// annotationNear is on the pod of a launch that is near, and annotationBase on a server of another Dataset's copy.
 	annotationNear = datasetdir.KeyPrefix + "near"
@@ -43,6 +44,17 @@ type podFacts struct {
 	peered bool
 }
 
+// moverDigest covers the fields of the spec that decide what a mover does once it has a node.
+func moverDigest(ds *v1alpha1.Dataset) string {
+	return moverrun.Digest(ds.Spec.Source, ds.Spec.Size, ds.Spec.Pod)
+}
+
+// isOutdated reports whether an edit of the spec has a pod replaced. For one that has no node yet, that costs nothing.
+func isOutdated(pod *corev1.Pod, ds *v1alpha1.Dataset) bool {
+	return pod.Annotations[annotationGeneration] != strconv.FormatInt(ds.Generation, 10) &&
+		(pod.Spec.NodeName == "" || pod.Annotations[annotationSpec] != moverDigest(ds))
+}
+
 func selectorOf(ds *v1alpha1.Dataset) map[string]string {
 	selector := map[string]string{}
 	for key, value := range ds.Spec.NodeSelector {
@@ -62,7 +74,7 @@ func importerOf(ds *v1alpha1.Dataset, name string, f podFacts) moverpod.Importer
 // stamp does what all of a Dataset's pods have in common. The Profile is yet to be applied.
 func stamp(pod *corev1.Pod, ds *v1alpha1.Dataset, settings *v1alpha1.ProfileSpec, f podFacts) *corev1.Pod {
 	pod.Labels[labelUID] = string(ds.UID)
-	pod.Annotations[annotationGeneration] = strconv.FormatInt(ds.Generation, 10)
+	pod.Annotations[annotationGeneration], pod.Annotations[annotationSpec] = strconv.FormatInt(ds.Generation, 10), moverDigest(ds)
 	pod.Annotations[moverrun.AnnotationCopyAttempt] = strconv.Itoa(int(f.attempt))
 	// Whichever pods the Profile routes, only our scheduler looks at disks.
 	pod.Spec.SchedulerName = settings.Scheduling.SchedulerName

@@ -47,10 +47,10 @@ type Content struct {
 	Digest string `json:"digest,omitempty"`
 }
 
-// Measurement is of the source with that fingerprint, as of that generation of the Dataset.
+// Measurement is of the source with that fingerprint, by a mover whose settings had that digest.
 type Measurement struct {
-	Source     string `json:"source"`
-	Generation int64  `json:"generation"`
+	Source string `json:"source"`
+	Spec   string `json:"spec"`
 	// Size is the room that a copy needs, or zero if the source cannot say.
 	Size   int64           `json:"size,omitempty"`
 	Sample moverapi.Sample `json:"sample,omitempty"`
