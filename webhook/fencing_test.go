@@ -103,8 +103,8 @@ func TestHoldDoesNotTrustTheCache(t *testing.T) {
 
 	hooks, calls := testAdmitter(t, fencedTeam(t, "", "", bound("nfs: {}")), nil)
 	pod, patched := patchPod(t, hooks, podText(t, "", onClaim))
-	// The two calls are for the claim's Imports and Syncs.
-	if answer := validate(t, hooks, pod, nil); patched || answer != "admitted" || *calls != 2 {
+	// The three calls are for the claim's Imports, its Syncs and its standby.
+	if answer := validate(t, hooks, pod, nil); patched || answer != "admitted" || *calls != 3 {
 		t.Errorf("a pod that is not selected is %s as %s after %d calls", answer, pod, *calls)
 	}
 }

@@ -1,12 +1,15 @@
 package webhook
 
 import (
+	"context"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/policy/moverpod"
@@ -32,16 +35,17 @@ func TestSyncLock(t *testing.T) {
 		// why is what a pod is told that evades the gate.
 		why string
 	}{
-		"no Sync":                   {stored: objects{plain}},
-		"a Sync that is not cached": {stored: objects{plain}, onlyLive: objects{sync}, gated: true, why: "target of Sync copy"},
-		"no claim yet":              {stored: objects{sync}, gated: true, why: "target of Sync copy"},
-		"a deleted Sync's receiver": {stored: objects{plain, receiver}, gated: true, why: "sync-copy-receiver may still be writing"},
-		"a receiver that stops":     {stored: objects{promoted, sync, receiver}, gated: true, why: "may still be writing"},
-		"a copy to finish":          {stored: objects{disk(claimmark.PromotionKey, claimmark.Promotion{Finishing: true}.Encode()), sync}, gated: true, why: "leave the copy whole"},
-		"promoted":                  {stored: objects{promoted, sync}, gated: true},
-		"on standby":                {stored: objects{disk(claimmark.StandbyKey, claimmark.Standby{ClaimUID: "1", Sync: "copy"}.Encode())}, gated: true, why: "on standby"},
-		"another release's standby": {stored: objects{disk(claimmark.StandbyKey, `{"version":2}`)}, gated: true, why: "on standby"},
-		"another claim's standby":   {stored: objects{disk(claimmark.StandbyKey, claimmark.Standby{ClaimUID: "2"}.Encode())}},
+		"no Sync":                      {stored: objects{plain}},
+		"a Sync that is not cached":    {stored: objects{plain}, onlyLive: objects{sync}, gated: true, why: "target of Sync copy"},
+		"no claim yet":                 {stored: objects{sync}, gated: true, why: "target of Sync copy"},
+		"a deleted Sync's receiver":    {stored: objects{plain, receiver}, gated: true, why: "sync-copy-receiver may still be writing"},
+		"a receiver that stops":        {stored: objects{promoted, sync, receiver}, gated: true, why: "may still be writing"},
+		"a copy to finish":             {stored: objects{disk(claimmark.PromotionKey, claimmark.Promotion{Finishing: true}.Encode()), sync}, gated: true, why: "leave the copy whole"},
+		"promoted":                     {stored: objects{promoted, sync}, gated: true},
+		"on standby":                   {stored: objects{disk(claimmark.StandbyKey, claimmark.Standby{ClaimUID: "1", Sync: "copy"}.Encode())}, gated: true, why: "on standby"},
+		"another release's standby":    {stored: objects{disk(claimmark.StandbyKey, `{"version":2}`)}, gated: true, why: "on standby"},
+		"a standby that is not cached": {onlyLive: objects{disk(claimmark.StandbyKey, claimmark.Standby{ClaimUID: "1"}.Encode())}, gated: true, why: "on standby"},
+		"another claim's standby":      {stored: objects{disk(claimmark.StandbyKey, claimmark.Standby{ClaimUID: "2"}.Encode())}},
 	} {
 		with := func(more objects) objects {
 			return append(append(objects{team("prod"), limited("Enforce", "1Gi")}, c.stored...), more...)
@@ -64,4 +68,25 @@ func TestSyncLock(t *testing.T) {
 			}
 		}
 	}
+}
+
+// slowLister takes a second for each list.
+type slowLister struct{ client.Reader }
+
+func (r slowLister) List(ctx context.Context, into client.ObjectList, opts ...client.ListOption) error {
+	time.Sleep(time.Second)
+	return r.Reader.List(ctx, into, opts...)
+}
+
+func TestAPodWaitsForItsListsOnlyOnce(t *testing.T) {
+	hooks, _ := testAdmitter(t, objects{team("default")}, nil)
+	hooks.lookup.Live = slowLister{hooks.lookup.Live}
+	pod := object[corev1.Pod](t, `metadata: {namespace: team}, spec: {volumes: [
+		{name: a, persistentVolumeClaim: {claimName: a}}, {name: b, persistentVolumeClaim: {claimName: b}}]}`)
+	synctest.Test(t, func(t *testing.T) {
+		began := time.Now()
+		if _, err := hooks.lookup.ForMutation(t.Context(), pod); err != nil || time.Since(began) != time.Second {
+			t.Errorf("it took as long as %v lists (error: %v)", time.Since(began).Seconds(), err)
+		}
+	})
 }

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"testing"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
@@ -53,11 +54,17 @@ func limited(mode v1alpha1.Mode, size string) *v1alpha1.Profile {
 func testAdmitter(t *testing.T, cached, live objects) (*admitter, *int) {
 	t.Helper()
 	calls := new(0)
-	count := interceptor.Funcs{Get: func(ctx context.Context, c client.WithWatch, key client.ObjectKey, into client.Object, _ ...client.GetOption) error {
+	var counting sync.Mutex
+	called := func() {
+		counting.Lock()
+		defer counting.Unlock()
 		*calls++
+	}
+	count := interceptor.Funcs{Get: func(ctx context.Context, c client.WithWatch, key client.ObjectKey, into client.Object, _ ...client.GetOption) error {
+		called()
 		return c.Get(ctx, key, into)
 	}, List: func(ctx context.Context, c client.WithWatch, into client.ObjectList, opts ...client.ListOption) error {
-		*calls++
+		called()
 		return c.List(ctx, into, opts...)
 	}}
 	scheme := testScheme(t)

@@ -15,14 +15,14 @@ import (
 	"kubestow.io/kubestow/internal/policy/synclock"
 )
 
-// Read takes the Syncs from one reader, and the claim and its receivers from another.
+// Read takes the Syncs and the claim from one reader, and the receivers from another.
 // The order is that in which a receiver's start and end leave their traces.
-func Read(ctx context.Context, ofSyncs, ofRest client.Reader, namespace, name string) (l synclock.Lock, err error) {
+func Read(ctx context.Context, reader, ofPods client.Reader, namespace, name string) (l synclock.Lock, err error) {
 	if l.Name = name; !storage.CanName(name) {
 		return l, nil
 	}
 	var syncs v1alpha1.SyncList
-	if err := ofSyncs.List(ctx, &syncs, client.InNamespace(namespace), client.MatchingFields{synclock.SyncsByTarget: name}); err != nil {
+	if err := reader.List(ctx, &syncs, client.InNamespace(namespace), client.MatchingFields{synclock.SyncsByTarget: name}); err != nil {
 		return l, fmt.Errorf("looking for Syncs into claim %q: %w", name, err)
 	}
 	for i := range syncs.Items {
@@ -30,13 +30,13 @@ func Read(ctx context.Context, ofSyncs, ofRest client.Reader, namespace, name st
 			l.Sync = sync.Name
 		}
 	}
-	if l.Claim, err = storage.Through(ctx, ofRest).Claim(namespace, name); l.Claim == nil {
+	if l.Claim, err = storage.Through(ctx, reader).Claim(namespace, name); l.Claim == nil {
 		return l, err
 	}
 	// A receiver outlasts its Sync for as long as it takes to stop.
 	var pods corev1.PodList
 	receivers := client.MatchingLabels{moverpod.LabelKind: moverpod.SyncKind, moverpod.LabelSide: "receiver", moverpod.LabelClaim: string(l.Claim.UID)}
-	if err := ofRest.List(ctx, &pods, client.InNamespace(namespace), receivers); err != nil {
+	if err := ofPods.List(ctx, &pods, client.InNamespace(namespace), receivers); err != nil {
 		return l, fmt.Errorf("looking for the receiver of claim %q: %w", name, err)
 	}
 	for i := range pods.Items {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -92,16 +93,37 @@ func awaitedBy(ctx context.Context, reader client.Reader, pod *corev1.Pod) (*rul
 	if podintent.HasGate(pod, v1alpha1.GateImport) || fencing.IsMover(pod) && pod.Labels[moverpod.LabelKind] == "Import" {
 		return nil, nil
 	}
-	for _, claim := range claims.OfPod(pod) {
+	return firstOf(claims.OfPod(pod), func(claim string) (*rules.Awaited, error) {
 		unfinished, err := unfinishedImports(ctx, reader, pod.Namespace, claim)
 		if err != nil {
 			return nil, fmt.Errorf("looking for Imports into claim %q: %w", claim, err)
 		}
-		if len(unfinished) > 0 {
-			return &rules.Awaited{Import: unfinished[0], Claim: claim}, nil
+		if len(unfinished) == 0 {
+			return nil, nil
 		}
+		return &rules.Awaited{Import: unfinished[0], Claim: claim}, nil
+	})
+}
+
+// claimsAtOnce bounds the requests that one pod has under way for one kind.
+const claimsAtOnce = 8
+
+// firstOf returns what is found for the earliest of the claims, or nil. It asks about them together,
+// as the API server holds each list for up to 100 ms, until it knows that its own cache is current.
+func firstOf[T any](names []string, find func(claim string) (*T, error)) (*T, error) {
+	found := make([]*T, len(names))
+	var group errgroup.Group
+	group.SetLimit(claimsAtOnce)
+	for i, name := range names {
+		group.Go(func() (err error) {
+			found[i], err = find(name)
+			return err
+		})
 	}
-	return nil, nil
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return cmp.Or(found...), nil
 }
 
 func unfinishedImports(ctx context.Context, reader client.Reader, namespace, name string) ([]string, error) {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
@@ -21,6 +22,7 @@ import (
 	"kubestow.io/kubestow/internal/kube/storage"
 	"kubestow.io/kubestow/internal/policy/fencing"
 	"kubestow.io/kubestow/internal/policy/profile"
+	"kubestow.io/kubestow/internal/policy/synclock"
 	"kubestow.io/kubestow/webhook/internal/mutate"
 	"kubestow.io/kubestow/webhook/internal/podimport"
 	"kubestow.io/kubestow/webhook/internal/rules"
@@ -61,18 +63,22 @@ func (l Lookup) ForMutation(ctx context.Context, pod *corev1.Pod) (f mutate.Fact
 	if f.PriorityClasses, err = l.PriorityClasses(ctx, needs.PriorityClass); err != nil {
 		return f, err
 	}
+	var gates errgroup.Group
 	if pod.Spec.NodeName == "" {
-		// Another replica may have admitted the Import a moment ago, and a gate cannot be added later.
-		awaited, err := awaitedBy(ctx, l.Live, pod)
-		if err != nil {
-			return f, err
-		}
-		f.AwaitsImport = awaited != nil
-	}
-	if f.AwaitsSync, err = l.needsSyncGate(ctx, pod); err != nil {
-		return f, err
+		// An Import, a Sync or a standby may be a moment old, and a gate cannot be added later.
+		gates.Go(func() error {
+			awaited, err := awaitedBy(ctx, l.Live, pod)
+			f.AwaitsImport = awaited != nil
+			return err
+		})
+		gates.Go(func() error {
+			lock, err := findLock(ctx, l.Live, l.Cached, pod, synclock.Lock.Applies)
+			f.AwaitsSync = lock != nil
+			return err
+		})
 	}
 	f.Fenced, err = l.classify(ctx, podimport.AsWriter(pod), f.Spec.Fencing, nil)
+	err = cmp.Or(gates.Wait(), err)
 	return f, err
 }
 

@@ -12,15 +12,6 @@ import (
 	"kubestow.io/kubestow/internal/policy/synclock"
 )
 
-// needsSyncGate asks the API server for the Syncs: one may have been created a moment ago, and a gate cannot be added later.
-func (l Lookup) needsSyncGate(ctx context.Context, pod *corev1.Pod) (bool, error) {
-	if pod.Spec.NodeName != "" {
-		return false, nil
-	}
-	lock, err := findLock(ctx, l.Live, l.Cached, pod, synclock.Lock.Applies)
-	return lock != nil, err
-}
-
 // skippedLock says why a pod that lacks the gate would have to wait, if it would. old
 // is the stored pod in an update. The cache alone never leads to a refusal.
 func (l Lookup) skippedLock(ctx context.Context, pod, old *corev1.Pod) (string, error) {
@@ -41,18 +32,15 @@ func (l Lookup) skippedLock(ctx context.Context, pod, old *corev1.Pod) (string, 
 }
 
 // findLock returns the first wanted lock for which a pod lacks the gate, or nil.
-func findLock(ctx context.Context, ofSyncs, ofRest client.Reader, pod *corev1.Pod, wanted func(synclock.Lock) bool) (*synclock.Lock, error) {
+func findLock(ctx context.Context, reader, ofPods client.Reader, pod *corev1.Pod, wanted func(synclock.Lock) bool) (*synclock.Lock, error) {
 	if podintent.HasGate(pod, v1alpha1.GateSync) {
 		return nil, nil
 	}
-	for _, claim := range synclock.Guarded(pod) {
-		lock, err := synclocks.Read(ctx, ofSyncs, ofRest, pod.Namespace, claim)
-		if err != nil {
+	return firstOf(synclock.Guarded(pod), func(claim string) (*synclock.Lock, error) {
+		lock, err := synclocks.Read(ctx, reader, ofPods, pod.Namespace, claim)
+		if err != nil || !wanted(lock) {
 			return nil, err
 		}
-		if wanted(lock) {
-			return &lock, nil
-		}
-	}
-	return nil, nil
+		return &lock, nil
+	})
 }
