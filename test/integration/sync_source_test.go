@@ -131,6 +131,13 @@ func scheduledFromSnapshots(s *sourceScene) {
 	s.awaitReason(sync, "Suspended")
 	s.awaitTemporary()
 	s.awaitPointInTime(sync, written)
+
+	// Another claim of that name has no copy.
+	s.remove(newClaim(s.namespace, "target", "1Mi"))
+	s.create(newClaim(s.namespace, "target", "1Mi"))
+	if s.await(sync, v1alpha1.ConditionPointInTime, "NotKnown"); sync.Status.PointInTime != nil {
+		s.t.Errorf("the status is %+v", sync.Status)
+	}
 }
 
 func manualFromSnapshots(s *sourceScene) {

@@ -31,6 +31,12 @@ func (f *facts) targetID() string {
 	return moverrun.Digest(uidOf(f.ends[receiver].claim), f.sync.Spec.Target.Remote)
 }
 
+// hasAnotherTarget reports whether the target is gone, or is not that of the last receiver or the last recorded pass.
+func (f *facts) hasAnotherTarget(r attempts.Record) bool {
+	received := r.Identities[receiver].Claim
+	return received != "" && received != uidOf(f.ends[receiver].claim) || r.Copy.Target != "" && r.Copy.Target != f.targetID()
+}
+
 // noteCopy records what a complete pass left, as its mover will not be there to ask.
 func (p planner) noteCopy(c *moverapi.Copy) {
 	p.record.Copy = attempts.Copy{Copy: sane(c), Target: p.targetID(), At: attempts.At(p.now)}

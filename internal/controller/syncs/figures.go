@@ -5,6 +5,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/controller/moverrun"
@@ -41,8 +42,10 @@ type known struct {
 	last          lastPass
 	// recorded is the last pass of a Sync that reads snapshots.
 	recorded attempts.SourcePass
-	// noSnapshot is set while there is known to be no temporary one. Only passes use it, and need no lock.
-	noSnapshot bool
+	// noSnapshot is set while there is known to be no temporary one, and dropsContent is the last
+	// whose content will go with it. Only passes use these two, and need no lock.
+	noSnapshot   bool
+	dropsContent types.UID
 }
 
 // knownFrom takes figures that decide nothing. They let a stopped Sync go on showing how old its copy is.

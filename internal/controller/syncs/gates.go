@@ -90,12 +90,17 @@ func (g gates) Reconcile(ctx context.Context, request ctrl.Request) (result ctrl
 
 // open removes a pod's gate, or says why not.
 func (g gates) open(ctx context.Context, pod *corev1.Pod, written []string) (why string, err error) {
-	if why, err = whyLocked(ctx, g.Cache, pod.Namespace, written); why != "" || err != nil {
+	// Mounts tells of a receiver's end, and may be ahead of the cache. No more news would come once that has caught up.
+	apartFromReceivers := func(lock synclock.Lock) string {
+		lock.Receiver = ""
+		return lock.Why()
+	}
+	if why, err = whyLocked(ctx, g.Cache, pod.Namespace, written, apartFromReceivers); why != "" || err != nil {
 		return why, err
 	}
 	g.starting.Lock()
 	defer g.starting.Unlock()
-	if why, err = whyLocked(ctx, g.Live, pod.Namespace, written); why != "" || err != nil {
+	if why, err = whyLocked(ctx, g.Live, pod.Namespace, written, synclock.Lock.Why); why != "" || err != nil {
 		return why, err
 	}
 	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"spec":{"schedulingGates":[{"$patch":"delete","name":%q}]}}`, pod.UID, v1alpha1.GateSync)
@@ -105,10 +110,10 @@ func (g gates) open(ctx context.Context, pod *corev1.Pod, written []string) (why
 	return "", nil
 }
 
-func whyLocked(ctx context.Context, reader client.Reader, namespace string, written []string) (string, error) {
+func whyLocked(ctx context.Context, reader client.Reader, namespace string, written []string, why func(synclock.Lock) string) (string, error) {
 	for _, claim := range written {
-		if lock, err := synclocks.Read(ctx, reader, reader, namespace, claim); err != nil || lock.Why() != "" {
-			return lock.Why(), err
+		if lock, err := synclocks.Read(ctx, reader, reader, namespace, claim); err != nil || why(lock) != "" {
+			return why(lock), err
 		}
 	}
 	return "", nil

@@ -71,6 +71,8 @@ func (p planner) guardTarget() {
 func (p planner) promotedOutcome() reconcile.Outcome {
 	claim := p.sync.Spec.Target.ClaimName
 	switch {
+	case p.mark.Request != "" && p.requestOn(receiver).Request == p.mark.Request:
+		return reconcile.Waiting(reasonPromoted, "the promotion of claim %s has not ended, and nothing copies to it; if kubectl stow promote was interrupted, run it again, or with --cancel", claim)
 	case p.mark.Request != "" && p.sync.Spec.Suspend:
 		return reconcile.Waiting(reasonPromoted, "claim %s was promoted, and the Sync is suspended until kubectl stow reverse needs it again", claim)
 	case p.mark.Request != "":

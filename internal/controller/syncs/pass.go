@@ -43,13 +43,16 @@ func (p *pass) run(ctx context.Context, pods [len(sides)]*corev1.Pod) error {
 		// A receiver that no guard watches over must not run.
 		return errors.Join(moverrun.UnknownVersion(err), p.deletePods(ctx, pods))
 	}
-	if err := p.gatherSource(ctx, stored); err != nil {
-		return err
-	}
+	sourceErr := p.gatherSource(ctx, stored)
 	p.mayRoll = p.awaitsTurn() && p.turns.take(p.sync.UID, p.now)
 	// Without its Service no pod starts, but the guards must still act.
 	serviceErr := p.ensureService(ctx)
-	p.plan = decide(&p.facts, stored)
+	decided := decide(&p.facts, stored)
+	// Only the plan for a promoted target does not rest on the source, whose storage may be what has failed.
+	if sourceErr != nil && decided.promoted == "" {
+		return sourceErr
+	}
+	p.plan = decided
 	if p.hasRolled() {
 		p.turns.leave(p.sync.UID)
 	}
@@ -62,12 +65,16 @@ func (p *pass) run(ctx context.Context, pods [len(sides)]*corev1.Pod) error {
 	if err != nil {
 		return err
 	}
-	secretErr := p.ensureSecret(ctx)
+	linkErr := errors.Join(serviceErr, p.ensureSecret(ctx))
 	owner := &moverrun.Owner{Runtime: p.Runtime, Object: object, Record: &p.record, Failures: failures}
-	if err := errors.Join(owner.Apply(ctx, &p.movers[receiver], &p.movers[sender]), serviceErr, secretErr); err != nil {
-		return err
+	if err := owner.Apply(ctx, &p.movers[receiver], &p.movers[sender]); err != nil {
+		return errors.Join(err, linkErr)
 	}
-	if err := p.applyTemporary(ctx, owner); err != nil {
+	if linkErr == nil || p.step == removeTemporary {
+		err = p.applyTemporary(ctx, owner)
+	}
+	// An application waits for a receiver that settles, and that has no use for the source or for a peer.
+	if err = errors.Join(sourceErr, linkErr, err); err != nil && !p.settling {
 		return err
 	}
 	for _, s := range sides {
@@ -77,7 +84,7 @@ func (p *pass) run(ctx context.Context, pods [len(sides)]*corev1.Pod) error {
 			}
 		}
 	}
-	return nil
+	return err
 }
 
 func (p *pass) gather(ctx context.Context) (err error) {

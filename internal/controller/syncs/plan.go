@@ -29,6 +29,8 @@ type plan struct {
 	outcome reconcile.Outcome
 	// running is set while every mover of this cluster runs.
 	running bool
+	// retargeted is set if what the movers have said was about another target.
+	retargeted bool
 	// step is about the temporary snapshot and claim, which go unless a pass has a use for them.
 	step temporaryStep
 }
@@ -42,6 +44,7 @@ type planner struct {
 func decide(f *facts, stored attempts.Record) *plan {
 	p := planner{f, &plan{record: stored}}
 	p.record.Image = attempts.Image{Name: f.image.Name, PullPolicy: string(f.image.PullPolicy), PullSecrets: f.image.PullSecrets}
+	p.retargeted = f.hasAnotherTarget(stored)
 	p.guardTarget()
 	p.guardDeletions()
 	p.forgetSource()

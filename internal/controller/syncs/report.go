@@ -69,7 +69,7 @@ func (p *pass) report(ctx context.Context) (ctrl.Result, error) {
 	if pod.UID == "" {
 		m.Known.shown = m.Known.latest
 	}
-	if p.promoted != "" {
+	if p.promoted != "" || p.retargeted {
 		m.Known.latest.copy, m.Known.shown.copy = moverapi.Copy{}, moverapi.Copy{}
 	}
 	m.Known.continuous, m.Known.recorded = isContinuous(&p.sync.Spec), p.record.Source.Last

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -125,11 +126,17 @@ func (p *pass) lastWarning(ctx context.Context, claim *corev1.PersistentVolumeCl
 
 // applyTemporary carries out the plan's step. A refusal, as by a quota, fails the pass.
 func (p *pass) applyTemporary(ctx context.Context, owner *moverrun.Owner) (err error) {
-	switch p.step {
-	case removeTemporary:
+	if p.step == removeTemporary {
 		return p.deleteTemporary(ctx, p.temporary)
-	case keepTemporary:
-		return nil
+	}
+	// This cannot wait for the end of the pass, as the snapshot may be deleted with its Sync or its namespace.
+	if v, known := p.temporary.snapshot, &p.memory.Known; v != nil && v.UID != known.dropsContent && contentOf(v) != "" {
+		if err := p.dropContentWith(ctx, v); err != nil {
+			return err
+		}
+		known.dropsContent = v.UID
+	}
+	switch p.step {
 	case takeSnapshot:
 		err = p.createSnapshot(ctx)
 	case restoreSnapshot:
@@ -169,7 +176,7 @@ func (p *pass) restore(ctx context.Context) error {
 	v, source := p.temporary.snapshot, p.ends[sender].claim
 	var volumes corev1.PersistentVolumeList
 	size, err := p.sizeOf(ctx, source)
-	if err := errors.Join(err, p.Cache.List(ctx, &volumes, client.UnsafeDisableDeepCopy), p.dropContentWith(ctx, v)); err != nil {
+	if err := errors.Join(err, p.Cache.List(ctx, &volumes, client.UnsafeDisableDeepCopy)); err != nil {
 		return err
 	}
 	for i := range volumes.Items {
@@ -211,7 +218,7 @@ func (r *reconciler) sizeOf(ctx context.Context, cached *corev1.PersistentVolume
 
 // deleteTemporary need not wait for the sender, as Kubernetes keeps a claim until its pods are gone.
 func (r *reconciler) deleteTemporary(ctx context.Context, t temporary) error {
-	if v := t.snapshot; v != nil && v.DeletionTimestamp == nil {
+	if v := t.snapshot; v != nil {
 		if err := r.dropContentWith(ctx, v); err != nil {
 			return err
 		}
@@ -224,13 +231,18 @@ func (r *reconciler) deleteTemporary(ctx context.Context, t temporary) error {
 	return nil
 }
 
+// contentOf is empty until the status names the snapshot's VolumeSnapshotContent.
+func contentOf(v *snapshot) string {
+	if v.Status == nil {
+		return ""
+	}
+	return ptr.Deref(v.Status.BoundVolumeSnapshotContentName, "")
+}
+
 // dropContentWith has the storage's snapshot go with a temporary VolumeSnapshot, even if its class retains others.
 func (r *reconciler) dropContentWith(ctx context.Context, v *snapshot) error {
 	// The snapshot controller makes it under this name before it says so in the status.
-	content := &snapshotv1.VolumeSnapshotContent{ObjectMeta: metav1.ObjectMeta{Name: "snapcontent-" + string(v.UID)}}
-	if v.Status != nil && v.Status.BoundVolumeSnapshotContentName != nil {
-		content.Name = *v.Status.BoundVolumeSnapshotContentName
-	}
+	content := &snapshotv1.VolumeSnapshotContent{ObjectMeta: metav1.ObjectMeta{Name: cmp.Or(contentOf(v), "snapcontent-"+string(v.UID))}}
 	err := r.Client.Patch(ctx, content, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"deletionPolicy":"Delete"}}`)))
 	if err != nil && !isAbsent(err) {
 		return fmt.Errorf("setting the deletionPolicy of VolumeSnapshotContent %s: %w", content.Name, err)
