@@ -13,6 +13,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
@@ -30,7 +32,12 @@ func TestLockLetsAWriterStartOnlyAfterTheReceiver(t *testing.T) {
 	if err := s.c.Client.Create(t.Context(), pinned); err == nil || !strings.Contains(err.Error(), "cannot be made to wait") {
 		t.Errorf("a pod with nodeName gave %v", err)
 	}
+	// The receiver that leaves the copy whole needs no Service.
+	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: "sync-a"}}
+	must(t, s.c.Client.Patch(t.Context(), service, mergePatchOf(`{"metadata":{"ownerReferences":null}}`)))
+	s.awaitReason(sync, "ServiceNameTaken")
 	app := s.start("app", "target")
+	must(t, s.c.Client.Delete(t.Context(), service))
 	s.awaitReason(sync, "TargetPromoted")
 
 	// No receiver starts beside the writer, whether its Sync is resumed or new.
@@ -162,6 +169,9 @@ func TestPromoteCancelledAndForced(t *testing.T) {
 	<-cuts.cut
 	promote.kill()
 	s.awaitReason(sync, "TargetPromoted")
+	if said := meta.FindStatusCondition(sync.Status.Conditions, v1alpha1.ConditionReady).Message; !strings.Contains(said, "has not ended") {
+		t.Errorf("the Sync says %q", said)
+	}
 	app := s.application("app", "source")
 	s.create(app)
 	s.awaitGated(app, "on standby")
@@ -222,6 +232,30 @@ func switchTwice(t *testing.T, first, second *syncScene, addressOf func(s *syncS
 	second.has("target", "file", "five")
 }
 
+func TestReverseFollowsAForcedReturn(t *testing.T) {
+	t.Parallel()
+	c := sharedCluster(t)
+	first, second := lockedScene(t, c), lockedScene(t, c)
+	stow := func(from, to *syncScene, args ...string) *stowRun {
+		return to.stow(append(args, "--sender-namespace", from.namespace)...)
+	}
+	stow(first, second, "pair", "db").succeeds("does not expire")
+	in := second.sync("db", "source: {listen: {secretRef: {name: db-receiver}}}, target: {claimName: target}")
+	second.awaitReason(in, "WaitingForPeer")
+	first.sync("db", fmt.Sprintf("source: {claimName: source}, target: {remote: {address: %q, serverName: db.kubestow.internal, secretRef: {name: db-sender}}}", in.Status.Address))
+	first.write("file", "one")
+	stow(first, second, "promote", "db").succeeds("may be used")
+	stow(first, second, "reverse", "db").succeeds("has made a pass")
+	stow(second, first, "promote", "db").succeeds("may be used")
+
+	// The first side is lost before it has sent anything again, and then comes back.
+	second.stow("promote", "db", "--force").succeeds("may be used")
+	second.put("target", "file", "the only copy")
+	stow(first, second, "reverse", "db", "--overwrite").succeeds("has made a pass")
+	second.has("target", "file", "the only copy")
+	first.has("source", "file", "the only copy")
+}
+
 func TestPromoteInterruptedBetweenNamespaces(t *testing.T) {
 	t.Parallel()
 	c := sharedCluster(t)
@@ -277,6 +311,9 @@ func TestRestoreBringsAFileBack(t *testing.T) {
 	s.has("source", name, "precious")
 	s.write(name, "edited")
 	s.stow("restore", "a", name).fails("--overwrite")
+	app := s.start("app", "source")
+	s.stow("restore", "a", name, "--overwrite").fails("pod app writes claim source")
+	s.remove(app)
 	s.has("source", name, "edited")
 	s.stow("restore", "a", "absent").fails("nothing matches")
 	s.stow("restore", "a", "../x").fails("from the root of the volume")

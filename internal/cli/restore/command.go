@@ -27,6 +27,7 @@ import (
 	"kubestow.io/kubestow/internal/cli/internal/complete"
 	"kubestow.io/kubestow/internal/cli/internal/output"
 	"kubestow.io/kubestow/internal/cli/internal/sides"
+	"kubestow.io/kubestow/internal/policy/claims"
 	"kubestow.io/kubestow/internal/protocol/keptapi"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
@@ -34,7 +35,7 @@ import (
 func init() { utilruntime.Must(snapshotv1.AddToScheme(scheme.Scheme)) }
 
 const (
-	neededRights = "It takes the rights of the role edit: to create pods and read their logs, and to create Secrets and claims."
+	neededRights = "It takes the rights of the role edit: to create pods and read their logs, and to create Secrets and claims. Snapshots also take the right to read VolumeSnapshots."
 	// cleanUpWithin bounds the removal of what a command made, which goes on after an interrupt.
 	cleanUpWithin = 15 * time.Second
 )
@@ -77,7 +78,7 @@ trash, or with --snapshot from there, and no file that exists is overwritten. Wi
 	f.StringVar(&r.snapshot, "snapshot", "", "The Sync's VolumeSnapshot to take it from.")
 	f.StringVar(&r.batch, "batch", "", "Take only the versions of this batch of the trash, and not the newest.")
 	f.StringVar(&r.to, "to", "", "The path that it gets in the claim, in place of PATH.")
-	f.BoolVar(&r.overwrite, "overwrite", false, "Replace files that exist.")
+	f.BoolVar(&r.overwrite, "overwrite", false, "Replace files that exist. No other pod may be writing the claim.")
 	cmd.MarkFlagsMutuallyExclusive("snapshot", "batch")
 	bind(cmd, kube, func(ctx context.Context, j *job, path string) error {
 		switch r.path = path; {
@@ -146,7 +147,12 @@ func (j *job) claim(ctx context.Context, name string) (*corev1.PersistentVolumeC
 // createTemporary also gives the object to the Sync, so that it goes with that if this process is killed.
 func (j *job) createTemporary(ctx context.Context, object cluster.Object) error {
 	object.SetNamespace(j.sync.Namespace)
-	object.SetName("sync-" + j.sync.Name + "-undo-" + rand.String(5))
+	name := "sync-" + j.sync.Name
+	if _, isClaim := object.(*corev1.PersistentVolumeClaim); isClaim {
+		// Under this name the manager has its volume deleted with it, even if the class retains others.
+		name = claims.SnapshotName(j.sync.Name)
+	}
+	object.SetName(name + "-undo-" + rand.String(5))
 	object.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Sync", Name: j.sync.Name, UID: j.sync.UID}})
 	// An interrupt must not leave it unknown whether the object exists.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpWithin)

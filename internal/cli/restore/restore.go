@@ -18,6 +18,7 @@ import (
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/cli/internal/cluster"
 	"kubestow.io/kubestow/internal/cli/internal/output"
+	"kubestow.io/kubestow/internal/policy/claims"
 	"kubestow.io/kubestow/internal/policy/synclock"
 	"kubestow.io/kubestow/internal/protocol/keptapi"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
@@ -37,7 +38,7 @@ func (j *job) claimFrom(ctx context.Context, name string) (*corev1.PersistentVol
 	switch {
 	case err != nil:
 		return nil, err
-	case snapshot == nil || snapshot.Labels[v1alpha1.LabelSync] != j.sync.Name:
+	case snapshot == nil || snapshot.Labels[v1alpha1.LabelSync] != j.sync.Name || name == claims.SnapshotName(j.sync.Name):
 		return nil, fmt.Errorf("the Sync %s has no snapshot %q; kubectl stow kept lists those that it has", j.sync.Name, name)
 	// One with no label was good, and has been taken out of retention.
 	case !slices.Contains([]string{"", v1alpha1.SnapshotGood}, snapshot.Labels[v1alpha1.LabelSnapshot]) || snapshot.DeletionTimestamp != nil:
@@ -89,12 +90,29 @@ func (j *job) destination(ctx context.Context, name string) (*corev1.PersistentV
 	return claim, err
 }
 
+// checkIdle refuses a claim with a writer, which would go on writing the files that were replaced, and lose that.
+func (j *job) checkIdle(ctx context.Context, claim string) error {
+	var writers []string
+	err := cluster.Each(ctx, j.client, j.sync.Namespace, cluster.Where(cluster.LivePods), func(pod *corev1.Pod) {
+		if slices.Contains(claims.WrittenBy(pod), claim) {
+			writers = append(writers, pod.Name)
+		}
+	})
+	if err == nil && len(writers) > 0 {
+		err = fmt.Errorf("pod %s writes claim %s, and may have the files open; stop it before you give --overwrite, or give --to another path", output.SomeOf(writers), claim)
+	}
+	return err
+}
+
 func (j *job) restoreFiles(ctx context.Context, r request) error {
 	to, err := keptapi.CleanPath(cmp.Or(r.to, r.path))
 	if err != nil {
 		return err
 	}
 	into, err := j.destination(ctx, r.into)
+	if err == nil && r.overwrite {
+		err = j.checkIdle(ctx, into.Name)
+	}
 	if err != nil {
 		return err
 	}

@@ -23,7 +23,7 @@ import (
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
-const neededRights = "On both sides it takes the rights of the role edit: to read pods, and to change claims and Syncs."
+const neededRights = "On both sides it takes the rights of the role edit: to read pods, and to change claims and Syncs. Between two places, reverse also makes Secrets."
 
 // options are those of both commands.
 type options struct {

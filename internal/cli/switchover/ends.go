@@ -79,6 +79,24 @@ func (e *end) inUse() bool {
 	return promoted && !onStandby
 }
 
+// handedOver reports whether the claim was the source of a promotion, and has not been a target since.
+func (e *end) handedOver() bool {
+	standby, onStandby := e.standby()
+	return onStandby && standby.Sync != e.receives.Name
+}
+
+// heldByAnother reports whether a source is on standby for a Sync that is not the one which sends it.
+func (e *end) heldByAnother() bool {
+	standby, onStandby := e.standby()
+	return onStandby && standby.Sync != e.sends.Name
+}
+
+// lacksLock is false for whoever may not read the namespace.
+func (e *end) lacksLock(ctx context.Context) bool {
+	namespace, _ := cluster.Get[corev1.Namespace](ctx, e.client, "", e.namespace)
+	return namespace != nil && namespace.Labels[v1alpha1.LabelProfile] == ""
+}
+
 func isLocal(sync *v1alpha1.Sync) bool {
 	return sync.Spec.Source.ClaimName != "" && sync.Spec.Target.ClaimName != ""
 }
@@ -219,6 +237,8 @@ func metadataPatch(resourceVersion string, changes annotations) ([]byte, error) 
 func (e *end) onStandby(sync *v1alpha1.Sync, request string, force bool) *string {
 	return new(claimmark.Standby{ClaimUID: e.claim.UID, Sync: sync.Name, Request: request, Force: force}.Encode())
 }
+
+func turnOf(number int) *string { return new(claimmark.Turn{Number: number}.Encode()) }
 
 // setStandby takes nil for none.
 func (e *end) setStandby(ctx context.Context, value *string) error {

@@ -1,6 +1,7 @@
 package switchover
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -11,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/cli/internal/cluster"
 	"kubestow.io/kubestow/internal/cli/internal/output"
 	"kubestow.io/kubestow/internal/protocol/claimmark"
 )
@@ -34,7 +34,9 @@ type promotion struct {
 }
 
 func (s *switchover) promote(ctx context.Context, force bool) error {
-	if mark, _ := s.to.promotion(); !s.to.inUse() || force && mark.Finishing {
+	mark, _ := s.to.promotion()
+	ended := s.to.inUse() && !mark.Finishing
+	if !s.to.inUse() || force && mark.Finishing {
 		watching, stop := context.WithCancel(ctx)
 		defer stop()
 		p := &promotion{follower: s.newFollower()}
@@ -47,17 +49,39 @@ func (s *switchover) promote(ctx context.Context, force bool) error {
 			return err
 		}
 	}
-	mark, _ := s.to.promotion()
-	switch {
-	case mark.Source != "":
-		s.say("The copy equals the source, and the receiver has stopped: %s may be used.", s.to)
+	switch mark, _ = s.to.promotion(); {
 	case force:
-		s.say("%s", describeCopy(mark, s.to.receives, s.to.client.Now()))
+		s.say("%s", s.to.describeCopy())
 		s.say("The receiver has stopped: %s may be used. Make sure that nothing writes the source any more.", s.to)
-	default:
+	case mark.Source == "":
 		return fmt.Errorf("%s was promoted with no last pass, and may have newer data than the source; --force says what is known of the copy, and kubectl stow reverse copies it back", s.to)
+	case !ended:
+		s.say("The copy equals the source%s, and the receiver has stopped: %s may be used.", s.exceptions(), s.to)
+	case s.from.whyUnvouched(mark) != "":
+		return fmt.Errorf("%s was promoted earlier, and each side may now have changes that the other lacks, as %s", s.to, s.from.whyUnvouched(mark))
+	default:
+		s.say("The promotion has ended already: %s may be used.", s.to)
 	}
 	return s.tidySource(ctx, mark)
+}
+
+// exceptions names what a last pass does not compare.
+func (s *switchover) exceptions() string {
+	if to := s.to.receives.Spec; len(to.Exclude)+len(s.from.sends.Spec.Exclude) > 0 || to.DeletionPolicy == v1alpha1.SyncRetain {
+		return " but for the files that the Sync excludes or retains"
+	}
+	return ""
+}
+
+// whyUnvouched says why an old source may differ from what its copy was when that got the mark. It is empty if the records give no reason.
+func (e *end) whyUnvouched(mark claimmark.Promotion) string {
+	if mark.Source != e.claim.UID {
+		return "no last pass has read " + e.String()
+	}
+	if _, onStandby := e.standby(); !onStandby {
+		return e.String() + " is no longer on standby"
+	}
+	return ""
 }
 
 // tidySource stops a sender that has nobody left to send to. The source stays on standby.
@@ -107,9 +131,11 @@ func (p *promotion) planned(ctx context.Context) error {
 }
 
 func (p *promotion) checkPlanned(ctx context.Context) error {
-	standby, _ := p.to.standby()
-	if _, promoted := p.to.promotion(); promoted && standby.Sync != p.to.receives.Name {
+	if _, promoted := p.to.promotion(); promoted && p.to.handedOver() {
 		return fmt.Errorf("%s has handed its data over to the other side, and does not receive; run kubectl stow reverse first, or take it as it is with --force", p.to)
+	}
+	if standby, _ := p.from.standby(); p.from.heldByAnother() {
+		return fmt.Errorf("%s is on standby for Sync %.63s, so the application's data may be elsewhere; to take this copy all the same, use --force", p.from, cmp.Or(standby.Sync, "(unknown)"))
 	}
 	for _, side := range []struct {
 		*end
@@ -118,8 +144,7 @@ func (p *promotion) checkPlanned(ctx context.Context) error {
 		if side.sync.Spec.Suspend {
 			return fmt.Errorf("the Sync %s in %s is suspended, so it can make no last pass; lift spec.suspend, or take the copy as it is with --force", side.sync.Name, side.place())
 		}
-		// Whoever may not read the namespace only misses this remark.
-		if namespace, _ := cluster.Get[corev1.Namespace](ctx, side.client, "", side.namespace); namespace != nil && namespace.Labels[v1alpha1.LabelProfile] == "" {
+		if side.lacksLock(ctx) {
 			p.sayOnce("lock", fmt.Sprintf("Nothing keeps a pod from starting too early in %s, as it lacks the label %s.", side.place(), v1alpha1.LabelProfile))
 		}
 	}
@@ -131,6 +156,10 @@ func (p *promotion) ask(ctx context.Context, request string, force bool) error {
 	err := p.to.change(ctx, func() (annotations, error) {
 		changes := annotations{claimmark.StandbyKey: p.to.onStandby(p.to.receives, request, force)}
 		if force {
+			if p.to.handedOver() {
+				// The other side may have had the next turn, and reverse must not take that for the later one.
+				changes[claimmark.TurnKey] = turnOf(p.to.turn() + 2)
+			}
 			return changes, nil
 		}
 		changes[claimmark.PromotionKey] = nil
@@ -195,7 +224,7 @@ func (p *promotion) lastPass(ctx context.Context, seen int64) error {
 func (p *promotion) forced(ctx context.Context) error {
 	request := rand.Text()
 	p.say("Promoting %s with no last pass. Stopping the receiver, and having it leave the copy whole.", p.to)
-	if p.from != nil && p.from.claim != nil {
+	if p.from != nil && p.from.claim != nil && !p.from.heldByAnother() {
 		if err := p.from.setStandby(ctx, p.from.onStandby(p.from.sends, request, true)); err != nil {
 			return err
 		}
@@ -253,8 +282,7 @@ func (s *switchover) cancel(ctx context.Context) error {
 	// The receiver is the one writer that belongs there.
 	waiting := slices.DeleteFunc(slices.Concat(writing, gated), func(pod string) bool { return pod == "sync-"+s.to.receives.Name+"-receiver" })
 	err = s.to.change(ctx, func() (annotations, error) {
-		standby, _ := s.to.standby()
-		if _, promoted := s.to.promotion(); s.to.checkUnused() != nil || promoted && standby.Sync != s.to.receives.Name {
+		if _, promoted := s.to.promotion(); s.to.checkUnused() != nil || promoted && s.to.handedOver() {
 			return nil, fmt.Errorf("%s has been promoted, which cannot be cancelled; to go back, run kubectl stow reverse and promote again", s.to)
 		}
 		changes := annotations{claimmark.PromotionKey: nil, claimmark.StandbyKey: nil}
@@ -275,14 +303,25 @@ func (s *switchover) cancel(ctx context.Context) error {
 	return err
 }
 
-// describeCopy says what a copy is that had no last pass.
-func describeCopy(mark claimmark.Promotion, sync *v1alpha1.Sync, now time.Time) string {
+// describeCopy says what a promoted claim has, with no last pass to go by.
+func (e *end) describeCopy() string {
+	mark, _ := e.promotion()
+	if mark.Pod == "" {
+		return e.describeLeft(mark)
+	}
+	return fmt.Sprintf("Pod %.253s may have written the copy since its promotion. Until then: %s", mark.Pod, e.describeLeft(mark))
+}
+
+// describeLeft says what the receiver left.
+func (e *end) describeLeft(mark claimmark.Promotion) string {
+	now := e.client.Now()
 	var when time.Time
 	if mark.Copy != nil {
 		when = mark.Copy.Time
 	}
-	if when.IsZero() && sync.Status.LastPassTime != nil {
-		when = sync.Status.LastPassTime.Time
+	// The status may tell of an earlier claim of that name.
+	if last := e.receives.Status.LastPassTime; when.IsZero() && last != nil && !last.Before(&e.claim.CreationTimestamp) {
+		when = last.Time
 	}
 	switch what := output.Sentence(mark.Copy.String()); {
 	case when.IsZero():

@@ -15,6 +15,7 @@ import (
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/cli/internal/cluster"
+	"kubestow.io/kubestow/internal/cli/internal/output"
 	"kubestow.io/kubestow/internal/cli/internal/sides"
 	"kubestow.io/kubestow/internal/protocol/claimmark"
 )
@@ -42,8 +43,8 @@ func (r reversal) run(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	f := r.newFollower()
-	switch _, promoted := r.to.promotion(); {
-	case r.to.inUse():
+	switch mark, promoted := r.to.promotion(); {
+	case r.to.inUse() && !mark.Finishing:
 		r.swap()
 		if err := r.turnAround(ctx, f); err != nil {
 			return err
@@ -83,9 +84,10 @@ func (r reversal) turnAround(ctx context.Context, f *follower) error {
 	if r.to.sends == nil {
 		return fmt.Errorf("no Sync in %s sent to %s; check the contexts and namespaces", r.to.place(), r.from)
 	}
-	mark, _ := r.from.promotion()
-	if _, onStandby := r.to.standby(); (mark.Source != r.to.claim.UID || !onStandby) && !r.overwrite {
-		return fmt.Errorf("%s may have changes that never reached the copy, as no last pass vouches for it; save them, and then give --overwrite", r.to)
+	if !r.overwrite {
+		if err := r.checkUnchanged(ctx); err != nil {
+			return err
+		}
 	}
 	if r.to.receives == nil {
 		// Its Sync must be known to be possible before the claim is given up.
@@ -100,9 +102,28 @@ func (r reversal) turnAround(ctx context.Context, f *follower) error {
 		receiving := cmp.Or(r.to.receives, &v1alpha1.Sync{ObjectMeta: metav1.ObjectMeta{Name: reverseName(r.to.sends.Name)}})
 		return annotations{
 			claimmark.PromotionKey: nil, claimmark.StandbyKey: r.to.onStandby(receiving, "", false),
-			claimmark.TurnKey: new(claimmark.Turn{Number: max(r.from.turn(), r.to.turn()) + 1}.Encode()),
+			claimmark.TurnKey: turnOf(max(r.from.turn(), r.to.turn()) + 1),
 		}, nil
 	})
+}
+
+// checkUnchanged fails unless the old source is known to be as the last pass read it.
+func (r reversal) checkUnchanged(ctx context.Context) error {
+	writing, _, err := r.to.listWriters(ctx)
+	mark, _ := r.from.promotion()
+	why := r.to.whyUnvouched(mark)
+	switch {
+	case err != nil:
+		return err
+	case why != "":
+	case len(writing) > 0:
+		why = "pod " + output.SomeOf(writing) + " writes it"
+	case r.to.lacksLock(ctx):
+		why = "its namespace lacks the label " + v1alpha1.LabelProfile + ", so nothing has kept pods from it"
+	default:
+		return nil
+	}
+	return fmt.Errorf("%s may have changes that never reached the copy, as %s; save them, and then give --overwrite", r.to, why)
 }
 
 // startSyncs creates those of the way back that are missing, and resumes the others.

@@ -1,6 +1,8 @@
 package switchover
 
 import (
+	"cmp"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
@@ -19,7 +21,10 @@ func wayBack(inPlace, inRole *v1alpha1.Sync) *v1alpha1.Sync {
 
 // withDefaultClasses is for claims that may have other drivers than those which the snapshot classes were named for.
 func withDefaultClasses(sync *v1alpha1.Sync) *v1alpha1.Sync {
-	sync.Spec.Source.VolumeSnapshotClassName = ""
+	if source := &sync.Spec.Source; source.VolumeSnapshotClassName != "" {
+		// The class alone may be what asks for snapshots.
+		source.CopyMethod, source.VolumeSnapshotClassName = cmp.Or(source.CopyMethod, v1alpha1.CopySnapshot), ""
+	}
 	if sync.Spec.Snapshots != nil {
 		sync.Spec.Snapshots.VolumeSnapshotClassName = ""
 	}
