@@ -109,7 +109,12 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		r.memories.Forget(request.NamespacedName)
 		// Not left to the garbage collector: an orphaned receiver would have no guard.
 		t, err := r.findTemporary(ctx, request.NamespacedName, true)
-		return ctrl.Result{}, errors.Join(err, r.deletePods(ctx, pods), r.deleteTemporary(ctx, t))
+		podsErr := r.deletePods(ctx, pods)
+		again, deleteErr := r.deleteTemporary(ctx, t)
+		if err := errors.Join(err, podsErr, deleteErr); err != nil {
+			return ctrl.Result{}, err
+		}
+		return ctrl.Result{RequeueAfter: again}, nil
 	}
 
 	p := &pass{reconciler: r, facts: facts{now: time.Now(), sync: sync, image: r.Image}, plan: &plan{}, memory: r.memories.Of(sync, knownFrom(sync))}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"testing"
+	"time"
 
 	snapshotv1 "github.com/kubernetes-csi/external-snapshotter/client/v8/apis/volumesnapshot/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -104,6 +105,19 @@ func TestStorageKeepsNoTemporarySnapshot(t *testing.T) {
 		must(t, errors.Join(p.applyTemporary(t.Context(), nil), p.Live.Get(t.Context(), client.ObjectKeyFromObject(content), content)))
 		if content.Spec.DeletionPolicy != snapshotv1.VolumeSnapshotContentDelete {
 			t.Errorf("%s is retained", name)
+		}
+	}
+}
+
+func TestANewSnapshotIsDeletedOnlyWithItsContent(t *testing.T) {
+	for age, stays := range map[time.Duration]bool{0: true, 2 * contentWithin: false} {
+		f, _ := hourly(takeSnapshot, 0)
+		v := f.temporary.snapshot
+		v.CreationTimestamp = metav1.NewTime(time.Now().Add(-age))
+		p := newPass(f, fakeAPI(t, f, v).Build())
+		must(t, p.applyTemporary(t.Context(), nil))
+		if err := p.Live.Get(t.Context(), client.ObjectKeyFromObject(v), v); (err == nil) != stays || (p.outcome.RequeueAfter > 0) != stays {
+			t.Errorf("after %s with no content, reading it gives %v, and the next look is in %s", age, err, p.outcome.RequeueAfter)
 		}
 	}
 }

@@ -30,6 +30,9 @@ const (
 	annotationSourcePass = moverpod.KeyPrefix + "source-pass"
 	// annotationTaken is on a temporary claim, and says when its snapshot was taken.
 	annotationTaken = moverpod.KeyPrefix + "taken"
+
+	// contentWithin is how long the snapshot controller gets to take up a snapshot that is no longer wanted.
+	contentWithin = time.Minute
 )
 
 // temporary is a Sync's snapshot of its source, and the claim restored from it. Each is nil if it does not exist.
@@ -127,11 +130,11 @@ func (p *pass) lastWarning(ctx context.Context, claim *corev1.PersistentVolumeCl
 // applyTemporary carries out the plan's step. A refusal, as by a quota, fails the pass.
 func (p *pass) applyTemporary(ctx context.Context, owner *moverrun.Owner) (err error) {
 	if p.step == removeTemporary {
-		return p.deleteTemporary(ctx, p.temporary)
+		return p.dropTemporary(ctx)
 	}
 	// This cannot wait for the end of the pass, as the snapshot may be deleted with its Sync or its namespace.
 	if v, known := p.temporary.snapshot, &p.memory.Known; v != nil && v.UID != known.dropsContent && contentOf(v) != "" {
-		if err := p.dropContentWith(ctx, v); err != nil {
+		if _, err := p.dropContentWith(ctx, v); err != nil {
 			return err
 		}
 		known.dropsContent = v.UID
@@ -151,7 +154,13 @@ func (p *pass) applyTemporary(ctx context.Context, owner *moverrun.Owner) (err e
 	}
 	planner{&p.facts, p.plan}.failPass(err.Error())
 	// The change to the record brings the pass that tells of it.
-	return cmp.Or(owner.Store(ctx, &p.movers[sender].Attempts), p.deleteTemporary(ctx, p.temporary), reconcile.ErrStale)
+	return cmp.Or(owner.Store(ctx, &p.movers[sender].Attempts), p.dropTemporary(ctx), reconcile.ErrStale)
+}
+
+func (p *pass) dropTemporary(ctx context.Context) error {
+	again, err := p.deleteTemporary(ctx, p.temporary)
+	p.outcome = p.outcome.After(again)
+	return err
 }
 
 func (p *pass) temporaryMeta() metav1.ObjectMeta {
@@ -216,19 +225,24 @@ func (r *reconciler) sizeOf(ctx context.Context, cached *corev1.PersistentVolume
 	return *claim.Spec.Resources.Requests.Storage(), nil
 }
 
-// deleteTemporary need not wait for the sender, as Kubernetes keeps a claim until its pods are gone.
-func (r *reconciler) deleteTemporary(ctx context.Context, t temporary) error {
+// deleteTemporary need not wait for the sender, as Kubernetes keeps a claim until its pods are gone. It says when to come back, or zero.
+func (r *reconciler) deleteTemporary(ctx context.Context, t temporary) (again time.Duration, err error) {
 	if v := t.snapshot; v != nil {
-		if err := r.dropContentWith(ctx, v); err != nil {
-			return err
+		found, err := r.dropContentWith(ctx, v)
+		if err != nil {
+			return 0, err
+		}
+		if !found && v.Status == nil && time.Since(v.CreationTimestamp.Time) < contentWithin {
+			// The snapshot controller may be making the content now, and a class could retain that for ever.
+			t.snapshot, again = nil, lookSoon
 		}
 	}
 	for _, object := range t.objects() {
 		if err := r.Delete(ctx, object); err != nil {
-			return fmt.Errorf("deleting the temporary claim and snapshot %s: %w", object.GetName(), err)
+			return 0, fmt.Errorf("deleting the temporary claim and snapshot %s: %w", object.GetName(), err)
 		}
 	}
-	return nil
+	return again, nil
 }
 
 // contentOf is empty until the status names the snapshot's VolumeSnapshotContent.
@@ -240,12 +254,12 @@ func contentOf(v *snapshot) string {
 }
 
 // dropContentWith has the storage's snapshot go with a temporary VolumeSnapshot, even if its class retains others.
-func (r *reconciler) dropContentWith(ctx context.Context, v *snapshot) error {
+func (r *reconciler) dropContentWith(ctx context.Context, v *snapshot) (found bool, err error) {
 	// The snapshot controller makes it under this name before it says so in the status.
 	content := &snapshotv1.VolumeSnapshotContent{ObjectMeta: metav1.ObjectMeta{Name: cmp.Or(contentOf(v), "snapcontent-"+string(v.UID))}}
-	err := r.Client.Patch(ctx, content, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"deletionPolicy":"Delete"}}`)))
+	err = r.Client.Patch(ctx, content, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"deletionPolicy":"Delete"}}`)))
 	if err != nil && !isAbsent(err) {
-		return fmt.Errorf("setting the deletionPolicy of VolumeSnapshotContent %s: %w", content.Name, err)
+		return false, fmt.Errorf("setting the deletionPolicy of VolumeSnapshotContent %s: %w", content.Name, err)
 	}
-	return nil
+	return err == nil, nil
 }
