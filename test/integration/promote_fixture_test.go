@@ -174,7 +174,7 @@ func (r *relay) interrupt(start func() *stowRun) *stowRun {
 		select {
 		case <-r.cut:
 			run.kill()
-			<-run.done
+			_ = <-run.done // It was killed.
 		case err := <-run.done:
 			run.t.Logf("The command was cut off %d times.", writes-1)
 			run.done <- err
