@@ -115,9 +115,19 @@ func TestWhatAPowerCutMayHaveEmptiedIsCompared(t *testing.T) {
 	r.put(r.src+"/dir/a", "rows")
 	r.age()
 	r.send = moverapi.SenderSpec{Dir: r.src, Target: r.dst}
-	mover := r.startSender()
-	mover.until("a pass", func(s moverapi.SyncStatus) bool { return s.Passes > 0 })
-	mover.signal(syscall.SIGKILL)
+	follow := func(end syscall.Signal) (unflushed bool) {
+		mover := r.startSender()
+		mover.until("a pass", func(s moverapi.SyncStatus) bool { return s.Passes > 0 })
+		mover.signal(end)
+		state, err := os.ReadFile(r.dst + "/.kubestow/sync/state.json")
+		must(t, err)
+		return strings.Contains(string(state), "unflushed")
+	}
+	if follow(syscall.SIGTERM) {
+		t.Error("a receiver that was stopped in good order leaves files to compare")
+	}
+	must(t, os.Remove(r.dst+"/dir/a"))
+	follow(syscall.SIGKILL)
 	info, err := os.Stat(r.dst + "/dir/a")
 	must(t, err)
 	r.put(r.dst+"/dir/a", "\x00\x00\x00\x00")

@@ -3,6 +3,7 @@ package receiver
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"kubestow.io/kubestow/internal/mover/sync/link"
 	"kubestow.io/kubestow/internal/mover/sync/passes"
@@ -39,6 +40,10 @@ func (p *pass) compare(full bool) error {
 	}
 	planner.leave(0)
 	p.plan, p.source = planner.plan, listedOwners(p.end)
+	if p.listing.Full {
+		p.mounts = nil
+	}
+	p.mounts = slices.Compact(slices.Sorted(slices.Values(append(p.mounts, p.plan.mounts...))))
 	p.plan.differs = p.plan.differs || p.begin.Bare && !p.listing.Empty
 	p.record.Warn(passes.Unwatched(p.end.Unwatched))
 	if p.plan.needFull {

@@ -53,6 +53,8 @@ type Receiver struct {
 	lastFull int64
 	// unchecked is the Unflushed that an earlier receiver has left, until a full pass has compared the content of those files.
 	unchecked int64
+	// mounts are the last full plan's, and those that small ones have found since.
+	mounts []string
 	// source is whose files the last listing had.
 	source *moverapi.Owners
 	// unnamed is the sum of plan.unnamed over a rolling pass so far.
@@ -135,7 +137,16 @@ func (r *Receiver) run(ctx context.Context) (err error) {
 		}
 		go r.listen(ctx, listener, credentials)
 	}
+	defer r.flushAtEnd()
 	return r.loop(ctx)
+}
+
+// flushAtEnd spares the next receiver the comparing of what this one has written.
+func (r *Receiver) flushAtEnd() {
+	if r.state.Unflushed != 0 && r.unchecked == 0 && r.volume.flush(r.mounts) == nil {
+		r.state.Unflushed = 0
+		_ = r.saveState() // Otherwise it compares.
+	}
 }
 
 // restore takes up where the last receiver left off.
