@@ -240,3 +240,23 @@ func TestTrashTakesAFileOfAnotherFilesystem(t *testing.T) {
 	r.pass()
 	r.wantKept("trash", "mounted/a", "kept")
 }
+
+func TestTheTrashKeepsWhoseADirectoryWas(t *testing.T) {
+	r := newRig(t)
+	r.local()
+	r.put(r.src+"/stays", "")
+	r.put(r.src+"/private/key", "secret")
+	must(t, os.Chmod(r.src+"/private", 0o750))
+	if os.Geteuid() == 0 {
+		must(t, os.Chown(r.src+"/private", 1234, 5678))
+	}
+	modeAndOwner := func(dir string) []string { return strings.Fields(describeTree(dir)[""])[:2] }
+	want := modeAndOwner(r.src + "/private")
+	r.pass()
+	must(t, os.RemoveAll(r.src+"/private"))
+	r.pass()
+	kept, _ := filepath.Glob(r.dst + "/.kubestow/sync/trash/*/private")
+	if len(kept) != 1 || !slices.Equal(modeAndOwner(kept[0]), want) {
+		t.Errorf("the trash has %q, want one with %q", kept, want)
+	}
+}

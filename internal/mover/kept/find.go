@@ -14,19 +14,13 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 
+	"kubestow.io/kubestow/internal/mover/sync/batches"
 	"kubestow.io/kubestow/internal/protocol/keptapi"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
-// The receiver's layout, which every release keeps.
-const (
-	trashDir    = moverapi.StateDir + "/sync/trash"
-	retainedDir = moverapi.StateDir + "/sync/retained"
-	batchLayout = "20060102T150405.000000000Z"
-	workSuffix  = "-scratch"
-)
+const trashDir, retainedDir = batches.Dir + "/" + batches.Trash, batches.Dir + "/" + batches.Retained
 
 // maxListing keeps a listing inside the part of a log that kubelet serves.
 const maxListing = 4 << 20
@@ -53,16 +47,15 @@ func names(root *os.Root, dir string) ([]string, error) {
 	return all, err
 }
 
-// batches are the newest first.
-func batches(root *os.Root) (all []batch, err error) {
+// allBatches are the newest first.
+func allBatches(root *os.Root) (all []batch, err error) {
 	for _, dir := range []string{trashDir, retainedDir} {
 		found, err := names(root, dir)
 		if err != nil {
 			return nil, err
 		}
 		for _, name := range found {
-			stamp, scratch := strings.CutSuffix(name, workSuffix)
-			if began, err := time.Parse(batchLayout, stamp); err == nil {
+			if began, scratch, ok := batches.Parse(name); ok {
 				all = append(all, batch{keptapi.File{Batch: name, Time: began, Retained: dir == retainedDir, Scratch: scratch}, dir + "/" + name})
 			}
 		}
@@ -112,7 +105,7 @@ func List(out io.Writer, dir, under string) error {
 		return err
 	}
 	defer func() { _ = root.Close() }()
-	all, err := batches(root)
+	all, err := allBatches(root)
 	var last keptapi.Line
 	room := maxListing
 	for i := 0; i < len(all) && err == nil; i++ {
@@ -150,31 +143,50 @@ type Selection struct {
 }
 
 // each visits the selected files with their place in the volume and their path in the tree.
+// The directories that lead to one come before it, also those above the selected path.
 func (s Selection) each(root *os.Root, visit func(place, name string, info fs.FileInfo) error) error {
-	if s.Tree {
-		return walk(root, ".", s.Path, func(name string, info fs.FileInfo) error { return visit(name, name, info) })
+	// isDir has the names that are taken, as an older batch may have a file where a newer has a directory.
+	isDir := map[string]bool{}
+	var take func(base, name string, info fs.FileInfo) (bool, error)
+	take = func(base, name string, info fs.FileInfo) (usable bool, err error) {
+		if dir, taken := isDir[name]; taken {
+			return dir, nil
+		}
+		if parent := path.Dir(name); parent != "." {
+			if usable, err := take(base, parent, nil); !usable {
+				return false, err
+			}
+		}
+		if info == nil {
+			if info, err = root.Lstat(path.Join(base, name)); err != nil {
+				return false, err
+			}
+		}
+		// A tree has each name once, and may have millions.
+		if info.IsDir() || !s.Tree {
+			isDir[name] = info.IsDir()
+		}
+		err = visit(path.Join(base, name), name, info)
+		return err == nil, err
 	}
-	all, err := batches(root)
-	// taken has true for a file and false for a directory, as an older batch may have the one where a newer has the other.
-	taken := map[string]bool{}
+	if s.Tree {
+		return walk(root, ".", s.Path, func(name string, info fs.FileInfo) error {
+			_, err := take(".", name, info)
+			return err
+		})
+	}
+	all, err := allBatches(root)
 	for i := 0; i < len(all) && err == nil; i++ {
 		b := all[i]
 		if s.Batch != "" && s.Batch != b.Batch {
 			continue
 		}
-		err = walk(root, b.dir, s.Path, func(name string, info fs.FileInfo) error {
+		err = walk(root, b.dir, s.Path, func(name string, info fs.FileInfo) (err error) {
 			// An old journal would corrupt the database that it is put beside, so it comes only if it is asked for.
-			if _, has := taken[name]; has || info.IsDir() || b.Scratch && name != s.Path && s.Batch == "" {
-				return nil
+			if !info.IsDir() && (!b.Scratch || name == s.Path || s.Batch != "") {
+				_, err = take(b.dir, name, info)
 			}
-			for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-				if taken[dir] {
-					return nil
-				}
-				taken[dir] = false
-			}
-			taken[name] = true
-			return visit(path.Join(b.dir, name), name, info)
+			return err
 		})
 	}
 	return err

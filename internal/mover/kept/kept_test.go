@@ -149,6 +149,21 @@ func TestAFileKeepsItsModeAndTime(t *testing.T) {
 	}
 }
 
+func TestDirectoriesComeBackAsPrivateAsTheyWere(t *testing.T) {
+	batch := trashDir + "/" + older
+	from, tlsDir := plant(t, files{batch + "/home/keys/id": "secret"}), credentials(t)
+	must(t, errors.Join(os.Chmod(from+"/"+batch+"/home", 0o750), os.Chmod(from+"/"+batch+"/home/keys", 0o710)))
+	for _, name := range []string{".", "home/keys", "home/keys/id"} {
+		into := t.TempDir()
+		_, err := Fetch(t.Context(), serve(t, tlsDir, from, Selection{Path: name}), tlsDir, into, name, false)
+		home, homeErr := os.Stat(into + "/home")
+		keys, keysErr := os.Stat(into + "/home/keys")
+		if must(t, errors.Join(err, homeErr, keysErr)); home.Mode().Perm() != 0o750 || keys.Mode().Perm() != 0o710 {
+			t.Errorf("%s: got %s and %s", name, home.Mode(), keys.Mode())
+		}
+	}
+}
+
 func TestAnotherKeyGetsNothing(t *testing.T) {
 	into := t.TempDir()
 	if _, err := Fetch(t.Context(), serve(t, credentials(t), target(t), Selection{Path: "."}), credentials(t), into, ".", false); err == nil || len(read(t, into)) > 0 {

@@ -84,7 +84,7 @@ func Serve(ctx context.Context, listener net.Listener, tlsDir, dir string, s Sel
 
 const outcomeTrailer, outcomeComplete = "Kubestow-Outcome", "complete"
 
-// pack names each entry by its path below the selected one, which is ".".
+// pack names each entry by its path from the selected one, which is ".". The directories above that are "..", "../.." and so on.
 func pack(w io.Writer, root *os.Root, s Selection) error {
 	archive, found := tar.NewWriter(w), false
 	err := s.each(root, func(place, name string, info fs.FileInfo) (err error) {
@@ -108,8 +108,8 @@ func pack(w io.Writer, root *os.Root, s Selection) error {
 		}
 		header, err := tar.FileInfoHeader(info, link)
 		if err == nil {
-			header.Format, found = tar.FormatPAX, true
 			header.Name, err = filepath.Rel(s.Path, name)
+			header.Format, found = tar.FormatPAX, found || filepath.IsLocal(header.Name)
 		}
 		if err == nil {
 			err = archive.WriteHeader(header)

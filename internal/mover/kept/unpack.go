@@ -41,13 +41,15 @@ func (u *unpacker) unpack(archive *tar.Reader) error {
 		} else if err != nil {
 			return err
 		}
-		if !filepath.IsLocal(header.Name) {
+		isDir := header.Typeflag == tar.TypeDir
+		if isAbove := isDir && path.Base(path.Clean(header.Name)) == ".."; !isAbove && !filepath.IsLocal(header.Name) {
 			return fmt.Errorf("the server sent the name %q", header.Name)
 		}
-		if header.Name = path.Join(u.to, header.Name); header.Typeflag == tar.TypeDir {
-			err = u.makeDir(header.Name, header)
-		} else {
+		switch header.Name = path.Join(u.to, header.Name); {
+		case !isDir:
 			err = u.putFile(header, archive)
+		case filepath.IsLocal(header.Name):
+			err = u.makeDir(header.Name, header)
 		}
 		if err != nil {
 			return err
@@ -61,7 +63,7 @@ func (u *unpacker) unpack(archive *tar.Reader) error {
 	return nil
 }
 
-// makeDir makes one that is missing. With no header it is like its parent, as the trash does not record directories.
+// makeDir makes one that is missing. With no header it is like its parent.
 func (u *unpacker) makeDir(name string, header *tar.Header) error {
 	if _, err := u.root.Stat(name); !errors.Is(err, fs.ErrNotExist) {
 		return err

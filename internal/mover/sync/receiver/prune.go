@@ -3,10 +3,10 @@ package receiver
 import (
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	"kubestow.io/kubestow/internal/mover/exclude"
+	"kubestow.io/kubestow/internal/mover/sync/batches"
 	"kubestow.io/kubestow/internal/mover/sync/receiver/guard"
 	"kubestow.io/kubestow/internal/mover/sync/tree"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
@@ -78,7 +78,7 @@ func (p pruner) discard(isWorkFile bool) disposal {
 	return func(dir *tree.Dir, path string) error { return p.trash.put(dir, path, isWorkFile, p.young) }
 }
 
-func asideBatch() string { return asideName + "/" + time.Now().UTC().Format(batchLayout) }
+func asideBatch() string { return asideName + "/" + batches.Name(time.Now(), false) }
 
 // setAside moves what is still in the way of a path that has changed its type.
 func (v *volume) setAside(paths []string, warn func(moverapi.Warning)) (err error) {
@@ -90,7 +90,7 @@ func (v *volume) setAside(paths []string, warn func(moverapi.Warning)) (err erro
 				return nil
 			}
 			dir, _ := tree.Split(paths[i])
-			return v.state.Within(strings.TrimSuffix(batch+"/"+dir, "/"), makePrivate, func(aside *tree.Dir) error {
+			return v.inBatch(batch, dir, func(aside *tree.Dir) error {
 				if err := move(parent, n, aside); err != nil {
 					return err
 				}

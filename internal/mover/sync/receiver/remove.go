@@ -6,7 +6,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -77,7 +76,7 @@ func eachDeletable(parent *tree.Dir, path string, n tree.Name, excludes *exclude
 // store moves a file to its own path under a directory of the state. The error is fs.ErrExist if something is in the way there.
 func (v *volume) store(from *tree.Dir, path, under string, replace bool) error {
 	dir, name := tree.Split(path)
-	err := v.state.Within(strings.TrimSuffix(under+"/"+dir, "/"), makePrivate, func(to *tree.Dir) error {
+	err := v.inBatch(under, dir, func(to *tree.Dir) error {
 		if _, err := to.Stat(name); err == nil && !replace {
 			return fs.ErrExist
 		}
@@ -97,6 +96,30 @@ func (v *volume) store(from *tree.Dir, path, under string, replace bool) error {
 		return failure.New(moverapi.ReasonTargetUnwritable, "cannot keep %q in %s: %s", path, v.state.Path(under), err.Error())
 	}
 	return err
+}
+
+// inBatch calls do with a batch's counterpart of a directory of the tree, which it makes if need be.
+func (v *volume) inBatch(batch, dir string, do func(*tree.Dir) error) error {
+	path := ""
+	open := func(parent *tree.Dir, name string) (*tree.Dir, error) {
+		path = tree.Join(path, name)
+		child, err := parent.Child(name)
+		if !tree.Gone(err) {
+			return child, err
+		}
+		if child, err = makePrivate(parent, name); err == nil {
+			// A restore otherwise makes it private to the receiver's user.
+			_ = v.at(path, func(_ *tree.Dir, _ tree.Name, model tree.Info) error {
+				uid := -1
+				if v.identity.anyone {
+					uid = int(model.UID)
+				}
+				return errors.Join(child.File().Chown(uid, int(model.GID)), child.SetMode(model.Mode|0o700))
+			})
+		}
+		return child, err
+	}
+	return v.state.Within(batch, makePrivate, func(top *tree.Dir) error { return top.Within(dir, open, do) })
 }
 
 // moveAcross is for a directory of the target that is another filesystem. It keeps only regular files.

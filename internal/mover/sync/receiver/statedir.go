@@ -16,31 +16,31 @@ import (
 
 	"kubestow.io/kubestow/internal/mover/exclude"
 	"kubestow.io/kubestow/internal/mover/failure"
+	"kubestow.io/kubestow/internal/mover/sync/batches"
 	"kubestow.io/kubestow/internal/mover/sync/tree"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
-// The receiver keeps its own files in the directory stateName of moverapi.StateDir,
-// which is never transferred. Every release must open what an earlier one left there.
+// The receiver keeps its own files in batches.Dir, which is
+// never transferred. Every release must open what an earlier one left there.
 const (
-	stateName = "sync"
-
 	stateFileName = "state.json"
-	shownName     = "shown"    // the files that a tripped guard counted
-	lockName      = "lock"     // taken by the receiver and its rsync
-	reserveName   = "reserve"  // room for when the target is full
-	tempName      = "tmp"      // files that rsync is writing
-	partialName   = "partial"  // files to resume
-	firstName     = "first"    // a first copy, until it is moved into place
-	stageName     = "stage"    // the names that a pass is about to move into place
-	earlierName   = "earlier"  // the stage of a pass that was cut off
-	journalName   = "journal"  // the rest of a switch
-	trashName     = "trash"    // what has left the source, until it expires
-	asideName     = "retained" // what was set aside for good
+	shownName     = "shown"   // the files that a tripped guard counted
+	lockName      = "lock"    // taken by the receiver and its rsync
+	reserveName   = "reserve" // room for when the target is full
+	tempName      = "tmp"     // files that rsync is writing
+	partialName   = "partial" // files to resume
+	firstName     = "first"   // a first copy, until it is moved into place
+	stageName     = "stage"   // the names that a pass is about to move into place
+	earlierName   = "earlier" // the stage of a pass that was cut off
+	journalName   = "journal" // the rest of a switch
+
+	trashName = batches.Trash    // what has left the source, until it expires
+	asideName = batches.Retained // what was set aside for good
 )
 
 // statePath is relative to the target's root.
-func statePath(name string) string { return path.Join(moverapi.StateDir, stateName, name) }
+func statePath(name string) string { return path.Join(batches.Dir, name) }
 
 // lockWait lets the rsync of a receiver that was killed put its file away.
 const lockWait = 5 * time.Second
@@ -52,12 +52,12 @@ func (v *volume) openState() error {
 			return err
 		}
 		defer shared.Close()
-		state, err := shared.Make(stateName, 0o700)
+		state, err := shared.Make(path.Base(batches.Dir), 0o700)
 		if err != nil {
 			return err
 		}
 		defer state.Close()
-		v.state, err = tree.Open(filepath.Join(v.path, moverapi.StateDir, stateName))
+		v.state, err = tree.Open(filepath.Join(v.path, batches.Dir))
 		return err
 	})
 }

@@ -32,6 +32,7 @@ func (p *pass) stageAndSwitch() error {
 	}
 	if path, found := p.findUnstaged(); found && !p.fromSnapshot() {
 		p.outcome.NeedFull = true
+		p.peer.rounds++
 		return nil
 	} else if found {
 		return failure.New(moverapi.ReasonSourceUnreadable, "the source changed while it was read, at %q, so it is no snapshot; the copy is as it was", path)

@@ -4,23 +4,20 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
-	"strings"
 	"time"
 
 	"kubestow.io/kubestow/internal/mover/failure"
+	"kubestow.io/kubestow/internal/mover/sync/batches"
 	"kubestow.io/kubestow/internal/mover/sync/receiver/guard"
 	"kubestow.io/kubestow/internal/mover/sync/tree"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
-// The trash is batches: directories that are named for when they were begun, and
-// contain files under their old paths. A file gets there by one rename, and nothing
-// else records it, so a kill at any moment loses nothing.
+// A file gets to one of the trash's batches by one rename, and nothing else
+// records it, so a kill at any moment loses nothing.
 
 const (
-	batchLayout = "20060102T150405.000000000Z"
 	// A database's work files have batches of their own, which are few and small, and go first.
-	workSuffix     = "-scratch"
 	maxWorkBatches = 10
 	maxWorkFiles   = 1000
 
@@ -38,13 +35,7 @@ type batch struct {
 	files int
 }
 
-func (b batch) name() string {
-	name := b.began.UTC().Format(batchLayout)
-	if b.work {
-		return name + workSuffix
-	}
-	return name
-}
+func (b batch) name() string { return batches.Name(b.began, b.work) }
 
 type trash struct {
 	volume *volume
@@ -67,17 +58,16 @@ func openTrash(v *volume, keep time.Duration) *trash {
 // span is how long a batch is filled.
 func (t *trash) span() time.Duration { return min(time.Hour, t.keep/10) }
 
-// batches are in the order in which they are given up. Other names are the user's.
+// batches are in the order in which they are given up.
 func (t *trash) batches() []batch {
 	var work, kept []batch
 	// A trash that cannot be read has nothing to give up.
 	_ = t.volume.state.Within(trashName, (*tree.Dir).Child, func(dir *tree.Dir) error {
 		names, err := dir.Names()
 		for _, n := range names {
-			stamp, isWork := strings.CutSuffix(n.Name, workSuffix)
-			if began, err := time.Parse(batchLayout, stamp); err == nil && isWork {
+			if began, isWork, ok := batches.Parse(n.Name); ok && isWork {
 				work = append(work, batch{began: began, work: true})
-			} else if err == nil {
+			} else if ok {
 				kept = append(kept, batch{began: began})
 			}
 		}
