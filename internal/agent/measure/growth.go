@@ -9,13 +9,13 @@ import (
 	"kubestow.io/kubestow/api/v1alpha1"
 )
 
-// A tenancy is one pod's time as the only writer of directories that outlive it.
+// A tenancy is one pod's time as the only writer of a directory that outlives it.
 type tenancy struct {
-	owner
+	target
 	writer types.UID
 }
 
-// A baseline is what the directories held when a tenancy began.
+// A baseline is what the directory held when a tenancy began.
 type baseline struct {
 	noticed time.Time
 	// bytes is from the first whole walk that began later, so it has all that earlier pods left.
@@ -30,8 +30,9 @@ type baselines map[tenancy]baseline
 func (last baselines) attribute(status *v1alpha1.NodeDiskStatus, readings []reading, writers map[string]types.UID, now time.Time) baselines {
 	next, ofPods, ofVolumes := baselines{}, map[owner]int64{}, map[string]int64{}
 	for _, r := range readings {
-		for o, size := range r.walked {
-			t := tenancy{o, cmp.Or(o.pod, writers[o.volume])}
+		for dir, size := range r.walked {
+			o := dir.owner
+			t := tenancy{dir, cmp.Or(o.pod, writers[o.volume])}
 			if t.writer == "" || o.pod != "" && o.pool == v1alpha1.NodePool {
 				continue
 			}
@@ -46,7 +47,7 @@ func (last baselines) attribute(status *v1alpha1.NodeDiskStatus, readings []read
 			switch {
 			case b.bytes == nil:
 			case o.pod != "":
-				ofPods[o] = max(0, size-*b.bytes)
+				ofPods[o] += size - *b.bytes
 			default:
 				ofVolumes[o.volume] = max(0, size-*b.bytes)
 			}
@@ -54,7 +55,7 @@ func (last baselines) attribute(status *v1alpha1.NodeDiskStatus, readings []read
 	}
 	for i := range status.Pods {
 		used := &status.Pods[i]
-		used.GrownBytes = ofPods[owner{pool: used.Pool, pod: types.UID(used.UID)}]
+		used.GrownBytes = max(0, ofPods[owner{pool: used.Pool, pod: types.UID(used.UID)}])
 	}
 	for i := range status.Volumes {
 		used := &status.Volumes[i]

@@ -34,12 +34,16 @@ func TestGrowthIsOnlyWhatTheWriterAdded(t *testing.T) {
 		{name: "deleted", writer: "b", size: 1},
 	} {
 		now := time.Unix(int64(second), 0)
-		r := reading{walked: map[owner]int64{volume: step.size, hostPath: step.size}, walkBegan: now.Add(-time.Millisecond), usedErr: step.err}
+		r := reading{walked: map[target]int64{{volume, "v"}: step.size, {hostPath, "h"}: step.size}, walkBegan: now.Add(-time.Millisecond), usedErr: step.err}
 		if step.oldWalk {
 			r.walkBegan = now.Add(-time.Minute)
 		}
+		// Another pod leaves a full directory that the two had shared.
+		if second > 4 {
+			r.walked[target{hostPath, "inherited"}] = 1000
+		}
 		var status v1alpha1.NodeDiskStatus
-		status.Pods, status.Volumes = listUsage(r.walked)
+		status.Pods, status.Volumes = listUsage(map[owner]int64{volume: step.size, hostPath: step.size})
 		known = known.attribute(&status, []reading{r}, map[string]types.UID{"v": step.writer}, now)
 		check(t, step.name, v1alpha1.VolumeUsage{Name: "v", WrittenBytes: step.size, Writer: string(step.writer), GrownBytes: step.ofVolume}, status.Volumes[0])
 		check(t, step.name+", in the hostPath", step.ofPod, status.Pods[0].GrownBytes)

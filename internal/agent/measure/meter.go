@@ -107,8 +107,8 @@ type reading struct {
 	after   v1alpha1.Watermark
 	written map[owner]int64
 	names   []string
-	// walked is each owner's size as the last walk found it, which began at walkBegan.
-	walked    map[owner]int64
+	// walked is each directory's size as the last walk found it, which began at walkBegan.
+	walked    map[target]int64
 	walkBegan time.Time
 }
 
@@ -242,11 +242,11 @@ func (p *poolMeter) read(ctx context.Context, after v1alpha1.Watermark, targets 
 	}
 	freed := max(0, r.filesystem.Free-*walk.free)
 	walk.outdated = *walk.free-r.filesystem.Free > r.filesystem.Capacity/100
-	r.walked, r.walkBegan = map[owner]int64{}, walk.began
+	r.walked, r.walkBegan = map[target]int64{}, walk.began
 	for _, t := range targets {
 		size, walked := walk.sizes[t]
 		if walked {
-			r.walked[t.owner] += size
+			r.walked[t] = size
 		}
 		if size > freed {
 			r.written[t.owner] += size - freed
