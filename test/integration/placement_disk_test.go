@@ -225,7 +225,7 @@ func testSumOfNeeds(t *testing.T, c *cluster.Cluster) {
 		must(t, c.Client.Status().Patch(t.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node}},
 			mergePatchOf(`{"status":{"images":[{"names":["registry.example/large:v1"],"sizeBytes":3221225472}]}}`)))
 	}
-	// The report comes later than the list, so the scheduler has both once it shows that.
+	// Another node tells the image's size.
 	holder := newNodeGroup(t, c).addNode(gi, nil)
 	listImage(holder.node)
 	holder.report()
