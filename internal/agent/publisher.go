@@ -16,7 +16,7 @@ import (
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/agent/measure"
-	"kubestow.io/kubestow/internal/policy/retry"
+	"kubestow.io/kubestow/internal/policy/backoff"
 )
 
 type nodeDiskAPI interface {
@@ -47,7 +47,7 @@ type publisher struct {
 	lastReport   prometheus.Gauge
 }
 
-var writeBackoff = retry.Backoff{Initial: 500 * time.Millisecond, Max: 15 * time.Second}
+var writeBackoff = backoff.Curve{Initial: 500 * time.Millisecond, Max: 15 * time.Second}
 
 func newPublisher(api nodeDiskAPI, nodeName string, registry prometheus.Registerer) *publisher {
 	with := promauto.With(registry)

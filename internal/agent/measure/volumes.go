@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/klog/v2"
 
-	"kubestow.io/kubestow/internal/policy/retry"
+	"kubestow.io/kubestow/internal/policy/backoff"
 )
 
 const (
@@ -47,7 +47,7 @@ func (l *lookup) due() bool { return !time.Now().Before(l.next) }
 
 func (l *lookup) retryLater() {
 	l.failures++
-	l.next = time.Now().Add(retry.Backoff{Initial: firstRetry, Max: volumeRecheck}.Delay(l.failures))
+	l.next = time.Now().Add(backoff.Curve{Initial: firstRetry, Max: volumeRecheck}.Delay(l.failures))
 }
 
 // volumeFinder learns which persistent volumes are directories on this node,

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubestow.io/kubestow/internal/kube/reconcile"
+	"kubestow.io/kubestow/internal/policy/backoff"
 	"kubestow.io/kubestow/internal/policy/moverpod"
 	"kubestow.io/kubestow/internal/policy/retry"
 	"kubestow.io/kubestow/internal/protocol/attempts"
@@ -82,7 +83,7 @@ func decide(m *Mover, verdict Verdict, replace bool) (result, reconcile.Outcome)
 }
 
 func TestLifecycle(t *testing.T) {
-	const first = retry.DefaultInitial
+	const first = backoff.DefaultInitial
 	fails, succeeds := in(moverpod.Failed, "Network"), in(moverpod.Succeeded, "")
 	noImage, lost := in(moverpod.Stuck, moverpod.ReasonImagePull), in(moverpod.Stuck, moverpod.ReasonNodeLost)
 	runs, starts, makesWay := result{Open: true}, result{Reason: ReasonStarting, Start: true}, result{Reason: ReasonStarting, Delete: true}

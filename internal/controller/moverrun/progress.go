@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"kubestow.io/kubestow/internal/kube/reconcile"
+	"kubestow.io/kubestow/internal/policy/backoff"
 	"kubestow.io/kubestow/internal/policy/moverpod"
-	"kubestow.io/kubestow/internal/policy/retry"
 )
 
 const (
@@ -110,7 +110,7 @@ func (p *Poller[Answer]) Follow(ctx context.Context, mover Address, tell func(*A
 			tell(&answer, contact)
 		} else {
 			contact.Misses++
-			pause = retry.Backoff{Initial: p.pace.Min, Max: 2 * time.Minute}.Delay(contact.Misses)
+			pause = backoff.Curve{Initial: p.pace.Min, Max: 2 * time.Minute}.Delay(contact.Misses)
 			tell(nil, contact)
 		}
 		if !Sleep(ctx, wait.Jitter(pause, 0.1)) {

@@ -15,8 +15,8 @@ import (
 	"kubestow.io/kubestow/internal/controller/moverrun"
 	"kubestow.io/kubestow/internal/controller/moverrun/moverclient"
 	"kubestow.io/kubestow/internal/kube/reconcile"
+	"kubestow.io/kubestow/internal/policy/backoff"
 	"kubestow.io/kubestow/internal/policy/moverpod"
-	"kubestow.io/kubestow/internal/policy/retry"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
@@ -108,7 +108,7 @@ func (s *snapshotter) run(ctx context.Context) {
 			failed++
 			snapshotResults.WithLabelValues(reconcile.Of(err).Reason).Inc()
 			setSnapshots(s.memory, s.report())
-			pause = retry.Backoff{Initial: lookSoon, Max: 5 * time.Minute}.Delay(failed)
+			pause = backoff.Curve{Initial: lookSoon, Max: 5 * time.Minute}.Delay(failed)
 		}
 		if !moverrun.Sleep(ctx, pause) {
 			return

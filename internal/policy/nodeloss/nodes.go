@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"kubestow.io/kubestow/internal/policy/backoff"
 	"kubestow.io/kubestow/internal/policy/fencing"
-	"kubestow.io/kubestow/internal/policy/retry"
 )
 
 // Limits are those on failover. None of them touches the gate.
@@ -20,7 +20,7 @@ type Limits struct {
 	MaxLostNodes  string
 	SettleTime    time.Duration
 	PodsPerMinute int
-	Backoff       retry.Backoff
+	Backoff       backoff.Curve
 }
 
 // AllowedLost is how many of so many nodes may be lost with the brake off. It is at least one.

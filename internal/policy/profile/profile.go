@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/policy/backoff"
 	"kubestow.io/kubestow/internal/policy/podintent"
-	"kubestow.io/kubestow/internal/policy/retry"
 )
 
 const defaultFailoverAfter = 10 * time.Second
@@ -24,13 +24,13 @@ func Effective(p *v1alpha1.Profile) v1alpha1.ProfileSpec {
 	spec.Mode = cmp.Or(spec.Mode, v1alpha1.ModeEnforce)
 	spec.Scheduling.SchedulerName = cmp.Or(spec.Scheduling.SchedulerName, v1alpha1.DefaultSchedulerName)
 	spec.Scheduling.Pods = cmp.Or(spec.Scheduling.Pods, v1alpha1.PodsStorage)
-	backoff := &spec.Importer.Retry
+	pauses := &spec.Importer.Retry
 	// A built-in value gives way to the Profile's value for the other field.
-	if backoff.MaxBackoff.Duration == 0 {
-		backoff.MaxBackoff.Duration = max(retry.DefaultMax, backoff.InitialBackoff.Duration)
+	if pauses.MaxBackoff.Duration == 0 {
+		pauses.MaxBackoff.Duration = max(backoff.DefaultMax, pauses.InitialBackoff.Duration)
 	}
-	if backoff.InitialBackoff.Duration == 0 {
-		backoff.InitialBackoff.Duration = min(retry.DefaultInitial, backoff.MaxBackoff.Duration)
+	if pauses.InitialBackoff.Duration == 0 {
+		pauses.InitialBackoff.Duration = min(backoff.DefaultInitial, pauses.MaxBackoff.Duration)
 	}
 	if spec.Fencing != nil {
 		spec.Fencing = effectiveFencing(*spec.Fencing)

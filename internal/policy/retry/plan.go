@@ -1,3 +1,4 @@
+// Package retry decides when to try again after a failure, and when to give up.
 package retry
 
 import (
@@ -8,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/policy/backoff"
 	"kubestow.io/kubestow/internal/protocol/attempts"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
@@ -24,7 +26,7 @@ const (
 
 // Policy is an object's spec.retry, with the Profile's defaults.
 type Policy struct {
-	Backoff Backoff
+	Backoff backoff.Curve
 	// Limit counts retries. Nil is no limit, and so is a Deadline of zero.
 	Limit    *int32
 	Deadline time.Duration
@@ -33,7 +35,7 @@ type Policy struct {
 // PolicyOf joins an object's own settings and the Profile's pauses.
 func PolicyOf(own v1alpha1.Retry, profile v1alpha1.Backoff) Policy {
 	return Policy{
-		Backoff: Backoff{
+		Backoff: backoff.Curve{
 			Initial: cmp.Or(own.InitialBackoff, profile.InitialBackoff).Duration,
 			Max:     cmp.Or(own.MaxBackoff, profile.MaxBackoff).Duration,
 		},
@@ -102,5 +104,5 @@ func (p Policy) awaitCredentials(c attempts.Count) time.Duration {
 		return 0
 	}
 	// The rest keeps a Secret that changes all the time from doing away with the pause.
-	return pause - DefaultInitial
+	return pause - backoff.DefaultInitial
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"kubestow.io/kubestow/internal/policy/backoff"
 	"kubestow.io/kubestow/internal/protocol/attempts"
 )
 
@@ -83,7 +84,7 @@ func TestTheMoverWaitsOutALongPauseAfterARefusal(t *testing.T) {
 	}
 
 	waited := attempts.Failure{Reason: "Unauthorized", Paused: 70 * time.Second}
-	if got := (Policy{}).Plan(after(refused, refused, refused, waited), now).RetryAt; !got.Equal(now.Add(DefaultInitial)) {
+	if got := (Policy{}).Plan(after(refused, refused, refused, waited), now).RetryAt; !got.Equal(now.Add(backoff.DefaultInitial)) {
 		t.Errorf("the rest of the pause is %s", got.Sub(now))
 	}
 }

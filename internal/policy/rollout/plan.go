@@ -4,13 +4,13 @@ import (
 	"slices"
 	"time"
 
+	"kubestow.io/kubestow/internal/policy/backoff"
 	"kubestow.io/kubestow/internal/policy/injection"
-	"kubestow.io/kubestow/internal/policy/retry"
 	"kubestow.io/kubestow/internal/protocol/sidecarapi"
 )
 
 // repairBackoff spaces the repairs that follow the first, which is made at once.
-var repairBackoff = retry.Backoff{Initial: time.Minute, Max: 24 * time.Hour, Factor: 4}
+var repairBackoff = backoff.Curve{Initial: time.Minute, Max: 24 * time.Hour, Factor: 4}
 
 // forgetAfter is well past the longest such pause.
 const forgetAfter = 48 * time.Hour

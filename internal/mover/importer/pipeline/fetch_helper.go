@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"kubestow.io/kubestow/internal/mover/importer/source"
-	"kubestow.io/kubestow/internal/policy/retry"
+	"kubestow.io/kubestow/internal/policy/backoff"
 )
 
 // trialBackoff spaces the requests that find out whether a server takes one more connection.
-var trialBackoff = retry.Backoff{Initial: 100 * time.Millisecond, Max: 5 * time.Minute, Factor: 4}
+var trialBackoff = backoff.Curve{Initial: 100 * time.Millisecond, Max: 5 * time.Minute, Factor: 4}
 
 // help fetches ranges until ctx ends.
 func (f *fetcher) help(ctx context.Context, working bool) (err error) {

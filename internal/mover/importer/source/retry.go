@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"kubestow.io/kubestow/internal/mover/failure"
-	"kubestow.io/kubestow/internal/policy/retry"
+	"kubestow.io/kubestow/internal/policy/backoff"
 )
 
 // A run rides out about ten seconds of trouble, or waits as long as the server
@@ -19,7 +19,7 @@ const (
 	maxRetryAfter = 6 * time.Minute
 )
 
-var backoff = retry.Backoff{Initial: 100 * time.Millisecond, Max: 3 * time.Second}
+var pauses = backoff.Curve{Initial: 100 * time.Millisecond, Max: 3 * time.Second}
 
 // transient is an error that the same request may not meet again.
 type transient struct {
@@ -57,7 +57,7 @@ func (s *Source) Retry(ctx context.Context, attempt func() (progressed bool, err
 			return failure.New(failure.ReasonOf(err), "%v (tried %d times)", err, failures)
 		}
 		s.onRetry(err)
-		pause := backoff.Delay(failures)
+		pause := pauses.Delay(failures)
 		select {
 		case <-time.After(max(pause*3/4+rand.N(pause/2), t.after)):
 		case <-ctx.Done():

@@ -1,5 +1,6 @@
-// Package retry decides when to try again after a failure, and when to give up.
-package retry
+// Package backoff says how long to pause after failures. It imports nothing of
+// Kubernetes, whose types would take megabytes of every mover's memory.
+package backoff
 
 import (
 	"cmp"
@@ -12,18 +13,18 @@ const (
 	DefaultMax     = 6 * time.Minute
 )
 
-// Backoff is a pause that grows up to a cap. A zero field has its default.
+// Curve is a pause that grows up to a cap. A zero field has its default.
 //
 // Unlike apimachinery's wait.Backoff it keeps no state: the failures are counted
 // by the caller, often in a record that outlasts the process.
-type Backoff struct {
+type Curve struct {
 	Initial, Max time.Duration
 	// Factor multiplies the pause at each failure. The default is 2.
 	Factor int64
 }
 
 // Delay is the pause after so many failures in a row. The cap wins over a longer first pause.
-func (b Backoff) Delay(failures int32) time.Duration {
+func (b Curve) Delay(failures int32) time.Duration {
 	if failures <= 0 {
 		return 0
 	}
