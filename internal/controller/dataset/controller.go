@@ -108,6 +108,7 @@ func (r *reconciler) start(ctx context.Context, mgr manager.Manager, q moverrun.
 	one := func(uid string) {
 		if datasetdir.IsUID(uid) {
 			q.AddAfter(requestFor(uid), batchDelay)
+			q.AddAfter(requestFor(lastCopies), batchDelay)
 		}
 	}
 	cache, err := startNodeCache(ctx, mgr, one, func() { q.AddAfter(requestFor(everyDataset), time.Second) })
@@ -126,7 +127,11 @@ func (r *reconciler) start(ctx context.Context, mgr manager.Manager, q moverrun.
 // Reconcile makes one pass over the UID that the request names.
 func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	uid := request.Name
+	if uid == lastCopies {
+		return r.keepLastCopies(ctx)
+	}
 	if uid == everyDataset {
+		r.queue.Add(requestFor(lastCopies))
 		for _, each := range r.requests(ctx) {
 			r.queue.Add(each)
 		}

@@ -22,6 +22,7 @@ import (
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/kube/watch"
+	"kubestow.io/kubestow/internal/policy/scaledown"
 	"kubestow.io/kubestow/internal/protocol/datasetdir"
 )
 
@@ -42,6 +43,8 @@ type nodeItem struct {
 	allocatable corev1.ResourceList
 	// orders are by Dataset.
 	orders map[string]datasetdir.Order
+	// marks are the annotations that autoscalers read.
+	marks map[string]string
 	// downSince is zero for a node that is ready.
 	downSince time.Time
 }
@@ -49,7 +52,7 @@ type nodeItem struct {
 func itemOf(n *corev1.Node, _ nodeItem) nodeItem {
 	item := nodeItem{
 		version: n.ResourceVersion, labels: n.Labels, taints: n.Spec.Taints, cordoned: n.Spec.Unschedulable, allocatable: n.Status.Allocatable,
-		orders: datasetdir.Orders(n.Labels, n.Annotations), downSince: n.CreationTimestamp.Time,
+		orders: datasetdir.Orders(n.Labels, n.Annotations), marks: scaledown.NodeMarks(n.Annotations), downSince: n.CreationTimestamp.Time,
 	}
 	for _, c := range n.Status.Conditions {
 		if c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue {

@@ -125,6 +125,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		p.outcome, p.running = moverrun.OutcomeOf(err), false
 	default:
 		p.follow()
+		p.guardMovers(ctx, pods)
 	}
 	return p.report(ctx)
 }

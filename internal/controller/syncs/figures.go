@@ -158,12 +158,15 @@ func followFigures(ctx context.Context, p *poller, m *memory, mover moverrun.Add
 		// A point in time that has come or gone cannot wait.
 		old := m.Known.shown.copy
 		show = show || old.IsPointInTime() != r.copy.IsPointInTime() || r.copy.IsPointInTime() && !old.Time.Equal(r.copy.Time)
+		turned := r.worthANode(m.Known.continuous) != m.Known.latest.worthANode(m.Known.continuous)
 		if m.Known.latest = r; show {
 			m.Known.shown = r
 		}
 		m.Unlock()
 		if show {
 			shownAt, shownReason, settled = now, outcome.Reason, settled || outcome.State == reconcile.StateReady
+		}
+		if show || turned {
 			m.Wake()
 		}
 	})

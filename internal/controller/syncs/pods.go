@@ -13,6 +13,7 @@ import (
 	"kubestow.io/kubestow/internal/controller/moverrun"
 	"kubestow.io/kubestow/internal/policy/claims"
 	"kubestow.io/kubestow/internal/policy/moverpod"
+	"kubestow.io/kubestow/internal/policy/scaledown"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
@@ -123,6 +124,7 @@ func (f *facts) pod(s side, identity moverpod.Identity, approved, managerCert st
 		}
 	}
 	pod.Annotations[annotationImage] = f.image.Name
+	scaledown.Mover(pod.Annotations, s == sender && f.onePass()).Apply(pod.Annotations)
 	if node != "" {
 		pod.Annotations[annotationNode] = node
 	}

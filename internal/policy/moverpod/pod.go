@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/policy/scaledown"
 	"kubestow.io/kubestow/internal/protocol/moverapi"
 )
 
@@ -65,6 +66,7 @@ func (i Importer) Pod() *corev1.Pod {
 		},
 	}
 	pod.Labels[LabelKind], pod.Labels[v1alpha1.LabelRole] = i.OwnerKind, string(v1alpha1.RoleImporter)
+	scaledown.Mover(pod.Annotations, true).Apply(pod.Annotations)
 	if i.Identity.User != 0 {
 		pod.Annotations[AnnotationIdentity] = i.Identity.Encode()
 	}

@@ -51,6 +51,12 @@ spec:
       expression: variables.shared || variables.target.metadata.name == 'kubestow-dataset-' + variables.uid
     - name: serves
       expression: variables.target.metadata.name == 'kubestow-peer-' + variables.uid
+    # These keep a Dataset's last copy from autoscalers. Another annotation records which of them are the manager's own.
+    - name: marks
+      expression: >-
+        ['cluster-autoscaler.kubernetes.io/scale-down-disabled', 'karpenter.sh/do-not-disrupt'].filter(k,
+          [variables.old, variables.new].all(node, !(k in node.metadata.?annotations.orValue({})) ||
+            node.metadata.annotations[k] == 'true' && node.metadata.annotations[?'dataset.kubestow.io/scale-down'].orValue('').contains(k)))
   validations:
     - expression: variables.kind != 'datasets' || variables.new.spec == variables.old.spec
       message: the manager may not change the spec of a Dataset
@@ -59,11 +65,11 @@ spec:
         variables.kind != 'nodes' || (
           variables.new.spec == variables.old.spec &&
           ['finalizers', 'ownerReferences'].all(k, variables.old.metadata[?k] == variables.new.metadata[?k]) &&
-          [[variables.old.metadata.?labels.orValue({}), variables.new.metadata.?labels.orValue({})],
-           [variables.old.metadata.?annotations.orValue({}), variables.new.metadata.?annotations.orValue({})]].all(m,
-            m[0].all(k, k in m[1] || k.startsWith('dataset.kubestow.io/')) &&
-            m[1].all(k, (k in m[0] && m[0][k] == m[1][k]) || k.startsWith('dataset.kubestow.io/'))))
-      message: of a Node, the manager may change only the labels and annotations under dataset.kubestow.io/
+          ['labels', 'annotations'].all(part,
+            [[variables.old.metadata[?part].orValue({}), variables.new.metadata[?part].orValue({})],
+             [variables.new.metadata[?part].orValue({}), variables.old.metadata[?part].orValue({})]].all(m,
+              m[0].all(k, (k in m[1] && m[0][k] == m[1][k]) || k.startsWith('dataset.kubestow.io/') || (part == 'annotations' && k in variables.marks)))))
+      message: of a Node, the manager may change only the labels and annotations under dataset.kubestow.io/, and its own marks for autoscalers
       reason: Forbidden
     # A tenant can take the label off a claim, but that must not keep its access from ending.
     - expression: >-
