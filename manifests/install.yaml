@@ -8719,7 +8719,7 @@ metadata:
     app.kubernetes.io/component: scheduler
 rules:
   - apiGroups: [kubestow.io]
-    resources: [nodedisks, profiles]
+    resources: [nodedisks, profiles, datasets]
     verbs: [list, watch]
 
 ---
@@ -9149,6 +9149,15 @@ rules:
     resources: [leases]
     resourceNames: [kubestow-scheduler, kubestow-survey]
     verbs: [get, update]
+  # The admission policy stow-scheduler-placeholders narrows this to pods that do nothing.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [create]
+  # It owns those pods.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [stow-scheduler]
+    verbs: [get]
 
 ---
 # Source: kubestow/templates/agent/rbac.yaml
@@ -9569,6 +9578,7 @@ spec:
           args:
             - --config=/etc/kubestow/config.yaml
             - --secure-port=10259
+            - "--placeholder-image=localhost/kubestow:v0.1.0"
           ports:
             - {name: metrics, containerPort: 10259}
           startupProbe:
@@ -10256,6 +10266,12 @@ spec:
       expression: variables.shared || variables.target.metadata.name == 'kubestow-dataset-' + variables.uid
     - name: serves
       expression: variables.target.metadata.name == 'kubestow-peer-' + variables.uid
+    # These keep a Dataset's last copy from autoscalers. Another annotation records which of them are the manager's own.
+    - name: marks
+      expression: >-
+        ['cluster-autoscaler.kubernetes.io/scale-down-disabled', 'karpenter.sh/do-not-disrupt'].filter(k,
+          [variables.old, variables.new].all(node, !(k in node.metadata.?annotations.orValue({})) ||
+            node.metadata.annotations[k] == 'true' && node.metadata.annotations[?'dataset.kubestow.io/scale-down'].orValue('').contains(k)))
   validations:
     - expression: variables.kind != 'datasets' || variables.new.spec == variables.old.spec
       message: the manager may not change the spec of a Dataset
@@ -10264,11 +10280,11 @@ spec:
         variables.kind != 'nodes' || (
           variables.new.spec == variables.old.spec &&
           ['finalizers', 'ownerReferences'].all(k, variables.old.metadata[?k] == variables.new.metadata[?k]) &&
-          [[variables.old.metadata.?labels.orValue({}), variables.new.metadata.?labels.orValue({})],
-           [variables.old.metadata.?annotations.orValue({}), variables.new.metadata.?annotations.orValue({})]].all(m,
-            m[0].all(k, k in m[1] || k.startsWith('dataset.kubestow.io/')) &&
-            m[1].all(k, (k in m[0] && m[0][k] == m[1][k]) || k.startsWith('dataset.kubestow.io/'))))
-      message: of a Node, the manager may change only the labels and annotations under dataset.kubestow.io/
+          ['labels', 'annotations'].all(part,
+            [[variables.old.metadata[?part].orValue({}), variables.new.metadata[?part].orValue({})],
+             [variables.new.metadata[?part].orValue({}), variables.old.metadata[?part].orValue({})]].all(m,
+              m[0].all(k, (k in m[1] && m[0][k] == m[1][k]) || k.startsWith('dataset.kubestow.io/') || (part == 'annotations' && k in variables.marks)))))
+      message: of a Node, the manager may change only the labels and annotations under dataset.kubestow.io/, and its own marks for autoscalers
       reason: Forbidden
     # A tenant can take the label off a claim, but that must not keep its access from ending.
     - expression: >-
@@ -10740,6 +10756,44 @@ spec:
         ', which is no CSI driver and would bind this claim empty; leave out dataSourceRef, and name the claim in the target.claimName of its Import'
 
 ---
+# Source: kubestow/templates/scheduler/placeholders.yaml
+# Whoever can run any pod in this namespace controls the cluster, and RBAC cannot grant some pods and not others.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: stow-scheduler-placeholders
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: scheduler
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        resources: [pods]
+        operations: [CREATE]
+  matchConditions:
+    - name: is-scheduler
+      expression: request.userInfo.username == 'system:serviceaccount:kubestow-system:stow-scheduler'
+  variables:
+    - name: spec
+      expression: dyn(object).spec
+  validations:
+    - expression: >-
+        variables.spec.schedulerName == 'kubestow-placeholder' &&
+        dyn(object).metadata.?labels.orValue({}).all(k, k.startsWith('placeholder.kubestow.io/')) &&
+        ['nodeName', 'volumes', 'initContainers', 'resourceClaims', 'hostNetwork', 'hostPID', 'hostIPC'].all(k, !(k in variables.spec)) &&
+        variables.spec.containers.all(c,
+          c.image == "localhost/kubestow:v0.1.0" && c.?command.orValue([]) == ['stow-mover'] &&
+          !c.?securityContext.?privileged.orValue(false) &&
+          ['args', 'env', 'envFrom', 'lifecycle', 'livenessProbe', 'readinessProbe', 'startupProbe'].all(k, !(k in c)))
+      message: the scheduler may create only placeholders, which run nothing and have no volume
+      reason: Forbidden
+
+---
 # Source: kubestow/templates/agent/policy.yaml
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -10973,4 +11027,19 @@ metadata:
 spec:
   policyName: kubestow-populated-claims
   paramRef: {selector: {}, parameterNotFoundAction: Allow}
+  validationActions: [Deny]
+
+---
+# Source: kubestow/templates/scheduler/placeholders.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: stow-scheduler-placeholders
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: scheduler
+spec:
+  policyName: stow-scheduler-placeholders
   validationActions: [Deny]

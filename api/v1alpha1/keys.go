@@ -77,6 +77,9 @@ const GateFencing = KeyPrefix + "fencing"
 // GateSync is the scheduling gate on a pod that would write a claim which a Sync has locked.
 const GateSync = KeyPrefix + "sync"
 
+// PodNodeRequested is the condition of a waiting pod that says whether an autoscaler is asked for a node, or why not.
+const PodNodeRequested = KeyPrefix + "NodeRequested"
+
 // Well-known names.
 const (
 	// DefaultSchedulerName is the scheduler profile that every installation has.

@@ -28,6 +28,7 @@ import (
 
 	"kubestow.io/kubestow/internal/protocol/version"
 	"kubestow.io/kubestow/plugins"
+	"kubestow.io/kubestow/plugins/placeholder"
 	"kubestow.io/kubestow/plugins/shortlist"
 )
 
@@ -40,13 +41,15 @@ func main() {
 
 	// Upstream's own command takes the same flags, but never gives out the scheduler that it makes.
 	o := options.NewOptions()
+	placeholderImage := o.Flags.FlagSet("autoscalers").String("placeholder-image", "",
+		"KubeStow's image, for the pods that ask an autoscaler for a node. Without it, none is asked for.")
 	command := &cobra.Command{
 		Use: "stow-scheduler",
 		Long: "stow-scheduler " + version.Version + " is kube-scheduler with KubeStow's ReplicaSpread and DiskHeadroom plugins.\n" +
 			"It runs beside the stock scheduler and places the pods that have schedulerName: kubestow.",
 		Args:    cobra.NoArgs,
 		PreRunE: func(c *cobra.Command, _ []string) error { return prepare(c, o) },
-		RunE:    func(*cobra.Command, []string) error { return run(o) },
+		RunE:    func(*cobra.Command, []string) error { return run(o, *placeholderImage) },
 	}
 	global := o.Flags.FlagSet("global")
 	globalflag.AddGlobalFlags(global, command.Use, logs.SkipLoggingConfigurationFlags())
@@ -77,7 +80,7 @@ func prepare(c *cobra.Command, o *options.Options) error {
 	return fitToServer(c)
 }
 
-func run(o *options.Options) (err error) {
+func run(o *options.Options, placeholderImage string) (err error) {
 	if o.InformerName, err = cache.NewInformerName("kube-scheduler"); err != nil {
 		return err
 	}
@@ -92,6 +95,13 @@ func run(o *options.Options) (err error) {
 	}
 	if percentage := config.ComponentConfig.PercentageOfNodesToScore; percentage == nil || *percentage == 0 {
 		shortlist.Install(ctx, scheduler, shortlist.DefaultSize)
+	}
+	err = placeholder.Install(ctx, scheduler, placeholder.Options{
+		Image: placeholderImage, Profiles: config.ComponentConfig.Profiles, Config: config.KubeConfig, Client: config.Client,
+		Informers: config.InformerFactory, Events: config.EventBroadcaster.NewRecorder("kubestow.io/scheduler"),
+	})
+	if err != nil {
+		return err
 	}
 	utilfeature.DefaultMutableFeatureGate.AddMetrics()
 	o.ComponentGlobalsRegistry.AddMetrics()

@@ -35,6 +35,8 @@ scheduler:
     # Spread pods that have no replica group by their owner. With false, the stock
     # default constraints do that, which makes every pod slower to place.
     spreadByOwner: true
+  # Ask the Cluster Autoscaler and Karpenter for a node when a pod lacks only disk or a slot in its group.
+  requestNodes: true
   # Further scheduler names beside "kubestow". Each inherits the two blocks above.
   #   - name: kubestow-packed
   #     diskHeadroom: {onUnknown: Allow}

@@ -20,6 +20,7 @@ import (
 	"kubestow.io/kubestow/internal/cli/internal/transfer"
 	"kubestow.io/kubestow/internal/policy/claims"
 	"kubestow.io/kubestow/internal/policy/profile"
+	"kubestow.io/kubestow/internal/policy/scaleup"
 )
 
 type refusedNodes struct {
@@ -135,6 +136,9 @@ func (x *explainer) explainRefusal(message string, foreign bool) {
 	}
 	if node := x.pod.Status.NominatedNodeName; node != "" {
 		w.Details = append(w.Details, "It is nominated to node "+node+", where room is being made.")
+	}
+	if c := scaleup.Condition(x.pod); c != nil {
+		w.Details = append(w.Details, c.Message)
 	}
 	awaitsData := x.awaitsData()
 	x.wait(w)

@@ -27,6 +27,9 @@ spec:
           args:
             - --config=/etc/kubestow/config.yaml
             - --secure-port=10259
+            {{- if .Values.scheduler.requestNodes }}
+            - {{ print "--placeholder-image=" (include "kubestow.image" .) | quote }}
+            {{- end }}
             {{- range .Values.scheduler.extraArgs }}
             - {{ quote . }}
             {{- end }}

@@ -7,7 +7,7 @@ metadata:
   {{- include "kubestow.clusterMetadata" $scheduler | nindent 2 }}
 rules:
   - apiGroups: [kubestow.io]
-    resources: [nodedisks, profiles]
+    resources: [nodedisks, profiles{{ if .Values.scheduler.requestNodes }}, datasets{{ end }}]
     verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -22,6 +22,17 @@ rules:
     resources: [leases]
     resourceNames: [kubestow-scheduler, kubestow-survey]
     verbs: [get, update]
+  {{- if .Values.scheduler.requestNodes }}
+  # The admission policy stow-scheduler-placeholders narrows this to pods that do nothing.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [create]
+  # It owns those pods.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [stow-scheduler]
+    verbs: [get]
+  {{- end }}
 {{- range $role := list "kube-scheduler" "volume-scheduler" }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
