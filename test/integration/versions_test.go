@@ -47,6 +47,8 @@ func TestControlPlaneUpgrade(t *testing.T) {
 		must(t, c.Scheduler.Start(t.Context()))
 		awaitSurvey(t, c, survey)
 	}
+	// The manager ends if the restart has outlasted its lease, and kubelet would start it again.
+	must(t, c.Manager.Start(t.Context()))
 	for _, disk := range s.disks {
 		disk.report()
 	}
