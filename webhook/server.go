@@ -103,7 +103,7 @@ func (s *Server) Register(ctx context.Context, mgr manager.Manager, namespace st
 		}
 	}
 
-	server, scheme := mgr.GetWebhookServer(), mgr.GetScheme()
+	server, scheme := hangUp(mgr.GetWebhookServer()), mgr.GetScheme()
 	admissions, injections := newAdmissionCounter(), newInjectionCounter()
 	a := &admitter{
 		scheme: scheme, decoder: admission.NewDecoder(scheme), installation: s.installation, mover: mover,

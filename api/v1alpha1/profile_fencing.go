@@ -30,7 +30,7 @@ type Fencing struct {
 	// +optional
 	EvictMixedVolumeTypes bool `json:"evictMixedVolumeTypes,omitempty"`
 
-	// FailoverAfter is how long a node must have been unreachable. The default is 10s.
+	// FailoverAfter is how long a node must have given no sign of life. The default is 10s.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32

@@ -36,7 +36,7 @@ func main() {
 }
 
 func run(ctx context.Context) error {
-	var o agent.Options
+	o := agent.Options{PodName: os.Getenv("POD_NAME"), PodUID: os.Getenv("POD_UID")}
 	flags := pflag.NewFlagSet("stow-agent", pflag.ContinueOnError)
 	configFile := flags.String("config", "", "The AgentConfiguration file, which lists the pools.")
 	flags.StringVar(&o.NodeName, "node-name", os.Getenv("NODE_NAME"), "This node's name. Defaults to $NODE_NAME.")

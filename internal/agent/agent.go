@@ -1,5 +1,6 @@
 // Package agent measures one node's pools (package measure), keeps its copies of
-// Datasets (package copies), and publishes both as its NodeDisk.
+// Datasets (package copies), and publishes both as its NodeDisk. Beside that,
+// it sends the node's heartbeat (package heartbeat).
 //
 // It works in rounds. A round notes how far the watches have got, then measures
 // written bytes, then free space, and writes a report if there is a reason to.
@@ -20,6 +21,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
@@ -28,6 +30,7 @@ import (
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/agent/config"
 	"kubestow.io/kubestow/internal/agent/copies"
+	"kubestow.io/kubestow/internal/agent/heartbeat"
 	"kubestow.io/kubestow/internal/agent/measure"
 )
 
@@ -42,8 +45,10 @@ const (
 type Options struct {
 	API      *rest.Config
 	NodeName string
-	// Namespace has the survey Lease.
+	// Namespace has the survey Lease and the heartbeat.
 	Namespace string
+	// PodName and PodUID are the agent's own, if it runs in a pod.
+	PodName, PodUID string
 	// HostRoot is the directory under which the node's paths are found.
 	HostRoot string
 	Pools    []config.Pool
@@ -65,6 +70,7 @@ type Agent struct {
 	survey    *surveyStore
 	measurer  *measure.Measurer
 	publisher *publisher
+	heartbeat *heartbeat.Sender
 	node      *nodeStore
 	// keeper is nil without a pool "data".
 	keeper *copies.Keeper
@@ -82,6 +88,9 @@ func New(o Options) (*Agent, error) {
 	}
 	a := &Agent{options: o, client: c, registry: prometheus.NewRegistry(), wake: make(wakeUp, 1)}
 	a.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	if a.heartbeat, err = heartbeat.New(o.API, heartbeat.Options{Namespace: o.Namespace, NodeName: o.NodeName, PodName: o.PodName, PodUID: types.UID(o.PodUID)}); err != nil {
+		return nil, fmt.Errorf("set up the heartbeat: %w", err)
+	}
 	a.pods = &podStore{progress: progress{wake: a.wake}}
 	a.survey = &surveyStore{progress{wake: a.wake}}
 	a.node = &nodeStore{RemovalCheck: copies.RemovalCheck{API: c, NodeName: o.NodeName}, pods: a.pods, changed: func() {}}
@@ -116,7 +125,8 @@ func (a *Agent) Run(ctx context.Context) {
 	follow := func(name string, objects cache.ListerWatcher, example runtime.Object, store cache.ReflectorStore) {
 		group.Go(func() { cache.NewNamedReflector(name, objects, example, store, 0).RunWithContext(ctx) })
 	}
-	follow("pods", a.client.livePods(a.options.NodeName), &corev1.Pod{}, a.pods)
+	follow("pods", a.client.livePods(a.options.NodeName), &corev1.Pod{}, &safePodStore{podStore: a.pods, want: a.heartbeat.Want})
+	group.Go(func() { a.heartbeat.Run(ctx) })
 	follow("survey", a.client.survey(a.options.Namespace), &coordinationv1.Lease{}, a.survey)
 	follow("node", a.client.ownNode(a.options.NodeName), &corev1.Node{}, a.node)
 	group.Go(func() { a.measurer.Run(ctx) })

@@ -10,9 +10,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/cache"
 
 	"kubestow.io/kubestow/internal/agent/copies"
+	"kubestow.io/kubestow/internal/agent/heartbeat"
 	"kubestow.io/kubestow/internal/agent/measure"
 	"kubestow.io/kubestow/internal/protocol/datasetdir"
 )
@@ -133,6 +135,40 @@ func (s *podStore) list() []measure.Pod {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Collect(maps.Values(s.pods))
+}
+
+// safePodStore is a podStore that also tells whether any pod needs a heartbeat.
+type safePodStore struct {
+	*podStore
+	want func(bool)
+	// Only the Reflector touches safe.
+	safe sets.Set[types.UID]
+}
+
+func (s *safePodStore) Add(obj any) error { return s.Update(obj) }
+
+func (s *safePodStore) Update(obj any) error {
+	if pod := obj.(*corev1.Pod); heartbeat.Needs(pod) {
+		s.safe.Insert(pod.UID)
+		s.want(true)
+	}
+	return s.podStore.Update(obj)
+}
+
+func (s *safePodStore) Delete(obj any) error {
+	s.want(s.safe.Delete(obj.(*corev1.Pod).UID).Len() > 0)
+	return s.podStore.Delete(obj)
+}
+
+func (s *safePodStore) Replace(objs []any, version string) error {
+	s.safe = sets.New[types.UID]()
+	for _, obj := range objs {
+		if pod := obj.(*corev1.Pod); heartbeat.Needs(pod) {
+			s.safe.Insert(pod.UID)
+		}
+	}
+	s.want(s.safe.Len() > 0)
+	return s.podStore.Replace(objs, version)
 }
 
 // nodeStore has the images and the orders of the agent's own Node. With the pods, it is the keeper's copies.Node.

@@ -41,6 +41,7 @@ func (c *Cluster) localize(ctx context.Context, name string, w workload, pod *co
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: ptr.To(int64(tokenLifetime.Seconds()))}}
 	if pod != nil {
 		fields["metadata.name"], fields["spec.nodeName"], fields["status.hostIP"] = pod.Name, pod.Spec.NodeName, controlplane.Loopback
+		fields["metadata.uid"] = string(pod.UID)
 		request.Spec.BoundObjectRef = &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Pod", Name: pod.Name, UID: pod.UID}
 	}
 	if err := local.setEnv(w.container.Env, fields); err != nil {

@@ -35,10 +35,14 @@ type controllers struct {
 	limits *nodeloss.Limits
 	clock  clock.PassiveClock
 	api    kubernetes.Interface
+	// namespace is KubeStow's own.
+	namespace string
 	// cache and live are for namespaces, Profiles and storage.
 	cache, live client.Reader
 	podIndex    *mounts.FencingIndex
 	nodes       *nodeIndex
+	signs       *signIndex
+	census      census
 	attachments *attachmentIndex
 	history     *history
 	limiter     *rate.Limiter
@@ -72,15 +76,17 @@ func Add(mgr manager.Manager, api kubernetes.Interface, pods *mounts.FencingInde
 	})
 	return errors.Join(
 		mgr.Add(manager.RunnableFunc(c.watch)),
+		mgr.Add(listener{c}),
 		failovers.controller(mgr, 4, c.nodes.unreachable).Complete(passOver(c.failOverNode)),
 		gates.controller(mgr, 4, pods.Gated).Watches(&corev1.PersistentVolumeClaim{}, claims).Complete(passOver(c.tendGate)),
 		s.queue.controller(mgr, 1, func() []string { return []string{wholeCluster} }).Complete(passOver(s.pass)),
 	)
 }
 
-// complete takes whom to tell of the nodes that have marked attachments, and of those whose status changes.
+// complete takes whom to tell of the nodes that have marked attachments or an overdue heartbeat, and of those whose status changes.
 func (c *controllers) complete(namespace string, recorder events.EventRecorder, marked, changed func(nodes ...string)) {
 	c.nodes = &nodeIndex{clock: c.clock, limits: c.limits, changed: changed, nodes: nodeloss.NewNodes(c.limits, nil, c.clock.Now()), err: watch.ErrListing}
+	c.namespace, c.signs = namespace, &signIndex{clock: c.clock, overdue: marked, signs: nodeloss.NewSigns()}
 	c.attachments = &attachmentIndex{marked: marked, err: watch.ErrListing}
 	c.live = persistentReader{c.live, c.persist}
 	c.history = &history{store: c.api.CoreV1().ConfigMaps(namespace), limits: c.limits}
@@ -100,7 +106,7 @@ func (c *controllers) export(registry prometheus.Registerer) error {
 		gauge("kubestow_failover_max_lost_nodes", "With more lost nodes than this, nothing is failed over.", func(s nodeloss.Status) int { return s.Allowed }))
 }
 
-// watch runs only in the leader, so every wait starts anew with each, and no other replica has figures.
+// watch runs only in the leader, so the wait for an unreachable node starts anew with each, and no other replica has figures.
 func (c *controllers) watch(ctx context.Context) error {
 	if err := c.export(metrics.Registry); err != nil {
 		return fmt.Errorf("registering the metrics of fencing: %w", err)

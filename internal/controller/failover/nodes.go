@@ -28,6 +28,11 @@ func (x *nodeIndex) Replace(listed watch.Items[nodeloss.Node], err error) {
 	before := x.nodes.Unreachable()
 	x.nodes, x.err = nodeloss.NewNodes(x.limits, listed, x.clock.Now()), err
 	x.mu.Unlock()
+	for name, node := range listed {
+		if node.Taint.Set {
+			before = append(before, name.Name)
+		}
+	}
 	x.changed(append(before, x.unreachable()...)...)
 }
 

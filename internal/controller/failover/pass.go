@@ -40,6 +40,8 @@ type pass struct {
 	again   time.Duration
 	// podsUntil is when the pods that are left have to wait for the next pass.
 	podsUntil time.Time
+	// shunned is set once this pass has tried to taint the node.
+	shunned bool
 }
 
 // failOverNode takes the node's pods in turn, and then the attachments that they have left.
@@ -55,7 +57,10 @@ func (c *controllers) failOverNode(ctx context.Context, name string) (time.Durat
 			p.marked.Insert(a.Name)
 		}
 	}
-	var failures []error
+	if err := p.listen(ctx); err != nil {
+		return 0, err
+	}
+	failures := []error{p.liftTaint(ctx)}
 	if p.node.Unreachable() {
 		if err := p.listPods(ctx); err != nil {
 			return 0, err
@@ -65,6 +70,7 @@ func (c *controllers) failOverNode(ctx context.Context, name string) (time.Durat
 			p.again = remindAfter
 		}
 	}
+	p.again = reconcile.Sooner(p.again, p.node.NextLook(c.clock.Now()))
 	p.podsUntil = c.clock.Now().Add(podsTime)
 	for _, pod := range p.inTurn() {
 		failures = append(failures, p.noteFailure(notice{about: pod}, p.tendPod(ctx, pod)))
@@ -153,6 +159,14 @@ func (p *pass) tendPod(ctx context.Context, pod *corev1.Pod) error {
 		p.note(notice{Decision: r.Decision, about: pod})
 		return nil
 	}
+	if p.node.NeedsTaint() {
+		// The pods go in the pass that has the taint from the watch, as the schedulers then have too.
+		if p.shunned {
+			return nil
+		}
+		p.shunned = true
+		return p.shun(ctx)
+	}
 	if !p.clock.Now().Before(p.podsUntil) {
 		p.again = reconcile.Sooner(p.again, minRetry)
 		if d, failed := p.events.lastFailure(p.unit(), pod.UID); failed {
@@ -212,7 +226,7 @@ func (p *pass) failOver(ctx context.Context, pod *corev1.Pod, r nodeloss.Ruling)
 	now := p.clock.Now()
 	p.limiter.ReserveN(now, 1)
 	p.events.announce(ctx, notice{Decision: r.Decision, about: pod})
-	if err := p.history.add(ctx, metav1.GetControllerOfNoCopy(pod).UID, nodeloss.Extend(r.Past, pod, p.node.Node, now)); err != nil {
+	if err := p.history.add(ctx, metav1.GetControllerOfNoCopy(pod).UID, nodeloss.Extend(r.Past, pod, p.node, now)); err != nil {
 		log.FromContext(ctx).Error(err, "Cannot store a failover, so a new leader will not back off from it", "configMap", failoverapi.HistoryName)
 	}
 	return nil
@@ -244,7 +258,7 @@ func (p *pass) destroy(ctx context.Context, remove func(context.Context, string,
 }
 
 // confirm comes just before each destructive step. It fails unless the API server
-// has the node in the same loss, and the wait has not begun anew since the pass did.
+// has the node in the same loss, with no new sign of life, and the wait has not begun anew since the pass did.
 func (p *pass) confirm(ctx context.Context) (*corev1.Node, error) {
 	ctx, cancel := context.WithTimeout(ctx, nodeTimeout)
 	defer cancel()
@@ -255,8 +269,15 @@ func (p *pass) confirm(ctx context.Context) (*corev1.Node, error) {
 		p.suspectOutage(ctx)
 		return nil, fmt.Errorf("reading node %s: %w", p.node.Name, err)
 	}
+	heartbeat, kubelet, err := p.readSigns(ctx, p.node.Name)
+	if err != nil {
+		p.suspectOutage(ctx)
+		return nil, err
+	}
 	current, err := p.nodes.status(p.node.Name)
-	if err != nil || !nodeloss.NodeOf(node).SameLoss(p.node.Node) || !current.Calm.Equal(p.node.Calm) {
+	current.Node, current.Heartbeat, current.Kubelet = nodeloss.NodeOf(node), heartbeat, kubelet
+	p.signs.with(func(s *nodeloss.Signs, now time.Time) { current.Steady = s.Steady(now) })
+	if err != nil || !p.node.StillHolds(current, p.clock.Now()) {
 		return nil, reconcile.ErrStale
 	}
 	return node, nil

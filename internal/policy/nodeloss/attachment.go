@@ -32,17 +32,24 @@ func (a *Attachment) serves(volume fencing.Volume) bool {
 }
 
 // MarkFor returns the mark that an attachment needs before the pod is failed over, if it needs one.
-func (n Node) MarkFor(a *Attachment, pod *corev1.Pod, result fencing.Result) (failoverapi.Mark, bool) {
+func (s Status) MarkFor(a *Attachment, pod *corev1.Pod, result fencing.Result) (failoverapi.Mark, bool) {
 	at := slices.IndexFunc(result.Volumes, a.serves)
 	if at < 0 {
 		return failoverapi.Mark{}, false
 	}
-	return failoverapi.Mark{Namespace: pod.Namespace, Pod: pod.Name, PodUID: pod.UID, Claim: result.Volumes[at].Claim, NodeUID: n.UID, LostAt: n.LostAt}, true
+	m := failoverapi.Mark{Namespace: pod.Namespace, Pod: pod.Name, PodUID: pod.UID, Claim: result.Volumes[at].Claim, NodeUID: s.UID, LostAt: s.LostAt}
+	if s.Silent {
+		m.Renewal = s.Kubelet.Version
+	}
+	return m, true
 }
 
 // Owns reports whether a mark was made in the node's present loss.
-func (n Node) Owns(m failoverapi.Mark) bool {
-	return n.SameLoss(Node{UID: m.NodeUID, LostAt: m.LostAt})
+func (s Status) Owns(m failoverapi.Mark) bool {
+	if m.Renewal != "" {
+		return m.NodeUID == s.UID && m.Renewal == s.Kubelet.Version
+	}
+	return s.SameLoss(Node{UID: m.NodeUID, LostAt: m.LostAt})
 }
 
 // JudgeAttachment decides on one that has a mark, which is zero if it is damaged. pods

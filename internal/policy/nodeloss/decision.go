@@ -1,6 +1,9 @@
-// Package nodeloss decides what to do about the pods and attachments of an unreachable
+// Package nodeloss decides what to do about the pods and attachments of a lost
 // node, and when. Package fencing says whether a pod's storage makes moving it safe;
 // this one adds the waits, the brake and the backoff, and the words for each outcome.
+//
+// A node is unreachable once Kubernetes says so. Well before that it is silent, if its
+// agent and its kubelet have both stopped renewing their Leases. That moves only Safe pods.
 //
 // It does no I/O and reads no clock.
 package nodeloss

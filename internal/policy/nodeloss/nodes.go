@@ -11,6 +11,7 @@ import (
 
 	"kubestow.io/kubestow/internal/policy/backoff"
 	"kubestow.io/kubestow/internal/policy/fencing"
+	"kubestow.io/kubestow/internal/protocol/failoverapi"
 )
 
 // Limits are those on failover. None of them touches the gate.
@@ -36,6 +37,15 @@ type Node struct {
 	// LostAt is when the control plane gave the node up, in Unix seconds, and zero
 	// unless it is unreachable. It tells one loss from the next, and times no wait.
 	LostAt int64
+	Taint  Taint
+}
+
+// Taint is the state of failoverapi.TaintSilent on a node.
+type Taint struct {
+	Set   bool
+	Value string
+	// Relieved is set if Kubernetes' own taint keeps pods off the node too.
+	Relieved bool
 }
 
 // NodeOf reduces a node.
@@ -44,8 +54,15 @@ func NodeOf(node *corev1.Node) Node {
 	if ready := fencing.ReadyCondition(node); ready.Status == corev1.ConditionUnknown {
 		n.LostAt = max(ready.LastTransitionTime.Unix(), 1)
 	}
+	if at := slices.IndexFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == failoverapi.TaintSilent }); at >= 0 {
+		n.Taint = Taint{true, node.Spec.Taints[at].Value, slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool {
+			return t.Key == corev1.TaintNodeUnreachable && t.Effect == corev1.TaintEffectNoSchedule
+		})}
+	}
 	return n
 }
+
+func (n Node) inService() bool { return n.UID != "" && n.State != fencing.NodeOutOfService }
 
 // Unreachable reports whether the control plane has given the node up.
 func (n Node) Unreachable() bool { return n.LostAt != 0 }
@@ -63,8 +80,23 @@ type Status struct {
 	Since time.Time
 	// Calm is since when the nodes have been watched without a break, with the brake off.
 	Calm time.Time
+	// Shaken is when the brake last went on or off, or the API server failed. Unlike Calm, it is zero in a new leader.
+	Shaken time.Time
 	// Nodes that are out of service are accounted for, and in none of these counts.
 	Lost, Allowed, Total int
+	// Silence is zero until the caller has asked Signs.
+	Silence
+}
+
+// Unreachable reports whether either the control plane or the signs of life give the node up.
+func (s Status) Unreachable() bool { return s.Node.Unreachable() || s.Silent }
+
+// NeedsTaint reports whether a replacement could still be put on the lost node.
+func (s Status) NeedsTaint() bool { return s.Silent && (!s.Taint.Set || s.TaintIsSpent()) }
+
+// TaintIsSpent reports a taint on a node whose kubelet has been back, or that Kubernetes keeps pods off.
+func (s Status) TaintIsSpent() bool {
+	return s.Taint.Set && (s.Kubelet.Version == "" || s.Taint.Value != s.Kubelet.Version || s.Taint.Relieved && s.Node.Unreachable())
 }
 
 // Braked reports whether the brake is on: so many nodes are lost that the fault is likely not theirs.
@@ -76,6 +108,7 @@ type Nodes struct {
 	byName      map[string]Node
 	since       map[string]time.Time
 	calm        time.Time
+	shaken      time.Time
 	lost, total int
 }
 
@@ -95,16 +128,16 @@ func (n *Nodes) Set(name string, node Node, now time.Time) []string {
 	if n.Status("").Braked() == wasBraked {
 		return []string{name}
 	}
-	n.calm = now
+	n.Interrupt(now)
 	return append(n.Unreachable(), name)
 }
 
 // Interrupt starts every wait anew. It is for an outage that the watch may have slept through.
-func (n *Nodes) Interrupt(now time.Time) { n.calm = now }
+func (n *Nodes) Interrupt(now time.Time) { n.calm, n.shaken = now, now }
 
 // Status has the counts also for a name that no node has.
 func (n *Nodes) Status(name string) Status {
-	return Status{name, n.byName[name], n.since[name], n.calm, n.lost, n.limits.AllowedLost(n.total), n.total}
+	return Status{name, n.byName[name], n.since[name], n.calm, n.shaken, n.lost, n.limits.AllowedLost(n.total), n.total, Silence{}}
 }
 
 // Unreachable returns the names of such nodes, sorted.
@@ -125,7 +158,7 @@ func (n *Nodes) put(name string, after Node, now time.Time) {
 }
 
 func (n *Nodes) count(node Node, delta int) {
-	if node.UID != "" && node.State != fencing.NodeOutOfService {
+	if node.inService() {
 		n.total += delta
 	}
 	if node.State == fencing.NodeLost {

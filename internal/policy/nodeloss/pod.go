@@ -24,7 +24,7 @@ type Ruling struct {
 	Past failoverapi.Streak
 }
 
-// JudgePod decides on a pod of the unreachable node.
+// JudgePod decides on a pod of the lost node.
 func (l Loss) JudgePod(pod *corev1.Pod) (r Ruling, err error) {
 	if fencing.HasEnded(pod) {
 		return r, nil
@@ -55,8 +55,11 @@ func (l Loss) JudgePod(pod *corev1.Pod) (r Ruling, err error) {
 
 // judge decides on a pod that is selected, or needs eviction.
 func (l Loss) judge(pod *corev1.Pod, settings *v1alpha1.Fencing, result fencing.Result, past failoverapi.Streak) Decision {
-	lost, blamed := "node "+l.Name+" is unreachable", fencing.Describe(result.Blamed())
+	lost, blamed := "node "+l.Name+" is "+l.condition(), fencing.Describe(result.Blamed())
 	switch {
+	case l.Silent && result.Verdict != v1alpha1.VerdictSafe:
+		// Only fencing makes it safe to be quicker than Kubernetes.
+		return Decision{}
 	case fencing.NeedsEviction(pod, result):
 		return l.evict(pod, settings)
 	case result.Action == fencing.LeaveToKubernetes:
@@ -83,7 +86,7 @@ func (l Loss) judge(pod *corev1.Pod, settings *v1alpha1.Fencing, result fencing.
 		return Decide(ReasonBackingOff, "%s, but this is failover %d in a row of %s %s, which waits for %s after the last, until %s; look for what takes its nodes down",
 			lost, past.Count+1, owner.Kind, owner.Name, pause, due.UTC().Format(time.RFC3339)).lasting(due.Sub(l.Now))
 	}
-	why := fmt.Sprintf("node %s has been unreachable for %s or more, and the pod is %s; its fenced volumes are %.400s", l.Name,
+	why := fmt.Sprintf("node %s has been %s for %s or more, and the pod is %s; its fenced volumes are %.400s", l.Name, l.condition(),
 		settings.FailoverAfter.Duration, result.Verdict, fencing.Describe(result.Of(fencing.Fenced)))
 	if result.Verdict == v1alpha1.VerdictMixed {
 		why += fmt.Sprintf("; evictMixedVolumeTypes accepts a second writer of %.200s", blamed)

@@ -12,13 +12,16 @@ import (
 const quietTime = time.Hour
 
 // isRepeat reports whether a pod came after its workload's latest loss. Replicas that
-// were there before are no repeat. Both times are the control plane's.
+// were there before are no repeat. Both times are the control plane's, unless the node was only silent.
 func isRepeat(past failoverapi.Streak, pod *corev1.Pod) bool {
 	return past.Count > 0 && pod.CreationTimestamp.Unix() > past.LostAt
 }
 
 // Extend returns a workload's streak once its pod has been failed over from the node.
-func Extend(past failoverapi.Streak, pod *corev1.Pod, node Node, now time.Time) failoverapi.Streak {
+func Extend(past failoverapi.Streak, pod *corev1.Pod, node Status, now time.Time) failoverapi.Streak {
+	if node.Silent {
+		node.LostAt = node.LastSign.Unix()
+	}
 	if past.Count == 0 || isRepeat(past, pod) {
 		past.Count++
 	}

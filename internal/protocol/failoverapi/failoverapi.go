@@ -1,4 +1,5 @@
-// Package failoverapi has the records by which a leading manager tells its successor of failovers.
+// Package failoverapi has the signs of life that agents send, and the records by which a leading
+// manager tells its successor of failovers.
 package failoverapi
 
 import (
@@ -32,6 +33,8 @@ type Mark struct {
 	// NodeUID and LostAt name the loss, so that a mark ends when its node returns, also unseen.
 	NodeUID types.UID `json:"nodeUID"`
 	LostAt  int64     `json:"lostAt"`
+	// Renewal takes the place of LostAt for a node that was silent and not yet unreachable. It is the version of kubelet's Lease.
+	Renewal string `json:"renewal,omitempty"`
 }
 
 // A Streak is the recent failovers of one workload.

@@ -11,6 +11,10 @@ spec:
         apiVersions: ["*"]
         resources: [nodedisks]
         operations: [CREATE, UPDATE, DELETE]
+      - apiGroups: [coordination.k8s.io]
+        apiVersions: ["*"]
+        resources: [leases]
+        operations: [CREATE, UPDATE, DELETE]
   matchConditions:
     - name: is-agent
       expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:stow-agent'
@@ -23,7 +27,10 @@ spec:
     - expression: variables.node != ''
       message: an agent's token must be bound to a pod on a node, and this one names no node
       reason: Forbidden
-    - expression: variables.node == '' || variables.target == variables.node
+    - expression: variables.node == '' || request.resource.resource != 'leases' || variables.target == 'stow-agent-' + variables.node
+      messageExpression: "'the agent of node ' + variables.node + ' may write only the Lease stow-agent-' + variables.node"
+      reason: Forbidden
+    - expression: variables.node == '' || request.resource.resource == 'leases' || variables.target == variables.node
       messageExpression: "'the agent of node ' + variables.node + ' may write only the NodeDisk of that name'"
       reason: Forbidden
 ---

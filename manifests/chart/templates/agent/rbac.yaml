@@ -33,3 +33,7 @@ rules:
     resources: [leases]
     resourceNames: [kubestow-survey]
     verbs: [get, list, watch]
+  # The node's heartbeat. The admission policy stow-agent narrows this too.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create, patch, delete]

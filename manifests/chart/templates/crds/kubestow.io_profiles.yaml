@@ -88,8 +88,8 @@ spec:
                       fenced ones. Its unfenced volumes can then have two writers.
                     type: boolean
                   failoverAfter:
-                    description: FailoverAfter is how long a node must have been unreachable.
-                      The default is 10s.
+                    description: FailoverAfter is how long a node must have given
+                      no sign of life. The default is 10s.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:

@@ -63,13 +63,16 @@ spec:
       reason: Forbidden
     - expression: >-
         variables.kind != 'nodes' || (
-          variables.new.spec == variables.old.spec &&
+          variables.old.spec.all(k, k == 'taints' || k in variables.new.spec) &&
+          variables.new.spec.all(k, k == 'taints' || (k in variables.old.spec && variables.old.spec[k] == variables.new.spec[k])) &&
+          variables.new.spec.?taints.orValue([]).filter(t, t.key != 'failover.kubestow.io/silent' || t.effect != 'NoSchedule') ==
+            variables.old.spec.?taints.orValue([]).filter(t, t.key != 'failover.kubestow.io/silent') &&
           ['finalizers', 'ownerReferences'].all(k, variables.old.metadata[?k] == variables.new.metadata[?k]) &&
           ['labels', 'annotations'].all(part,
             [[variables.old.metadata[?part].orValue({}), variables.new.metadata[?part].orValue({})],
              [variables.new.metadata[?part].orValue({}), variables.old.metadata[?part].orValue({})]].all(m,
               m[0].all(k, (k in m[1] && m[0][k] == m[1][k]) || k.startsWith('dataset.kubestow.io/') || (part == 'annotations' && k in variables.marks)))))
-      message: of a Node, the manager may change only the labels and annotations under dataset.kubestow.io/, and its own marks for autoscalers
+      message: of a Node, the manager may change only the labels and annotations under dataset.kubestow.io/, its own marks for autoscalers, and the taint failover.kubestow.io/silent:NoSchedule
       reason: Forbidden
     # A tenant can take the label off a claim, but that must not keep its access from ending.
     - expression: >-

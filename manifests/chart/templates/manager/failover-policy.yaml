@@ -16,7 +16,7 @@ spec:
         operations: [UPDATE, DELETE]
       - apiGroups: [""]
         apiVersions: ["*"]
-        resources: [nodes/status]
+        resources: [nodes/status, pods/status]
         operations: [UPDATE]
   matchConditions:
     - name: is-manager
@@ -53,11 +53,20 @@ spec:
     - expression: >-
         !variables.isNode || (
           variables.keepsTheRest && variables.before == variables.after &&
-          variables.old.status.?conditions.orValue([]).exists(c, c.type == 'Ready' && c.status == 'Unknown') &&
+          (variables.old.status.?conditions.orValue([]).exists(c, c.type == 'Ready' && c.status == 'Unknown') ||
+            variables.old.spec.?taints.orValue([]).exists(t, t.key == 'failover.kubestow.io/silent')) &&
           variables.old.status.all(k, k == 'volumesInUse' || k in variables.new.status) &&
           variables.new.status.all(k, k == 'volumesInUse' || (k in variables.old.status && variables.old.status[k] == variables.new.status[k])) &&
           variables.new.status.?volumesInUse.orValue([]).all(v, v in variables.old.status.?volumesInUse.orValue([])))
-      message: of a Node's status, the manager may only remove entries from volumesInUse, while the node is unreachable
+      message: of a Node's status, the manager may only remove entries from volumesInUse, while the node is unreachable or silent
+      reason: Forbidden
+    - expression: >-
+        request.resource.resource != 'pods' || (
+          variables.before == variables.after && variables.old.metadata.?labels[?'app.kubernetes.io/component'].orValue('') == 'manager' &&
+          variables.old.status.all(k, k in variables.new.status) &&
+          variables.new.status.all(k, k == 'conditions' || (k in variables.old.status && variables.old.status[k] == variables.new.status[k])) &&
+          variables.new.status.conditions.all(c, c in variables.old.status.?conditions.orValue([]) || (c.type == 'Ready' && c.status == 'False')))
+      message: of a pod's status, the manager may only say that another manager is not ready
       reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1

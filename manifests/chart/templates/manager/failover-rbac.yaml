@@ -10,6 +10,10 @@ rules:
   - apiGroups: [""]
     resources: [nodes, persistentvolumes]
     verbs: [get, list, watch]
+  # Those of kubelets. A Role would have to be in kube-node-lease, where a GitOps project may not write.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, list]
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses]
     verbs: [list, watch]
@@ -53,6 +57,20 @@ rules:
     resources: [configmaps]
     resourceNames: [stow-manager-failover]
     verbs: [get, patch]
+  # The agents' heartbeats, and its own pulse.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [watch]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [stow-manager-pulse]
+    verbs: [patch]
+  {{- if not .Values.failover.dryRun }}
+  # To take a manager on a silent node out of the webhook's Service.
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
