@@ -9650,10 +9650,12 @@ webhooks:
               v.?csi.?driver.orValue('') in [
                 'csi.cert-manager.io', 'csi.oneagent.dynatrace.com', 'csi.sharedresource.openshift.io', 'csi.spiffe.io', 'csi.vso.hashicorp.com',
                 'k8s.csi.datadoghq.com', 'secrets-store-gke.csi.k8s.io', 'secrets-store.csi.k8s.io', 'spiffe.csi.cert-manager.io'] ||
-              v.?nfs.?readOnly.orValue(false) ||
-              (has(v.hostPath) || has(v.nfs)) &&
-              containers.exists(c, c.?volumeMounts.orValue([]).exists(m, m.name == v.name)) &&
-              containers.all(c, c.?volumeMounts.orValue([]).all(m, m.name != v.name || m.?readOnly.orValue(false))))) ||
+              !containers.exists(c, c.?securityContext.?privileged.orValue(false) || c.?securityContext.?capabilities.?add.orValue([]).exists(a, a.upperAscii() in ['ALL', 'SYS_ADMIN', 'CAP_SYS_ADMIN'])) && (
+                v.?nfs.?readOnly.orValue(false) ||
+                (has(v.hostPath) && v.hostPath.?type.orValue('') != 'BlockDevice' || has(v.nfs)) &&
+                containers.exists(c, c.?volumeMounts.orValue([]).exists(m, m.name == v.name)) &&
+                containers.all(c, c.?volumeMounts.orValue([]).all(m, m.name != v.name || m.?readOnly.orValue(false) && (
+                  has(v.nfs) || v.hostPath.?type.orValue('') in ['File', 'FileOrCreate', 'Socket', 'CharDevice'] || m.?recursiveReadOnly.orValue('') == 'Enabled')))))) ||
             containers.exists(c, !quantity(c.?resources.?requests[?'ephemeral-storage'].orValue('0')).isLessThan(quantity('1Gi')))))
   - name: inject-sidecars.kubestow.io
     admissionReviewVersions: [v1]
@@ -9734,10 +9736,10 @@ webhooks:
         resources: [pods]
         operations: [CREATE, UPDATE]
         scope: Namespaced
-      # A status update can change labels and annotations too.
+      # A status update can change labels and annotations too, and an ephemeral container may write a volume.
       - apiGroups: [""]
         apiVersions: [v1]
-        resources: [pods/status]
+        resources: [pods/status, pods/ephemeralcontainers]
         operations: [UPDATE]
         scope: Namespaced
     # Any other update, such as removing a finalizer, never waits for the manager.
@@ -9760,14 +9762,18 @@ webhooks:
               v.?csi.?driver.orValue('') in [
                 'csi.cert-manager.io', 'csi.oneagent.dynatrace.com', 'csi.sharedresource.openshift.io', 'csi.spiffe.io', 'csi.vso.hashicorp.com',
                 'k8s.csi.datadoghq.com', 'secrets-store-gke.csi.k8s.io', 'secrets-store.csi.k8s.io', 'spiffe.csi.cert-manager.io'] ||
-              v.?nfs.?readOnly.orValue(false) ||
-              (has(v.hostPath) || has(v.nfs)) &&
-              containers.exists(c, c.?volumeMounts.orValue([]).exists(m, m.name == v.name)) &&
-              containers.all(c, c.?volumeMounts.orValue([]).all(m, m.name != v.name || m.?readOnly.orValue(false))))) ||
+              !containers.exists(c, c.?securityContext.?privileged.orValue(false) || c.?securityContext.?capabilities.?add.orValue([]).exists(a, a.upperAscii() in ['ALL', 'SYS_ADMIN', 'CAP_SYS_ADMIN'])) && (
+                v.?nfs.?readOnly.orValue(false) ||
+                (has(v.hostPath) && v.hostPath.?type.orValue('') != 'BlockDevice' || has(v.nfs)) &&
+                containers.exists(c, c.?volumeMounts.orValue([]).exists(m, m.name == v.name)) &&
+                containers.all(c, c.?volumeMounts.orValue([]).all(m, m.name != v.name || m.?readOnly.orValue(false) && (
+                  has(v.nfs) || v.hostPath.?type.orValue('') in ['File', 'FileOrCreate', 'Socket', 'CharDevice'] || m.?recursiveReadOnly.orValue('') == 'Enabled')))))) ||
             containers.exists(c, !quantity(c.?resources.?requests[?'ephemeral-storage'].orValue('0')).isLessThan(quantity('1Gi')))))
       - name: created-or-our-keys-changed
         expression: >-
           request.operation == 'CREATE' ||
+          object.spec.?ephemeralContainers.orValue([]).exists(c, !oldObject.spec.?ephemeralContainers.orValue([]).exists(old, old.name == c.name) &&
+            (has(c.volumeMounts) || has(c.volumeDevices) || c.?securityContext.?privileged.orValue(false) || c.?securityContext.?capabilities.?add.orValue([]).exists(a, a.upperAscii() in ['ALL', 'SYS_ADMIN', 'CAP_SYS_ADMIN']))) ||
           oldObject.spec.?schedulingGates.orValue([]).exists(g, g.name == 'kubestow.io/import') &&
           !object.spec.?schedulingGates.orValue([]).exists(g, g.name == 'kubestow.io/import') ||
           oldObject.spec.?schedulingGates.orValue([]).exists(g, g.name in ['kubestow.io/fencing', 'kubestow.io/sync'] &&
@@ -9780,6 +9786,74 @@ webhooks:
           ].exists(p, p[0] != p[1] && (
             p[0].exists(k, k.lowerAscii().startsWith('kubestow.io/') && (!(k in p[1]) || p[0][k] != p[1][k])) ||
             p[1].exists(k, k.lowerAscii().startsWith('kubestow.io/') && !(k in p[0]))))
+  - name: guard-pods.kubestow.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service:
+        namespace: "kubestow-system"
+        name: stow-manager
+        path: /guard-pods
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubestow.io/profile, operator: Exists}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["kube-system","kubestow-system"]}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [DELETE], scope: Namespaced}
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods/eviction], operations: [CREATE], scope: Namespaced}
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods/status], operations: [UPDATE], scope: Namespaced}
+    matchConditions:
+      - name: is-not-kubelet-or-manager
+        expression: >-
+          !request.userInfo.username.startsWith('system:node:') &&
+          request.userInfo.username != 'system:serviceaccount:kubestow-system:stow-manager'
+      - name: removes-a-running-pod
+        expression: >-
+          request.operation == 'CREATE' ||
+          oldObject.spec.?nodeName.orValue('') != '' && !(oldObject.?status.?phase.orValue('') in ['Succeeded', 'Failed']) &&
+          (request.operation == 'DELETE' ?
+            dyn(request.options).?gracePeriodSeconds.orValue(oldObject.spec.?terminationGracePeriodSeconds.orValue(1)) == 0 :
+            object.?status.?phase.orValue('') == 'Failed' && object.status.?conditions.orValue([]).exists(c, c.?reason.orValue('') == 'DeletionByPodGC'))
+      - name: needs-the-manager
+        expression: >-
+          (request.operation == 'CREATE' ? object.?deleteOptions.?gracePeriodSeconds.orValue(1) == 0 :
+          oldObject.metadata.?annotations[?'kubestow.io/applied'].orValue('').split(',').exists(a, a in ['hold', 'turn']))
+  - name: guard-if-up.kubestow.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service:
+        namespace: "kubestow-system"
+        name: stow-manager
+        path: /guard-if-up
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubestow.io/profile, operator: Exists}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["kube-system","kubestow-system"]}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [DELETE], scope: Namespaced}
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods/eviction], operations: [CREATE], scope: Namespaced}
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods/status], operations: [UPDATE], scope: Namespaced}
+    matchConditions:
+      - name: is-not-kubelet-or-manager
+        expression: >-
+          !request.userInfo.username.startsWith('system:node:') &&
+          request.userInfo.username != 'system:serviceaccount:kubestow-system:stow-manager'
+      - name: removes-a-running-pod
+        expression: >-
+          request.operation == 'CREATE' ||
+          oldObject.spec.?nodeName.orValue('') != '' && !(oldObject.?status.?phase.orValue('') in ['Succeeded', 'Failed']) &&
+          (request.operation == 'DELETE' ?
+            dyn(request.options).?gracePeriodSeconds.orValue(oldObject.spec.?terminationGracePeriodSeconds.orValue(1)) == 0 :
+            object.?status.?phase.orValue('') == 'Failed' && object.status.?conditions.orValue([]).exists(c, c.?reason.orValue('') == 'DeletionByPodGC'))
+      - name: is-plain
+        expression: >-
+          !(request.operation == 'CREATE' ? object.?deleteOptions.?gracePeriodSeconds.orValue(1) == 0 :
+          oldObject.metadata.?annotations[?'kubestow.io/applied'].orValue('').split(',').exists(a, a in ['hold', 'turn']))
   - name: warn-workloads.kubestow.io
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -9946,10 +10020,12 @@ webhooks:
               v.?csi.?driver.orValue('') in [
                 'csi.cert-manager.io', 'csi.oneagent.dynatrace.com', 'csi.sharedresource.openshift.io', 'csi.spiffe.io', 'csi.vso.hashicorp.com',
                 'k8s.csi.datadoghq.com', 'secrets-store-gke.csi.k8s.io', 'secrets-store.csi.k8s.io', 'spiffe.csi.cert-manager.io'] ||
-              v.?nfs.?readOnly.orValue(false) ||
-              (has(v.hostPath) || has(v.nfs)) &&
-              containers.exists(c, c.?volumeMounts.orValue([]).exists(m, m.name == v.name)) &&
-              containers.all(c, c.?volumeMounts.orValue([]).all(m, m.name != v.name || m.?readOnly.orValue(false))))) ||
+              !containers.exists(c, c.?securityContext.?privileged.orValue(false) || c.?securityContext.?capabilities.?add.orValue([]).exists(a, a.upperAscii() in ['ALL', 'SYS_ADMIN', 'CAP_SYS_ADMIN'])) && (
+                v.?nfs.?readOnly.orValue(false) ||
+                (has(v.hostPath) && v.hostPath.?type.orValue('') != 'BlockDevice' || has(v.nfs)) &&
+                containers.exists(c, c.?volumeMounts.orValue([]).exists(m, m.name == v.name)) &&
+                containers.all(c, c.?volumeMounts.orValue([]).all(m, m.name != v.name || m.?readOnly.orValue(false) && (
+                  has(v.nfs) || v.hostPath.?type.orValue('') in ['File', 'FileOrCreate', 'Socket', 'CharDevice'] || m.?recursiveReadOnly.orValue('') == 'Enabled')))))) ||
             containers.exists(c, !quantity(c.?resources.?requests[?'ephemeral-storage'].orValue('0')).isLessThan(quantity('1Gi')))))
 
 ---
@@ -10500,6 +10576,10 @@ spec:
       expression: request.operation == 'CREATE'
     - name: isMover
       expression: "'mover.kubestow.io/kind' in (variables.creates ? variables.new : variables.old).metadata.?labels.orValue({})"
+    - name: holds
+      expression: >-
+        'kubestow.io/profile' in dyn(namespaceObject).metadata.?labels.orValue({}) &&
+        variables.new.metadata.?annotations[?'kubestow.io/fencing'].orValue('') in ['Mixed', 'Unfenced']
     - name: containers
       expression: variables.new.spec.containers + variables.new.spec.?initContainers.orValue([])
   validations:
@@ -10530,14 +10610,20 @@ spec:
             !(o.apiVersion + '/' + o.kind in ['apps/v1/DaemonSet', 'v1/Node'])))
       message: the manager may delete only mover pods and, by UID, pods of opted-in namespaces that a controller can start elsewhere
       reason: Forbidden
-    # The API server itself refuses a gate that is added.
+    # The API server itself refuses a gate that is added, and a toleration that is removed.
     - expression: >-
         request.operation != 'UPDATE' || (
           variables.old.spec.all(k, k == 'schedulingGates' || k in variables.new.spec) &&
-          variables.new.spec.all(k, k == 'schedulingGates' || (k in variables.old.spec && variables.old.spec[k] == variables.new.spec[k])) &&
+          variables.new.spec.all(k, k in ['schedulingGates', 'tolerations'] || (k in variables.old.spec && variables.old.spec[k] == variables.new.spec[k])) &&
           variables.old.spec.?schedulingGates.orValue([]).all(g, g.name.startsWith('kubestow.io/') || g in variables.new.spec.?schedulingGates.orValue([])) &&
-          (variables.isMover || ['labels', 'annotations', 'finalizers', 'ownerReferences'].all(k, variables.old.metadata[?k] == variables.new.metadata[?k])))
-      message: of a pod, the manager may only remove KubeStow's scheduling gates
+          variables.new.spec.?tolerations.orValue([]).all(t, t in variables.old.spec.?tolerations.orValue([]) ||
+            variables.holds && t.?key.orValue('') == 'node.kubernetes.io/unreachable' && !has(t.tolerationSeconds)) &&
+          (variables.isMover ||
+            ['labels', 'finalizers', 'ownerReferences'].all(k, variables.old.metadata[?k] == variables.new.metadata[?k]) &&
+            [variables.old, variables.new].all(p, p.metadata.?annotations.orValue({}).all(k,
+              variables.holds && k in ['kubestow.io/fencing', 'kubestow.io/applied'] ||
+              variables.old.metadata.?annotations[?k] == variables.new.metadata.?annotations[?k]))))
+      message: of a pod, the manager may only remove KubeStow's scheduling gates, and add the hold in a namespace that has opted in
       reason: Forbidden
 
 ---

@@ -57,16 +57,17 @@ func TestHoldIsInjected(t *testing.T) {
 		anyTaint = `{operator: Exists, effect: NoExecute, tolerationSeconds: 5}`
 	)
 	for name, c := range map[string]struct{ metadata, spec, wantMetadata, wantSpec string }{
-		"no tolerations":  {selected, onNFS, held, onNFS + stays + gate},
-		"the stock one":   {selected, onNFS + `, tolerations: [` + stock + `]`, held, onNFS + stays + gate},
-		"among others":    {selected, onNFS + `, tolerations: [` + stock + `,` + future + `]`, held, onNFS + `, tolerations: [` + endless + `,` + future + `]` + gate},
-		"a broad one":     {selected, onNFS + `, tolerations: [` + anyTaint + `]`, held, onNFS + `, tolerations: [` + endless + `,` + anyTaint + `]` + gate},
-		"endless already": {selected, onNFS + `, tolerations: [{operator: Exists}]`, held, onNFS + `, tolerations: [{operator: Exists}]` + gate},
-		"another gate":    {selected, onNFS + `, schedulingGates: [{name: a}]`, held, onNFS + stays + `, schedulingGates: [{name: a}, {name: kubestow.io/fencing}]`},
-		"nodeName":        {selected, onNFS + `, nodeName: a`, held, onNFS + stays + `, nodeName: a`},
-		"forged":          {selected + `, annotations: {kubestow.io/fencing: Safe}`, onNFS, held, onNFS + stays + gate},
-		"stateless":       {selected, ``, selected + `, annotations: {kubestow.io/fencing: Stateless}`, ``},
-		"not selected":    {`annotations: {a: b, kubestow.io/fencing: Safe}`, onNFS, `annotations: {a: b}`, onNFS},
+		"no tolerations":       {selected, onNFS, held, onNFS + stays + gate},
+		"the stock one":        {selected, onNFS + `, tolerations: [` + stock + `]`, held, onNFS + stays + gate},
+		"among others":         {selected, onNFS + `, tolerations: [` + stock + `,` + future + `]`, held, onNFS + `, tolerations: [` + endless + `,` + future + `]` + gate},
+		"a broad one":          {selected, onNFS + `, tolerations: [` + anyTaint + `]`, held, onNFS + `, tolerations: [` + endless + `,` + anyTaint + `]` + gate},
+		"endless already":      {selected, onNFS + `, tolerations: [{operator: Exists}]`, held, onNFS + `, tolerations: [{operator: Exists}]` + gate},
+		"another gate":         {selected, onNFS + `, schedulingGates: [{name: a}]`, held, onNFS + stays + `, schedulingGates: [{name: a}, {name: kubestow.io/fencing}]`},
+		"nodeName":             {selected, onNFS + `, nodeName: a`, held, onNFS + stays + `, nodeName: a`},
+		"forged":               {selected + `, annotations: {kubestow.io/fencing: Safe}`, onNFS, held, onNFS + stays + gate},
+		"stateless":            {selected, ``, selected + `, annotations: {kubestow.io/fencing: Stateless}`, ``},
+		"not selected":         {`annotations: {a: b, kubestow.io/fencing: Safe}`, onNFS, `annotations: {a: b, kubestow.io/applied: turn}`, onNFS + gate},
+		"another tool's mover": {`labels: {velero.io/data-upload: a}`, onNFS + `, containers: [{name: c}]`, `labels: {velero.io/data-upload: a}`, onNFS + `, containers: [{name: c}]`},
 		"the Profile's toleration": {
 			`labels: {kubestow.io/failover: "true", kubestow.io/role: mover}`, onNFS + `, tolerations: [` + stock + `]`,
 			strings.Replace(held, `"true"`, `"true", kubestow.io/role: mover`, 1), onNFS + stays + gate},
@@ -101,11 +102,11 @@ func TestHoldDoesNotTrustTheCache(t *testing.T) {
 		}
 	}
 
-	hooks, calls := testAdmitter(t, fencedTeam(t, "", "", bound("nfs: {}")), nil)
+	hooks, calls := testAdmitter(t, append(bound("nfs: {}"), team("prod"), limited("Enforce", "1Gi")), nil)
 	pod, patched := patchPod(t, hooks, podText(t, "", onClaim))
 	// The three calls are for the claim's Imports, its Syncs and its standby.
 	if answer := validate(t, hooks, pod, nil); patched || answer != "admitted" || *calls != 3 {
-		t.Errorf("a pod that is not selected is %s as %s after %d calls", answer, pod, *calls)
+		t.Errorf("without fencing, a pod is %s as %s after %d calls", answer, pod, *calls)
 	}
 }
 
@@ -167,8 +168,8 @@ func TestFencingRules(t *testing.T) {
 		"toleration shortened":     {oldSpec: onNFS + stays, spec: onNFS + ", tolerations: [" + stock + "]", want: refused + "spec.tolerations: Forbidden..."},
 		"toleration hidden":        {oldSpec: onNFS + stays, spec: onNFS + ", tolerations: [" + stock + "," + endless + "]", want: refused + "spec.tolerations: Forbidden..."},
 		"toleration added":         {oldSpec: onNFS + stays, spec: onNFS + ", tolerations: [" + endless + "," + stock + "]", want: "admitted"},
-		"selected late":            {settings: "deny: [Unfenced]", oldMetadata: "labels: {}", oldSpec: onNFS, spec: onNFS, want: "admitted: metadata: the verdict is now Unfenced, but an existing pod gets no hold..."},
-		"no longer shared":         {oldMetadata: shared("v"), oldSpec: onNFS, spec: onNFS, want: "admitted: metadata: the verdict is now Unfenced..."},
+		"selected late":            {settings: "deny: [Unfenced]", oldMetadata: "labels: {}", oldSpec: onNFS, spec: onNFS, want: "admitted"},
+		"no longer shared":         {oldMetadata: shared("v"), oldSpec: onNFS, spec: onNFS, want: "admitted"},
 		"an older pod gets edited": {oldSpec: onNFS + ", nodeName: a", spec: onNFS + ", nodeName: a", want: "admitted"},
 	} {
 		hooks, _ := testAdmitter(t, fencedTeam(t, c.profile, c.settings), fencedTeam(t, c.profile, c.settings, workloads()))

@@ -93,7 +93,7 @@ func (s *Server) ManagerOptions(namespace string) (manager.Options, error) {
 }
 
 // Register adds the routes, their metrics and their readiness checks to a manager
-// that has not started yet. Its cache must have the index claims.ImportsByClaim.
+// that has not started yet. Its cache must have the indexes that lookup.Lookup names.
 func (s *Server) Register(ctx context.Context, mgr manager.Manager, namespace string, mover moverpod.Image) error {
 	secret := client.ObjectKey{Namespace: namespace, Name: secretName}
 	if s.rotateCertificate {
@@ -107,7 +107,7 @@ func (s *Server) Register(ctx context.Context, mgr manager.Manager, namespace st
 	admissions, injections := newAdmissionCounter(), newInjectionCounter()
 	a := &admitter{
 		scheme: scheme, decoder: admission.NewDecoder(scheme), installation: s.installation, mover: mover,
-		lookup: lookup.Lookup{Cached: mgr.GetCache(), Live: mgr.GetAPIReader(), PoolClasses: s.poolClasses},
+		lookup: lookup.Lookup{Cached: mgr.GetCache(), Live: mgr.GetAPIReader(), Searched: mgr.GetCache(), PoolClasses: s.poolClasses},
 	}
 	for name, handle := range map[string]handler{
 		// Each is served twice. The chart says which pods wait for an answer, and which go on without.
@@ -115,6 +115,8 @@ func (s *Server) Register(ctx context.Context, mgr manager.Manager, namespace st
 		"mutate-if-up":   a.mutatePod,
 		"validate-pods":  a.validatePod,
 		"validate-if-up": a.validatePod,
+		"guard-pods":     a.guardPod,
+		"guard-if-up":    a.guardPod,
 
 		"warn-workloads":  bestEffort(a.judgeWorkload),
 		"warn-namespaces": bestEffort(a.judgeNamespace),

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -18,7 +17,9 @@ import (
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/controller/moverrun"
+	"kubestow.io/kubestow/internal/kube/storage"
 	"kubestow.io/kubestow/internal/policy/claims"
+	"kubestow.io/kubestow/internal/policy/fencing"
 	"kubestow.io/kubestow/internal/policy/moverpod"
 )
 
@@ -56,10 +57,11 @@ func slim(object any) (any, error) {
 		if claims.HasTemporaryClaim(o) {
 			o.ManagedFields = nil
 		} else if slimMetadata(&o.ObjectMeta) {
-			o.Spec = shared(corev1.PersistentVolumeSpec{
-				PersistentVolumeSource: typeOf(&o.Spec.PersistentVolumeSource),
-				AccessModes:            o.Spec.AccessModes, StorageClassName: o.Spec.StorageClassName, NodeAffinity: o.Spec.NodeAffinity,
-			})
+			source, claim := slimSource(o.Spec.PersistentVolumeSource), o.Spec.ClaimRef
+			o.Spec = shared(corev1.PersistentVolumeSpec{AccessModes: o.Spec.AccessModes, StorageClassName: o.Spec.StorageClassName, NodeAffinity: o.Spec.NodeAffinity})
+			if o.Spec.PersistentVolumeSource = source; claim != nil {
+				o.Spec.ClaimRef = &corev1.ObjectReference{Namespace: claim.Namespace, Name: claim.Name}
+			}
 			o.Status = corev1.PersistentVolumeStatus{Phase: o.Status.Phase}
 		}
 	}
@@ -82,19 +84,16 @@ func shared(spec corev1.PersistentVolumeSpec) corev1.PersistentVolumeSpec {
 	return spec
 }
 
-// typeOf keeps of a volume's source only which type it is, and its CSI driver.
-func typeOf(source *corev1.PersistentVolumeSource) (slim corev1.PersistentVolumeSource) {
-	if source.CSI != nil {
-		slim.CSI = &corev1.CSIPersistentVolumeSource{Driver: source.CSI.Driver}
-		return slim
-	}
-	from, to := reflect.ValueOf(source).Elem(), reflect.ValueOf(&slim).Elem()
-	for i := range from.NumField() {
-		if member := from.Field(i); !member.IsZero() {
-			to.Field(i).Set(reflect.New(member.Type().Elem()))
+// slimSource keeps of a CSI volume only what says which storage it is.
+func slimSource(source corev1.PersistentVolumeSource) corev1.PersistentVolumeSource {
+	if whole := source.CSI; whole != nil {
+		source.CSI = &corev1.CSIPersistentVolumeSource{Driver: whole.Driver, VolumeHandle: whole.VolumeHandle}
+		if place := fencing.PlaceAttributes[whole.Driver]; place != nil {
+			source.CSI.VolumeAttributes = maps.Clone(whole.VolumeAttributes)
+			maps.DeleteFunc(source.CSI.VolumeAttributes, func(key, _ string) bool { return !slices.Contains(place, key) })
 		}
 	}
-	return slim
+	return source
 }
 
 // slimMetadata reports whether KubeStow has no part in the object.
@@ -119,9 +118,9 @@ func slimMetadata(m *metav1.ObjectMeta) bool {
 }
 
 func addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
-	return indexer.IndexField(ctx, &v1alpha1.Import{}, claims.ImportsByClaim, func(object client.Object) []string {
+	return errors.Join(storage.AddIndexes(ctx, indexer), indexer.IndexField(ctx, &v1alpha1.Import{}, claims.ImportsByClaim, func(object client.Object) []string {
 		return []string{object.(*v1alpha1.Import).Spec.Target.ClaimName}
-	})
+	}))
 }
 
 // clientOptions sends reads of the most numerous kinds to the API server. Through

@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"reflect"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -32,18 +31,13 @@ func TestSlimVolumesKeepWhatFencingReads(t *testing.T) {
 	const kept = `accessModes: [ReadOnlyMany], storageClassName: a,
   nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [a]}]}]}}`
 	for stored, cached := range map[string]string{
-		`csi: {driver: drbd, volumeHandle: h, volumeAttributes: {a: b}}`: `csi: {driver: drbd}`,
-		`iscsi: {targetPortal: p, iqn: q}`:                               `iscsi: {}`,
+		`csi: {driver: drbd, volumeHandle: h, volumeAttributes: {a: b}}`:    `csi: {driver: drbd, volumeHandle: h}`,
+		`csi: {driver: nfs.csi.k8s.io, volumeAttributes: {a: b, share: s}}`: `csi: {driver: nfs.csi.k8s.io, volumeAttributes: {share: s}}`,
+		`iscsi: {iqn: q, lun: 1}`: `iscsi: {iqn: q, lun: 1}`,
 	} {
 		checkSlim[corev1.PersistentVolume](t,
-			`{metadata: {labels: {a: b}}, spec: {capacity: {storage: 1Gi}, claimRef: {name: c}, `+kept+`, `+stored+`}}`, `spec: {`+kept+`, `+cached+`}`)
-	}
-	for member := range reflect.TypeFor[corev1.PersistentVolumeSource]().Fields() {
-		var source corev1.PersistentVolumeSource
-		reflect.ValueOf(&source).Elem().FieldByIndex(member.Index).Set(reflect.New(member.Type.Elem()))
-		if diff := cmp.Diff(source, typeOf(&source)); diff != "" {
-			t.Errorf("%s: %s", member.Name, diff)
-		}
+			`{metadata: {labels: {a: b}}, spec: {capacity: {storage: 1Gi}, claimRef: {namespace: a, name: c, uid: u}, `+kept+`, `+stored+`}}`,
+			`spec: {claimRef: {namespace: a, name: c}, `+kept+`, `+cached+`}`)
 	}
 }
 
@@ -65,7 +59,7 @@ func TestSlimClaimsKeepWhatFencingReads(t *testing.T) {
 
 func TestSlimVolumesShareOnlyEqualSpecs(t *testing.T) {
 	cached := func(handle, class string) *corev1.PersistentVolumeSpec {
-		volume := &corev1.PersistentVolume{Spec: corev1.PersistentVolumeSpec{StorageClassName: class}}
+		volume := &corev1.PersistentVolume{Spec: corev1.PersistentVolumeSpec{StorageClassName: class, NodeAffinity: &corev1.VolumeNodeAffinity{}}}
 		volume.Spec.CSI = &corev1.CSIPersistentVolumeSource{Driver: "drbd", VolumeHandle: handle}
 		if _, err := slim(volume); err != nil {
 			t.Fatal(err)
@@ -73,8 +67,8 @@ func TestSlimVolumesShareOnlyEqualSpecs(t *testing.T) {
 		return &volume.Spec
 	}
 	first, twin, other := cached("1", "fast"), cached("2", "fast"), cached("3", "slow")
-	if first.CSI != twin.CSI {
-		t.Error("two volumes of one class have a source each")
+	if first.NodeAffinity != twin.NodeAffinity {
+		t.Error("two volumes of one class have an affinity each")
 	}
 	if other.StorageClassName != "slow" {
 		t.Errorf("a volume has the class %s of another", other.StorageClassName)

@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -162,6 +163,8 @@ func (n *Node) Remove(ctx context.Context) error {
 	}
 	// Kubernetes would collect them too, but only after a minute.
 	for i := range pods.Items {
+		// The machine is gone with its Node, and a held pod stays until someone says so.
+		errs = append(errs, client.IgnoreNotFound(c.Client.Status().Patch(ctx, &pods.Items[i], client.RawPatch(types.MergePatchType, []byte(`{"status":{"phase":"Failed"}}`)))))
 		errs = append(errs, client.IgnoreNotFound(c.Client.Delete(ctx, &pods.Items[i], client.GracePeriodSeconds(0))))
 	}
 	return errors.Join(errs...)

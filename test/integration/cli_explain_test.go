@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	corev1 "k8s.io/api/core/v1"
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/test/cluster"
@@ -119,7 +118,7 @@ func cliExplainsAHold(t *testing.T, c *cluster.Cluster) {
 		t.Errorf("the role kubestow-inspect lacks a right:\n%s", out)
 	}
 	s.lose("explained-0")
-	taint := "kubectl taint node explained-0 " + corev1.TaintNodeOutOfService
+	taint := "kubectl stow release explained-0"
 	awaitStow(t, c, "explain next --as on-call"+in, "pod old on node explained-0, which is unreachable", "\n    "+taint)
 	awaitStow(t, c, "explain old --as on-call"+in, "is on node explained-0, which is unreachable", "The manager said", "\n    "+taint)
 	awaitStow(t, c, "explain next --as tenant"+in, "The manager said", taint, "If its node is lost\n  Not known.", "which writer it waits for: you may not get profiles")

@@ -31,12 +31,15 @@ const (
 type outageScene struct {
 	*importScene
 	nodes []*cluster.Node
+	// exports is where its NFS paths are. Pods wait for those of any namespace that have the same.
+	exports string
 }
 
 func newOutageScene(t *testing.T, c *cluster.Cluster, name string, nodes int, fencing string) *outageScene {
 	t.Helper()
 	namespace := namespaceUnder(t, c, name, fmt.Sprintf("{fencing: {failoverAfter: 1s, fenced: [{driver: %s}], %s}}", fencingDriver, fencing))
 	s := &outageScene{importScene: &importScene{T: t, c: c, namespace: namespace, profile: &v1alpha1.Profile{ObjectMeta: metav1.ObjectMeta{Name: name}}}}
+	s.exports = "/" + name
 	for i := range nodes {
 		node := addNode(t, c, cluster.NodeSpec{Name: fmt.Sprint(name, "-", i), NoAgent: true, Labels: map[string]string{sceneLabel: name}})
 		s.patch(nodeNamed(node.Name), `{"metadata":{"annotations":{"volumes.kubernetes.io/controller-managed-attach-detach":"true"}}}`)
@@ -79,7 +82,7 @@ func (s *outageScene) selected(name string, volumes ...string) *corev1.Pod {
 	for _, volume := range volumes {
 		source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: volume}}
 		if strings.HasPrefix(volume, "/") {
-			source = corev1.VolumeSource{NFS: &corev1.NFSVolumeSource{Server: "nfs.example", Path: volume}}
+			source = corev1.VolumeSource{NFS: &corev1.NFSVolumeSource{Server: "nfs.example", Path: s.exports + volume}}
 		}
 		name := strings.Trim(volume, "/")
 		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: source})

@@ -33,7 +33,7 @@ func holdLetsOneThrough(t *testing.T, c *cluster.Cluster) {
 		waiting = append(waiting, s.selected(fmt.Sprintf("next-%02d", i), "/share/"))
 		s.create(waiting[i])
 	}
-	s.awaitDecision(waiting[0], "WaitingForWriter", "volume share (nfs nfs.example:/share) is taken by pod first, on node queue-0")
+	s.awaitDecision(waiting[0], "WaitingForWriter", "volume share (nfs nfs.example:/queue/share) is taken by pod first, on node queue-0")
 
 	must(t, c.Client.Delete(t.Context(), first))
 	s.awaitDecision(waiting[0], "WaitingForWriter", "pod first, on node queue-0, which is stopping")
@@ -61,7 +61,7 @@ func holdOutlastsALostNode(t *testing.T, c *cluster.Cluster) {
 	old, next := s.run(old), s.selected("next", "/share")
 	s.create(next)
 	s.lose("lost-0")
-	s.awaitDecision(old, "Held", "kubectl taint node lost-0 node.kubernetes.io/out-of-service")
+	s.awaitDecision(old, "Held", "kubectl stow release lost-0")
 	s.awaitDecision(next, "WaitingForLostNode", "may still be written by pod old on node lost-0, which is unreachable")
 	s.wantGated(next)
 	kubectl(t, c, "taint", "node", "lost-0", corev1.TaintNodeOutOfService+"=nodeshutdown:NoExecute")
@@ -127,21 +127,18 @@ func holdSurvey(t *testing.T, c *cluster.Cluster) {
 	rival.Spec.Containers[0].Image = "quay.io/piraeusdatastore/piraeus-ha-controller:v1.3.0"
 	s.create(rival)
 	s.patch(s.profile, `{"spec":{"fencing":{"podSelector":{}}}}`)
-	s.awaitDecision(early, "HoldMissing", "because of share (nfs")
+	s.awaitDecision(early, "HoldAdded", "because of share (nfs")
 	s.awaitDecision(s.profile, "PiraeusHAController", "runs in namespace "+s.namespace)
 	s.awaitDecision(both, "PiraeusAlsoActs", fencing.AnnotationPiraeusIgnore)
 	gauges := func(want float64) {
 		eventually(t, func(context.Context) error {
-			for _, reason := range []string{"HoldMissing", "PiraeusAlsoActs"} {
-				if got := metricSample(t, c.Manager, fmt.Sprintf("kubestow_fencing_standing_decisions{reason=%q}", reason)); got != want {
-					return fmt.Errorf("%v stand for %s, want %v", got, reason, want)
-				}
+			if got := metricSample(t, c.Manager, `kubestow_fencing_standing_decisions{reason="PiraeusAlsoActs"}`); got != want {
+				return fmt.Errorf("%v stand, want %v", got, want)
 			}
 			return nil
 		})
 	}
 	gauges(1)
 	s.patch(both, `{"metadata":{"annotations":{%q:""}}}`, fencing.AnnotationPiraeusIgnore)
-	s.remove(early)
 	gauges(0)
 }

@@ -69,7 +69,7 @@ func TestWebhookGivesVerdicts(t *testing.T) {
 	createUntilTestEnds(t, c, fromYAML[storagev1.StorageClass](t, `{metadata: {name: verdicts-admitted}, provisioner: admission.test}`))
 	must(t, c.Client.Create(t.Context(), fromYAML[corev1.PersistentVolumeClaim](t, `{metadata: {namespace: `+namespace+`, name: data},
 spec: {storageClassName: verdicts-admitted, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}`)))
-	check(onClaim, "Safe"+isNotHeld)
+	check(onClaim, "Safe [{kubestow.io/fencing}] 1 endless=false")
 	createUntilTestEnds(t, c, fromYAML[corev1.PersistentVolume](t, `{metadata: {name: verdicts-admitted},
 spec: {capacity: {storage: 1Mi}, storageClassName: verdicts-admitted, accessModes: [ReadWriteOnce], nfs: {server: files.example, path: /}}}`))
 	kubectl(t, c, "patch", "pvc/data", "--namespace", namespace, `--patch={"spec":{"volumeName":"verdicts-admitted"}}`)
@@ -110,11 +110,6 @@ func TestWebhookKeepsTheHold(t *testing.T) {
 	edited := first.DeepCopy()
 	edited.Spec.Tolerations[slices.IndexFunc(edited.Spec.Tolerations, fencing.ToleratesUnreachable)].TolerationSeconds = new(int64(1))
 	wantInvalid(t, c.Client.Patch(t.Context(), edited, client.MergeFrom(first)), "spec.tolerations", "must have no tolerationSeconds")
-
-	late := newFailoverPod(t, namespace, "late", share, "")
-	late.Labels = nil
-	must(t, c.Client.Create(t.Context(), late))
-	wantWarnings(t, c, "", "label pod late kubestow.io/failover=true --namespace="+namespace, "metadata: the verdict is now Unfenced, but an existing pod gets no hold")
 }
 
 func TestWebhookWarnsOfRollouts(t *testing.T) {

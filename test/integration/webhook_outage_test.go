@@ -44,7 +44,8 @@ func plainPods() []podShape {
 		{volume: "emptyDir: {sizeLimit: 100Mi}"},
 		{volume: "emptyDir: {medium: Memory, sizeLimit: 4Gi}"},
 		{volume: "nfs: {server: files.example, path: /, readOnly: true}"},
-		{volume: "hostPath: {path: /etc/localtime}", container: reads},
+		{volume: "hostPath: {path: /etc/localtime, type: File}", container: reads},
+		{volume: "hostPath: {path: /etc/ssl}", container: "volumeMounts: [{name: v, mountPath: /v, readOnly: true, recursiveReadOnly: Enabled}]"},
 	}
 	for _, driver := range fencing.DatalessDrivers {
 		shapes = append(shapes, podShape{volume: "csi: {driver: " + driver + ", readOnly: true}"})
@@ -86,6 +87,8 @@ func TestWebhookOutageStopsOnlyPodsThatNeedIt(t *testing.T) {
 		{volume: "csi: {driver: share.example, readOnly: true}"},
 		{volume: "nfs: {server: files.example, path: /}"},
 		{volume: "hostPath: {path: /data}", container: "volumeMounts: [{name: v, mountPath: /v}]"},
+		{volume: "hostPath: {path: /mnt}", container: "volumeMounts: [{name: v, mountPath: /v, readOnly: true}]"},
+		{volume: "nfs: {server: files.example, path: /, readOnly: true}", container: "securityContext: {capabilities: {add: [SYS_ADMIN]}}"},
 	}
 	for _, fixture := range peerFixtures() {
 		var labels []string

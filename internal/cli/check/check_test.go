@@ -178,7 +178,8 @@ func TestCheckVerdicts(t *testing.T) {
 			pod, claimYAML("data", "storageClassName: replicated"), "{apiVersion: v1, kind: PersistentVolume, metadata: {name: v}, spec: {" + reserved + nfs + "}}",
 		}, want: "pod/p Unfenced"},
 		"local, and denied until it is bound": {
-			[]string{pod, localClass, claimYAML("data", "storageClassName: local"), volumeYAML("v", "storageClassName: local, local: {}")},
+			[]string{pod, localClass, claimYAML("data", "storageClassName: local"), volumeYAML("v", "storageClassName: local, local: {}, "+
+				"nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [a]}]}]}}")},
 			"deny: [Unfenced]", "pod/p Pinned !spec.volumes",
 		},
 		"an ephemeral claim": {documents: []string{

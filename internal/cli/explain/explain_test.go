@@ -105,9 +105,9 @@ If its node is lost
     volume share is Unfenced: nfs, which nothing fences
 
 What to do
-  Bring node b back, and work goes on by itself. Do not force-delete its pods or the Node: they may still be writing.
+  Bring node b back, and work goes on by itself. Until then its pods may still be writing.
   If it will not return, power it off. Only once you know that it is off:
-    kubectl taint node b node.kubernetes.io/out-of-service=nodeshutdown:NoExecute
+    kubectl stow release b
 `)
 	api.Refuse(http.StatusForbidden, "profiles", "nodes", "leases", "deployments", "clusterrolebindings")
 	api.Want("explain p", 0, `
@@ -296,12 +296,12 @@ func TestExplainSections(t *testing.T) {
 		},
 		"a writer whose Node was deleted": {
 			objects: with(lostWriterScene, clitest.Object("Pod", "old", "", "spec: {nodeName: gone}")),
-			want:    []string{"What to do\n  Make sure now that the machine gone is off. Its Node was deleted, so Kubernetes removes its pods, and others then get their volumes."},
+			want:    []string{"What to do\n  The Node gone was deleted, but its machine may still run. Only once you know that it is off:\n    kubectl stow release gone"},
 		},
 		"an unselected writer on a lost node": {
 			objects: []string{podFields("", "spec: {nodeName: b, "+clitest.OnShare+"}, status: {phase: Running}")},
 			want: []string{"What to do\n  Power node b off, or bring it back, now. Nothing holds this pod, so a replacement can start while it still writes.\n" +
-				"  If it will not return, power it off. Only once you know that it is off:\n    kubectl taint node b node.kubernetes.io/out-of-service=nodeshutdown:NoExecute"},
+				"  If it will not return, power it off. Only once you know that it is off:\n    kubectl stow release b"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -320,7 +320,7 @@ func TestExplainSections(t *testing.T) {
 // Two clusters can have a node of one name, and the taint frees its volumes without asking it.
 func TestAdviceStaysInTheContextThatWasNamed(t *testing.T) {
 	api := explainScene(t, lostWriterScene...)
-	if got, _ := api.Stow("explain p --context there -n shop"); !strings.HasSuffix(got, ":NoExecute --context=there\n") {
+	if got, _ := api.Stow("explain p --context there -n shop"); !strings.HasSuffix(got, "kubectl stow release b --context=there\n") {
 		t.Errorf("the command is for the current context:\n%s", got)
 	}
 	for name, want := range map[string]string{"admin@arn:aws/a-1.b_c": "admin@arn:aws/a-1.b_c", "it's $(on)": `'it'\''s $(on)'`} {

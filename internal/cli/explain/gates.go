@@ -133,9 +133,16 @@ func (x *explainer) explainFencingGate() {
 		return
 	}
 	b := turn.Blocker
+	if turn.Unbound != "" {
+		x.wait(podWait{Reason: waitGate, Message: "It has " + gate + ": " + turn.Why() + "."})
+		x.advise("See why the claim is not bound.", x.kubectl("describe pvc "+turn.Unbound))
+		return
+	}
 	if b == nil {
 		x.wait(podWait{Reason: waitGate, Message: "It is due to pass " + gate + ": " + turn.Why() + "."})
-		x.advise("If the gate stays for more than a minute, check the manager.", "kubectl stow doctor")
+		// Only the manager sees all of a volume's names, and other namespaces.
+		x.advise("If the gate stays, another pod may have the same storage by another name. The pod's events say so.", x.kubectl("events --for pod/"+x.Name))
+		x.advise("If they do not, check the manager.", "kubectl stow doctor")
 		return
 	}
 	node := b.Pod.Spec.NodeName
@@ -171,15 +178,15 @@ func (x *explainer) deletion(pod *corev1.Pod) string {
 // adviseOnLostWriter takes whether the next writer waits for the one on that node.
 func (x *explainer) adviseOnLostWriter(node string, awaited bool) {
 	if stored, err := x.node(node); stored == nil && err == nil {
-		x.advise("Make sure now that the machine "+node+" is off. Its Node was deleted, so Kubernetes removes its pods, and others then get their volumes.", "")
+		x.advise("The Node "+node+" was deleted, but its machine may still run. Only once you know that it is off:", "kubectl stow release "+node)
 		return
 	}
 	if awaited {
-		x.advise("Bring node "+node+" back, and work goes on by itself. Do not force-delete its pods or the Node: they may still be writing.", "")
+		x.advise("Bring node "+node+" back, and work goes on by itself. Until then its pods may still be writing.", "")
 	} else {
 		x.advise("Power node "+node+" off, or bring it back, now. Nothing holds this pod, so a replacement can start while it still writes.", "")
 	}
-	x.advise("If it will not return, power it off. Only once you know that it is off:", "kubectl taint node "+node+" "+corev1.TaintNodeOutOfService+"=nodeshutdown:NoExecute")
+	x.advise("If it will not return, power it off. Only once you know that it is off:", "kubectl stow release "+node)
 }
 
 // turn asks the gate's own rule.
@@ -192,7 +199,7 @@ func (x *explainer) turn() (fencing.Turn, error) {
 	if err != nil {
 		return fencing.Turn{}, err
 	}
-	turns, err := fencing.Gate{Settings: rules.Fencing(), MissingProfile: rules.Lost(), Storage: x.storage, Node: func(name string) (fencing.NodeState, error) {
+	turns, err := fencing.Gate{Namespace: x.pod.Namespace, Settings: rules.Fencing(), MissingProfile: rules.Lost(), Storage: x.storage, Node: func(name string) (fencing.NodeState, error) {
 		node, err := x.node(name)
 		return fencing.StateOfNode(node), err
 	}}.Turns(contendersWith(x.pod, neighbours))

@@ -128,7 +128,7 @@ func (x *explainer) explainNode(loss *nodeLoss, result fencing.Result) {
 	switch {
 	case !known:
 	case node == nil:
-		loss.NodeLost, loss.Details = true, append(loss.Details, "The Node "+x.Node+" does not exist, so Kubernetes is about to delete the pod.")
+		loss.NodeLost, loss.Details = true, append(loss.Details, "The Node "+x.Node+" does not exist, so Kubernetes is about to delete the pod unless it is held.")
 	case fencing.StateOfNode(node) == fencing.NodeOutOfService:
 		loss.Details = append(loss.Details, "Node "+x.Node+" is marked out of service, so the pod counts as stopped.")
 		return

@@ -218,6 +218,8 @@ func describeChange(pod *corev1.Pod, name string) string {
 		return "added the gate " + v1alpha1.GateSync + ", as a claim that it writes was a Sync's target or on standby"
 	case profile.AppliedHold:
 		return "made it wait for other writers of its volumes, and stay on a lost node"
+	case profile.AppliedTurn:
+		return "added the gate " + v1alpha1.GateFencing + ", as a held pod may have one of its volumes, or a claim was not bound yet"
 	}
 	return "a change that this version of the plugin does not know"
 }

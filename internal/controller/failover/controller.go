@@ -45,6 +45,7 @@ type controllers struct {
 	census      census
 	attachments *attachmentIndex
 	history     *history
+	patience    patience
 	limiter     *rate.Limiter
 	events      *reporter
 	// pause is the first between two tries of a request.
@@ -61,6 +62,7 @@ func Add(mgr manager.Manager, api kubernetes.Interface, pods *mounts.FencingInde
 	c.complete(namespace, mgr.GetEventRecorder("kubestow.io/manager"), failovers.add, func(nodes ...string) {
 		failovers.add(nodes...)
 		gates.add(pods.Gated()...)
+		s.nodesChanged(nodes...)
 	})
 	pods.Subscribe(func(change mounts.Change) {
 		if node, _ := c.nodes.status(change.Node); node.Unreachable() {
@@ -78,7 +80,7 @@ func Add(mgr manager.Manager, api kubernetes.Interface, pods *mounts.FencingInde
 		mgr.Add(manager.RunnableFunc(c.watch)),
 		mgr.Add(listener{c}),
 		failovers.controller(mgr, 4, c.nodes.unreachable).Complete(passOver(c.failOverNode)),
-		gates.controller(mgr, 4, pods.Gated).Watches(&corev1.PersistentVolumeClaim{}, claims).Complete(passOver(c.tendGate)),
+		gates.controller(mgr, 1, pods.Gated).Watches(&corev1.PersistentVolumeClaim{}, claims).Complete(passOver(c.tendGate)),
 		s.queue.controller(mgr, 1, func() []string { return []string{wholeCluster} }).Complete(passOver(s.pass)),
 	)
 }

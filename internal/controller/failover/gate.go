@@ -1,9 +1,11 @@
 package failover
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -21,22 +23,42 @@ import (
 	"kubestow.io/kubestow/internal/policy/nodeloss"
 )
 
-// maxGets is how many pods are read one by one. For more, the namespace is listed.
-const maxGets = 32
+const (
+	// maxGets is how many pods of a namespace are read one by one. For more, it is listed.
+	maxGets = 32
+	// lookAcross is how often a wait for another namespace is looked at, as changes there wake no one here.
+	lookAcross = 2 * time.Second
+)
 
-// tendGate lets through those gated pods of a namespace whose turn it is. As one
-// namespace has one pass at a time, no two releases cross.
+// tendGate lets through those gated pods of a namespace whose turn it is. Namespaces
+// may share storage, so the whole cluster has one pass at a time, and no two releases cross.
 func (c *controllers) tendGate(ctx context.Context, namespace string) (time.Duration, error) {
 	unit := "gate/" + namespace
-	pods, err := c.podIndex.Contenders(namespace)
+	waiting, err := c.podIndex.Waiting(namespace)
 	if err != nil {
 		return 0, err
 	}
-	if len(pods) == 0 {
+	if len(waiting) == 0 {
 		c.events.post(unit, nil)
+		c.patience.note(ctx, namespace, nil, c.clock.Now())
 		return 0, nil
 	}
-	turns, err := takeTurns(ctx, c.cache, namespace, pods, c.nodes.state)
+	gate, err := c.gate(ctx, c.cache, namespace, c.nodes.state)
+	if err != nil {
+		return 0, err
+	}
+	reach, err := reachOf(gate, waiting)
+	if err != nil {
+		return 0, err
+	}
+	users, err := c.podIndex.Users(reach)
+	if err != nil {
+		return 0, err
+	}
+	// One that has passed between the two readings counts as it was last seen.
+	known := slices.Concat(users, slices.DeleteFunc(slices.Clone(waiting), among(users)))
+	waits := among(waiting)
+	turns, err := gate.Turns(slices.DeleteFunc(slices.Clone(known), func(pod *corev1.Pod) bool { return fencing.IsGated(pod) && !waits(pod) }))
 	if err != nil {
 		return 0, err
 	}
@@ -50,46 +72,85 @@ func (c *controllers) tendGate(ctx context.Context, namespace string) (time.Dura
 		}
 	}
 	c.events.post(unit, notices)
+	again := lookAgain
+	if c.patience.note(ctx, namespace, turns, c.clock.Now()) {
+		again = lookAcross
+	}
 	if len(passing) == 0 {
-		return lookAgain, nil
+		return again, nil
 	}
-	return lookAgain, c.letThrough(ctx, namespace, passing, pods)
-}
-
-func takeTurns(ctx context.Context, reader client.Reader, namespace string, pods []*corev1.Pod, node func(string) (fencing.NodeState, error)) ([]fencing.Turn, error) {
-	g, err := governing(ctx, reader, namespace)
+	needed, err := reachOf(gate, passing)
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
-	return fencing.Gate{Settings: g.Fencing(), MissingProfile: g.Lost(), Storage: storage.Through(ctx, reader), Node: node}.Turns(pods)
+	return again, c.letThrough(ctx, namespace, passing, known, needed.Intersection(reach))
 }
 
-// letThrough gives the API server the last word, as a gate cannot be put back.
+// gate reads through reader, but only the cache can be searched.
+func (c *controllers) gate(ctx context.Context, reader client.Reader, namespace string, node func(string) (fencing.NodeState, error)) (fencing.Gate, error) {
+	g, err := governing(ctx, reader, namespace)
+	return fencing.Gate{
+		Namespace: namespace, Settings: g.Fencing(), MissingProfile: g.Lost(), Storage: storage.Through(ctx, reader), Catalog: storage.Catalog(ctx, c.cache), Node: node,
+		Impatient: func(pod *corev1.Pod) bool { return c.patience.isOver(pod, c.clock.Now()) },
+	}, err
+}
+
+func reachOf(gate fencing.Gate, pods []*corev1.Pod) (sets.Set[fencing.Ref], error) {
+	reach := sets.New[fencing.Ref]()
+	for _, pod := range pods {
+		refs, err := gate.Reach(pod)
+		if err != nil {
+			return nil, fmt.Errorf("pod %s: %w", pod.Name, err)
+		}
+		reach.Insert(refs...)
+	}
+	return reach, nil
+}
+
+func among(pods []*corev1.Pod) func(*corev1.Pod) bool {
+	uids := sets.New[types.UID]()
+	for _, pod := range pods {
+		uids.Insert(pod.UID)
+	}
+	return func(pod *corev1.Pod) bool { return uids.Has(pod.UID) }
+}
+
+// letThrough gives the API server the last word, as a gate cannot be put back. known has all the users of reach.
 //
 // The index may be late to see a pod pass, but it knows of every pod that has:
 // this leader lets through none that it does not know, and listed after the last one left.
-func (c *controllers) letThrough(ctx context.Context, namespace string, passing, known []*corev1.Pod) error {
-	chosen, identities := sets.New[types.UID](), sets.New[string]()
-	for _, pod := range passing {
-		chosen.Insert(pod.UID)
-		identities.Insert(fencing.Identities(pod)...)
+// Likewise it lets through none whose storage the cache does not know by all its names.
+func (c *controllers) letThrough(ctx context.Context, namespace string, passing, known []*corev1.Pod, reach sets.Set[fencing.Ref]) error {
+	gate, err := c.gate(ctx, c.live, namespace, c.liveNodes(ctx))
+	if err != nil {
+		return err
 	}
-	concerned := func(pod *corev1.Pod) bool {
-		return chosen.Has(pod.UID) || identities.HasAny(fencing.Identities(pod)...)
+	if live, err := reachOf(gate, passing); err != nil || !reach.IsSuperset(live) {
+		return cmp.Or(err, reconcile.ErrStale)
+	}
+	chosen := among(passing)
+	concerned := func(pod *corev1.Pod) bool { return chosen(pod) || reach.HasAny(fencing.Refs(pod)...) }
+	byNamespace := map[string][]*corev1.Pod{}
+	for _, pod := range known {
+		if concerned(pod) {
+			byNamespace[pod.Namespace] = append(byNamespace[pod.Namespace], pod)
+		}
 	}
 	var pods []*corev1.Pod
-	err := c.reread(ctx, namespace, slices.DeleteFunc(slices.Clone(known), func(pod *corev1.Pod) bool { return !concerned(pod) }), func(pod *corev1.Pod) error {
-		// Another that is still gated takes no volume, and its own rivals have not been read.
-		if concerned(pod) && (chosen.Has(pod.UID) || !fencing.IsGated(pod)) {
-			pod.ManagedFields = nil
-			pods = append(pods, pod)
+	for _, theirs := range slices.Sorted(maps.Keys(byNamespace)) {
+		err := c.reread(ctx, theirs, byNamespace[theirs], func(pod *corev1.Pod) error {
+			// Another that is still gated takes no volume, and its own rivals have not been read.
+			if concerned(pod) && (chosen(pod) || !fencing.IsGated(pod)) {
+				pod.ManagedFields = nil
+				pods = append(pods, pod)
+			}
+			return nil
+		})
+		if err != nil {
+			return fmt.Errorf("reading the pods of namespace %s: %w", theirs, err)
 		}
-		return nil
-	})
-	if err != nil {
-		return fmt.Errorf("reading the pods of namespace %s: %w", namespace, err)
 	}
-	turns, err := takeTurns(ctx, c.live, namespace, pods, c.liveNodes(ctx))
+	turns, err := gate.Turns(pods)
 	errs := []error{err}
 	for _, turn := range turns {
 		if turn.Passes() {

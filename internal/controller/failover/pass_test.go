@@ -1,8 +1,6 @@
 package failover
 
 import (
-	"errors"
-	"fmt"
 	"testing"
 	"time"
 
@@ -12,7 +10,6 @@ import (
 	clienttesting "k8s.io/client-go/testing"
 
 	"kubestow.io/kubestow/api/v1alpha1"
-	"kubestow.io/kubestow/internal/kube/reconcile"
 	"kubestow.io/kubestow/internal/kube/watch"
 	"kubestow.io/kubestow/internal/policy/fencing"
 	"kubestow.io/kubestow/internal/policy/moverpod"
@@ -270,26 +267,5 @@ func TestRecordsOfAnotherVersionStayAsTheyAre(t *testing.T) {
 	r.after(time.Minute, "FailoverFailed FailoverFailed error")
 	if va, err = attachments.Get(t.Context(), "va-db", metav1.GetOptions{}); err != nil || va.Annotations[failoverapi.AnnotationRelease] != record {
 		t.Errorf("the attachment is %v, %v", va, err)
-	}
-}
-
-func TestGateDoesNotTrustAStaleIndex(t *testing.T) {
-	r := newRig(t)
-	r.claim("share", "plain")
-	released, waiting := r.newPod("released", "share"), r.newPod("waiting", "share")
-	released.Spec.NodeName, waiting.Spec.NodeName = "", ""
-	waiting.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: v1alpha1.GateFencing}}
-	r.add(released, waiting)
-	stale := released.DeepCopy()
-	stale.Spec.SchedulingGates = waiting.Spec.SchedulingGates
-	try := func() error {
-		return r.letThrough(t.Context(), "ns", []*corev1.Pod{waiting}, []*corev1.Pod{stale, waiting})
-	}
-	if err := try(); !errors.Is(err, reconcile.ErrStale) || len(r.log) > 0 {
-		t.Fatalf("got %v and %v", err, r.log)
-	}
-	r.must(r.api.Tracker().Delete(corev1.SchemeGroupVersion.WithResource("pods"), "ns", "released"))
-	if err := try(); err != nil || fmt.Sprint(r.log) != "[FencingGateRemoved]" {
-		t.Errorf("with the writer gone, got %v and %v", err, r.log)
 	}
 }

@@ -31,7 +31,7 @@ const (
 	wholeCluster = ""
 )
 
-// A survey reports, ahead of any outage, the pods that fencing would not protect.
+// A survey finds, ahead of any outage, the pods that fencing would not protect.
 type survey struct {
 	*controllers
 	queue queue
@@ -69,6 +69,7 @@ func (s *survey) pass(ctx context.Context, namespace string) (time.Duration, err
 				return nil
 			}
 			result, err := fencing.Classify(pod, settings, storage.Through(ctx, s.cache))
+			notices = append(notices, s.tendHold(ctx, pod, settings, result)...)
 			for _, finding := range nodeloss.Findings(pod, result, s.piraeus) {
 				notices = append(notices, notice{Decision: finding, about: podReference(namespace, pod.Name, pod.UID)})
 			}

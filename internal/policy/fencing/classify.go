@@ -26,14 +26,15 @@ func Classify(pod *corev1.Pod, settings *v1alpha1.Fencing, storage Storage) (Res
 		if slices.Contains(shared, spec.Name) {
 			v.Class, v.Reason = Harmless, "named in "+v1alpha1.AnnotationSharedVolumes
 		} else {
-			v.Class, v.Reason = b.classify(mountedReadOnly(&pod.Spec, spec.Name), settings)
+			v.Class, v.Reason = b.classify(useOf(&pod.Spec, spec.Name), settings)
+			v.Binding = b.binding
 		}
 		volumes[i] = v
 	}
 	return conclude(volumes, settings.EvictMixedVolumeTypes), nil
 }
 
-func (b backing) classify(readOnlyMounts bool, settings *v1alpha1.Fencing) (Class, string) {
+func (b backing) classify(u use, settings *v1alpha1.Fencing) (Class, string) {
 	switch {
 	case b.dataset:
 		return Harmless, "the claim of Dataset " + b.claim
@@ -48,7 +49,7 @@ func (b backing) classify(readOnlyMounts bool, settings *v1alpha1.Fencing) (Clas
 	if b.driver != "" && b.class != "" {
 		what += ", class " + b.class
 	}
-	readOnly, caveat := b.isReadOnly(readOnlyMounts)
+	readOnly, caveat := b.isReadOnly(u)
 	listed := slices.ContainsFunc(settings.Fenced, b.matches)
 	switch {
 	case readOnly:
@@ -56,8 +57,6 @@ func (b backing) classify(readOnlyMounts bool, settings *v1alpha1.Fencing) (Clas
 	// Before Fenced, as Safe would promise a failover that has nowhere to go.
 	case b.node != "":
 		return Pinned, what + ", tied to node " + b.node
-	case b.local:
-		return Pinned, what
 	// Nothing asks the driver to take such a volume from one node before another gets it.
 	case listed && b.manyWriters:
 		return Unfenced, what + ", listed as fenced, but ReadWriteMany lets a lost node and the next write it together" + caveat
@@ -76,11 +75,15 @@ func (b backing) matches(entry v1alpha1.FencedStorage) bool {
 
 // isReadOnly reports whether the node does not mount the volume for writing. The
 // caveat is for a volume that only looks read-only.
-func (b backing) isReadOnly(readOnlyMounts bool) (readOnly bool, caveat string) {
+func (b backing) isReadOnly(u use) (readOnly bool, caveat string) {
 	switch {
-	case b.medium == unknown || !b.readOnly && !readOnlyMounts:
+	case b.medium == unknown || !b.readOnly && !u.readOnly:
 		return false, ""
-	case b.medium == files:
+	case u.privileged:
+		return false, "; readOnly does not count, as a privileged container can mount it again for writing"
+	case b.medium == tree && !u.recursive:
+		return false, "; readOnly counts only with recursiveReadOnly: Enabled, or a type such as File, as a mount below it may be writable"
+	case b.medium == files || b.medium == tree:
 		return true, ""
 	case b.medium == staged && b.inline && !manyNodes(b.modes):
 		return false, "; readOnly does not count, as an inline volume has no many-node access mode; if nothing writes it, name it in " +
@@ -99,23 +102,4 @@ func (b backing) isReadOnly(readOnlyMounts bool) (readOnly bool, caveat string) 
 // manyNodes looks at the first mode, as kubelet tells a CSI driver of no other.
 func manyNodes(modes []corev1.PersistentVolumeAccessMode) bool {
 	return len(modes) > 0 && (modes[0] == corev1.ReadOnlyMany || modes[0] == corev1.ReadWriteMany)
-}
-
-// mountedReadOnly is false for a volume that nothing mounts, as an ephemeral container still may.
-func mountedReadOnly(pod *corev1.PodSpec, volume string) bool {
-	var mounts []corev1.VolumeMount
-	var devices []corev1.VolumeDevice
-	for _, containers := range [][]corev1.Container{pod.InitContainers, pod.Containers} {
-		for i := range containers {
-			mounts, devices = append(mounts, containers[i].VolumeMounts...), append(devices, containers[i].VolumeDevices...)
-		}
-	}
-	for i := range pod.EphemeralContainers {
-		c := &pod.EphemeralContainers[i]
-		mounts, devices = append(mounts, c.VolumeMounts...), append(devices, c.VolumeDevices...)
-	}
-	mounts = slices.DeleteFunc(mounts, func(m corev1.VolumeMount) bool { return m.Name != volume })
-	return len(mounts) > 0 &&
-		!slices.ContainsFunc(mounts, func(m corev1.VolumeMount) bool { return !m.ReadOnly }) &&
-		!slices.ContainsFunc(devices, func(d corev1.VolumeDevice) bool { return d.Name == volume })
 }

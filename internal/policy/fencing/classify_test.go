@@ -163,7 +163,7 @@ func TestAFailedReadGivesNoVerdict(t *testing.T) {
 }
 
 func TestVerdicts(t *testing.T) {
-	w := newFakeStorage().bind("data", parse[corev1.PersistentVolumeSpec](t, "local: {}"))
+	w := newFakeStorage().bind("data", parse[corev1.PersistentVolumeSpec](t, localDisk))
 	sources := map[rune]string{'H': "emptyDir: {}", 'F': "csi: {driver: drbd}", 'P': claimed, 'U': "nfs: {}"}
 	// The verdict, the action without and with evictMixedVolumeTypes, and the volumes to blame.
 	for classes, want := range map[string]string{
@@ -204,7 +204,7 @@ func TestNothingAddedMakesAPodSafer(t *testing.T) {
 	w := newFakeStorage()
 	var sources []corev1.VolumeSource
 	eachType[corev1.VolumeSource](func(name string, _ bool) { sources = append(sources, *parse[corev1.VolumeSource](t, name+": {}")) })
-	for i, spec := range []string{"local: {}", "nfs: {}", "iscsi: {}", "csi: {driver: drbd}", "csi: {driver: drbd}, accessModes: [ReadOnlyMany]"} {
+	for i, spec := range []string{localDisk, "nfs: {}", "iscsi: {}", "csi: {driver: drbd}", "csi: {driver: drbd}, accessModes: [ReadOnlyMany]"} {
 		name := strconv.Itoa(i)
 		w.bind(name, parse[corev1.PersistentVolumeSpec](t, spec))
 		for _, flag := range []bool{false, false, true} {

@@ -87,6 +87,8 @@ const (
 	claimedReadOnly = `persistentVolumeClaim: {claimName: data, readOnly: true}`
 )
 
+const localDisk = `local: {}, nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [a]}]}]}}`
+
 func podWith(t *testing.T, source, use string) *corev1.Pod {
 	t.Helper()
 	return parse[corev1.Pod](t, `metadata: {name: app}, spec: {volumes: [{name: v, `+source+`}], containers: [{`+use+`}]}`)

@@ -5,29 +5,30 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/component-helpers/storage/ephemeral"
 )
 
 // Identity names the storage behind one of a pod's volumes, in words fit for a
-// message. Two volumes of a namespace are the same if it is equal. It is empty
-// for a volume that ends with its pod.
+// message. Two volumes of a namespace are the same if it is equal, and Gate.Aliases
+// finds the others that are. It is empty for a volume that ends with its pod.
 //
 // It leaves out what only leads to the storage, such as portals and monitors, as
 // to take two volumes for one costs a wait, and the reverse costs data.
 func Identity(pod *corev1.Pod, volume *corev1.Volume) string {
 	switch v := &volume.VolumeSource; {
 	case v.PersistentVolumeClaim != nil:
-		return "claim " + v.PersistentVolumeClaim.ClaimName
+		return claimPrefix + v.PersistentVolumeClaim.ClaimName
 	case v.Ephemeral != nil:
-		return "claim " + ephemeral.VolumeClaimName(pod, volume)
+		return claimPrefix + ephemeral.VolumeClaimName(pod, volume)
 	case inlineSource(v).medium == private:
 		return ""
 	case v.HostPath != nil:
 		return "hostPath " + rooted(v.HostPath.Path)
 	case v.NFS != nil:
-		return "nfs " + v.NFS.Server + ":" + rooted(v.NFS.Path)
+		return "nfs " + strings.ToLower(v.NFS.Server) + ":" + rooted(v.NFS.Path)
 	case v.CephFS != nil:
 		return "cephfs " + rooted(v.CephFS.Path)
 	case v.Glusterfs != nil:
@@ -57,7 +58,7 @@ func Identity(pod *corev1.Pod, volume *corev1.Volume) string {
 	case v.AWSElasticBlockStore != nil:
 		return "awsElasticBlockStore " + path.Base(v.AWSElasticBlockStore.VolumeID)
 	case v.AzureDisk != nil:
-		return "azureDisk " + v.AzureDisk.DataDiskURI
+		return "azureDisk " + strings.ToLower(v.AzureDisk.DataDiskURI)
 	case v.AzureFile != nil:
 		return "azureFile " + v.AzureFile.ShareName
 	case v.Cinder != nil:

@@ -33,6 +33,6 @@ func MoverLabelErrors(pod *corev1.Pod) field.ErrorList {
 // It goes by the label alone, as the gate's cache keeps no owners.
 func isSender(pod *corev1.Pod) bool {
 	return pod.Labels[moverpod.LabelKind] == moverpod.SyncKind && !slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
-		return Identity(pod, &v) != "" && (v.PersistentVolumeClaim == nil || !v.PersistentVolumeClaim.ReadOnly && !mountedReadOnly(&pod.Spec, v.Name))
+		return Identity(pod, &v) != "" && (v.PersistentVolumeClaim == nil || !v.PersistentVolumeClaim.ReadOnly && !useOf(&pod.Spec, v.Name).readOnly)
 	})
 }

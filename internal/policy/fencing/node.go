@@ -47,5 +47,5 @@ func ReadyCondition(node *corev1.Node) corev1.NodeCondition {
 
 // OutOfServiceAdvice tells an admin how to free the volumes of a lost node.
 func OutOfServiceAdvice(node string) string {
-	return "bring the node back, or make sure that it is off and then run: kubectl taint node " + node + " " + corev1.TaintNodeOutOfService + "=nodeshutdown:NoExecute"
+	return "bring the node back, or make sure that it is off and then run: kubectl stow release " + node
 }

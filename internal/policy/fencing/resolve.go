@@ -32,6 +32,7 @@ type backing struct {
 	// node is the only one that can reach the storage, if there is such a one.
 	node    string
 	dataset bool
+	binding Binding
 	// unresolved says why the storage is not known.
 	unresolved string
 }
@@ -42,17 +43,20 @@ func resolve(pod *corev1.Pod, volume *corev1.Volume, storage Storage) (backing, 
 		name := volume.PersistentVolumeClaim.ClaimName
 		claim, err := storage.Claim(pod.Namespace, name)
 		if err != nil || claim == nil {
-			return backing{claim: name, unresolved: fmt.Sprintf("claim %s was not found", name)}, err
+			return backing{claim: name, binding: BindsFirst, unresolved: fmt.Sprintf("claim %s was not found", name)}, err
 		}
 		// No pod is scheduled with such a claim, so this one will get whatever next has the name.
 		if claim.DeletionTimestamp != nil && pod.Spec.NodeName == "" {
-			return backing{claim: name, unresolved: fmt.Sprintf("claim %s is being deleted", name)}, nil
+			return backing{claim: name, binding: BindsFirst, unresolved: fmt.Sprintf("claim %s is being deleted", name)}, nil
 		}
 		b, err := resolveClaim(claim, storage)
 		b.readOnly = volume.PersistentVolumeClaim.ReadOnly
 		return b, err
 	case volume.Ephemeral != nil:
-		return resolveEphemeral(pod, volume, storage)
+		// No other pod has this claim, whatever it binds to.
+		b, err := resolveEphemeral(pod, volume, storage)
+		b.binding = Settled
+		return b, err
 	}
 	b := backing{source: inlineSource(&volume.VolumeSource), inline: true}
 	// Migration gives these two that mode if they are readOnly, and every other ReadWriteOnce.
@@ -92,6 +96,7 @@ func resolveClaim(claim *corev1.PersistentVolumeClaim, storage Storage) (backing
 	if b.dataset {
 		return b, nil
 	}
+	b.binding = BindsFirst
 	if name := claim.Spec.VolumeName; name != "" {
 		volume, err := storage.Volume(name)
 		if err != nil || volume == nil {
@@ -99,7 +104,7 @@ func resolveClaim(claim *corev1.PersistentVolumeClaim, storage Storage) (backing
 			return b, err
 		}
 		b.source, b.volume, b.modes = persistentSource(&volume.Spec.PersistentVolumeSource), name, volume.Spec.AccessModes
-		b.class, b.node = volumehelpers.GetPersistentVolumeClass(volume), onlyNode(volume.Spec.NodeAffinity)
+		b.class, b.node, b.binding = volumehelpers.GetPersistentVolumeClass(volume), onlyNode(volume.Spec.NodeAffinity), Settled
 		b.manyWriters = b.manyWriters || slices.Contains(b.modes, corev1.ReadWriteMany)
 		return b, nil
 	}
@@ -115,6 +120,9 @@ func resolveClaim(claim *corev1.PersistentVolumeClaim, storage Storage) (backing
 	for i := range classes {
 		if classes[i].Name != b.class {
 			continue
+		}
+		if mode := classes[i].VolumeBindingMode; mode != nil && *mode == storagev1.VolumeBindingWaitForFirstConsumer {
+			b.binding = BindsWithPod
 		}
 		if b.source = provisionedSource(classes[i].Provisioner); b.medium == unknown {
 			b.unresolved = fmt.Sprintf("%s is unbound, and the %s of storage class %s does not tell its type", subject, b.what, b.class)

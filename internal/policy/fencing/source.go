@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	csitranslation "k8s.io/csi-translation-lib"
 	"k8s.io/csi-translation-lib/plugins"
+	"k8s.io/utils/ptr"
 )
 
 // A medium says what it takes for a node not to mount a volume for writing.
@@ -18,8 +19,10 @@ const (
 	unknown medium = iota
 	// private has nothing that outlives the pod.
 	private
-	// files is a file share or a host's directory: read-only container mounts are enough.
+	// files is a file share or a host's file: read-only container mounts are enough.
 	files
+	// tree is a host's directory. What is mounted below it stays writable unless those mounts are recursive.
+	tree
 	// block needs the pod's volume-level flag, as the node mounts a filesystem itself.
 	block
 	// staged is served by a CSI driver, which is told of no flag when it stages
@@ -35,7 +38,6 @@ type source struct {
 	driver string
 	// readOnly is the flag of an inline volume. Kubelet ignores that of a PersistentVolume.
 	readOnly bool
-	local    bool
 }
 
 // DatalessDrivers are the CSI drivers known to give a pod only secrets, certificates,
@@ -92,7 +94,7 @@ func inlineSource(v *corev1.VolumeSource) source {
 		return plain("the volume of CSI driver "+v.CSI.Driver, private, false)
 
 	case v.HostPath != nil:
-		return plain("hostPath", files, false)
+		return hostSource(v.HostPath)
 	case v.NFS != nil:
 		return plain("nfs", files, v.NFS.ReadOnly)
 	case v.CephFS != nil:
@@ -142,34 +144,55 @@ func inlineSource(v *corev1.VolumeSource) source {
 func persistentSource(v *corev1.PersistentVolumeSource) source {
 	switch {
 	case v.Local != nil:
-		return source{what: "local volume", medium: block, local: true}
+		return plain("local volume", block, false)
 	case v.CSI != nil:
 		return csi(v.CSI.Driver, false)
 	}
-	// Only the type counts, so the rest are looked up by their inline namesakes.
-	s := inlineSource(&corev1.VolumeSource{
-		HostPath: v.HostPath, NFS: v.NFS, Quobyte: v.Quobyte, FC: v.FC, Flocker: v.Flocker, PhotonPersistentDisk: v.PhotonPersistentDisk,
-		AWSElasticBlockStore: v.AWSElasticBlockStore, AzureDisk: v.AzureDisk, GCEPersistentDisk: v.GCEPersistentDisk,
-		PortworxVolume: v.PortworxVolume, VsphereVolume: v.VsphereVolume,
-		CephFS:     namesake[corev1.CephFSVolumeSource](v.CephFS != nil),
-		Glusterfs:  namesake[corev1.GlusterfsVolumeSource](v.Glusterfs != nil),
-		ISCSI:      namesake[corev1.ISCSIVolumeSource](v.ISCSI != nil),
-		RBD:        namesake[corev1.RBDVolumeSource](v.RBD != nil),
-		ScaleIO:    namesake[corev1.ScaleIOVolumeSource](v.ScaleIO != nil),
-		StorageOS:  namesake[corev1.StorageOSVolumeSource](v.StorageOS != nil),
-		FlexVolume: namesake[corev1.FlexVolumeSource](v.FlexVolume != nil),
-		AzureFile:  namesake[corev1.AzureFileVolumeSource](v.AzureFile != nil),
-		Cinder:     namesake[corev1.CinderVolumeSource](v.Cinder != nil),
-	})
+	s := inlineSource(new(asInline(v)))
 	s.readOnly = false
 	return s
 }
 
-func namesake[T any](set bool) *T {
-	if !set {
-		return nil
+// asInline gives the inline namesake of a source, with the fields that Identity reads. It is zero if there is none.
+func asInline(v *corev1.PersistentVolumeSource) corev1.VolumeSource {
+	inline := corev1.VolumeSource{
+		HostPath: v.HostPath, NFS: v.NFS, Quobyte: v.Quobyte, FC: v.FC, Flocker: v.Flocker, PhotonPersistentDisk: v.PhotonPersistentDisk,
+		AWSElasticBlockStore: v.AWSElasticBlockStore, AzureDisk: v.AzureDisk, GCEPersistentDisk: v.GCEPersistentDisk,
+		PortworxVolume: v.PortworxVolume, VsphereVolume: v.VsphereVolume,
 	}
-	return new(T)
+	switch {
+	case v.CephFS != nil:
+		inline.CephFS = &corev1.CephFSVolumeSource{Path: v.CephFS.Path}
+	case v.Glusterfs != nil:
+		inline.Glusterfs = &corev1.GlusterfsVolumeSource{Path: v.Glusterfs.Path}
+	case v.ISCSI != nil:
+		inline.ISCSI = &corev1.ISCSIVolumeSource{IQN: v.ISCSI.IQN, Lun: v.ISCSI.Lun}
+	case v.RBD != nil:
+		inline.RBD = &corev1.RBDVolumeSource{RBDPool: v.RBD.RBDPool, RBDImage: v.RBD.RBDImage}
+	case v.ScaleIO != nil:
+		inline.ScaleIO = &corev1.ScaleIOVolumeSource{System: v.ScaleIO.System, VolumeName: v.ScaleIO.VolumeName}
+	case v.StorageOS != nil:
+		inline.StorageOS = &corev1.StorageOSVolumeSource{VolumeNamespace: v.StorageOS.VolumeNamespace, VolumeName: v.StorageOS.VolumeName}
+	case v.FlexVolume != nil:
+		inline.FlexVolume = &corev1.FlexVolumeSource{Driver: v.FlexVolume.Driver, Options: v.FlexVolume.Options}
+	case v.AzureFile != nil:
+		inline.AzureFile = &corev1.AzureFileVolumeSource{ShareName: v.AzureFile.ShareName}
+	case v.Cinder != nil:
+		inline.Cinder = &corev1.CinderVolumeSource{VolumeID: v.Cinder.VolumeID}
+	}
+	return inline
+}
+
+// hostSource tells apart the paths that a read-only mount protects from those that it does not.
+func hostSource(v *corev1.HostPathVolumeSource) source {
+	switch ptr.Deref(v.Type, corev1.HostPathUnset) {
+	case corev1.HostPathFile, corev1.HostPathFileOrCreate, corev1.HostPathSocket, corev1.HostPathCharDev:
+		return plain("hostPath", files, false)
+	case corev1.HostPathBlockDev:
+		return plain("hostPath", unknown, false)
+	default:
+		return plain("hostPath", tree, false)
+	}
 }
 
 // provisionedSource is what a storage class's provisioner will make.

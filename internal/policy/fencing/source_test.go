@@ -16,7 +16,7 @@ var sourceCases = map[string]sourceCase{
 	"configMap": {inline: "HH"}, "secret": {inline: "HH"}, "projected": {inline: "HH"}, "downwardAPI": {inline: "HH"},
 	"emptyDir": {inline: "HH"}, "gitRepo": {inline: "HH"}, "image": {inline: "HH"},
 
-	"hostPath":  {"UH", "UHHH", ""},
+	"hostPath":  {"UU", "UUUU", ""},
 	"nfs":       {"UHH", "UHHH", ""},
 	"cephfs":    {"UHH", "UHHH", ""},
 	"glusterfs": {"UHH", "UHHH", ""},
@@ -30,7 +30,7 @@ var sourceCases = map[string]sourceCase{
 	"flexVolume":           {"UUH", "UUHH", ""},
 	"flocker":              {"UU", "UUHH", ""},
 	"photonPersistentDisk": {"UU", "UUHH", ""},
-	"local":                {"", "PPHH", ""},
+	"local":                {"", "UUHH", ""},
 
 	"csi":                  {"UUU", "UUUH", ""},
 	"awsElasticBlockStore": {"FFF", "FFFH", "ebs.csi.aws.com"},
@@ -105,4 +105,21 @@ func TestUnknownTypeIsNeverHarmless(t *testing.T) {
 	w := newFakeStorage().bind("data", parse[corev1.PersistentVolumeSpec](t, "accessModes: [ReadOnlyMany]"))
 	wantVolume(t, "inline", w.classify(t, podWith(t, "", reads)), "Unfenced: does not know")
 	wantVolume(t, "persistent", w.classify(t, podWith(t, claimedReadOnly, reads)), "Unfenced: does not know")
+}
+
+func TestReadOnlyMustHoldAgainstEveryContainer(t *testing.T) {
+	const recursive = `volumeMounts: [{name: v, readOnly: true, recursiveReadOnly: Enabled}]`
+	for _, c := range []struct{ source, use, want string }{
+		{"hostPath: {}", reads, "Unfenced: a mount below it may be writable"},
+		{"hostPath: {}", strings.Replace(recursive, "Enabled", "IfPossible", 1), "Unfenced: a mount below it"},
+		{"hostPath: {}", recursive + "}, {" + reads, "Unfenced: a mount below it"},
+		{"hostPath: {}", recursive, "Harmless: read-only"},
+		{"hostPath: {type: File}", reads, "Harmless: read-only"},
+		{"hostPath: {type: BlockDevice}", recursive, "Unfenced: nothing fences"},
+		{"nfs: {readOnly: true}", reads + "}, {securityContext: {privileged: true}", "Unfenced: a privileged container"},
+		{"iscsi: {readOnly: true}", reads + ", securityContext: {capabilities: {add: [sys_admin]}}", "Unfenced: a privileged container"},
+		{"nfs: {}", reads + ", securityContext: {privileged: false, capabilities: {add: [NET_ADMIN]}}", "Harmless: read-only"},
+	} {
+		wantVolume(t, c.source+" "+c.use, newFakeStorage().classify(t, podWith(t, c.source, c.use)), c.want)
+	}
 }

@@ -38,7 +38,22 @@ type Volume struct {
 	PersistentVolume string `json:"-"`
 	// Driver is the CSI driver that serves the volume, also after migration.
 	Driver string `json:"-"`
+	// Binding says whether the class is only what a claim promises.
+	Binding Binding `json:"-"`
 }
+
+// Binding says when a pod's claim gets its storage.
+type Binding int
+
+// The bindings.
+const (
+	// Settled is for a claim that has it, and for any other volume.
+	Settled Binding = iota
+	// BindsFirst is for a claim that is missing, or without whose storage no pod is scheduled.
+	BindsFirst
+	// BindsWithPod is for a claim that gets it as its first pod is scheduled.
+	BindsWithPod
+)
 
 // Verdicts are all the verdicts, from the gravest. A pod has the first that fits.
 var Verdicts = []v1alpha1.Verdict{

@@ -15,15 +15,24 @@ import (
 // Gate decides which pods of one namespace may pass the scheduling gate
 // kubestow.io/fencing: one writer for each unfenced volume.
 type Gate struct {
+	Namespace string
 	// Settings are those of profile.Effective, and nil if fencing is off or the namespace has not opted in.
 	Settings *v1alpha1.Fencing
 	// MissingProfile is the name of the namespace's Profile, if there is no such
 	// object. Every gated pod then counts as selected, and no storage as fenced.
 	MissingProfile string
 	Storage        Storage
+	// Catalog is nil where only the namespace can be read. Storage then has one name each.
+	Catalog Catalog
 	// Node gives the StateOfNode of a name.
 	Node func(name string) (NodeState, error)
+	// Impatient reports a gated pod that has waited long enough for blockers that are Doubtful. It may be nil.
+	Impatient func(*corev1.Pod) bool
 }
+
+func (g Gate) isOn() bool { return g.Settings != nil || g.MissingProfile != "" }
+
+func (g Gate) settings() *v1alpha1.Fencing { return cmp.Or(g.Settings, &v1alpha1.Fencing{}) }
 
 // Turn is what the Gate makes of one gated pod.
 type Turn struct {
@@ -33,7 +42,9 @@ type Turn struct {
 	OtherGates []string
 	// Blocker is the pod that it waits for, if any.
 	Blocker *Blocker
-	// Held is false for a pod that would not be gated today. It waits only for writers on lost nodes.
+	// Unbound is a claim that has to get its storage first, if any.
+	Unbound string
+	// Held is false for a pod that may run beside any writer that is not held itself.
 	Held bool
 
 	missingProfile string
@@ -46,10 +57,31 @@ type Blocker struct {
 	Node NodeState
 	// Volume is the name in the waiting pod's spec, and Identity what it stands for.
 	Volume, Identity string
+	// Foreign is set for a pod of another namespace. The one that waits is told nothing about it.
+	Foreign bool
+	// Doubtful is set for a foreign pod that has yet to show that it can have the storage that it names.
+	Doubtful bool
+
+	unbound bool
+}
+
+// weight picks the blocker to tell of. One on a lost node takes a person.
+func (b *Blocker) weight() int {
+	switch {
+	case b == nil:
+		return 0
+	case b.Doubtful:
+		return 1
+	case b.Foreign:
+		return 2
+	case b.Node != NodeLost:
+		return 3
+	}
+	return 4
 }
 
 // Passes reports whether the gate may be removed.
-func (t Turn) Passes() bool { return len(t.OtherGates) == 0 && t.Blocker == nil }
+func (t Turn) Passes() bool { return len(t.OtherGates) == 0 && t.Blocker == nil && t.Unbound == "" }
 
 // IsGated reports whether a pod has the gate.
 func IsGated(pod *corev1.Pod) bool { return podintent.HasGate(pod, v1alpha1.GateFencing) }
@@ -59,18 +91,31 @@ func HasEnded(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
-// Turns returns one for each gated pod, oldest first. pods must include all of the
-// namespace that share an Identity with a gated one. The pods that pass can do so
+// HasMounted reports whether kubelet has got a pod all of its volumes.
+func HasMounted(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodRunning || hasCondition(pod, corev1.PodReadyToStartContainers) ||
+		slices.ContainsFunc(pod.Status.InitContainerStatuses, func(c corev1.ContainerStatus) bool { return c.State.Waiting == nil })
+}
+
+// WasScheduled is false for a pod that has named a node which never took it.
+func WasScheduled(pod *corev1.Pod) bool { return hasCondition(pod, corev1.PodScheduled) }
+
+func hasCondition(pod *corev1.Pod, kind corev1.PodConditionType) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == kind && c.Status == corev1.ConditionTrue })
+}
+
+// Turns returns one for each gated pod of the namespace, oldest first. pods must include
+// all that have a Ref in the Reach of a gated one. The pods that pass can do so
 // together. A pod gets all of its volumes or none, and reserves none while it waits.
 func (g Gate) Turns(pods []*corev1.Pod) ([]Turn, error) {
 	pods = slices.SortedFunc(slices.Values(pods), func(a, b *corev1.Pod) int {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 	})
-	// users are, by Identity, the pods that are past all gates or about to be.
-	users := map[string][]*corev1.Pod{}
+	// users are, by Ref, the pods that are past all gates or about to be.
+	users := map[Ref][]*corev1.Pod{}
 	admit := func(pod *corev1.Pod) {
-		for _, identity := range Identities(pod) {
-			users[identity] = append(users[identity], pod)
+		for _, ref := range Refs(pod) {
+			users[ref] = append(users[ref], pod)
 		}
 	}
 	for _, pod := range pods {
@@ -80,7 +125,7 @@ func (g Gate) Turns(pods []*corev1.Pod) ([]Turn, error) {
 	}
 	var turns []Turn
 	for _, pod := range pods {
-		if !IsGated(pod) || HasEnded(pod) || pod.DeletionTimestamp != nil {
+		if pod.Namespace != g.Namespace || !IsGated(pod) || HasEnded(pod) || pod.DeletionTimestamp != nil {
 			continue
 		}
 		turn, err := g.turn(pod, users)
@@ -94,67 +139,112 @@ func (g Gate) Turns(pods []*corev1.Pod) ([]Turn, error) {
 	return turns, nil
 }
 
-func (g Gate) turn(pod *corev1.Pod, users map[string][]*corev1.Pod) (Turn, error) {
+func (g Gate) turn(pod *corev1.Pod, users map[Ref][]*corev1.Pod) (Turn, error) {
 	turn := Turn{Pod: pod, missingProfile: g.MissingProfile}
 	for _, gate := range pod.Spec.SchedulingGates {
 		if gate.Name != v1alpha1.GateFencing {
 			turn.OtherGates = append(turn.OtherGates, gate.Name)
 		}
 	}
-	result, err := Classify(pod, cmp.Or(g.Settings, &v1alpha1.Fencing{}), g.Storage)
+	result, err := Classify(pod, g.settings(), g.Storage)
 	if err != nil {
 		return turn, err
 	}
-	turn.Held = result.Action == Hold && (g.MissingProfile != "" || Selects(g.Settings, pod))
+	selected := g.MissingProfile != "" || Selects(g.Settings, pod)
+	turn.Held = result.Action == Hold && selected
 	for i, volume := range result.Volumes {
-		if volume.Class != Unfenced {
+		unbound := volume.Binding != Settled && g.isOn()
+		if unbound && volume.Binding == BindsFirst {
+			turn.Unbound = cmp.Or(turn.Unbound, volume.Claim)
+		}
+		if volume.Class != Unfenced && !unbound {
 			continue
 		}
-		identity := Identity(pod, &pod.Spec.Volumes[i])
-		for _, user := range users[identity] {
-			blocks, state, err := g.blocks(user, identity, turn.Held)
-			if err != nil {
-				return turn, err
-			}
-			// One on a lost node is the one to tell of, as it takes a person.
-			if blocks && (turn.Blocker == nil || state == NodeLost && turn.Blocker.Node != NodeLost) {
-				turn.Blocker = &Blocker{Pod: user, Node: state, Volume: volume.Name, Identity: identity}
+		aliases, err := g.Aliases(pod, &pod.Spec.Volumes[i])
+		if err != nil {
+			return turn, err
+		}
+		for _, alias := range aliases {
+			for _, user := range users[alias] {
+				b, err := g.blocker(pod, user, alias, turn.Held || unbound && selected)
+				if err != nil {
+					return turn, err
+				}
+				if b.weight() > turn.Blocker.weight() {
+					b.Volume, b.Identity, b.unbound = volume.Name, aliases[0].Identity, volume.Class != Unfenced
+					turn.Blocker = b
+				}
 			}
 		}
 	}
 	return turn, nil
 }
 
-// blocks reports whether user keeps another pod from a volume. Unless that one is exclusive, it does so only from a lost node.
-func (g Gate) blocks(user *corev1.Pod, identity string, exclusive bool) (blocks bool, state NodeState, err error) {
+// blocker is nil unless user keeps a pod from the storage that it has as ref. It keeps one that is
+// not exclusive only if it insists on the volume itself, or from a lost node if that one once was held.
+func (g Gate) blocker(pod, user *corev1.Pod, ref Ref, exclusive bool) (b *Blocker, err error) {
+	b = &Blocker{Pod: user, Foreign: user.Namespace != g.Namespace}
 	if user.Spec.NodeName != "" {
-		if state, err = g.Node(user.Spec.NodeName); err != nil {
-			return false, state, err
+		if b.Node, err = g.Node(user.Spec.NodeName); err != nil {
+			return nil, err
 		}
 	}
-	if state == NodeOutOfService || state == NodeReporting && (!exclusive || isSender(user)) {
-		return false, state, nil
+	if b.Node == NodeOutOfService || b.Node == NodeReporting && isSender(user) {
+		return nil, nil
 	}
-	blocks, err = writes(user, identity, g.Storage)
-	return blocks, state, err
+	writes, granted, err := g.access(user, ref)
+	if !writes {
+		return nil, err
+	}
+	if !exclusive && (b.Node != NodeLost || IsMarkedForTurn(pod)) {
+		if insists, err := g.insists(user, ref); !insists {
+			return nil, err
+		}
+	}
+	// Any tenant can name an export or a class. That must not keep another's pod down for good.
+	b.Doubtful = b.Foreign && !granted && !HasMounted(user) && (b.Node != NodeLost || !WasScheduled(user))
+	if b.Doubtful && g.Impatient != nil && g.Impatient(pod) {
+		return nil, nil
+	}
+	return b, nil
 }
 
-// writes does not ask for shared-volumes: a pod that is ready to share is still a second writer to one that is not.
-func writes(pod *corev1.Pod, identity string, storage Storage) (bool, error) {
+// access reports whether a pod may write the storage, and whether it has it by a bound claim. It does
+// not ask for shared-volumes: a pod that is ready to share is still a second writer to one that is not.
+func (g Gate) access(pod *corev1.Pod, ref Ref) (writes, granted bool, err error) {
 	for i := range pod.Spec.Volumes {
 		volume := &pod.Spec.Volumes[i]
-		if Identity(pod, volume) != identity {
+		if refOf(pod, volume) != ref {
 			continue
 		}
-		b, err := resolve(pod, volume, storage)
+		b, err := resolve(pod, volume, g.Storage)
 		if err != nil {
-			return false, err
+			return false, false, err
 		}
-		if class, _ := b.classify(mountedReadOnly(&pod.Spec, volume.Name), &v1alpha1.Fencing{}); class != Harmless {
+		if class, _ := b.classify(useOf(&pod.Spec, volume.Name), &v1alpha1.Fencing{}); class != Harmless {
+			return true, b.volume != "", nil
+		}
+	}
+	return false, false, nil
+}
+
+// insists reports whether a pod is held for the storage, or may turn out to be. For one of another namespace it goes by the mark.
+func (g Gate) insists(pod *corev1.Pod, ref Ref) (bool, error) {
+	_, judged := pod.Annotations[v1alpha1.AnnotationFencing]
+	selected, settings := judged && Selects(g.Settings, pod), g.settings()
+	if pod.Namespace != g.Namespace || g.MissingProfile != "" {
+		selected, settings = IsMarkedHeld(pod), &v1alpha1.Fencing{}
+	}
+	if !selected || !g.isOn() {
+		return false, nil
+	}
+	result, err := Classify(pod, settings, g.Storage)
+	for i, volume := range result.Volumes {
+		if refOf(pod, &pod.Spec.Volumes[i]) == ref && (volume.Class == Unfenced && result.Action == Hold || volume.Binding != Settled) {
 			return true, nil
 		}
 	}
-	return false, nil
+	return false, err
 }
 
 // Why says what the pod waits for and what to do about it, or why it need not wait.
@@ -162,8 +252,12 @@ func (t Turn) Why() string {
 	switch {
 	case len(t.OtherGates) > 0:
 		return "the gate " + v1alpha1.GateFencing + " is removed last, and the pod still has " + strings.Join(t.OtherGates, ", ")
+	case t.Unbound != "":
+		return "claim " + t.Unbound + " has no storage yet, so it is not known who else writes that; this pod starts once the claim is bound"
 	case t.Blocker == nil && t.Held:
 		return "no other pod writes its unfenced volumes"
+	case t.Blocker == nil && IsMarkedForTurn(t.Pod):
+		return "no held pod writes its volumes"
 	case t.Blocker == nil:
 		return "the pod is no longer held, and no pod on a lost node writes its unfenced volumes"
 	}
@@ -175,6 +269,11 @@ func (t Turn) Why() string {
 	}
 	var why string
 	switch {
+	case b.Foreign:
+		why = fmt.Sprintf("%s is storage that is in use in another namespace; this pod starts once it is free, and the manager's log tells an admin who has it. "+
+			"If the volume is made for many writers, name it in the annotation %s", volume, v1alpha1.AnnotationSharedVolumes)
+	case b.unbound:
+		why = fmt.Sprintf("%s may yet bind to storage that nothing fences, and %s has it first; this pod starts once the claim is bound. If that pod cannot be scheduled, delete it", volume, writer)
 	case b.Node == NodeLost:
 		why = fmt.Sprintf("%s may still be written by %s %s, which is unreachable; %s", volume, writer, where, OutOfServiceAdvice(b.Pod.Spec.NodeName))
 	case b.Pod.DeletionTimestamp != nil:

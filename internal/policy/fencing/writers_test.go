@@ -76,6 +76,14 @@ func podsOf(texts ...string) []*corev1.Pod {
 				spec.SchedulingGates = append(spec.SchedulingGates, corev1.PodSchedulingGate{Name: v1alpha1.GateImport})
 			case word == "unselected":
 				pod.Labels = nil
+			case word == "held":
+				pod.Annotations = map[string]string{v1alpha1.AnnotationFencing: "Unfenced", v1alpha1.AnnotationApplied: "hold"}
+			case word == "guest":
+				pod.Labels, pod.Annotations = nil, map[string]string{v1alpha1.AnnotationApplied: "turn"}
+			case word == "foreign":
+				pod.Namespace = "other"
+			case word == "scheduled":
+				pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionTrue}}
 			case word == "sync":
 				pod.Labels = map[string]string{moverpod.LabelKind: "Sync"}
 			case word == "deleting":
@@ -92,6 +100,7 @@ func podsOf(texts ...string) []*corev1.Pod {
 func TestGateTurns(t *testing.T) {
 	off := func(g *fencing.Gate) { g.Settings = nil }
 	gone := func(g *fencing.Gate) { g.Settings, g.MissingProfile = nil, "p" }
+	impatient := func(g *fencing.Gate) { g.Impatient = func(*corev1.Pod) bool { return true } }
 	for name, c := range map[string]struct {
 		pods, want string
 		change     func(*fencing.Gate)
@@ -121,6 +130,15 @@ func TestGateTurns(t *testing.T) {
 		"a reader only by its mount":   {pods: "a +disk reading @n, b +disk gated", want: "b<a"},
 		"a receiver":                   {pods: "a +disk sync @n, b +disk gated", want: "b<a"},
 		"no longer selected":           {pods: "a /x @n, b /x gated unselected", want: "b"},
+		"a guest of a held pod":        {pods: "a /x @n held, b /x gated guest", want: "b<a"},
+		"a guest among guests":         {pods: "a /x @lost guest, b /x gated guest, c /x gated guest", want: "b c"},
+		"a guest behind a held pod":    {pods: "a /x gated held, b /x gated guest", want: "a b<a"},
+		"another namespace's claim":    {pods: "a +disk @n foreign, b +disk gated", want: "b"},
+		"another namespace's turn":     {pods: "a /x gated foreign, b /x gated", want: "b"},
+		"a stranger that may start":    {pods: "a /x foreign, b /x gated", want: "b<a"},
+		"a stranger that only names":   {pods: "a /x foreign, b /x @n foreign scheduled, c /x @lost foreign, d /x gated", want: "d", change: impatient},
+		"a stranger that has mounted":  {pods: "a /x foreign, b /x @n foreign Running, c /x gated", want: "c<b", change: impatient},
+		"a stranger that may have":     {pods: "a /x @lost foreign scheduled, b /x gated", want: "b<a", change: impatient},
 		"fencing is off":               {pods: "a /x @n, b /x gated, c /y @lost, d /y gated", want: "b d<c", change: off},
 		"the Profile no longer exists": {pods: "a +fenced @n, b +fenced gated, c /y gated", want: "b<a c", change: gone},
 	} {

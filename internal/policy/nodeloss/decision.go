@@ -46,12 +46,15 @@ const (
 const (
 	ReasonWaitingForWriter Reason = "WaitingForWriter"
 	ReasonWaitingForNode   Reason = "WaitingForLostNode"
+	ReasonWaitingForClaim  Reason = "WaitingForClaim"
 	ReasonWaitingForGates  Reason = "WaitingForOtherGates"
 	ReasonPassed           Reason = "FencingGateRemoved"
 )
 
 // The reasons of what is found ahead of any loss.
 const (
+	ReasonHoldAdded      Reason = "HoldAdded"
+	ReasonNodeDeleted    Reason = "HeldOnDeletedNode"
 	ReasonHoldMissing    Reason = "HoldMissing"
 	ReasonPiraeus        Reason = "PiraeusHAController"
 	ReasonPiraeusOverlap Reason = "PiraeusAlsoActs"
@@ -67,6 +70,7 @@ var EventTypes = map[Reason]string{
 	ReasonPinned: warning, ReasonNotMovable: warning, ReasonLeftToKubernetes: normal, ReasonNoProfile: warning, ReasonEvicted: warning,
 	ReasonWaitingForWriter: normal, ReasonWaitingForNode: warning, ReasonWaitingForGates: normal, ReasonPassed: normal,
 	ReasonHoldMissing: warning, ReasonPiraeus: warning, ReasonPiraeusOverlap: warning,
+	ReasonWaitingForClaim: normal, ReasonHoldAdded: normal, ReasonNodeDeleted: warning,
 }
 
 // A Decision is what to do, or why not. It is zero where there is nothing to do or say.

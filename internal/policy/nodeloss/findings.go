@@ -12,6 +12,10 @@ func AtGate(turn fencing.Turn) Decision {
 	switch {
 	case len(turn.OtherGates) > 0:
 		d.Reason = ReasonWaitingForGates
+	case turn.Unbound != "":
+		d.Reason = ReasonWaitingForClaim
+	case turn.Blocker != nil && turn.Blocker.Foreign:
+		d.Reason = ReasonWaitingForWriter
 	case turn.Blocker != nil && turn.Blocker.Node == fencing.NodeLost:
 		d.Reason, d.Because = ReasonWaitingForNode, turn.Blocker.Pod
 	case turn.Blocker != nil:
@@ -25,8 +29,8 @@ func AtGate(turn fencing.Turn) Decision {
 func Findings(pod *corev1.Pod, result fencing.Result, piraeus bool) []Decision {
 	var found []Decision
 	if result.Action == fencing.Hold && !fencing.HasHold(pod) {
-		found = append(found, Decide(ReasonHoldMissing, "this %s pod should be held because of %.500s, but was created without the hold, so Kubernetes would evict it "+
-			"from a lost node; while its node is healthy, delete it with a grace period and have it created again", result.Verdict, fencing.Describe(result.Blamed())))
+		found = append(found, Decide(ReasonHoldMissing, "this %s pod should be held because of %.500s, but could not be given the hold, so Kubernetes would evict it "+
+			"from a lost node; see the manager's log, or delete it with a grace period while its node is healthy", result.Verdict, fencing.Describe(result.Blamed())))
 	}
 	if piraeus && fencing.PiraeusWouldAct(pod, result) {
 		found = append(found, Decide(ReasonPiraeusOverlap, "the Piraeus HA controller also fails this %s pod over, whatever its verdict; give it the annotation %s, or turn that controller off",

@@ -91,6 +91,7 @@ const (
 	AppliedGate    = "schedulingGates"
 	AppliedLock    = "lock"
 	AppliedHold    = "hold"
+	AppliedTurn    = "turn"
 )
 
 // MarkApplied adds changes to the annotation kubestow.io/applied.
@@ -109,7 +110,7 @@ func MarkApplied(pod *corev1.Pod, changed ...string) {
 	for _, s := range settings {
 		keep(s.name)
 	}
-	for _, name := range [...]string{AppliedImport, AppliedFSGroup, AppliedGate, AppliedLock, AppliedHold} {
+	for _, name := range [...]string{AppliedImport, AppliedFSGroup, AppliedGate, AppliedLock, AppliedHold, AppliedTurn} {
 		keep(name)
 	}
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1alpha1.AnnotationApplied, strings.Join(applied, ","))

@@ -63,6 +63,9 @@ func veleroWorks(pod *corev1.Pod, container string) bool {
 	return i >= 0 && containers[i].Name == container
 }
 
+// HasRole reports a pod that says it moves data, by our label or by those of a peer.
+func HasRole(pod *corev1.Pod) bool { return pod.Labels[v1alpha1.LabelRole] != "" || peerOf(pod) != nil }
+
 func peerOf(pod *corev1.Pod) *peer {
 	for i := range peers {
 		p := &peers[i]

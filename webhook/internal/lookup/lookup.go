@@ -33,6 +33,8 @@ import (
 type Lookup struct {
 	// Cached must have the indexes claims.ImportsByClaim and synclock.SyncsByTarget.
 	Cached, Live client.Reader
+	// Searched must have those of storage.AddIndexes. The API server cannot stand in for it.
+	Searched client.Reader
 	// PoolClasses are the storage classes that provision from pools.
 	PoolClasses []string
 }
@@ -77,7 +79,10 @@ func (l Lookup) ForMutation(ctx context.Context, pod *corev1.Pod) (f mutate.Fact
 			return err
 		})
 	}
-	f.Fenced, err = l.classify(ctx, podimport.AsWriter(pod), f.Spec.Fencing, nil)
+	writer := podimport.AsWriter(pod)
+	if f.Fenced, err = l.classify(ctx, writer, f.Spec.Fencing, nil); err == nil {
+		f.TakesTurn, err = l.takesTurn(ctx, writer, f.Spec.Fencing, f.Fenced)
+	}
 	err = cmp.Or(gates.Wait(), err)
 	return f, err
 }
@@ -96,6 +101,9 @@ func (l Lookup) ForRules(ctx context.Context, s rules.Subject) (_ rules.Subject,
 		return s, err
 	}
 	if s.Fenced, err = l.classify(ctx, running, s.Profile.Fencing(), s.Planned); err != nil {
+		return s, err
+	}
+	if s.Intrudes, err = l.intrusion(ctx, s); err != nil {
 		return s, err
 	}
 	if s.Old != nil {

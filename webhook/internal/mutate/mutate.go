@@ -3,8 +3,6 @@
 package mutate
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -27,6 +25,8 @@ type Facts struct {
 	AwaitsSync bool
 	// Fenced is nil for a pod that fencing does not select.
 	Fenced *fencing.Result
+	// TakesTurn is set if the pod needs the gate of fencing, whether or not it is held.
+	TakesTurn bool
 }
 
 // Pod injects a pod's import, gates and holds it, and applies its Profile. Called
@@ -51,9 +51,10 @@ func Pod(pod *corev1.Pod, facts Facts, mover moverpod.Image) {
 		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1alpha1.AnnotationFencing, string(facts.Fenced.Verdict))
 	}
 	if facts.Fenced.Held() {
-		if stays, waits := stayOnLostNode(pod), addGate(pod, v1alpha1.GateFencing); stays || waits {
-			profile.MarkApplied(pod, profile.AppliedHold)
-		}
+		addGate(pod, v1alpha1.GateFencing)
+		fencing.AddHold(pod)
+	} else if facts.TakesTurn && addGate(pod, v1alpha1.GateFencing) {
+		profile.MarkApplied(pod, profile.AppliedTurn)
 	}
 	profile.Apply(pod, facts.Spec, facts.Facts)
 }
@@ -64,23 +65,5 @@ func addGate(pod *corev1.Pod, name string) bool {
 		return false
 	}
 	pod.Spec.SchedulingGates = append(pod.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: name})
-	return true
-}
-
-// stayOnLostNode keeps a pod from being evicted, and reports whether that changed it.
-func stayOnLostNode(pod *corev1.Pod) bool {
-	if fencing.HasHold(pod) {
-		return false
-	}
-	// Eviction goes by the first match. One that also covers other taints stays, behind ours.
-	list := pod.Spec.Tolerations
-	switch at := slices.IndexFunc(list, fencing.ToleratesUnreachable); {
-	case at < 0:
-		pod.Spec.Tolerations = append(list, fencing.HoldToleration)
-	case list[at].Key == corev1.TaintNodeUnreachable:
-		list[at] = fencing.HoldToleration
-	default:
-		pod.Spec.Tolerations = slices.Insert(list, at, fencing.HoldToleration)
-	}
 	return true
 }

@@ -30,13 +30,16 @@ func checkHold(s Subject) (errs field.ErrorList) {
 	}
 
 	if !s.OldFenced.Held() {
-		return nil
+		if !gated && fencing.IsGated(s.Old) && fencing.IsMarkedForTurn(s.Old) && s.Profile.Fencing() != nil {
+			errs = append(errs, field.Forbidden(gatesPath, fmt.Sprintf("the gate %s goes by itself, and the pod's events say what it waits for", v1alpha1.GateFencing)))
+		}
+		return errs
 	}
 	blamed := fencing.Describe(s.OldFenced.Blamed())
 	if !gated && fencing.IsGated(s.Old) {
 		errs = append(errs, field.Forbidden(gatesPath, fmt.Sprintf(
-			"the gate %s goes by itself once no other pod can write %s; if that pod's node is lost, power it off and give it the taint %s",
-			v1alpha1.GateFencing, blamed, corev1.TaintNodeOutOfService)))
+			"the gate %s goes by itself once no other pod can write %s; if that pod's node is lost, power it off and run kubectl stow release",
+			v1alpha1.GateFencing, blamed)))
 	}
 	if !fencing.HasHold(s.Pod) && fencing.HasHold(s.Old) {
 		errs = append(errs, field.Forbidden(tolerationsPath, fmt.Sprintf(

@@ -2,7 +2,8 @@
 //
 // Each pod_*.go file has one rule for pods and their templates: a function of a
 // Subject, with a line in podRules. Each warn_*.go file has the warnings for
-// another kind, and workload_import.go the one rule that refuses a workload.
+// another kind, workload_import.go the one rule that refuses a workload, and
+// removal.go the one that refuses a deletion.
 package rules
 
 import (
@@ -43,10 +44,10 @@ var podRules = []struct {
 	{"FencingViolation", limit, checkFencing},
 	{"SurgingRollout", limit, checkRollout},
 	{"HoldMissing", limit, checkHold},
+	{"SecondWriter", limit, checkIntrusion},
 	{"UnfencedVolumes", advice, checkUnfenced},
 	{"NotMovable", advice, checkCanMove},
 	{"ReplicasWait", advice, checkReplicasCanRun},
-	{"HoldTooLate", advice, checkHoldInTime},
 	{"FailoverIgnored", advice, checkFailoverHonoured},
 	{"ImportMayNotWrite", advice, checkImportCanWrite},
 	{"ImportHasNoNetwork", advice, checkImportHasNetwork},

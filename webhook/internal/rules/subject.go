@@ -36,6 +36,8 @@ type Subject struct {
 	Locked string
 	// Fenced and OldFenced are nil for a pod that fencing does not select.
 	Fenced, OldFenced *fencing.Result
+	// Intrudes are the unfenced volumes that the pod would come to write with no turn at the gate.
+	Intrudes []fencing.Volume
 }
 
 // Awaited is an Import that has yet to fill one of a pod's claims.

@@ -1,6 +1,7 @@
 package mounts
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"sync"
@@ -16,9 +17,8 @@ import (
 // FencingIndex knows the pods that fencing asks about: those that have its gate, those
 // with a volume that outlives them, and those of a Piraeus HA controller.
 type FencingIndex struct {
-	mu sync.Mutex
-	// users are by namespace and fencing.Identity.
-	users map[types.NamespacedName][]*packedPod
+	mu    sync.Mutex
+	users map[fencing.Ref][]*packedPod
 	// gated are by namespace.
 	gated       map[string]sets.Set[*packedPod]
 	piraeus     sets.Set[types.NamespacedName]
@@ -52,28 +52,47 @@ func (x *FencingIndex) Gated() []string {
 	return slices.Collect(maps.Keys(x.gated))
 }
 
-// Contenders returns a namespace's gated pods and those that share a volume with
-// one, or why they are not known. Each has only the fields that fencing.Gate reads.
-func (x *FencingIndex) Contenders(namespace string) ([]*corev1.Pod, error) {
+// Waiting returns a namespace's gated pods, or why they are not known. Each has only the fields that fencing.Gate reads.
+func (x *FencingIndex) Waiting(namespace string) ([]*corev1.Pod, error) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	var pods []*corev1.Pod
-	identities := sets.New[string]()
-	for gated := range x.gated[namespace] {
-		pod := gated.unpack(namespace)
-		pods = append(pods, pod)
-		identities.Insert(fencing.Identities(pod)...)
+	return unpackAll(x.gated[namespace]), x.err
+}
+
+// Users returns the pods of all namespaces that have one of the refs, as Waiting does.
+func (x *FencingIndex) Users(refs sets.Set[fencing.Ref]) ([]*corev1.Pod, error) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	users := sets.New[*packedPod]()
+	for ref := range refs {
+		users.Insert(x.users[ref]...)
 	}
-	others := sets.New[*packedPod]()
-	for identity := range identities {
-		others.Insert(x.users[types.NamespacedName{Namespace: namespace, Name: identity}]...)
+	return unpackAll(users), x.err
+}
+
+func unpackAll(packed sets.Set[*packedPod]) (pods []*corev1.Pod) {
+	for pod := range packed {
+		pods = append(pods, pod.unpack())
 	}
-	for other := range others {
-		if !other.gated {
-			pods = append(pods, other.unpack(namespace))
+	slices.SortFunc(pods, func(a, b *corev1.Pod) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
+	return pods
+}
+
+// NamespacesOn returns those that have a pod with a lasting volume on a node. It looks at every pod.
+func (x *FencingIndex) NamespacesOn(node string) []string {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	namespaces := sets.New[string]()
+	for _, users := range x.users {
+		for _, pod := range users {
+			if pod.node == node {
+				namespaces.Insert(pod.namespace)
+			}
 		}
 	}
-	return pods, x.err
+	return sets.List(namespaces)
 }
 
 // Piraeus returns the pods of that HA controller, in no order, or why they are not known.
@@ -93,7 +112,7 @@ func (o observer) Replace(entries watch.Items[entry], err error) {
 	for namespace := range o.gated {
 		changes.Insert(Change{Namespace: namespace, Gates: true})
 	}
-	o.users, o.gated, o.piraeus, o.err = map[types.NamespacedName][]*packedPod{}, map[string]sets.Set[*packedPod]{}, sets.New[types.NamespacedName](), err
+	o.users, o.gated, o.piraeus, o.err = map[fencing.Ref][]*packedPod{}, map[string]sets.Set[*packedPod]{}, sets.New[types.NamespacedName](), err
 	for name, entry := range entries {
 		if pod := entry.packed; pod != nil {
 			o.add(name, pod)
@@ -130,8 +149,7 @@ func (x *FencingIndex) tell(change Change) {
 }
 
 func (x *FencingIndex) add(name types.NamespacedName, pod *packedPod) {
-	for _, identity := range fencing.Identities(pod.unpack(name.Namespace)) {
-		key := types.NamespacedName{Namespace: name.Namespace, Name: identity}
+	for _, key := range fencing.Refs(pod.unpack()) {
 		x.users[key] = append(x.users[key], pod)
 	}
 	if pod.gated {
@@ -146,8 +164,7 @@ func (x *FencingIndex) add(name types.NamespacedName, pod *packedPod) {
 }
 
 func (x *FencingIndex) remove(name types.NamespacedName, pod *packedPod) {
-	for _, identity := range fencing.Identities(pod.unpack(name.Namespace)) {
-		key := types.NamespacedName{Namespace: name.Namespace, Name: identity}
+	for _, key := range fencing.Refs(pod.unpack()) {
 		if x.users[key] = slices.DeleteFunc(x.users[key], func(user *packedPod) bool { return user == pod }); len(x.users[key]) == 0 {
 			delete(x.users, key)
 		}

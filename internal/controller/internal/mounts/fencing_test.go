@@ -12,10 +12,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/kube/watch"
+	"kubestow.io/kubestow/internal/policy/fencing"
 )
 
 func onClaim(name, claim string, gates ...corev1.PodSchedulingGate) *corev1.Pod {
@@ -46,7 +48,10 @@ func TestFencingIndexFindsContenders(t *testing.T) {
 		before := known[pod.Name]
 		known[pod.Name], wakes = entry{packed: pack(pod, before.packed)}, 0
 		feed.Update(types.NamespacedName{Namespace: "ns", Name: pod.Name}, before, known[pod.Name])
-		pods, err := index.Contenders("ns")
+		pods, err := index.Waiting("ns")
+		if len(pods) > 0 {
+			pods, err = index.Users(sets.New(fencing.Refs(pods[0])...))
+		}
 		var names []string
 		for _, pod := range pods {
 			names = append(names, pod.Name)
@@ -66,7 +71,7 @@ func TestFencingIndexFindsContenders(t *testing.T) {
 	writer.Status.Phase = corev1.PodFailed
 	see(writer, "[waiter] wakes=1")
 
-	pods, _ := index.Contenders("ns")
+	pods, _ := index.Waiting("ns")
 	want := waiter.DeepCopy()
 	want.CreationTimestamp, want.Spec.Volumes, want.Spec.InitContainers = pods[0].CreationTimestamp, want.Spec.Volumes[:1], nil
 	want.Spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "data", ReadOnly: true}, {Name: "data"}}
@@ -77,7 +82,7 @@ func TestFencingIndexFindsContenders(t *testing.T) {
 	waiter.Spec.SchedulingGates = nil
 	see(waiter, "[] wakes=1")
 	feed.Replace(nil, watch.ErrListing)
-	if _, err := index.Contenders("ns"); !errors.Is(err, watch.ErrListing) {
+	if _, err := index.Waiting("ns"); !errors.Is(err, watch.ErrListing) {
 		t.Errorf("with the watch broken, got %v", err)
 	}
 }

@@ -16,9 +16,9 @@ import (
 
 // A packedPod is one that matters to fencing, packed. It never changes.
 type packedPod struct {
-	name, node string
-	uid        types.UID
-	created    int64
+	namespace, name, node string
+	uid                   types.UID
+	created               int64
 	// labels is their hash, so that a change is noticed.
 	labels                   uint64
 	deleting, gated, piraeus bool
@@ -34,7 +34,7 @@ func pack(pod *corev1.Pod, previous *packedPod) *packedPod {
 		return nil
 	}
 	f := packedPod{
-		name: pod.Name, node: pod.Spec.NodeName, uid: pod.UID, created: pod.CreationTimestamp.Unix(),
+		namespace: pod.Namespace, name: pod.Name, node: pod.Spec.NodeName, uid: pod.UID, created: pod.CreationTimestamp.Unix(),
 		deleting: pod.DeletionTimestamp != nil, gated: fencing.IsGated(pod), piraeus: fencing.IsPiraeusHAController(pod),
 	}
 	outline := outlineOf(pod)
@@ -55,13 +55,16 @@ func pack(pod *corev1.Pod, previous *packedPod) *packedPod {
 // outlineOf keeps what fencing.Gate reads, but for what the other fields have.
 func outlineOf(pod *corev1.Pod) *corev1.Pod {
 	outline := &corev1.Pod{Spec: corev1.PodSpec{SchedulingGates: pod.Spec.SchedulingGates}}
-	if kind, isMover := pod.Labels[moverpod.LabelKind]; fencing.IsGated(pod) {
+	_, judged := pod.Annotations[v1alpha1.AnnotationFencing]
+	if kind, isMover := pod.Labels[moverpod.LabelKind]; judged || fencing.IsGated(pod) {
 		outline.Labels = pod.Labels
 	} else if isMover {
 		outline.Labels = map[string]string{moverpod.LabelKind: kind}
 	}
-	if shared, ok := pod.Annotations[v1alpha1.AnnotationSharedVolumes]; ok {
-		outline.Annotations = map[string]string{v1alpha1.AnnotationSharedVolumes: shared}
+	for _, key := range []string{v1alpha1.AnnotationSharedVolumes, v1alpha1.AnnotationFencing, v1alpha1.AnnotationApplied} {
+		if value, ok := pod.Annotations[key]; ok {
+			metav1.SetMetaDataAnnotation(&outline.ObjectMeta, key, value)
+		}
 	}
 	for i := range pod.Spec.Volumes {
 		if fencing.Identity(pod, &pod.Spec.Volumes[i]) != "" {
@@ -71,33 +74,26 @@ func outlineOf(pod *corev1.Pod) *corev1.Pod {
 	kept := func(name string) bool {
 		return slices.ContainsFunc(outline.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == name })
 	}
-	var all corev1.Container
-	add := func(mounts []corev1.VolumeMount, devices []corev1.VolumeDevice) {
-		for _, mount := range mounts {
-			if kept(mount.Name) {
-				all.VolumeMounts = append(all.VolumeMounts, corev1.VolumeMount{Name: mount.Name, ReadOnly: mount.ReadOnly})
-			}
-		}
-		all.VolumeDevices = append(all.VolumeDevices, devices...)
-	}
-	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
-		for i := range containers {
-			add(containers[i].VolumeMounts, containers[i].VolumeDevices)
+	// The status counts only for an inline volume, and others need not wake anyone as they start.
+	if slices.ContainsFunc(outline.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim == nil && v.Ephemeral == nil }) {
+		if fencing.HasMounted(pod) {
+			outline.Status.Phase = corev1.PodRunning
+		} else if fencing.WasScheduled(pod) {
+			outline.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionTrue}}
 		}
 	}
-	for i := range pod.Spec.EphemeralContainers {
-		add(pod.Spec.EphemeralContainers[i].VolumeMounts, pod.Spec.EphemeralContainers[i].VolumeDevices)
-	}
+	all := fencing.AsOneContainer(&pod.Spec)
+	all.VolumeMounts = slices.DeleteFunc(all.VolumeMounts, func(m corev1.VolumeMount) bool { return !kept(m.Name) })
 	outline.Spec.Containers = []corev1.Container{all}
 	return outline
 }
 
-func (r *packedPod) unpack(namespace string) *corev1.Pod {
+func (r *packedPod) unpack() *corev1.Pod {
 	pod := &corev1.Pod{}
 	if err := pod.Unmarshal([]byte(r.shape)); err != nil {
-		panic(fmt.Sprintf("decoding what was just encoded of pod %s/%s: %v", namespace, r.name, err))
+		panic(fmt.Sprintf("decoding what was just encoded of pod %s/%s: %v", r.namespace, r.name, err))
 	}
-	pod.Namespace, pod.Name, pod.UID = namespace, r.name, r.uid
+	pod.Namespace, pod.Name, pod.UID = r.namespace, r.name, r.uid
 	pod.CreationTimestamp, pod.Spec.NodeName = metav1.Unix(r.created, 0), r.node
 	if r.deleting {
 		// Only its presence is read.

@@ -22,9 +22,16 @@ object.metadata.?labels[?'cdi.kubevirt.io'].orValue('') in ['importer', 'cdi-upl
     v.?csi.?driver.orValue('') in [
       'csi.cert-manager.io', 'csi.oneagent.dynatrace.com', 'csi.sharedresource.openshift.io', 'csi.spiffe.io', 'csi.vso.hashicorp.com',
       'k8s.csi.datadoghq.com', 'secrets-store-gke.csi.k8s.io', 'secrets-store.csi.k8s.io', 'spiffe.csi.cert-manager.io'] ||
-    v.?nfs.?readOnly.orValue(false) ||
-    (has(v.hostPath) || has(v.nfs)) &&
-    containers.exists(c, c.?volumeMounts.orValue([]).exists(m, m.name == v.name)) &&
-    containers.all(c, c.?volumeMounts.orValue([]).all(m, m.name != v.name || m.?readOnly.orValue(false))))) ||
+    !containers.exists(c, {{ include "kubestow.canMount" . }}) && (
+      v.?nfs.?readOnly.orValue(false) ||
+      (has(v.hostPath) && v.hostPath.?type.orValue('') != 'BlockDevice' || has(v.nfs)) &&
+      containers.exists(c, c.?volumeMounts.orValue([]).exists(m, m.name == v.name)) &&
+      containers.all(c, c.?volumeMounts.orValue([]).all(m, m.name != v.name || m.?readOnly.orValue(false) && (
+        has(v.nfs) || v.hostPath.?type.orValue('') in ['File', 'FileOrCreate', 'Socket', 'CharDevice'] || m.?recursiveReadOnly.orValue('') == 'Enabled')))))) ||
   containers.exists(c, !quantity(c.?resources.?requests[?'ephemeral-storage'].orValue('0')).isLessThan(quantity('1Gi')))))
+{{- end }}
+
+{{- /* True for a container c that can make a read-only mount writable. */}}
+{{- define "kubestow.canMount" -}}
+c.?securityContext.?privileged.orValue(false) || c.?securityContext.?capabilities.?add.orValue([]).exists(a, a.upperAscii() in ['ALL', 'SYS_ADMIN', 'CAP_SYS_ADMIN'])
 {{- end }}

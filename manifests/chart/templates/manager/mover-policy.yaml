@@ -29,6 +29,10 @@ spec:
       expression: request.operation == 'CREATE'
     - name: isMover
       expression: "'mover.kubestow.io/kind' in (variables.creates ? variables.new : variables.old).metadata.?labels.orValue({})"
+    - name: holds
+      expression: >-
+        'kubestow.io/profile' in dyn(namespaceObject).metadata.?labels.orValue({}) &&
+        variables.new.metadata.?annotations[?'kubestow.io/fencing'].orValue('') in ['Mixed', 'Unfenced']
     - name: containers
       expression: variables.new.spec.containers + variables.new.spec.?initContainers.orValue([])
   validations:
@@ -60,14 +64,20 @@ spec:
             !(o.apiVersion + '/' + o.kind in ['apps/v1/DaemonSet', 'v1/Node'])))
       message: the manager may delete only mover pods and, by UID, pods of opted-in namespaces that a controller can start elsewhere
       reason: Forbidden
-    # The API server itself refuses a gate that is added.
+    # The API server itself refuses a gate that is added, and a toleration that is removed.
     - expression: >-
         request.operation != 'UPDATE' || (
           variables.old.spec.all(k, k == 'schedulingGates' || k in variables.new.spec) &&
-          variables.new.spec.all(k, k == 'schedulingGates' || (k in variables.old.spec && variables.old.spec[k] == variables.new.spec[k])) &&
+          variables.new.spec.all(k, k in ['schedulingGates', 'tolerations'] || (k in variables.old.spec && variables.old.spec[k] == variables.new.spec[k])) &&
           variables.old.spec.?schedulingGates.orValue([]).all(g, g.name.startsWith('kubestow.io/') || g in variables.new.spec.?schedulingGates.orValue([])) &&
-          (variables.isMover || ['labels', 'annotations', 'finalizers', 'ownerReferences'].all(k, variables.old.metadata[?k] == variables.new.metadata[?k])))
-      message: of a pod, the manager may only remove KubeStow's scheduling gates
+          variables.new.spec.?tolerations.orValue([]).all(t, t in variables.old.spec.?tolerations.orValue([]) ||
+            variables.holds && t.?key.orValue('') == 'node.kubernetes.io/unreachable' && !has(t.tolerationSeconds)) &&
+          (variables.isMover ||
+            ['labels', 'finalizers', 'ownerReferences'].all(k, variables.old.metadata[?k] == variables.new.metadata[?k]) &&
+            [variables.old, variables.new].all(p, p.metadata.?annotations.orValue({}).all(k,
+              variables.holds && k in ['kubestow.io/fencing', 'kubestow.io/applied'] ||
+              variables.old.metadata.?annotations[?k] == variables.new.metadata.?annotations[?k]))))
+      message: of a pod, the manager may only remove KubeStow's scheduling gates, and add the hold in a namespace that has opted in
       reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1

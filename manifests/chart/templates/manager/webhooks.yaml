@@ -47,6 +47,36 @@ rules:
     scope: Namespaced
 {{- end }}
 
+{{- /*
+The requests after which a pod that may be running would count as stopped: a deletion or an eviction
+with no grace, and the garbage collector's word that it has failed because its Node is gone.
+An eviction does not show its pod, which may itself ask for no grace.
+*/}}
+{{- define "kubestow.guardedRequests" -}}
+rules:
+  - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [DELETE], scope: Namespaced}
+  - {apiGroups: [""], apiVersions: [v1], resources: [pods/eviction], operations: [CREATE], scope: Namespaced}
+  - {apiGroups: [""], apiVersions: [v1], resources: [pods/status], operations: [UPDATE], scope: Namespaced}
+matchConditions:
+  - name: is-not-kubelet-or-manager
+    expression: >-
+      !request.userInfo.username.startsWith('system:node:') &&
+      request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:stow-manager'
+  - name: removes-a-running-pod
+    expression: >-
+      request.operation == 'CREATE' ||
+      oldObject.spec.?nodeName.orValue('') != '' && !(oldObject.?status.?phase.orValue('') in ['Succeeded', 'Failed']) &&
+      (request.operation == 'DELETE' ?
+        dyn(request.options).?gracePeriodSeconds.orValue(oldObject.spec.?terminationGracePeriodSeconds.orValue(1)) == 0 :
+        object.?status.?phase.orValue('') == 'Failed' && object.status.?conditions.orValue([]).exists(c, c.?reason.orValue('') == 'DeletionByPodGC'))
+{{- end }}
+
+{{- /* True for those of them that are refused while the manager is down. */}}
+{{- define "kubestow.removalNeedsManager" -}}
+(request.operation == 'CREATE' ? object.?deleteOptions.?gracePeriodSeconds.orValue(1) == 0 :
+oldObject.metadata.?annotations[?'kubestow.io/applied'].orValue('').split(',').exists(a, a in ['hold', 'turn']))
+{{- end }}
+
 {{- define "kubestow.warningWebhook" -}}
 {{ include "kubestow.profileWebhookClient" . }}
 failurePolicy: Ignore
@@ -94,10 +124,10 @@ webhooks:
         resources: [pods]
         operations: [CREATE, UPDATE]
         scope: Namespaced
-      # A status update can change labels and annotations too.
+      # A status update can change labels and annotations too, and an ephemeral container may write a volume.
       - apiGroups: [""]
         apiVersions: [v1]
-        resources: [pods/status]
+        resources: [pods/status, pods/ephemeralcontainers]
         operations: [UPDATE]
         scope: Namespaced
     # Any other update, such as removing a finalizer, never waits for the manager.
@@ -111,6 +141,8 @@ webhooks:
       - name: created-or-our-keys-changed
         expression: >-
           request.operation == 'CREATE' ||
+          object.spec.?ephemeralContainers.orValue([]).exists(c, !oldObject.spec.?ephemeralContainers.orValue([]).exists(old, old.name == c.name) &&
+            (has(c.volumeMounts) || has(c.volumeDevices) || {{ include "kubestow.canMount" . }})) ||
           oldObject.spec.?schedulingGates.orValue([]).exists(g, g.name == 'kubestow.io/import') &&
           !object.spec.?schedulingGates.orValue([]).exists(g, g.name == 'kubestow.io/import') ||
           oldObject.spec.?schedulingGates.orValue([]).exists(g, g.name in ['kubestow.io/fencing', 'kubestow.io/sync'] &&
@@ -123,6 +155,19 @@ webhooks:
           ].exists(p, p[0] != p[1] && (
             p[0].exists(k, k.lowerAscii().startsWith('kubestow.io/') && (!(k in p[1]) || p[0][k] != p[1][k])) ||
             p[1].exists(k, k.lowerAscii().startsWith('kubestow.io/') && !(k in p[0]))))
+  - name: guard-pods.kubestow.io
+    {{- include "kubestow.podWebhook" (list $ "/guard-pods") | nindent 4 }}
+    {{- include "kubestow.guardedRequests" . | nindent 4 }}
+      - name: needs-the-manager
+        expression: >-
+          {{- include "kubestow.removalNeedsManager" . | nindent 10 }}
+  - name: guard-if-up.kubestow.io
+    {{- include "kubestow.warningWebhook" (list $ "/guard-if-up") | nindent 4 }}
+    {{- include "kubestow.optedInNamespaces" . | nindent 4 }}
+    {{- include "kubestow.guardedRequests" . | nindent 4 }}
+      - name: is-plain
+        expression: >-
+          !{{ include "kubestow.removalNeedsManager" . | indent 10 | trim }}
   - name: warn-workloads.kubestow.io
     {{- include "kubestow.warningWebhook" (list $ "/warn-workloads") | nindent 4 }}
     {{- include "kubestow.optedInNamespaces" . | nindent 4 }}

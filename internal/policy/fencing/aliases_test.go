@@ -1,0 +1,104 @@
+package fencing_test
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"kubestow.io/kubestow/internal/policy/fencing"
+)
+
+// Volumes returns all, as a Catalog may.
+func (w *fakeStorage) Volumes(string) (all []corev1.PersistentVolume, err error) {
+	for _, volume := range w.volumes {
+		all = append(all, *volume)
+	}
+	return all, w.err
+}
+
+func (w *fakeStorage) Claims(string) (all []corev1.PersistentVolumeClaim, err error) {
+	for _, claim := range w.claims {
+		all = append(all, *claim)
+	}
+	return all, w.err
+}
+
+// user returns a pod of a namespace of that name. A source that starts with "pv " is that of
+// its claim's volume, and one that starts with "free " that of a volume which its claim could get.
+func (w *fakeStorage) user(t *testing.T, name, source string) *corev1.Pod {
+	t.Helper()
+	if how, spec, _ := strings.Cut(source, " "); how == "pv" || how == "free" {
+		w.bind(name, parse[corev1.PersistentVolumeSpec](t, spec))
+		claim, volume := w.claims[name], w.volumes["pv-"+name]
+		claim.Namespace, volume.Name = name, "pv-"+name
+		if how == "pv" {
+			volume.Spec.ClaimRef = &corev1.ObjectReference{Namespace: name, Name: name}
+		} else {
+			claim.Spec.VolumeName, claim.Spec.StorageClassName, volume.Spec.StorageClassName = "", &name, name
+		}
+		source = "persistentVolumeClaim: {claimName: " + name + "}"
+	}
+	pod := podWith(t, source, writes)
+	pod.Namespace = name
+	return pod
+}
+
+func sameStorage(t *testing.T, one, other string) (both bool) {
+	t.Helper()
+	w := newFakeStorage()
+	a, b := w.user(t, "a", one), w.user(t, "b", other)
+	reaches := func(from, to *corev1.Pod) bool {
+		refs, err := fencing.Gate{Storage: w, Catalog: w}.Reach(from)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return slices.Contains(refs, fencing.Refs(to)[0])
+	}
+	if both = reaches(a, b); both != reaches(b, a) {
+		t.Errorf("of %s and %s, only one sees the other", one, other)
+	}
+	return both
+}
+
+func TestAliases(t *testing.T) {
+	const export = "nfs: {server: s, path: /a/b}"
+	for _, c := range []struct {
+		one, other string
+		same       bool
+	}{
+		{export, "nfs: {server: S, path: /a//b/}", true},
+		{export, "pv " + export, true},
+		{export, "free " + export, true},
+		{"pv " + export, "pv " + export, true},
+		{"pv " + export, "free " + export, true},
+		{"free " + export, "free " + export, true},
+		{"pv " + export, "pv nfs: {server: s, path: /a/c}", false},
+		{export, "pv csi: {driver: nfs.csi.k8s.io, volumeHandle: h, volumeAttributes: {server: s, share: /a, subdir: b}}", true},
+		{"pv csi: {driver: d, volumeHandle: h}", "pv csi: {driver: d, volumeHandle: h}", true},
+		{"pv csi: {driver: d, volumeHandle: h}", "pv csi: {driver: e, volumeHandle: h}", false},
+		{"pv csi: {driver: ebs.csi.aws.com, volumeHandle: vol-1}", `awsElasticBlockStore: {volumeID: "aws://zone/vol-1"}`, true},
+		{"pv iscsi: {iqn: q, lun: 1, targetPortal: p}", "iscsi: {iqn: q, lun: 1, targetPortal: other}", true},
+		{"pv iscsi: {iqn: q, lun: 1}", "pv iscsi: {iqn: q, lun: 2}", false},
+		{"pv " + localDisk, "pv " + strings.Replace(localDisk, "[a]", "[b]", 1), false},
+		// The account is in each namespace's Secret.
+		{"pv azureFile: {shareName: data}", "pv azureFile: {shareName: data}", false},
+	} {
+		if got := sameStorage(t, c.one, c.other); got != c.same {
+			t.Errorf("%s and %s: got %t", c.one, c.other, got)
+		}
+	}
+}
+
+func TestEveryPersistentTypeHasAliases(t *testing.T) {
+	for member := range reflect.TypeFor[corev1.PersistentVolumeSource]().Fields() {
+		name, _, _ := strings.Cut(member.Tag.Get("json"), ",")
+		// These mean something only in their namespace.
+		local := slices.Contains([]string{"azureFile", "flexVolume", "storageos"}, name)
+		if source := "pv " + name + ": {}"; sameStorage(t, source, source) == local {
+			t.Errorf("two equal volumes of type %s: the same storage is %t", name, local)
+		}
+	}
+}
