@@ -21,6 +21,7 @@ import (
 	"kubestow.io/kubestow/internal/cli/internal/output"
 	"kubestow.io/kubestow/internal/cli/nodes"
 	"kubestow.io/kubestow/internal/cli/pair"
+	"kubestow.io/kubestow/internal/cli/release"
 	"kubestow.io/kubestow/internal/cli/restore"
 	"kubestow.io/kubestow/internal/cli/status"
 	"kubestow.io/kubestow/internal/cli/switchover"
@@ -60,7 +61,7 @@ func newCommand(streams genericiooptions.IOStreams) *cobra.Command {
 	kube := genericclioptions.NewConfigFlags(true)
 	kube.AddFlags(root.PersistentFlags())
 	root.AddCommand(explain.NewCommand(kube), status.NewCommand(kube), doctor.NewCommand(kube),
-		check.NewCommand(kube), nodes.NewCommand(kube), pair.NewCommand(kube),
+		check.NewCommand(kube), nodes.NewCommand(kube), pair.NewCommand(kube), release.NewCommand(kube),
 		switchover.NewPromoteCommand(kube), switchover.NewReverseCommand(kube), restore.NewKeptCommand(kube), restore.NewRestoreCommand(kube),
 		newVersionCommand())
 	completeSharedFlags(root, complete.Names{Kube: kube})

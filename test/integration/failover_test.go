@@ -25,6 +25,8 @@ func TestFailover(t *testing.T) {
 			"safe": failoverMovesASafePod, "mixed": failoverOfMixedPods, "owners": failoverByOwner, "rights": failoverManagersRights,
 			"many": failoverHoldsManyWriters, "tied": failoverLeavesATiedTemplate, "label": failoverMoversLabel, "needless": holdTurnsOutNeedless,
 			"queue": holdLetsOneThrough, "lost": holdOutlastsALostNode, "gates": holdGoesLast, "profile": holdWithoutItsProfile, "survey": holdSurvey,
+			"forced": writerIsForcedOut, "deleted": writersNodeIsDeleted, "twins": writersNameOneExport, "promise": writersClaimBreaksItsPromise,
+			"older": writerIsOlderThanFencing, "guest": writerIsNotSelected, "debug": writerIsAnEphemeralContainer,
 		} {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
@@ -33,6 +35,7 @@ func TestFailover(t *testing.T) {
 		}
 	})
 	t.Run("restart", func(t *testing.T) { failoverOutlastsTheManager(t, c) })
+	t.Run("unattended", func(t *testing.T) { writersWithTheManagerDown(t, c) })
 }
 
 func failoverMovesASafePod(t *testing.T, c *cluster.Cluster) {

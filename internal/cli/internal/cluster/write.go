@@ -38,9 +38,9 @@ func (c *Client) Create(ctx context.Context, object Object) error {
 }
 
 // Patch applies a merge patch, and returns the object as it then is.
-func Patch[T any, P pointer[T]](ctx context.Context, c *Client, object P, patch []byte) (*T, error) {
+func Patch[T any, P pointer[T]](ctx context.Context, c *Client, object P, patch []byte, subresource ...string) (*T, error) {
 	patched := P(new(T))
-	err := c.request(http.MethodPatch, object, object.GetNamespace()).Name(object.GetName()).
+	err := c.request(http.MethodPatch, object, object.GetNamespace()).Name(object.GetName()).SubResource(subresource...).
 		SetHeader("Content-Type", string(types.MergePatchType)).Body(patch).Do(ctx).Into(patched)
 	if err != nil {
 		return nil, writeError("patch", object, err)
