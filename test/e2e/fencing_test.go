@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,17 +17,9 @@ import (
 	"kubestow.io/kubestow/test/e2e/rig"
 )
 
-const (
-	failoverAfter = 10 * time.Second
-	// From the node's turning unreachable, and from then on.
-	scheduledWithin, runsWithin = failoverAfter + 10*time.Second, 70 * time.Second
-)
-
 // An outage is one node with a workload for each case, as losing a node takes long.
 type outage struct {
 	node *rig.Node
-	// since is when the node turned unreachable.
-	since time.Time
 
 	// These are outside KubeStow's namespaces. The second tolerates a lost node forever.
 	stock, stockTolerant *workload
@@ -52,6 +43,7 @@ func TestFencing(t *testing.T) {
 	if o.readiness(s).Status != corev1.ConditionTrue {
 		s.Fatalf("%s was seen as lost before the rolling restart had begun", o.node.Name)
 	}
+	s.Run("Safe is failed over before the node is unreachable", o.safeMoves)
 	o.awaitUnreachable(s)
 	o.restartedAfter.restart(s)
 	s.Kubectl("drain", o.node.Name, "--pod-selector=app="+o.drained.name, "--skip-wait-for-delete-timeout=1", "--timeout="+rig.Patience.String())
@@ -59,7 +51,6 @@ func TestFencing(t *testing.T) {
 	s.Run("stock Kubernetes has two writers", func(s *rig.Scenario) { twoWriters(s, o.stock) })
 	s.Run("stock restart has two writers despite a toleration", func(s *rig.Scenario) { twoWriters(s, o.stockTolerant) })
 	s.Run("replicas share a volume", o.replicasShare)
-	s.Run("Safe is failed over in time", o.safeMoves)
 	s.Run("Mixed is failed over on request", o.mixedMoves)
 	// By now Kubernetes has evicted the stock pod, and KubeStow has failed over what it may.
 	s.Run("Mixed stays", o.mixedStays)
@@ -121,7 +112,7 @@ func prepareOutage(s *rig.Scenario) *outage {
 			s.ClaimDir(claim)
 		}
 	}
-	s.Create(o.safe.statefulSet(), o.mixed.statefulSet(), o.mixedEvicted.statefulSet(), replicas)
+	s.Create(o.safe.statefulSet(), o.safe.service(), o.mixed.statefulSet(), o.mixedEvicted.statefulSet(), replicas)
 	for _, w := range deployments {
 		s.Create(w.deployment())
 	}
@@ -154,7 +145,6 @@ func fencedNamespace(s *rig.Scenario, evictMixed bool) string {
 		Spec: v1alpha1.ProfileSpec{Fencing: &v1alpha1.Fencing{
 			Fenced:                []v1alpha1.FencedStorage{{Driver: rig.QuorumDriver}},
 			EvictMixedVolumeTypes: evictMixed,
-			FailoverAfter:         metav1.Duration{Duration: failoverAfter},
 		}},
 	}
 	createForTest(s, profile)
@@ -183,7 +173,6 @@ func (o *outage) awaitUnreachable(s *rig.Scenario) {
 		if ready.Status != corev1.ConditionUnknown {
 			return fmt.Errorf("%s has Ready=%s", o.node.Name, ready.Status)
 		}
-		o.since = ready.LastTransitionTime.Time
 		return nil
 	})
 }
@@ -235,19 +224,19 @@ func (o *outage) replicasShare(s *rig.Scenario) {
 	untouched(s, o.replicas.first)
 }
 
-// The times are those that Kubernetes recorded, in whole seconds.
 func (o *outage) safeMoves(s *rig.Scenario) {
-	next := takesOver(s, o.safe)
-	conditions := next.Status.Conditions
-	scheduled := conditions[slices.IndexFunc(conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodScheduled })].LastTransitionTime
-	toSchedule, toRun := scheduled.Sub(o.since), next.Status.ContainerStatuses[0].State.Running.StartedAt.Sub(scheduled.Time)
-	s.Logf("Scheduled on %s %s after %s turned unreachable, and running %s later.", next.Spec.NodeName, toSchedule, o.node.Name, toRun)
-	if toSchedule < failoverAfter || toSchedule > scheduledWithin {
-		s.Errorf("it should be scheduled after %s to %s", failoverAfter, scheduledWithin)
+	o.safe.awaitOnlyEndpoint(s, failedOverEarly(s, o.safe))
+}
+
+// failedOverEarly checks that the pod was moved for its node's silence, and returns its successor.
+func failedOverEarly(s *rig.Scenario, w *workload) *corev1.Pod {
+	s.Helper()
+	next := takesOver(s, w)
+	said := s.Kubectl("--namespace", w.namespace, "get", "events", "--field-selector=reason=FailedOver,involvedObject.uid="+string(w.first.UID), "--output=jsonpath={.items[*].message}")
+	if !strings.Contains(said, "has been silent") {
+		s.Errorf("the failover of %s waited for Kubernetes: %q", w.first.Name, said)
 	}
-	if toRun > runsWithin {
-		s.Errorf("it should run within %s more", runsWithin)
-	}
+	return next
 }
 
 // Two writers on the unfenced volume are what the setting costs.

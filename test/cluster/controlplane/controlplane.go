@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"time"
 
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -217,9 +218,28 @@ func (cp *ControlPlane) startAPIServer(ctx context.Context, etcdURL string) (kub
 
 // RestartAPIServer replaces the API server by one with other extra flags. Nothing else may use cp meanwhile.
 func (cp *ControlPlane) RestartAPIServer(ctx context.Context, flags ...string) error {
-	i := slices.IndexFunc(cp.processes, func(p *process.Process) bool { return p.Name() == "kube-apiserver" })
+	return cp.replaceAPIServer(ctx, 0, flags)
+}
+
+// InterruptAPIServer is like RestartAPIServer, but keeps the flags and leaves a gap.
+func (cp *ControlPlane) InterruptAPIServer(ctx context.Context, gap time.Duration) error {
+	return cp.replaceAPIServer(ctx, gap, cp.opts.APIServerFlags)
+}
+
+// SignalAPIServer is for a signal that does not end it.
+func (cp *ControlPlane) SignalAPIServer(signal os.Signal) error {
+	return cp.processes[cp.apiServer()].Signal(signal)
+}
+
+func (cp *ControlPlane) apiServer() int {
+	return slices.IndexFunc(cp.processes, func(p *process.Process) bool { return p.Name() == "kube-apiserver" })
+}
+
+func (cp *ControlPlane) replaceAPIServer(ctx context.Context, gap time.Duration, flags []string) error {
+	i := cp.apiServer()
 	cp.processes[i].Kill()
 	cp.processes = slices.Delete(cp.processes, i, i+1)
+	time.Sleep(gap)
 	_, err := cp.runAPIServer(ctx, flags)
 	return err
 }

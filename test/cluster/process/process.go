@@ -107,6 +107,9 @@ func (p *Process) Terminate() {
 	_ = p.cmd.Process.Signal(syscall.SIGTERM) // It may have ended already.
 }
 
+// Signal is for one that does not end the program.
+func (p *Process) Signal(signal os.Signal) error { return p.cmd.Process.Signal(signal) }
+
 // ExitCode is as a container runtime reports it: after a signal, 128 plus its number.
 func (p *Process) ExitCode() (code int, ended bool) {
 	select {

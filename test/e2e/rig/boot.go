@@ -63,15 +63,19 @@ func (n *Node) start(ctx context.Context, archives ...string) (err error) {
 			return err
 		}
 	}
-	kubelet, err := n.startDaemon(binOnNode+"/kubelet", "--config="+configDir+"/kubelet.yaml", "--kubeconfig="+configDir+"/kubelet.kubeconfig",
-		"--node-ip="+n.Address, "--node-labels=topology.kubernetes.io/zone="+n.zone, "-v=2")
-	if err != nil {
+	if err := n.startKubelet(); err != nil {
 		return err
 	}
 	if _, err := n.startDaemon(binOnNode+"/kube-proxy", "--config="+configDir+"/kube-proxy.yaml"); err != nil {
 		return err
 	}
-	return kubelet.WaitReady(ctx, n.takesPods)
+	return n.kubelet.WaitReady(ctx, n.takesPods)
+}
+
+func (n *Node) startKubelet() (err error) {
+	n.kubelet, err = n.startDaemon(binOnNode+"/kubelet", "--config="+configDir+"/kubelet.yaml", "--kubeconfig="+configDir+"/kubelet.kubeconfig",
+		"--node-ip="+n.Address, "--node-labels=topology.kubernetes.io/zone="+n.zone, "-v=2")
+	return err
 }
 
 func (n *Node) log(name string) string {
@@ -94,9 +98,13 @@ func (n *Node) writeConfig() error {
 	if err != nil {
 		return err
 	}
+	values := struct {
+		Dir, PodCIDR, Busybox, StatusFrequency string
+		StockTiming                            bool
+	}{configDir, n.podCIDR, busyboxImage, os.Getenv(envKubeletStatus), StockTiming()}
 	for _, file := range files.Templates() {
 		var text bytes.Buffer
-		if err := file.Execute(&text, struct{ Dir, PodCIDR, Busybox string }{configDir, n.podCIDR, busyboxImage}); err != nil {
+		if err := file.Execute(&text, values); err != nil {
 			return err
 		}
 		if err := os.WriteFile(n.configFile(file.Name()), text.Bytes(), 0o600); err != nil {

@@ -118,19 +118,19 @@ func startOwnCluster(ctx context.Context, c *Cluster) error {
 }
 
 func (c *Cluster) startControlPlane(ctx context.Context) (err error) {
-	c.controlPlane, err = controlplane.Start(ctx, controlplane.Options{
+	options := controlplane.Options{
 		BinDir: c.fromRoot("bin"), StateDir: "/run/control-plane", LogDir: c.log(""),
 		BindAddress: HostAddress, ServiceCIDR: serviceCIDR,
-		APIServerFlags: []string{
-			// As on a managed control plane, which has no kube-proxy: it calls a Service's endpoints itself.
-			"--enable-aggregator-routing",
-			fmt.Sprintf("--default-unreachable-toleration-seconds=%.0f", DefaultToleration.Seconds()),
-		},
-		ControllerManagerFlags: []string{
-			"--node-monitor-period=2s", "--node-monitor-grace-period=" + NodeGracePeriod.String(),
-			"--node-eviction-rate=10", "--pvclaimbinder-sync-period=5s",
-		},
-	})
+		// As on a managed control plane, which has no kube-proxy: it calls a Service's endpoints itself.
+		APIServerFlags:         []string{"--enable-aggregator-routing"},
+		ControllerManagerFlags: []string{"--pvclaimbinder-sync-period=5s"},
+	}
+	if !StockTiming() {
+		options.APIServerFlags = append(options.APIServerFlags, fmt.Sprintf("--default-unreachable-toleration-seconds=%.0f", DefaultToleration.Seconds()))
+		options.ControllerManagerFlags = append(options.ControllerManagerFlags,
+			"--node-monitor-period=2s", "--node-monitor-grace-period="+NodeGracePeriod.String(), "--node-eviction-rate=10")
+	}
+	c.controlPlane, err = controlplane.Start(ctx, options)
 	if err != nil {
 		return err
 	}

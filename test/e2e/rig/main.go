@@ -31,6 +31,10 @@ const (
 	envHold       = "E2E_HOLD"
 	// envReleased names a checkout of the last release, with its image built. The run then begins with that installed.
 	envReleased = "E2E_RELEASED"
+	// envStockTiming leaves Kubernetes' waits for a lost node as they are by default.
+	envStockTiming = "E2E_STOCK_TIMING"
+	// envKubeletStatus is kubelet's nodeStatusUpdateFrequency, with envStockTiming.
+	envKubeletStatus = "E2E_KUBELET_STATUS"
 	// envDir passes the run's directory into the sandbox.
 	envDir = "KUBESTOW_E2E_DIR"
 )

@@ -17,6 +17,7 @@ import (
 )
 
 // NodeGracePeriod is how long a node is silent before it counts as lost. Kubelets call every 4 seconds.
+// Neither this nor DefaultToleration applies with StockTiming.
 const NodeGracePeriod = 25 * time.Second
 
 // DefaultToleration is how long Kubernetes leaves a pod on a lost node, in place of 5 minutes.
@@ -32,6 +33,7 @@ type Node struct {
 	podCIDR, zone string
 	cluster       *Cluster
 	daemons       []*process.Process
+	kubelet       *process.Process
 }
 
 // Space measures the node's disk, in bytes.

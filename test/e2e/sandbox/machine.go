@@ -121,6 +121,24 @@ func (m *Machine) Start(logPath string, argv ...string) (*process.Process, error
 	return process.Start(process.Spec{Path: argv[0], Args: argv[1:], Env: []string{"PATH=" + searchPath}, LogPath: logPath})
 }
 
+// LimitCPU leaves all its processes together that share of one core. Zero is no limit.
+func (m *Machine) LimitCPU(share float64) error {
+	file, quota := "cpu.cfs_quota_us", "-1"
+	if unified() {
+		file, quota = "cpu.max", "max"
+	}
+	if share > 0 {
+		// The period is 100 ms.
+		quota = strconv.Itoa(int(share * 1e5))
+	}
+	for _, dir := range m.cgroup {
+		if _, err := os.Stat(filepath.Join(dir, file)); err == nil {
+			return os.WriteFile(filepath.Join(dir, file), []byte(quota), 0)
+		}
+	}
+	return fmt.Errorf("no cgroup of the machine has %s", file)
+}
+
 // Err is not nil if the machine has ended.
 func (m *Machine) Err() error {
 	return m.init.Err()

@@ -24,8 +24,13 @@ clusterDNS: [127.0.0.1]
 imageMinimumGCAge: 24h
 
 # Quick to notice. The eviction thresholds are the stock ones.
+{{- if not .StockTiming}}
 nodeLeaseDurationSeconds: 16
 nodeStatusUpdateFrequency: 5s
+{{- else if .StatusFrequency}}
+nodeStatusUpdateFrequency: {{.StatusFrequency}}
+nodeStatusReportFrequency: 5m
+{{- end}}
 syncFrequency: 10s
 volumeStatsAggPeriod: 5s
 evictionPressureTransitionPeriod: 5s
