@@ -9,6 +9,8 @@ e2e-failover e2e-failover-peers: e2e-host $(CONTROL_PLANE) $(NODE_TOOLS) $(CSI_T
 
 e2e-failover: ## Time 10 cuts of a real node, and try each cause of a false failover.
 	@$(FAILOVER_TEST) '^(TestTimeToRecover|TestNoFalseFailover)$$'
+	@echo "Again, with kubelets that mount an attached volume sooner."
+	@E2E_KUBELET_STATUS=2s $(FAILOVER_TEST) '^TestTimeToRecover$$'
 
 e2e-failover-peers: ## Time the same for the last release, and one cut for stock Kubernetes.
 	@$(MAKE) $(RELEASED_DIR)/dist/kubestow-image.tar
