@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -91,7 +92,8 @@ func (c *controllers) complete(namespace string, recorder events.EventRecorder, 
 	c.namespace, c.signs = namespace, &signIndex{clock: c.clock, overdue: marked, signs: nodeloss.NewSigns()}
 	c.attachments = &attachmentIndex{marked: marked, err: watch.ErrListing}
 	c.live = persistentReader{c.live, c.persist}
-	c.history = &history{store: c.api.CoreV1().ConfigMaps(namespace), limits: c.limits}
+	c.history = &history{store: c.api.CoreV1().ConfigMaps(namespace), limits: c.limits, turn: semaphore.NewWeighted(1)}
+	c.census.turn = semaphore.NewWeighted(1)
 	c.limiter = rate.NewLimiter(rate.Limit(float64(c.limits.PodsPerMinute)/60), c.limits.PodsPerMinute)
 	c.events = newReporter(recorder, c.clock)
 }

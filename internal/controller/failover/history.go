@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,18 +29,21 @@ type history struct {
 	store  corev1client.ConfigMapInterface
 	limits *nodeloss.Limits
 
-	mu sync.Mutex
+	// turn is held across requests, so a pass waits for it no longer than it may last.
+	turn *semaphore.Weighted
 	// streaks is nil until they are loaded.
 	streaks map[types.UID]failoverapi.Streak
 	// foreign are the workloads whose stored streak has another version.
 	foreign sets.Set[types.UID]
 }
 
-// of fails only for a streak that another release wrote. That one is read again each
+// of fails only if ctx ends, or for a streak that another release wrote. That one is read again each
 // time, and never changed. A history that cannot be read keeps no pod down.
 func (h *history) of(ctx context.Context, workload types.UID, now time.Time) (failoverapi.Streak, error) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
+	if err := h.turn.Acquire(ctx, 1); err != nil {
+		return failoverapi.Streak{}, err
+	}
+	defer h.turn.Release(1)
 	if h.streaks == nil || h.foreign.Has(workload) {
 		stored, err := h.store.Get(ctx, failoverapi.HistoryName, metav1.GetOptions{})
 		if apierrors.IsNotFound(err) {
@@ -74,8 +77,10 @@ func (h *history) of(ctx context.Context, workload types.UID, now time.Time) (fa
 
 // add follows a call of of. After an error the streak still counts in this process.
 func (h *history) add(ctx context.Context, workload types.UID, latest failoverapi.Streak) error {
-	h.mu.Lock()
-	defer h.mu.Unlock()
+	if err := h.turn.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer h.turn.Release(1)
 	if h.streaks == nil || h.foreign.Has(workload) {
 		return errors.New("the workload's earlier failovers could not be read")
 	}

@@ -99,8 +99,8 @@ func (p *pass) inTurn() []*corev1.Pod {
 			fresh = append(fresh, pod)
 		}
 	}
-	// No order among those may keep one from its next try for good.
-	rand.Shuffle(len(failed), func(i, j int) { failed[i], failed[j] = failed[j], failed[i] })
+	// No order among those may keep one from its next try for good. It comes from the clock, so that a simulation replays.
+	rand.New(rand.NewPCG(uint64(p.clock.Now().UnixNano()), 0)).Shuffle(len(failed), func(i, j int) { failed[i], failed[j] = failed[j], failed[i] })
 	return slices.Concat(fresh, failed)
 }
 

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -156,15 +157,18 @@ func (p *pass) listen(ctx context.Context) error {
 
 // A census has the version of each kubelet's Lease, by node.
 type census struct {
-	mu       sync.Mutex
+	// turn is held across the listing.
+	turn     *semaphore.Weighted
 	versions map[string]string
 	at       time.Time
 }
 
 // kubelets lists every node's Lease, which is needed only while one is silent.
 func (c *controllers) kubelets(ctx context.Context) (map[string]string, error) {
-	c.census.mu.Lock()
-	defer c.census.mu.Unlock()
+	if err := c.census.turn.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer c.census.turn.Release(1)
 	if c.census.versions != nil && c.clock.Since(c.census.at) < censusLife {
 		return c.census.versions, nil
 	}
