@@ -59,12 +59,9 @@ func VolumeKeys(volume *corev1.PersistentVolume) (keys []string) {
 	return append(keys, classKey(volumehelpers.GetPersistentVolumeClass(volume)))
 }
 
-// ClaimKeys say what a claim that is not bound yet could get.
+// ClaimKeys say what a claim has, or could get.
 func ClaimKeys(claim *corev1.PersistentVolumeClaim) []string {
-	switch {
-	case claim.Status.Phase == corev1.ClaimBound:
-		return nil
-	case claim.Spec.VolumeName != "":
+	if claim.Spec.VolumeName != "" {
 		return []string{nameKey(claim.Spec.VolumeName)}
 	}
 	return []string{classKey(volumehelpers.GetPersistentVolumeClaimClass(claim))}
@@ -202,7 +199,8 @@ func (g Gate) claimsOn(storage Ref, except string) (refs []Ref, err error) {
 			refs = append(refs, Ref{twin.Spec.ClaimRef.Namespace, claimPrefix + twin.Spec.ClaimRef.Name})
 			continue
 		}
-		for _, key := range []string{nameKey(twin.Name), classKey(volumehelpers.GetPersistentVolumeClass(twin))} {
+		// It may be bound at any moment now, and its claim then goes from the first key to the second.
+		for _, key := range []string{classKey(volumehelpers.GetPersistentVolumeClass(twin)), nameKey(twin.Name)} {
 			claims, err := g.Catalog.Claims(key)
 			if err != nil {
 				return nil, err

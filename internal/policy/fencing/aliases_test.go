@@ -92,6 +92,16 @@ func TestAliases(t *testing.T) {
 	}
 }
 
+// The volume is read before its claim, and the two may be bound in between.
+func TestAClaimIsFoundWhileItBinds(t *testing.T) {
+	w := newFakeStorage()
+	waiting, binding := w.user(t, "a", "nfs: {server: s, path: /p}"), w.user(t, "b", "free nfs: {server: s, path: /p}")
+	w.claims["b"].Spec.VolumeName, w.claims["b"].Status.Phase = "pv-b", corev1.ClaimBound
+	if refs, err := (fencing.Gate{Storage: w, Catalog: w}).Reach(waiting); err != nil || !slices.Contains(refs, fencing.Refs(binding)[0]) {
+		t.Errorf("got %v, error %v", refs, err)
+	}
+}
+
 func TestEveryPersistentTypeHasAliases(t *testing.T) {
 	for member := range reflect.TypeFor[corev1.PersistentVolumeSource]().Fields() {
 		name, _, _ := strings.Cut(member.Tag.Get("json"), ",")
