@@ -47,6 +47,7 @@ type controllers struct {
 	attachments *attachmentIndex
 	history     *history
 	patience    patience
+	inFlight    inFlight
 	limiter     *rate.Limiter
 	events      *reporter
 	// pause is the first between two tries of a request.
@@ -59,6 +60,8 @@ func Add(mgr manager.Manager, api kubernetes.Interface, pods *mounts.FencingInde
 	failovers, gates := newQueue("failover"), newQueue("fencing-gate")
 	s := &survey{controllers: c, queue: newQueue("fencing-survey")}
 	s.queue.add(wholeCluster)
+	// The gate's first pass notes what the last leader left, so it must not wait for a new pod.
+	gates.add(wholeCluster)
 
 	c.complete(namespace, mgr.GetEventRecorder("kubestow.io/manager"), failovers.add, func(nodes ...string) {
 		failovers.add(nodes...)

@@ -33,6 +33,9 @@ const (
 // tendGate lets through those gated pods of a namespace whose turn it is. Namespaces
 // may share storage, so the whole cluster has one pass at a time, and no two releases cross.
 func (c *controllers) tendGate(ctx context.Context, namespace string) (time.Duration, error) {
+	if err := c.inFlight.inherit(c.podIndex, c.clock.Now()); err != nil {
+		return 0, err
+	}
 	unit := "gate/" + namespace
 	waiting, err := c.podIndex.Waiting(namespace)
 	if err != nil {
@@ -136,9 +139,13 @@ func (c *controllers) letThrough(ctx context.Context, namespace string, passing,
 			byNamespace[pod.Namespace] = append(byNamespace[pod.Namespace], pod)
 		}
 	}
+	c.inFlight.expire(c.clock.Now())
 	var pods []*corev1.Pod
 	for _, theirs := range slices.Sorted(maps.Keys(byNamespace)) {
 		err := c.reread(ctx, theirs, byNamespace[theirs], func(pod *corev1.Pod) error {
+			if !chosen(pod) {
+				c.inFlight.land(pod)
+			}
 			// Another that is still gated takes no volume, and its own rivals have not been read.
 			if concerned(pod) && (chosen(pod) || !fencing.IsGated(pod)) {
 				pod.ManagedFields = nil
@@ -208,6 +215,7 @@ func (c *controllers) removeGate(ctx context.Context, turn fencing.Turn) error {
 	case apierrors.IsNotFound(err) || apierrors.IsConflict(err):
 		return reconcile.ErrStale
 	case err != nil:
+		c.inFlight.add(pod, c.clock.Now())
 		return fmt.Errorf("removing the gate of pod %s: %w", pod.Name, err)
 	}
 	c.events.announce(ctx, notice{Decision: nodeloss.AtGate(turn), about: turn.Pod})

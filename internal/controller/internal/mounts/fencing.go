@@ -59,6 +59,16 @@ func (x *FencingIndex) Waiting(namespace string) ([]*corev1.Pod, error) {
 	return unpackAll(x.gated[namespace]), x.err
 }
 
+// AllWaiting is Waiting for every namespace.
+func (x *FencingIndex) AllWaiting() (pods []*corev1.Pod, err error) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for _, gated := range x.gated {
+		pods = append(pods, unpackAll(gated)...)
+	}
+	return pods, x.err
+}
+
 // Users returns the pods of all namespaces that have one of the refs, as Waiting does.
 func (x *FencingIndex) Users(refs sets.Set[fencing.Ref]) ([]*corev1.Pod, error) {
 	x.mu.Lock()
