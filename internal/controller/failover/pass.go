@@ -75,7 +75,7 @@ func (c *controllers) failOverNode(ctx context.Context, name string) (time.Durat
 	for _, pod := range p.inTurn() {
 		failures = append(failures, p.noteFailure(notice{about: pod}, p.tendPod(ctx, pod)))
 	}
-	failures = append(failures, p.finish(ctx))
+	failures = append(failures, p.markStranded(ctx), p.finish(ctx))
 	c.events.post(p.unit(), p.notices)
 	err := errors.Join(failures...)
 	if err != nil && !errors.Is(err, reconcile.ErrStale) && p.again > 0 && p.again < maxRetry {

@@ -36,6 +36,29 @@ func (p *pass) markAttachments(ctx context.Context, pod *corev1.Pod, result fenc
 	return nil
 }
 
+// markStranded is for the attachments that no failover has marked.
+func (p *pass) markStranded(ctx context.Context) error {
+	if !p.node.Unreachable() || p.node.Braked() || p.limits.DryRun {
+		return nil
+	}
+	users := func(refs ...fencing.Ref) ([]*corev1.Pod, error) { return p.podIndex.Users(sets.New(refs...)) }
+	cached := p.loss(ctx, p.cache)
+	for _, a := range p.attached {
+		if p.marked.Has(a.Name) {
+			continue
+		}
+		m, stranded, err := cached.MarkIfStranded(a, p.pods, users)
+		if stranded {
+			err = p.mark(ctx, a.Name, m)
+			p.marked.Insert(a.Name)
+		}
+		if client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("looking after attachment %s: %w", a.Name, err)
+		}
+	}
+	return nil
+}
+
 func (p *pass) mark(ctx context.Context, attachment string, m failoverapi.Mark) error {
 	va, err := ask(ctx, p.controllers, p.api.StorageV1().VolumeAttachments().Get, attachment)
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/policy/fencing"
 	"kubestow.io/kubestow/internal/protocol/failoverapi"
 )
@@ -44,6 +45,49 @@ func (s Status) MarkFor(a *Attachment, pod *corev1.Pod, result fencing.Result) (
 	return m, true
 }
 
+// MarkIfStranded returns the mark for an attachment whose pod went with no failover, as
+// in a drain or by force, if a Safe pod elsewhere now wants its claim. Kubernetes would
+// keep that one waiting for six minutes. pods are those of the node, and users finds those of any.
+func (l Loss) MarkIfStranded(a *Attachment, pods []corev1.Pod, users func(...fencing.Ref) ([]*corev1.Pod, error)) (m failoverapi.Mark, stranded bool, err error) {
+	volume, err := l.Storage.Volume(a.Volume)
+	if volume == nil || volume.Spec.ClaimRef == nil {
+		return m, false, err
+	}
+	claim := volume.Spec.ClaimRef
+	if len(usersOf(pods, claim.Namespace, claim.Name)) > 0 {
+		return m, false, nil
+	}
+	governing, err := l.Governing(claim.Namespace)
+	if err != nil || governing.Fencing() == nil {
+		return m, false, err
+	}
+	waiting, err := users(fencing.Refs(l.probe(claim.Namespace, claim.Name))...)
+	if err != nil {
+		return m, false, err
+	}
+	for _, pod := range waiting {
+		if pod.Spec.NodeName == l.Name || pod.DeletionTimestamp != nil || !fencing.Selects(governing.Fencing(), pod) {
+			continue
+		}
+		result, err := fencing.Classify(pod, governing.Fencing(), l.Storage)
+		if err != nil {
+			return m, false, err
+		}
+		if result.Verdict == v1alpha1.VerdictSafe {
+			m, stranded = l.MarkFor(a, pod, result)
+			break
+		}
+	}
+	return m, stranded, nil
+}
+
+// probe is a pod of the node that has just one claim.
+func (l Loss) probe(namespace, claim string) *corev1.Pod {
+	return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace}, Spec: corev1.PodSpec{NodeName: l.Name, Volumes: []corev1.Volume{{
+		Name: claim, VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim}},
+	}}}}
+}
+
 // Owns reports whether a mark was made in the node's present loss.
 func (s Status) Owns(m failoverapi.Mark) bool {
 	if m.Renewal != "" {
@@ -74,10 +118,7 @@ func (l Loss) JudgeAttachment(a *Attachment, m failoverapi.Mark, pods []corev1.P
 		return cancel("fencing is now off in namespace " + m.Namespace)
 	}
 	// The mark only says where to look. A pod that has just the claim shows whether it is fenced.
-	probe := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: m.Namespace}, Spec: corev1.PodSpec{NodeName: l.Name, Volumes: []corev1.Volume{{
-		Name: m.Claim, VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: m.Claim}},
-	}}}}
-	result, err := fencing.Classify(probe, settings, l.Storage)
+	result, err := fencing.Classify(l.probe(m.Namespace, m.Claim), settings, l.Storage)
 	if err != nil {
 		return Decision{}, err
 	}
