@@ -40,8 +40,8 @@ linters:
           allow: [kubestow.io/kubestow/webhook, *kube, *policy, *protocol, *api, *test]
           deny: [*apart]
         controller:
-          # The status client is tested against the mover's own server.
-          files: ["**/internal/controller/**", "!**/moverclient/*_test.go"]
+          # The status client is tested against the mover's own server, and the simulation runs the webhooks too.
+          files: ["**/internal/controller/**", "!**/moverclient/*_test.go", "!**/failover/simulation/*_test.go"]
           list-mode: lax
           allow: [kubestow.io/kubestow/internal/controller, *kube, *policy, *protocol, *api, *test]
           deny: [*apart]
@@ -61,7 +61,7 @@ linters:
           allow: [kubestow.io/kubestow/internal/cli/internal]
           deny: [{pkg: kubestow.io/kubestow/internal/cli, desc: commands do not import each other}]
         controllers:
-          files: ["**/internal/controller/*/**"]
+          files: ["**/internal/controller/*/**", "!**/failover/simulation/*_test.go"]
           list-mode: lax
           allow: [kubestow.io/kubestow/internal/controller/internal, kubestow.io/kubestow/internal/controller/moverrun]
           deny: [{pkg: kubestow.io/kubestow/internal/controller, desc: controllers do not import each other}]

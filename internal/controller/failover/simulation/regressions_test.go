@@ -1,0 +1,57 @@
+package simulation
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// What a seed does changes with the product, so what seeds have found is kept as scripts.
+func TestRegressions(t *testing.T) {
+	for name, play := range map[string]func(*plot){
+		"a Safe pod is deleted by force from a lost node": func(p *plot) {
+			p.settled()
+			pod := p.podsOf(p.db())[0]
+			m := p.machine(pod.Spec.NodeName)
+			edit(p.store, m.node(), func(node *corev1.Node) { node.Spec.Unschedulable = true })
+			m.noAPI++
+			p.forceDelete(pod)
+			p.expect(30*time.Second, "the deletion", p.safeDown)
+		},
+		"the removal of a gate arrives after it has timed out": func(p *plot) {
+			p.twoNamespaces(func() { p.stalledUntil = p.now() + time.Second })
+		},
+		"the removal of a gate arrives after its leader has gone": func(p *plot) {
+			p.twoNamespaces(func() {
+				p.stalledUntil = p.now() + time.Second
+				p.run(time.Second / 2)
+				p.leader().kill()
+				p.startManager()
+				p.after(time.Second/2, p.elect)
+			})
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			for seed := range uint64(20) {
+				if script(t, seed, false, play).failure != "" {
+					t.Fatalf("seed %d:\n%s", seed, strings.Join(script(t, seed, true, play).history, "\n"))
+				}
+			}
+		})
+	}
+}
+
+// twoNamespaces has a workload in each want one export. The fault begins as they are deployed.
+func (p *plot) twoNamespaces(fault func()) {
+	p.turnFencingOn()
+	export := p.nfs("export")
+	p.run(5 * time.Second)
+	for _, namespace := range []string{"shop", "lab"} {
+		p.deploy(namespace, namespace, false, p.claim(namespace, namespace, export)).group = "export"
+	}
+	fault()
+	p.run(latest)
+	p.expect(2*time.Minute, "the fault", p.anyDown)
+}
