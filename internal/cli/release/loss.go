@@ -47,7 +47,9 @@ func look(ctx context.Context, c *cluster.Client, name string) (l loss, err erro
 	if err != nil {
 		return l, err
 	}
-	l.pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return nodeloss.IsExempt(pod.Namespace) || len(fencing.Identities(&pod)) == 0 })
+	l.pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool {
+		return nodeloss.IsExempt(pod.Namespace) || len(fencing.Identities(&pod)) == 0
+	})
 	if l.node == nil && len(l.pods) == 0 {
 		return l, fmt.Errorf("there is no node %s, and no pod is held on one of that name", name)
 	}
