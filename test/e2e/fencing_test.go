@@ -290,7 +290,7 @@ func (o *outage) outOfService(s *rig.Scenario) {
 
 	// Whoever sets the taint vouches that the node is off.
 	w.freeze(s)
-	s.Kubectl("taint", "node", o.node.Name, corev1.TaintNodeOutOfService+"=nodeshutdown:NoExecute")
+	s.Kubectl("stow", "release", o.node.Name, "--machine-is-off")
 	s.Cleanup(func() {
 		_, err := s.Access.Kubectl(context.Background(), "taint", "node", o.node.Name, corev1.TaintNodeOutOfService+"-")
 		s.Must(err)
