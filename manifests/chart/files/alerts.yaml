@@ -129,12 +129,12 @@ groups:
           description: "`kubectl get events -A --field-selector reason={{ $labels.reason }}` says what is in the way."
           runbook: docs/operations/monitoring.md#alerts
       - alert: KubeStowPodsOnLostNode
-        expr: max by (reason) (kubestow_fencing_standing_decisions{reason=~"Held|WaitingForLostNode|LostWithoutHold|Pinned|NotMovable"}) > 0
+        expr: max by (reason) (kubestow_fencing_standing_decisions{reason=~"Held|HeldOnDeletedNode|WaitingForLostNode|LostWithoutHold|Pinned|NotMovable"}) > 0
         for: 5m
         labels: {severity: critical}
         annotations:
           summary: Pods that cannot be failed over wait for a lost node, as {{ $labels.reason }}.
-          description: "`kubectl get events -A --field-selector reason={{ $labels.reason }}` names them. Bring the node back, or mark it out of service once it is surely powered off."
+          description: "`kubectl get events -A --field-selector reason={{ $labels.reason }}` names them. Bring the node back, or run `kubectl stow release NODE` once it is surely powered off."
           runbook: docs/operations/monitoring.md#alerts
       - alert: KubeStowFencingGap
         expr: max by (reason) (kubestow_fencing_standing_decisions{reason=~"HoldMissing|PiraeusAlsoActs"}) > 0

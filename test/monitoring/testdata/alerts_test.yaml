@@ -276,7 +276,7 @@ tests:
           - exp_labels: {severity: critical, reason: Held}
             exp_annotations:
               summary: Pods that cannot be failed over wait for a lost node, as Held.
-              description: "`kubectl get events -A --field-selector reason=Held` names them. Bring the node back, or mark it out of service once it is surely powered off."
+              description: "`kubectl get events -A --field-selector reason=Held` names them. Bring the node back, or run `kubectl stow release NODE` once it is surely powered off."
               runbook: docs/operations/monitoring.md#alerts
       - {eval_time: 12m, alertname: KubeStowPodsOnLostNode, exp_alerts: []}
 
