@@ -44,8 +44,9 @@ func plainPods() []podShape {
 		{volume: "emptyDir: {sizeLimit: 100Mi}"},
 		{volume: "emptyDir: {medium: Memory, sizeLimit: 4Gi}"},
 		{volume: "nfs: {server: files.example, path: /, readOnly: true}"},
-		{volume: "hostPath: {path: /etc/localtime, type: File}", container: reads},
-		{volume: "hostPath: {path: /etc/ssl}", container: "volumeMounts: [{name: v, mountPath: /v, readOnly: true, recursiveReadOnly: Enabled}]"},
+		{volume: "hostPath: {path: /etc/localtime}", container: reads},
+		{volume: "hostPath: {path: /opt/licence, type: File}", container: reads},
+		{volume: "hostPath: {path: /mnt}", container: "volumeMounts: [{name: v, mountPath: /v, readOnly: true, recursiveReadOnly: Enabled}]"},
 	}
 	for _, driver := range fencing.DatalessDrivers {
 		shapes = append(shapes, podShape{volume: "csi: {driver: " + driver + ", readOnly: true}"})

@@ -183,6 +183,14 @@ func writerIsOlderThanFencing(t *testing.T, c *cluster.Cluster) {
 	wantInvalid(t, c.Client.Delete(t.Context(), old), mayStillWrite)
 	wantInvalid(t, c.Client.SubResource("eviction").Create(t.Context(), old, &policyv1.Eviction{}), mayStillWrite)
 	must(t, c.Client.Delete(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.namespace}}))
+	eventually(t, func(ctx context.Context) error {
+		said, err := c.Kubectl(ctx, "get", "namespace", s.namespace, "--output=jsonpath={.status.conditions[*].message}")
+		if !strings.Contains(said, "delete it with --grace-period=1") {
+			return errors.Join(err, fmt.Errorf("the namespace says %q", said))
+		}
+		return nil
+	})
+	must(t, c.Client.Delete(t.Context(), old, client.GracePeriodSeconds(1)))
 	s.awaitGone(old)
 }
 

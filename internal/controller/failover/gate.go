@@ -131,8 +131,8 @@ func (c *controllers) letThrough(ctx context.Context, namespace string, passing,
 	if live, err := reachOf(gate, passing); err != nil || !reach.IsSuperset(live) {
 		return cmp.Or(err, reconcile.ErrStale)
 	}
-	chosen := among(passing)
-	concerned := func(pod *corev1.Pod) bool { return chosen(pod) || reach.HasAny(fencing.Refs(pod)...) }
+	chosen, heeded := among(passing), gate.Heeds(passing)
+	concerned := func(pod *corev1.Pod) bool { return chosen(pod) || heeded(pod) && reach.HasAny(fencing.Refs(pod)...) }
 	byNamespace := map[string][]*corev1.Pod{}
 	for _, pod := range known {
 		if concerned(pod) {

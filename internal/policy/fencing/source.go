@@ -2,6 +2,7 @@ package fencing
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -190,10 +191,16 @@ func hostSource(v *corev1.HostPathVolumeSource) source {
 		return plain("hostPath", files, false)
 	case corev1.HostPathBlockDev:
 		return plain("hostPath", unknown, false)
-	default:
-		return plain("hostPath", tree, false)
 	}
+	if systemPath.MatchString(v.Path) {
+		return plain("hostPath", files, false)
+	}
+	return plain("hostPath", tree, false)
 }
+
+// systemPath matches the operating system's own directories, below which no one mounts data.
+// Countless pods read /etc/localtime or /proc. The chart's _needs-manager.tpl has it too.
+var systemPath = regexp.MustCompile(`^/(etc|proc|sys|lib|usr/lib|usr/share)(/|$)`)
 
 // provisionedSource is what a storage class's provisioner will make.
 func provisionedSource(provisioner string) source {

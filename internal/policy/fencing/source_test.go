@@ -114,6 +114,8 @@ func TestReadOnlyMustHoldAgainstEveryContainer(t *testing.T) {
 		{"hostPath: {}", strings.Replace(recursive, "Enabled", "IfPossible", 1), "Unfenced: a mount below it"},
 		{"hostPath: {}", recursive + "}, {" + reads, "Unfenced: a mount below it"},
 		{"hostPath: {}", recursive, "Harmless: read-only"},
+		{"hostPath: {path: /etc/localtime}", reads, "Harmless: read-only"},
+		{"hostPath: {path: /library}", reads, "Unfenced: a mount below it"},
 		{"hostPath: {type: File}", reads, "Harmless: read-only"},
 		{"hostPath: {type: BlockDevice}", recursive, "Unfenced: nothing fences"},
 		{"nfs: {readOnly: true}", reads + "}, {securityContext: {privileged: true}", "Unfenced: a privileged container"},

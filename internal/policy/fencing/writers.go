@@ -183,23 +183,24 @@ func (g Gate) turn(pod *corev1.Pod, users map[Ref][]*corev1.Pod) (Turn, error) {
 // blocker is nil unless user keeps a pod from the storage that it has as ref. It keeps one that is
 // not exclusive only if it insists on the volume itself, or from a lost node if that one once was held.
 func (g Gate) blocker(pod, user *corev1.Pod, ref Ref, exclusive bool) (b *Blocker, err error) {
+	var insists bool
+	if !exclusive {
+		if insists, err = g.insists(user, ref); err != nil || !insists && IsMarkedForTurn(pod) {
+			return nil, err
+		}
+	}
 	b = &Blocker{Pod: user, Foreign: user.Namespace != g.Namespace}
 	if user.Spec.NodeName != "" {
 		if b.Node, err = g.Node(user.Spec.NodeName); err != nil {
 			return nil, err
 		}
 	}
-	if b.Node == NodeOutOfService || b.Node == NodeReporting && isSender(user) {
+	if b.Node == NodeOutOfService || b.Node == NodeReporting && (isSender(user) || !exclusive && !insists) {
 		return nil, nil
 	}
 	writes, granted, err := g.access(user, ref)
 	if !writes {
 		return nil, err
-	}
-	if !exclusive && (b.Node != NodeLost || IsMarkedForTurn(pod)) {
-		if insists, err := g.insists(user, ref); !insists {
-			return nil, err
-		}
 	}
 	// Any tenant can name an export or a class. That must not keep another's pod down for good.
 	b.Doubtful = b.Foreign && !granted && !HasMounted(user) && (b.Node != NodeLost || !WasScheduled(user))
@@ -207,6 +208,15 @@ func (g Gate) blocker(pod, user *corev1.Pod, ref Ref, exclusive bool) (b *Blocke
 		return nil, nil
 	}
 	return b, nil
+}
+
+// Heeds returns a test of whether a pod could keep one of these waiting. It spares reading
+// the thousands of a DaemonSet that have the same hostPath, when none is held.
+func (g Gate) Heeds(waiting []*corev1.Pod) func(*corev1.Pod) bool {
+	all := g.MissingProfile != "" || slices.ContainsFunc(waiting, func(pod *corev1.Pod) bool { return !IsMarkedForTurn(pod) || Selects(g.Settings, pod) })
+	return func(pod *corev1.Pod) bool {
+		return all || IsMarkedHeld(pod) || pod.Annotations[v1alpha1.AnnotationFencing] != ""
+	}
 }
 
 // access reports whether a pod may write the storage, and whether it has it by a bound claim. It does

@@ -55,13 +55,9 @@ func (l Lookup) intrusion(ctx context.Context, s rules.Subject) (volumes []fenci
 
 // ForRemoval returns the facts for a stored pod whose record is about to go. It asks the API server about everything.
 func (l Lookup) ForRemoval(ctx context.Context, pod *corev1.Pod) (r rules.Removal, err error) {
-	var namespace corev1.Namespace
-	if err := l.Live.Get(ctx, client.ObjectKey{Name: pod.Namespace}, &namespace); err != nil {
+	r.Pod = pod
+	if r.Profile, err = profiles.Read(ctx, l.Live, pod.Namespace); err != nil {
 		return r, client.IgnoreNotFound(err)
-	}
-	r.Pod, r.NamespaceEnds = pod, namespace.DeletionTimestamp != nil
-	if r.Profile, err = profile.Of(&namespace, profiles.Finder(ctx, l.Live)); err != nil {
-		return r, err
 	}
 	// The Profile "default" need not exist, and then only the mark tells that it once did.
 	if r.Profile.Fencing() != nil || fencing.IsMarkedHeld(pod) {

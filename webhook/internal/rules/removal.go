@@ -11,10 +11,9 @@ import (
 
 // Removal is a request after which a pod would count as stopped, though its kubelet has not said so.
 type Removal struct {
-	Pod           *corev1.Pod
-	Profile       profile.Governing
-	Stake         fencing.Stake
-	NamespaceEnds bool
+	Pod     *corev1.Pod
+	Profile profile.Governing
+	Stake   fencing.Stake
 }
 
 // Judge refuses it while the pod may be writing a volume that is to have one writer.
@@ -22,8 +21,6 @@ func (r Removal) Judge() (j Judgement) {
 	const reason = "MayStillWrite"
 	switch {
 	case len(r.Stake.Volumes) == 0:
-	// Kubernetes has no other way to delete a pod that asks for no grace, and the namespace would stay for ever.
-	case r.NamespaceEnds && r.Stake.Node == fencing.NodeReporting && fencing.IsForcedDeletion(r.Pod, nil):
 	case r.Profile.Spec != nil && r.Profile.Spec.Mode == v1alpha1.ModeWarn:
 		j.warn(reason, "%s", r.Stake.Why(r.Pod))
 	default:
