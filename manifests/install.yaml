@@ -9655,7 +9655,8 @@ webhooks:
                 (has(v.hostPath) && v.hostPath.?type.orValue('') != 'BlockDevice' || has(v.nfs)) &&
                 containers.exists(c, c.?volumeMounts.orValue([]).exists(m, m.name == v.name)) &&
                 containers.all(c, c.?volumeMounts.orValue([]).all(m, m.name != v.name || m.?readOnly.orValue(false) && (
-                  has(v.nfs) || v.hostPath.?type.orValue('') in ['File', 'FileOrCreate', 'Socket', 'CharDevice'] || m.?recursiveReadOnly.orValue('') == 'Enabled')))))) ||
+                  has(v.nfs) || v.hostPath.?type.orValue('') in ['File', 'FileOrCreate', 'Socket', 'CharDevice'] ||
+                  v.hostPath.?path.orValue('').matches('^/(etc|proc|sys|lib|usr/lib|usr/share)(/|$)') || m.?recursiveReadOnly.orValue('') == 'Enabled')))))) ||
             containers.exists(c, !quantity(c.?resources.?requests[?'ephemeral-storage'].orValue('0')).isLessThan(quantity('1Gi')))))
   - name: inject-sidecars.kubestow.io
     admissionReviewVersions: [v1]
@@ -9767,7 +9768,8 @@ webhooks:
                 (has(v.hostPath) && v.hostPath.?type.orValue('') != 'BlockDevice' || has(v.nfs)) &&
                 containers.exists(c, c.?volumeMounts.orValue([]).exists(m, m.name == v.name)) &&
                 containers.all(c, c.?volumeMounts.orValue([]).all(m, m.name != v.name || m.?readOnly.orValue(false) && (
-                  has(v.nfs) || v.hostPath.?type.orValue('') in ['File', 'FileOrCreate', 'Socket', 'CharDevice'] || m.?recursiveReadOnly.orValue('') == 'Enabled')))))) ||
+                  has(v.nfs) || v.hostPath.?type.orValue('') in ['File', 'FileOrCreate', 'Socket', 'CharDevice'] ||
+                  v.hostPath.?path.orValue('').matches('^/(etc|proc|sys|lib|usr/lib|usr/share)(/|$)') || m.?recursiveReadOnly.orValue('') == 'Enabled')))))) ||
             containers.exists(c, !quantity(c.?resources.?requests[?'ephemeral-storage'].orValue('0')).isLessThan(quantity('1Gi')))))
       - name: created-or-our-keys-changed
         expression: >-
@@ -10025,7 +10027,8 @@ webhooks:
                 (has(v.hostPath) && v.hostPath.?type.orValue('') != 'BlockDevice' || has(v.nfs)) &&
                 containers.exists(c, c.?volumeMounts.orValue([]).exists(m, m.name == v.name)) &&
                 containers.all(c, c.?volumeMounts.orValue([]).all(m, m.name != v.name || m.?readOnly.orValue(false) && (
-                  has(v.nfs) || v.hostPath.?type.orValue('') in ['File', 'FileOrCreate', 'Socket', 'CharDevice'] || m.?recursiveReadOnly.orValue('') == 'Enabled')))))) ||
+                  has(v.nfs) || v.hostPath.?type.orValue('') in ['File', 'FileOrCreate', 'Socket', 'CharDevice'] ||
+                  v.hostPath.?path.orValue('').matches('^/(etc|proc|sys|lib|usr/lib|usr/share)(/|$)') || m.?recursiveReadOnly.orValue('') == 'Enabled')))))) ||
             containers.exists(c, !quantity(c.?resources.?requests[?'ephemeral-storage'].orValue('0')).isLessThan(quantity('1Gi')))))
 
 ---
