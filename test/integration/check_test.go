@@ -138,6 +138,7 @@ func TestCheckAgreesWithTheCluster(t *testing.T) {
 		must(t, err)
 	})
 	awaitPods(1)
+	refuseHolds(t, c, &pods.Items[0])
 	kubectl(t, c, "wait", "-n", namespace, "pvc/data", "--for=jsonpath={.status.phase}=Bound", "--timeout", patience.String())
 	if got, status := stowCheck(t, c, namespace, "--fail-on", "NoHold"); got != "" || status != 1 {
 		t.Errorf("before opting in: got %q and status %d, want nothing and 1", got, status)

@@ -63,7 +63,7 @@ func TestCLIDoctor(t *testing.T) {
 	awaitDoctor(t, c, "", 0, map[string]string{"admission": "answered a dry run of a namespace"})
 
 	s := newOutageScene(t, c, "ill", 1, "")
-	s.run(s.unselected("early", "/share"))
+	refuseHolds(t, c, s.run(s.unselected("early", "/share")))
 	s.patch(s.profile, `{"spec":{"scheduling":{"schedulerName":"absent"},"mover":{"priorityClassName":"absent"},"fencing":{"podSelector":{}}}}`)
 	rival := s.unselected("ha-controller")
 	rival.Spec.Containers[0].Image = "quay.io/piraeusdatastore/piraeus-ha-controller:v1.3.0"
@@ -92,7 +92,7 @@ func TestCLIDoctor(t *testing.T) {
 	awaitStow(t, c, "explain unseen -n default", "KubeStow's scheduler is not running")
 	c.Manager.Stop()
 	run(`patch mutatingwebhookconfiguration kubestow --type json -p [{"op":"remove","path":"/webhooks/1/clientConfig/caBundle"}]`)
-	run(`patch validatingwebhookconfiguration kubestow --type json -p [{"op":"remove","path":"/webhooks/1"}]`)
+	run(`patch validatingwebhookconfiguration kubestow --type json -p [{"op":"remove","path":"/webhooks/3"}]`)
 	run("delete customresourcedefinition ondemandsidecars.kubestow.io")
 	run("-n " + cluster.Namespace + ` patch daemonset stow-agent -p {"spec":{"template":{"spec":{"nodeSelector":{"none":"none"}}}}}`)
 	ailments["api"], ailments["agents"], ailments["pods"] = "ondemandsidecars.kubestow.io it is not served", "it runs on no node", "the scheduler kubestow has not answered"

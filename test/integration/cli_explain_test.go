@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 
-
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/test/cluster"
 	"kubestow.io/kubestow/test/cluster/process"

@@ -123,22 +123,26 @@ func holdSurvey(t *testing.T, c *cluster.Cluster) {
 	s := newOutageScene(t, c, "survey", 1, "")
 	s.csiClaim("drbd", fencing.PiraeusDriver)
 	early, both := s.run(s.unselected("early", "/share")), s.run(s.ownedByOperator(s.selected("both", "drbd")))
+	refuseHolds(t, c, early)
 	rival := s.unselected("ha-controller")
 	rival.Spec.Containers[0].Image = "quay.io/piraeusdatastore/piraeus-ha-controller:v1.3.0"
 	s.create(rival)
 	s.patch(s.profile, `{"spec":{"fencing":{"podSelector":{}}}}`)
-	s.awaitDecision(early, "HoldAdded", "because of share (nfs")
+	s.awaitDecision(early, "HoldMissing", "because of share (nfs")
 	s.awaitDecision(s.profile, "PiraeusHAController", "runs in namespace "+s.namespace)
 	s.awaitDecision(both, "PiraeusAlsoActs", fencing.AnnotationPiraeusIgnore)
 	gauges := func(want float64) {
 		eventually(t, func(context.Context) error {
-			if got := metricSample(t, c.Manager, `kubestow_fencing_standing_decisions{reason="PiraeusAlsoActs"}`); got != want {
-				return fmt.Errorf("%v stand, want %v", got, want)
+			for _, reason := range []string{"HoldMissing", "PiraeusAlsoActs"} {
+				if got := metricSample(t, c.Manager, fmt.Sprintf("kubestow_fencing_standing_decisions{reason=%q}", reason)); got != want {
+					return fmt.Errorf("%v stand for %s, want %v", got, reason, want)
+				}
 			}
 			return nil
 		})
 	}
 	gauges(1)
 	s.patch(both, `{"metadata":{"annotations":{%q:""}}}`, fencing.AnnotationPiraeusIgnore)
+	s.remove(early)
 	gauges(0)
 }

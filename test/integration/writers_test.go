@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -237,4 +238,23 @@ func writersWithTheManagerDown(t *testing.T, c *cluster.Cluster) {
 	s.awaitGone(held)
 	s.awaitGone(leaving)
 	must(t, c.Manager.Start(context.WithoutCancel(t.Context())))
+}
+
+// refuseHolds keeps the manager from giving a hold to the pods of this one's namespace, as a cluster's own policy might.
+func refuseHolds(t *testing.T, c *cluster.Cluster, pod *corev1.Pod) {
+	t.Helper()
+	name := "no-holds-" + pod.Namespace
+	createUntilTestEnds(t, c, fromYAML[admissionv1.ValidatingAdmissionPolicy](t, `{metadata: {name: `+name+`}, spec: {
+		matchConstraints: {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: `+pod.Namespace+`}},
+			resourceRules: [{apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [UPDATE]}]},
+		validations: [{expression: "object.spec.tolerations == oldObject.spec.tolerations"}]}}`))
+	createUntilTestEnds(t, c, fromYAML[admissionv1.ValidatingAdmissionPolicyBinding](t, `{metadata: {name: `+name+`}, spec: {policyName: `+name+`, validationActions: [Deny]}}`))
+	held := pod.DeepCopy()
+	held.Spec.Tolerations = append(held.Spec.Tolerations, fencing.HoldToleration)
+	eventually(t, func(ctx context.Context) error {
+		if err := c.Client.Patch(ctx, held.DeepCopy(), client.MergeFrom(pod), client.DryRunAll); !strings.Contains(fmt.Sprint(err), name) {
+			return errors.Join(err, errors.New("the policy is not in force yet"))
+		}
+		return nil
+	})
 }
