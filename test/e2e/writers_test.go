@@ -11,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/test/e2e/rig"
 )
@@ -57,15 +56,8 @@ func TestOneWriter(t *testing.T) {
 		}
 	})
 
-	s.Kubectl("delete", "node", node.Name)
-	// A kubelet registers only as it starts.
-	s.Cleanup(func() {
-		heal()
-		s.WithoutKubelet(node, 0)
-		s.Eventually(func(ctx context.Context) error {
-			return s.Client.Get(ctx, client.ObjectKey{Name: node.Name}, &corev1.Node{})
-		})
-	})
+	s.DeleteNode(node)
+	s.Cleanup(heal)
 	s.Run("stock Kubernetes has two writers after a forced deletion", func(s *rig.Scenario) { twoWriters(s, stockForced) })
 	s.Run("stock Kubernetes has two writers once the Node is deleted", func(s *rig.Scenario) { twoWriters(s, stockOrphaned) })
 	// The garbage collector has now been through that node's pods.

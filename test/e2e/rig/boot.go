@@ -66,7 +66,7 @@ func (n *Node) start(ctx context.Context, archives ...string) (err error) {
 	if err := n.startKubelet(); err != nil {
 		return err
 	}
-	if _, err := n.startDaemon(binOnNode+"/kube-proxy", "--config="+configDir+"/kube-proxy.yaml"); err != nil {
+	if err := n.startProxy(); err != nil {
 		return err
 	}
 	return n.kubelet.WaitReady(ctx, n.takesPods)
@@ -75,6 +75,11 @@ func (n *Node) start(ctx context.Context, archives ...string) (err error) {
 func (n *Node) startKubelet() (err error) {
 	n.kubelet, err = n.startDaemon(binOnNode+"/kubelet", "--config="+configDir+"/kubelet.yaml", "--kubeconfig="+configDir+"/kubelet.kubeconfig",
 		"--node-ip="+n.Address, "--node-labels=topology.kubernetes.io/zone="+n.zone, "-v=2")
+	return err
+}
+
+func (n *Node) startProxy() (err error) {
+	n.proxy, err = n.startDaemon(binOnNode+"/kube-proxy", "--config="+configDir+"/kube-proxy.yaml")
 	return err
 }
 

@@ -30,10 +30,10 @@ type Node struct {
 	*sandbox.Machine
 	Name, Address string
 
-	podCIDR, zone string
-	cluster       *Cluster
-	daemons       []*process.Process
-	kubelet       *process.Process
+	podCIDR, zone  string
+	cluster        *Cluster
+	daemons        []*process.Process
+	kubelet, proxy *process.Process
 }
 
 // Space measures the node's disk, in bytes.
@@ -132,4 +132,21 @@ func (s *Scenario) CutOff(node *Node) (heal func()) {
 	s.Must(ip(s.Context(), "link set "+node.Name+" nomaster"))
 	s.Must(s.tellDrivers(node, true))
 	return heal
+}
+
+// DeleteNode deletes the object, and leaves the machine running. It registers again
+// when the test ends, and must not be cut off by then.
+func (s *Scenario) DeleteNode(node *Node) {
+	s.Helper()
+	s.needExclusive("DeleteNode")
+	// It would end by itself once it heard of that.
+	node.proxy.Stop()
+	s.Kubectl("delete", "node", node.Name)
+	s.Cleanup(func() {
+		// A kubelet registers only as it starts.
+		node.kubelet.Stop()
+		s.Must(node.startKubelet())
+		s.Must(node.kubelet.WaitReady(context.Background(), node.takesPods))
+		s.Must(node.startProxy())
+	})
 }
