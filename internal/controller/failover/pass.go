@@ -139,7 +139,7 @@ func (p *pass) note(n notice) {
 // noteFailure puts an error where the user looks, and returns it.
 func (p *pass) noteFailure(n notice, err error) error {
 	if err != nil && !errors.Is(err, reconcile.ErrStale) {
-		n.Decision = nodeloss.Decide(nodeloss.ReasonFailed, "node %s is unreachable, and a step of failover will be tried again: %v", p.node.Name, err)
+		n.Decision = nodeloss.Decide(nodeloss.ReasonFailed, "node %s is %s, and a step of failover will be tried again: %v", p.node.Name, p.node.Condition(), err)
 		p.note(n)
 	}
 	return err
@@ -210,7 +210,7 @@ func (p *pass) failOver(ctx context.Context, pod *corev1.Pod, r nodeloss.Ruling)
 		if deleted, err := p.deletePod(ctx, mover); err != nil {
 			return err
 		} else if deleted {
-			d := nodeloss.Decide(nodeloss.ReasonMoverDeleted, "deleted the mover: node %s is unreachable, and pod %s, whose claim it has, is being failed over", p.node.Name, pod.Name)
+			d := nodeloss.Decide(nodeloss.ReasonMoverDeleted, "deleted the mover: node %s is lost, and pod %s, whose claim it has, is being failed over", p.node.Name, pod.Name)
 			d.Because = pod
 			p.events.announce(ctx, notice{Decision: d, about: mover})
 		}

@@ -174,6 +174,11 @@ func TestNoFalseFailover(t *testing.T) {
 		"the watch is stuck":     func(r *livelyRig) { r.without(45*time.Second, "a", "watch") },
 		"the manager is stopped": func(r *livelyRig) { r.without(time.Minute, "pulse", "pass", "watch") },
 		"a short cut":            func(r *livelyRig) { r.without(6*time.Second, "a", "agent") },
+		"the agent is down, and kubelet is a little late": func(r *livelyRig) {
+			r.run(r.due["a"].Sub(r.clock.Now()))
+			r.due["a"] = r.due["a"].Add(1500 * time.Millisecond)
+			r.without(time.Minute, "agent")
+		},
 		"kubelet restarts while the agent is broken": func(r *livelyRig) {
 			r.down.Insert("agent")
 			r.run(20 * time.Second)

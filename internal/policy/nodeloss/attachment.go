@@ -130,13 +130,13 @@ func (l Loss) JudgeAttachment(a *Attachment, m failoverapi.Mark, pods []corev1.P
 	}
 	users := usersOf(pods, m.Namespace, m.Claim)
 	if len(users) == 0 {
-		return Decide(ReasonReleased, "deleted attachment %s of claim %s on the unreachable node %s, so that the volume can be attached elsewhere", a.Name, m.Claim, a.Node), nil
+		return Decide(ReasonReleased, "deleted attachment %s of claim %s on the lost node %s, so that the volume can be attached elsewhere", a.Name, m.Claim, a.Node), nil
 	}
 	at := slices.IndexFunc(users, func(user *corev1.Pod) bool { return user.UID != m.PodUID })
 	if at < 0 {
 		return Decision{}, nil // Only the pod itself is left, and it has its own event.
 	}
-	d := Decide(ReasonStillNeeded, "claim %s stays attached to the unreachable node %s, as pod %s there uses it too and is not being failed over now; select that pod for failover, "+
+	d := Decide(ReasonStillNeeded, "claim %s stays attached to the lost node %s, as pod %s there uses it too and is not being failed over now; select that pod for failover, "+
 		"or delete it by force, or %s", m.Claim, a.Node, users[at].Name, fencing.OutOfServiceAdvice(a.Node))
 	d.Because = users[at]
 	return d, nil

@@ -108,7 +108,7 @@ func (l Loss) waitInSilence(after time.Duration) (d Decision, waits bool) {
 func (l Loss) settle(pending Decision, due, calm time.Time, fresh time.Duration) (d Decision, waits bool) {
 	if settled := calm.Add(fresh); settled.After(due) && l.Now.Before(settled) {
 		return Decide(ReasonSettling, "node %s is %s, but the manager has just started, lost the API server or seen too many nodes lost; failover follows after %s of calm",
-			l.Name, l.condition(), fresh).lasting(settled.Sub(l.Now)), true
+			l.Name, l.Condition(), fresh).lasting(settled.Sub(l.Now)), true
 	}
 	return pending.lasting(due.Sub(l.Now)), l.Now.Before(due)
 }
@@ -118,7 +118,8 @@ func (l Loss) brake(nodes int, condition string) Decision {
 		"and give nodes that are really off the taint %s", nodes, l.Total, condition, l.Allowed, corev1.TaintNodeOutOfService)
 }
 
-func (s Status) condition() string {
+// Condition is the word for how the node is lost.
+func (s Status) Condition() string {
 	if s.Silent {
 		return "silent"
 	}

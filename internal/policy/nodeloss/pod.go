@@ -34,7 +34,7 @@ func (l Loss) JudgePod(pod *corev1.Pod) (r Ruling, err error) {
 		return r, err
 	}
 	if _, wasSelected := pod.Annotations[v1alpha1.AnnotationFencing]; wasSelected && governing.Lost() != "" {
-		r.Decision = Decide(ReasonNoProfile, "node %s is unreachable, but the pod is left alone, as the Profile %s does not exist; create it", l.Name, governing.Lost())
+		r.Decision = Decide(ReasonNoProfile, "node %s is %s, but the pod is left alone, as the Profile %s does not exist; create it", l.Name, l.Condition(), governing.Lost())
 	}
 	settings := governing.Fencing()
 	selected := fencing.Selects(settings, pod)
@@ -55,7 +55,7 @@ func (l Loss) JudgePod(pod *corev1.Pod) (r Ruling, err error) {
 
 // judge decides on a pod that is selected, or needs eviction.
 func (l Loss) judge(pod *corev1.Pod, settings *v1alpha1.Fencing, result fencing.Result, past failoverapi.Streak) Decision {
-	lost, blamed := "node "+l.Name+" is "+l.condition(), fencing.Describe(result.Blamed())
+	lost, blamed := "node "+l.Name+" is "+l.Condition(), fencing.Describe(result.Blamed())
 	switch {
 	case l.Silent && result.Verdict != v1alpha1.VerdictSafe:
 		// Only fencing makes it safe to be quicker than Kubernetes.
@@ -86,7 +86,7 @@ func (l Loss) judge(pod *corev1.Pod, settings *v1alpha1.Fencing, result fencing.
 		return Decide(ReasonBackingOff, "%s, but this is failover %d in a row of %s %s, which waits for %s after the last, until %s; look for what takes its nodes down",
 			lost, past.Count+1, owner.Kind, owner.Name, pause, due.UTC().Format(time.RFC3339)).lasting(due.Sub(l.Now))
 	}
-	why := fmt.Sprintf("node %s has been %s for %s or more, and the pod is %s; its fenced volumes are %.400s", l.Name, l.condition(),
+	why := fmt.Sprintf("node %s has been %s for %s or more, and the pod is %s; its fenced volumes are %.400s", l.Name, l.Condition(),
 		settings.FailoverAfter.Duration, result.Verdict, fencing.Describe(result.Of(fencing.Fenced)))
 	if result.Verdict == v1alpha1.VerdictMixed {
 		why += fmt.Sprintf("; evictMixedVolumeTypes accepts a second writer of %.200s", blamed)
@@ -116,7 +116,7 @@ func (l Loss) evict(pod *corev1.Pod, settings *v1alpha1.Fencing) Decision {
 // RateLimited is the decision on a pod that may be deleted once the limiter has a whole token.
 func (l Loss) RateLimited(tokens float64) Decision {
 	wait := time.Duration((1-tokens)*float64(time.Minute)/float64(l.Limits.PodsPerMinute)) + time.Millisecond
-	return Decide(ReasonRateLimited, "node %s is unreachable; the pod waits for its turn, as failover.podsPerMinute is %d", l.Name, l.Limits.PodsPerMinute).lasting(wait)
+	return Decide(ReasonRateLimited, "node %s is %s; the pod waits for its turn, as failover.podsPerMinute is %d", l.Name, l.Condition(), l.Limits.PodsPerMinute).lasting(wait)
 }
 
 // IsForced reports a pod that only its finalizers keep.
