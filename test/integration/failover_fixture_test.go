@@ -3,6 +3,7 @@ package integration
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -84,7 +85,7 @@ func (s *outageScene) selected(name string, volumes ...string) *corev1.Pod {
 		if strings.HasPrefix(volume, "/") {
 			source = corev1.VolumeSource{NFS: &corev1.NFSVolumeSource{Server: "nfs.example", Path: s.exports + volume}}
 		}
-		name := strings.Trim(volume, "/")
+		name := path.Base(volume)
 		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: source})
 		pod.Spec.Containers[0].VolumeMounts = append(pod.Spec.Containers[0].VolumeMounts, corev1.VolumeMount{Name: name, MountPath: "/" + name})
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"strings"
 	"testing"
 
@@ -128,8 +129,8 @@ func writersNameOneExport(t *testing.T, c *cluster.Cluster) {
 	for _, next := range []struct {
 		*outageScene
 		volume string
-	}{{theirs, "c"}, {ours, "/twin"}, {theirs, "/twin"}, {ours, "b"}} {
-		pod := next.selected("after-"+strings.Trim(next.volume, "/"), next.volume)
+	}{{theirs, "c"}, {ours, "/twin"}, {theirs, "/twin"}, {ours, "b"}, {theirs, "/twin/below"}, {ours, "a"}} {
+		pod := next.selected("after-"+path.Base(next.volume), next.volume)
 		next.create(pod)
 		next.awaitDecision(pod, "WaitingForWriter", "in use in another namespace")
 		if events := kubectl(t, c, "get", "events", "--namespace", next.namespace, "--output=yaml"); strings.Contains(events, s.profile.Name) {

@@ -46,7 +46,7 @@ type controllers struct {
 	census      census
 	attachments *attachmentIndex
 	history     *history
-	patience    patience
+	foreign     foreignWaits
 	inFlight    inFlight
 	limiter     *rate.Limiter
 	events      *reporter
@@ -96,7 +96,7 @@ func (c *controllers) complete(namespace string, recorder events.EventRecorder, 
 	c.attachments = &attachmentIndex{marked: marked, err: watch.ErrListing}
 	c.live = persistentReader{c.live, c.persist}
 	c.history = &history{store: c.api.CoreV1().ConfigMaps(namespace), limits: c.limits, turn: semaphore.NewWeighted(1)}
-	c.census.turn = semaphore.NewWeighted(1)
+	c.census.turn, c.foreign = semaphore.NewWeighted(1), foreignWaits{}
 	c.limiter = rate.NewLimiter(rate.Limit(float64(c.limits.PodsPerMinute)/60), c.limits.PodsPerMinute)
 	c.events = newReporter(recorder, c.clock)
 }

@@ -43,7 +43,7 @@ func (c *controllers) tendGate(ctx context.Context, namespace string) (time.Dura
 	}
 	if len(waiting) == 0 {
 		c.events.post(unit, nil)
-		c.patience.note(ctx, namespace, nil, c.clock.Now())
+		delete(c.foreign, namespace)
 		return 0, nil
 	}
 	gate, err := c.gate(ctx, c.cache, namespace, c.nodes.state)
@@ -76,7 +76,7 @@ func (c *controllers) tendGate(ctx context.Context, namespace string) (time.Dura
 	}
 	c.events.post(unit, notices)
 	again := lookAgain
-	if c.patience.note(ctx, namespace, turns, c.clock.Now()) {
+	if c.foreign.note(ctx, namespace, turns) {
 		again = lookAcross
 	}
 	if len(passing) == 0 {
@@ -94,7 +94,6 @@ func (c *controllers) gate(ctx context.Context, reader client.Reader, namespace 
 	g, err := governing(ctx, reader, namespace)
 	return fencing.Gate{
 		Namespace: namespace, Settings: g.Fencing(), MissingProfile: g.Lost(), Storage: storage.Through(ctx, reader), Catalog: storage.Catalog(ctx, c.cache), Node: node,
-		Impatient: func(pod *corev1.Pod) bool { return c.patience.isOver(pod, c.clock.Now()) },
 	}, err
 }
 

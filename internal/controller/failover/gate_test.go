@@ -5,14 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/kube/reconcile"
-	"kubestow.io/kubestow/internal/policy/fencing"
 )
 
 // unindexed answers a search with everything.
@@ -55,25 +53,4 @@ func TestGateDoesNotTrustStaleCaches(t *testing.T) {
 	if err := try(); err != nil || fmt.Sprint(r.log) != "[FencingGateRemoved]" {
 		t.Errorf("with the writer gone, got %v and %v", err, r.log)
 	}
-}
-
-func TestPatienceEndsOnlyForTheDoubtful(t *testing.T) {
-	var p patience
-	waiting, now := podReference("ns", "waiting", "w"), time.Unix(1e9, 0)
-	after := func(d time.Duration, b *fencing.Blocker, want bool) {
-		t.Helper()
-		now = now.Add(d)
-		p.note(t.Context(), "ns", []fencing.Turn{{Pod: waiting, Blocker: b}}, now)
-		if got := p.isOver(waiting, now); got != want {
-			t.Fatalf("over is %t", got)
-		}
-	}
-	writer := &fencing.Blocker{Pod: podReference("other", "writer", "a"), Foreign: true}
-	after(0, writer, false)
-	after(time.Hour, writer, false)
-	// The wait begins only now, and a new pod in the place of the last does not make it longer.
-	after(0, &fencing.Blocker{Pod: podReference("other", "b", "b"), Foreign: true, Doubtful: true}, false)
-	after(maxDoubt, &fencing.Blocker{Pod: podReference("other", "c", "c"), Foreign: true, Doubtful: true}, true)
-	after(0, nil, true)
-	after(0, writer, false)
 }

@@ -8,10 +8,17 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	volumehelpers "k8s.io/component-helpers/storage/volume"
 	"k8s.io/csi-translation-lib/plugins"
+
+	"kubestow.io/kubestow/api/v1alpha1"
 )
 
-// A Ref is one name by which pods get at a piece of storage. Namespace is empty if the Identity means the same in all.
-type Ref struct{ Namespace, Identity string }
+// A Ref is one name by which pods get at a piece of storage.
+type Ref struct {
+	// Namespace is empty if the Identity means the same in all.
+	Namespace, Identity string
+	// Nested is set for a name that leads from one directory to another within or around it. Only selected pods have those.
+	Nested bool
+}
 
 // localNames start the identities that rest on a claim or a Secret of the namespace, or may.
 var localNames = []string{claimPrefix, "azureFile ", "csi ", "flexVolume ", "unknown "}
@@ -22,7 +29,7 @@ func refTo(namespace, identity string) Ref {
 	if !slices.ContainsFunc(localNames, func(prefix string) bool { return strings.HasPrefix(identity, prefix) }) {
 		namespace = ""
 	}
-	return Ref{namespace, identity}
+	return Ref{Namespace: namespace, Identity: identity}
 }
 
 // IsClaim is false for an inline volume, which any pod can name without an admin's leave.
@@ -32,10 +39,14 @@ func refOf(pod *corev1.Pod, volume *corev1.Volume) Ref {
 	return refTo(pod.Namespace, Identity(pod, volume))
 }
 
-// Refs go with Identities.
+// Refs go with Identities, and a selected pod has nested ones too.
 func Refs(pod *corev1.Pod) (refs []Ref) {
+	_, judged := pod.Annotations[v1alpha1.AnnotationFencing]
 	for _, identity := range Identities(pod) {
-		refs = append(refs, refTo(pod.Namespace, identity))
+		ref := refTo(pod.Namespace, identity)
+		if refs = append(refs, ref); judged || IsMarkedHeld(pod) {
+			refs = append(refs, ref.nestedNames()...)
+		}
 	}
 	return refs
 }
@@ -52,6 +63,10 @@ type Catalog interface {
 func VolumeKeys(volume *corev1.PersistentVolume) (keys []string) {
 	for _, ref := range storageOf(volume) {
 		keys = append(keys, ref.Identity)
+		parents, _ := ref.above()
+		for _, parent := range parents {
+			keys = append(keys, parent.within().Identity)
+		}
 	}
 	if claim := volume.Spec.ClaimRef; claim != nil {
 		return append(keys, ownerKey(claim.Namespace, claim.Name))
@@ -99,7 +114,7 @@ func storageOf(volume *corev1.PersistentVolume) (refs []Ref) {
 	}
 	// Each node or rack has a path of that name to itself.
 	if inline.HostPath != nil && affinity != nil {
-		where = " on " + affinity.String()
+		where = onNodes + affinity.String()
 	}
 	pod := &corev1.Pod{}
 	pod.Namespace = namespace
@@ -132,12 +147,11 @@ func inTreeTwin(v *corev1.CSIPersistentVolumeSource) (twin corev1.VolumeSource) 
 func (g Gate) Aliases(pod *corev1.Pod, volume *corev1.Volume) ([]Ref, error) {
 	own := refOf(pod, volume)
 	aliases := []Ref{own}
-	if g.Catalog == nil || own.Identity == "" {
+	if own.Identity == "" || own.IsClaim() && g.Catalog == nil {
 		return aliases, nil
 	}
 	if !own.IsClaim() {
-		claims, err := g.claimsOn(own, "")
-		return append(aliases, claims...), err
+		return g.namesOf(own, "")
 	}
 	volumes, err := g.volumesOf(pod.Namespace, strings.TrimPrefix(own.Identity, claimPrefix))
 	if err != nil {
@@ -145,14 +159,26 @@ func (g Gate) Aliases(pod *corev1.Pod, volume *corev1.Volume) ([]Ref, error) {
 	}
 	for i := range volumes {
 		for _, storage := range storageOf(&volumes[i]) {
-			claims, err := g.claimsOn(storage, volumes[i].Name)
+			names, err := g.namesOf(storage, volumes[i].Name)
 			if err != nil {
 				return nil, err
 			}
-			aliases = append(append(aliases, storage), claims...)
+			aliases = append(aliases, names...)
 		}
 	}
 	return aliases, nil
+}
+
+// namesOf returns the storage itself, the directories that are nested with it, and the claims on any of those.
+func (g Gate) namesOf(storage Ref, except string) (names []Ref, err error) {
+	for _, name := range append([]Ref{storage}, storage.nestedWith()...) {
+		claims, err := g.claimsOn(name, except)
+		if err != nil {
+			return nil, err
+		}
+		names = append(append(names, name), claims...)
+	}
+	return names, nil
 }
 
 // volumesOf returns the volume that a claim has, or those that it could get.
@@ -180,12 +206,15 @@ func (g Gate) volumesOf(namespace, name string) (volumes []corev1.PersistentVolu
 
 // claimsOn returns the claims that have or could get the storage, through any volume but one.
 func (g Gate) claimsOn(storage Ref, except string) (refs []Ref, err error) {
+	if g.Catalog == nil {
+		return nil, nil
+	}
 	volumes, err := g.Catalog.Volumes(storage.Identity)
 	if err != nil {
 		return nil, err
 	}
 	for i := range volumes {
-		if volumes[i].Name == except || !slices.Contains(storageOf(&volumes[i]), storage) {
+		if volumes[i].Name == except || !slices.ContainsFunc(storageOf(&volumes[i]), func(r Ref) bool { return r.goesBy(storage) }) {
 			continue
 		}
 		// The catalog may be late to see it bound.
@@ -196,7 +225,7 @@ func (g Gate) claimsOn(storage Ref, except string) (refs []Ref, err error) {
 		case twin == nil:
 			continue
 		case twin.Spec.ClaimRef != nil:
-			refs = append(refs, Ref{twin.Spec.ClaimRef.Namespace, claimPrefix + twin.Spec.ClaimRef.Name})
+			refs = append(refs, Ref{twin.Spec.ClaimRef.Namespace, claimPrefix + twin.Spec.ClaimRef.Name, storage.Nested})
 			continue
 		}
 		// It may be bound at any moment now, and its claim then goes from the first key to the second.
@@ -207,7 +236,7 @@ func (g Gate) claimsOn(storage Ref, except string) (refs []Ref, err error) {
 			}
 			for j := range claims {
 				if slices.Contains(ClaimKeys(&claims[j]), key) {
-					refs = append(refs, Ref{claims[j].Namespace, claimPrefix + claims[j].Name})
+					refs = append(refs, Ref{claims[j].Namespace, claimPrefix + claims[j].Name, storage.Nested})
 				}
 			}
 		}

@@ -7,7 +7,9 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"kubestow.io/kubestow/api/v1alpha1"
 	"kubestow.io/kubestow/internal/policy/fencing"
 )
 
@@ -88,6 +90,41 @@ func TestAliases(t *testing.T) {
 	} {
 		if got := sameStorage(t, c.one, c.other); got != c.same {
 			t.Errorf("%s and %s: got %t", c.one, c.other, got)
+		}
+	}
+}
+
+func TestNestedDirectories(t *testing.T) {
+	const top, below = "nfs: {server: s, path: /a}", "nfs: {server: s, path: /a/b/c}"
+	for _, c := range []struct {
+		one, other string
+		nested     bool
+	}{
+		{top, below, true},
+		{"pv " + top, below, true},
+		{top, "pv " + below, true},
+		{"pv " + top, "free " + below, true},
+		{"nfs: {server: s, path: /}", "pv " + below, true},
+		{top, "pv csi: {driver: nfs.csi.k8s.io, volumeHandle: h, volumeAttributes: {server: s, share: /a, subdir: b}}", true},
+		{"hostPath: {path: /a}", "hostPath: {path: /a/b}", true},
+		{top, "nfs: {server: s, path: /ab}", false},
+		{top, "nfs: {server: t, path: /a/b}", false},
+		{"pv nfs: {server: s, path: /a/b/d}", "pv " + below, false},
+		{"hostPath: {path: /}", "pv " + localDisk, false},
+	} {
+		for _, selected := range []bool{true, false} {
+			w := newFakeStorage()
+			pods := []*corev1.Pod{w.user(t, "a", c.one), w.user(t, "b", c.other)}
+			for i, pod := range pods {
+				other := pods[1-i].DeepCopy()
+				if selected {
+					other.Annotations = map[string]string{v1alpha1.AnnotationFencing: "Unfenced"}
+				}
+				reach, err := fencing.Gate{Storage: w, Catalog: w}.Reach(pod)
+				if got := sets.New(reach...).HasAny(fencing.Refs(other)...); got != (c.nested && selected) || err != nil {
+					t.Errorf("%s and %s, from %s, selected %t: got %t, error %v", c.one, c.other, pod.Namespace, selected, got, err)
+				}
+			}
 		}
 	}
 }

@@ -62,7 +62,7 @@ func (g Gate) isWanted(pod *corev1.Pod, volume *corev1.Volume, others func(strin
 	if err != nil {
 		return false, err
 	}
-	for _, alias := range aliases {
+	for _, alias := range slices.DeleteFunc(aliases, func(r Ref) bool { return r.Nested }) {
 		namespace := pod.Namespace
 		if alias.IsClaim() {
 			namespace = alias.Namespace

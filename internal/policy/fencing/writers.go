@@ -26,8 +26,6 @@ type Gate struct {
 	Catalog Catalog
 	// Node gives the StateOfNode of a name.
 	Node func(name string) (NodeState, error)
-	// Impatient reports a gated pod that has waited long enough for blockers that are Doubtful. It may be nil.
-	Impatient func(*corev1.Pod) bool
 }
 
 func (g Gate) isOn() bool { return g.Settings != nil || g.MissingProfile != "" }
@@ -59,8 +57,6 @@ type Blocker struct {
 	Volume, Identity string
 	// Foreign is set for a pod of another namespace. The one that waits is told nothing about it.
 	Foreign bool
-	// Doubtful is set for a foreign pod that has yet to show that it can have the storage that it names.
-	Doubtful bool
 
 	unbound bool
 }
@@ -70,14 +66,12 @@ func (b *Blocker) weight() int {
 	switch {
 	case b == nil:
 		return 0
-	case b.Doubtful:
-		return 1
 	case b.Foreign:
-		return 2
+		return 1
 	case b.Node != NodeLost:
-		return 3
+		return 2
 	}
-	return 4
+	return 3
 }
 
 // Passes reports whether the gate may be removed.
@@ -89,19 +83,6 @@ func IsGated(pod *corev1.Pod) bool { return podintent.HasGate(pod, v1alpha1.Gate
 // HasEnded reports whether all of a pod's containers are known to have stopped for good.
 func HasEnded(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-}
-
-// HasMounted reports whether kubelet has got a pod all of its volumes.
-func HasMounted(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodRunning || hasCondition(pod, corev1.PodReadyToStartContainers) ||
-		slices.ContainsFunc(pod.Status.InitContainerStatuses, func(c corev1.ContainerStatus) bool { return c.State.Waiting == nil })
-}
-
-// WasScheduled is false for a pod that has named a node which never took it.
-func WasScheduled(pod *corev1.Pod) bool { return hasCondition(pod, corev1.PodScheduled) }
-
-func hasCondition(pod *corev1.Pod, kind corev1.PodConditionType) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == kind && c.Status == corev1.ConditionTrue })
 }
 
 // Turns returns one for each gated pod of the namespace, oldest first. pods must include
@@ -185,6 +166,9 @@ func (g Gate) turn(pod *corev1.Pod, users map[Ref][]*corev1.Pod) (Turn, error) {
 func (g Gate) blocker(pod, user *corev1.Pod, ref Ref, exclusive bool) (b *Blocker, err error) {
 	var insists bool
 	if !exclusive {
+		if ref.Nested {
+			return nil, nil
+		}
 		if insists, err = g.insists(user, ref); err != nil || !insists && IsMarkedForTurn(pod) {
 			return nil, err
 		}
@@ -198,14 +182,8 @@ func (g Gate) blocker(pod, user *corev1.Pod, ref Ref, exclusive bool) (b *Blocke
 	if b.Node == NodeOutOfService || b.Node == NodeReporting && (isSender(user) || !exclusive && !insists) {
 		return nil, nil
 	}
-	writes, granted, err := g.access(user, ref)
-	if !writes {
+	if writes, err := g.writes(user, ref); !writes {
 		return nil, err
-	}
-	// Any tenant can name an export or a class. That must not keep another's pod down for good.
-	b.Doubtful = b.Foreign && !granted && !HasMounted(user) && (b.Node != NodeLost || !WasScheduled(user))
-	if b.Doubtful && g.Impatient != nil && g.Impatient(pod) {
-		return nil, nil
 	}
 	return b, nil
 }
@@ -219,23 +197,23 @@ func (g Gate) Heeds(waiting []*corev1.Pod) func(*corev1.Pod) bool {
 	}
 }
 
-// access reports whether a pod may write the storage, and whether it has it by a bound claim. It does
+// writes reports whether a pod may write the storage, however long it has failed to start. It does
 // not ask for shared-volumes: a pod that is ready to share is still a second writer to one that is not.
-func (g Gate) access(pod *corev1.Pod, ref Ref) (writes, granted bool, err error) {
+func (g Gate) writes(pod *corev1.Pod, ref Ref) (bool, error) {
 	for i := range pod.Spec.Volumes {
 		volume := &pod.Spec.Volumes[i]
-		if refOf(pod, volume) != ref {
+		if !refOf(pod, volume).goesBy(ref) {
 			continue
 		}
 		b, err := resolve(pod, volume, g.Storage)
 		if err != nil {
-			return false, false, err
+			return false, err
 		}
 		if class, _ := b.classify(useOf(&pod.Spec, volume.Name), &v1alpha1.Fencing{}); class != Harmless {
-			return true, b.volume != "", nil
+			return true, nil
 		}
 	}
-	return false, false, nil
+	return false, nil
 }
 
 // insists reports whether a pod is held for the storage, or may turn out to be. For one of another namespace it goes by the mark.

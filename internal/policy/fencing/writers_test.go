@@ -82,8 +82,6 @@ func podsOf(texts ...string) []*corev1.Pod {
 				pod.Labels, pod.Annotations = nil, map[string]string{v1alpha1.AnnotationApplied: "turn"}
 			case word == "foreign":
 				pod.Namespace = "other"
-			case word == "scheduled":
-				pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionTrue}}
 			case word == "sync":
 				pod.Labels = map[string]string{moverpod.LabelKind: "Sync"}
 			case word == "deleting":
@@ -100,7 +98,6 @@ func podsOf(texts ...string) []*corev1.Pod {
 func TestGateTurns(t *testing.T) {
 	off := func(g *fencing.Gate) { g.Settings = nil }
 	gone := func(g *fencing.Gate) { g.Settings, g.MissingProfile = nil, "p" }
-	impatient := func(g *fencing.Gate) { g.Impatient = func(*corev1.Pod) bool { return true } }
 	for name, c := range map[string]struct {
 		pods, want string
 		change     func(*fencing.Gate)
@@ -136,9 +133,10 @@ func TestGateTurns(t *testing.T) {
 		"another namespace's claim":    {pods: "a +disk @n foreign, b +disk gated", want: "b"},
 		"another namespace's turn":     {pods: "a /x gated foreign, b /x gated", want: "b"},
 		"a stranger that may start":    {pods: "a /x foreign, b /x gated", want: "b<a"},
-		"a stranger that only names":   {pods: "a /x foreign, b /x @n foreign scheduled, c /x @lost foreign, d /x gated", want: "d", change: impatient},
-		"a stranger that has mounted":  {pods: "a /x foreign, b /x @n foreign Running, c /x gated", want: "c<b", change: impatient},
-		"a stranger that may have":     {pods: "a /x @lost foreign scheduled, b /x gated", want: "b<a", change: impatient},
+		"a directory below":            {pods: "a /x @lost held, b /x/y gated held", want: "b<a"},
+		"a directory above":            {pods: "a /x/y/z @lost held foreign, b /x gated held", want: "b<a"},
+		"a directory beside":           {pods: "a /x/y @n held, b /x/z gated held, c /x/yy gated held", want: "b c"},
+		"a node agent above":           {pods: "a / @n guest, b /x gated held, c / gated guest", want: "b c"},
 		"fencing is off":               {pods: "a /x @n, b /x gated, c /y @lost, d /y gated", want: "b d<c", change: off},
 		"the Profile no longer exists": {pods: "a +fenced @n, b +fenced gated, c /y gated", want: "b<a c", change: gone},
 	} {

@@ -74,14 +74,6 @@ func outlineOf(pod *corev1.Pod) *corev1.Pod {
 	kept := func(name string) bool {
 		return slices.ContainsFunc(outline.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == name })
 	}
-	// The status counts only for an inline volume, and others need not wake anyone as they start.
-	if slices.ContainsFunc(outline.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim == nil && v.Ephemeral == nil }) {
-		if fencing.HasMounted(pod) {
-			outline.Status.Phase = corev1.PodRunning
-		} else if fencing.WasScheduled(pod) {
-			outline.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionTrue}}
-		}
-	}
 	all := fencing.AsOneContainer(&pod.Spec)
 	all.VolumeMounts = slices.DeleteFunc(all.VolumeMounts, func(m corev1.VolumeMount) bool { return !kept(m.Name) })
 	outline.Spec.Containers = []corev1.Container{all}
