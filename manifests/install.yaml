@@ -6544,8 +6544,8 @@ spec:
                       fenced ones. Its unfenced volumes can then have two writers.
                     type: boolean
                   failoverAfter:
-                    description: FailoverAfter is how long a node must have been unreachable.
-                      The default is 10s.
+                    description: FailoverAfter is how long a node must have given
+                      no sign of life. The default is 10s.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -8481,6 +8481,10 @@ rules:
   - apiGroups: [""]
     resources: [nodes, persistentvolumes]
     verbs: [get, list, watch]
+  # Those of kubelets. A Role would have to be in kube-node-lease, where a GitOps project may not write.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, list]
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses]
     verbs: [list, watch]
@@ -9062,6 +9066,10 @@ rules:
     resources: [leases]
     resourceNames: [kubestow-survey]
     verbs: [get, list, watch]
+  # The node's heartbeat. The admission policy stow-agent narrows this too.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create, patch, delete]
 
 ---
 # Source: kubestow/templates/manager/failover-rbac.yaml
@@ -9080,6 +9088,18 @@ rules:
     resources: [configmaps]
     resourceNames: [stow-manager-failover]
     verbs: [get, patch]
+  # The agents' heartbeats, and its own pulse.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [watch]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [stow-manager-pulse]
+    verbs: [patch]
+  # To take a manager on a silent node out of the webhook's Service.
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
 
 ---
 # Source: kubestow/templates/manager/identity.yaml
@@ -9365,6 +9385,12 @@ spec:
             - name: POD_NAMESPACE
               valueFrom:
                 fieldRef: {fieldPath: metadata.namespace}
+            - name: POD_NAME
+              valueFrom:
+                fieldRef: {fieldPath: metadata.name}
+            - name: POD_UID
+              valueFrom:
+                fieldRef: {fieldPath: metadata.uid}
           ports:
             - {name: metrics, containerPort: 8080}
           livenessProbe:
@@ -10032,6 +10058,34 @@ webhooks:
             containers.exists(c, !quantity(c.?resources.?requests[?'ephemeral-storage'].orValue('0')).isLessThan(quantity('1Gi')))))
 
 ---
+# Source: kubestow/templates/agent/flowschema.yaml
+# A heartbeat must not queue behind workloads' requests, so it gets the priority of kubelet's.
+# All are one flow, which cannot crowd kubelets out, and the manager's pulse shares its fate.
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata:
+  name: stow-agent
+  labels:
+    app.kubernetes.io/name: kubestow
+    app.kubernetes.io/instance: "kubestow"
+    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/component: agent
+spec:
+  matchingPrecedence: 450
+  priorityLevelConfiguration: {name: node-high}
+  rules:
+    - subjects:
+        - kind: ServiceAccount
+          serviceAccount: {name: stow-agent, namespace: "kubestow-system"}
+        - kind: ServiceAccount
+          serviceAccount: {name: stow-manager, namespace: "kubestow-system"}
+      resourceRules:
+        - apiGroups: [coordination.k8s.io]
+          resources: [leases]
+          namespaces: ["kubestow-system"]
+          verbs: [create, patch]
+
+---
 # Source: kubestow/templates/agent/policy.yaml
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -10050,6 +10104,10 @@ spec:
         apiVersions: ["*"]
         resources: [nodedisks]
         operations: [CREATE, UPDATE, DELETE]
+      - apiGroups: [coordination.k8s.io]
+        apiVersions: ["*"]
+        resources: [leases]
+        operations: [CREATE, UPDATE, DELETE]
   matchConditions:
     - name: is-agent
       expression: request.userInfo.username == 'system:serviceaccount:kubestow-system:stow-agent'
@@ -10062,7 +10120,10 @@ spec:
     - expression: variables.node != ''
       message: an agent's token must be bound to a pod on a node, and this one names no node
       reason: Forbidden
-    - expression: variables.node == '' || variables.target == variables.node
+    - expression: variables.node == '' || request.resource.resource != 'leases' || variables.target == 'stow-agent-' + variables.node
+      messageExpression: "'the agent of node ' + variables.node + ' may write only the Lease stow-agent-' + variables.node"
+      reason: Forbidden
+    - expression: variables.node == '' || request.resource.resource == 'leases' || variables.target == variables.node
       messageExpression: "'the agent of node ' + variables.node + ' may write only the NodeDisk of that name'"
       reason: Forbidden
 
@@ -10357,13 +10418,16 @@ spec:
       reason: Forbidden
     - expression: >-
         variables.kind != 'nodes' || (
-          variables.new.spec == variables.old.spec &&
+          variables.old.spec.all(k, k == 'taints' || k in variables.new.spec) &&
+          variables.new.spec.all(k, k == 'taints' || (k in variables.old.spec && variables.old.spec[k] == variables.new.spec[k])) &&
+          variables.new.spec.?taints.orValue([]).filter(t, t.key != 'failover.kubestow.io/silent' || t.effect != 'NoSchedule') ==
+            variables.old.spec.?taints.orValue([]).filter(t, t.key != 'failover.kubestow.io/silent') &&
           ['finalizers', 'ownerReferences'].all(k, variables.old.metadata[?k] == variables.new.metadata[?k]) &&
           ['labels', 'annotations'].all(part,
             [[variables.old.metadata[?part].orValue({}), variables.new.metadata[?part].orValue({})],
              [variables.new.metadata[?part].orValue({}), variables.old.metadata[?part].orValue({})]].all(m,
               m[0].all(k, (k in m[1] && m[0][k] == m[1][k]) || k.startsWith('dataset.kubestow.io/') || (part == 'annotations' && k in variables.marks)))))
-      message: of a Node, the manager may change only the labels and annotations under dataset.kubestow.io/, and its own marks for autoscalers
+      message: of a Node, the manager may change only the labels and annotations under dataset.kubestow.io/, its own marks for autoscalers, and the taint failover.kubestow.io/silent:NoSchedule
       reason: Forbidden
     # A tenant can take the label off a claim, but that must not keep its access from ending.
     - expression: >-
@@ -10410,7 +10474,7 @@ spec:
         operations: [UPDATE, DELETE]
       - apiGroups: [""]
         apiVersions: ["*"]
-        resources: [nodes/status]
+        resources: [nodes/status, pods/status]
         operations: [UPDATE]
   matchConditions:
     - name: is-manager
@@ -10447,11 +10511,20 @@ spec:
     - expression: >-
         !variables.isNode || (
           variables.keepsTheRest && variables.before == variables.after &&
-          variables.old.status.?conditions.orValue([]).exists(c, c.type == 'Ready' && c.status == 'Unknown') &&
+          (variables.old.status.?conditions.orValue([]).exists(c, c.type == 'Ready' && c.status == 'Unknown') ||
+            variables.old.spec.?taints.orValue([]).exists(t, t.key == 'failover.kubestow.io/silent')) &&
           variables.old.status.all(k, k == 'volumesInUse' || k in variables.new.status) &&
           variables.new.status.all(k, k == 'volumesInUse' || (k in variables.old.status && variables.old.status[k] == variables.new.status[k])) &&
           variables.new.status.?volumesInUse.orValue([]).all(v, v in variables.old.status.?volumesInUse.orValue([])))
-      message: of a Node's status, the manager may only remove entries from volumesInUse, while the node is unreachable
+      message: of a Node's status, the manager may only remove entries from volumesInUse, while the node is unreachable or silent
+      reason: Forbidden
+    - expression: >-
+        request.resource.resource != 'pods' || (
+          variables.before == variables.after && variables.old.metadata.?labels[?'app.kubernetes.io/component'].orValue('') == 'manager' &&
+          variables.old.status.all(k, k in variables.new.status) &&
+          variables.new.status.all(k, k == 'conditions' || (k in variables.old.status && variables.old.status[k] == variables.new.status[k])) &&
+          variables.new.status.conditions.all(c, c in variables.old.status.?conditions.orValue([]) || (c.type == 'Ready' && c.status == 'False')))
+      message: of a pod's status, the manager may only say that another manager is not ready
       reason: Forbidden
 
 ---
