@@ -174,9 +174,8 @@ func (r *relay) interrupt(start func() *stowRun) *stowRun {
 		select {
 		case <-r.cut:
 			run.kill()
-			_ = <-run.done // It was killed.
+			run.t.Logf("Cut off after %d writes: %v", writes, <-run.done)
 		case err := <-run.done:
-			run.t.Logf("The command was cut off %d times.", writes-1)
 			run.done <- err
 			return run
 		}
