@@ -36,7 +36,8 @@ var (
 	validatingWebhooks = []string{"validate-pods", "guard-pods", "guard-if-up", "warn-workloads", "warn-imports", "warn-datasets", "warn-namespaces", "warn-profiles", "validate-sidecars", "validate-if-up"}
 	admissionPolicies  = []string{
 		"stow-agent", "kubestow-dataset-staging", "kubestow-dataset-readers", "kubestow-dataset-shares", "kubestow-empty-fields", "kubestow-import-url", "kubestow-mover-label",
-		"kubestow-populated-claims", "stow-manager-dataset-keys", "stow-manager-datasets", "stow-manager-failover", "stow-manager-imports", "stow-manager-movers", "stow-manager-sidecars", "stow-manager-syncs",
+		"kubestow-populated-claims", "stow-manager-dataset-keys", "stow-manager-datasets", "stow-manager-failover", "stow-manager-imports", "stow-manager-movers",
+		"stow-manager-promises", "stow-manager-sidecars", "stow-manager-syncs", "stow-scheduler-placeholders",
 	}
 )
 

@@ -1,5 +1,4 @@
-{{- $scheduler := list $ "scheduler" }}
-{{- if .Values.scheduler.requestNodes -}}
+{{- $scheduler := list $ "scheduler" -}}
 # Whoever can run any pod in this namespace controls the cluster, and RBAC cannot grant some pods and not others.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -42,4 +41,3 @@ metadata:
 spec:
   policyName: stow-scheduler-placeholders
   validationActions: [Deny]
-{{- end }}
