@@ -2,7 +2,6 @@ version: "2"
 
 run:
   build-tags: [e2e, servers]
-  timeout: 30m
 
 issues:
   max-issues-per-linter: 0

@@ -5,7 +5,7 @@
 FAILOVER_TEST := E2E_STOCK_TIMING=1 go test -tags e2e -count=1 -timeout 90m -v ./test/e2e -run
 
 e2e-failover e2e-failover-peers: export E2E_IMAGE = $(IMAGE)
-e2e-failover e2e-failover-peers: e2e-host $(CONTROL_PLANE) $(NODE_TOOLS) $(CSI_TOOLS) image bin/kubectl bin/helm
+e2e-failover e2e-failover-peers: e2e-host $(CONTROL_PLANE) e2e-tools image bin/kubectl bin/helm
 
 e2e-failover: ## Time 10 cuts of a real node, and try each cause of a false failover.
 	@$(FAILOVER_TEST) '^(TestTimeToRecover|TestNoFalseFailover)$$'

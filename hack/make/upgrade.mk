@@ -13,5 +13,5 @@ $(RELEASED_DIR)/dist/kubestow-image.tar:
 
 e2e-upgrade: export E2E_RELEASED := $(RELEASED_DIR)
 e2e-upgrade: export E2E_IMAGE = $(IMAGE)
-e2e-upgrade: e2e-host $(CONTROL_PLANE) $(NODE_TOOLS) $(CSI_TOOLS) image bin/helm $(RELEASED_DIR)/dist/kubestow-image.tar ## Install the last release on real kubelets, leave work in every state, and upgrade.
+e2e-upgrade: e2e-host $(CONTROL_PLANE) e2e-tools image bin/helm $(RELEASED_DIR)/dist/kubestow-image.tar ## Install the last release on real kubelets, leave work in every state, and upgrade.
 	@go test -tags e2e -count=1 -timeout 30m -v ./test/e2e/upgrade
