@@ -26,7 +26,8 @@ type Ruling struct {
 
 // JudgePod decides on a pod of the lost node.
 func (l Loss) JudgePod(pod *corev1.Pod) (r Ruling, err error) {
-	if fencing.HasEnded(pod) {
+	// One that stopped just before the loss still waits for kubelet to remove it, and a StatefulSet waits for that.
+	if fencing.HasEnded(pod) && (pod.DeletionTimestamp == nil || IsForced(pod)) {
 		return r, nil
 	}
 	governing, err := l.Governing(pod.Namespace)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // What a seed does changes with the product, so what seeds have found is kept as scripts.
@@ -19,6 +20,17 @@ func TestRegressions(t *testing.T) {
 			m.noAPI++
 			p.forceDelete(pod)
 			p.expect(30*time.Second, "the deletion", p.safeDown)
+		},
+		"a node is lost between a Safe pod's end and its removal": func(p *plot) {
+			p.settled()
+			pod := p.podsOf(p.db())[0]
+			m := p.machine(pod.Spec.NodeName)
+			edit(p.store, m.node(), func(node *corev1.Node) { node.Spec.Unschedulable = true })
+			m.noAPI++
+			edit(p.store, pod, func(pod *corev1.Pod) {
+				pod.DeletionTimestamp, pod.DeletionGracePeriodSeconds, pod.Status.Phase = new(metav1.Now()), new(int64(30)), corev1.PodFailed
+			})
+			p.expect(30*time.Second, "the loss", p.safeDown)
 		},
 		"the removal of a gate arrives after it has timed out": func(p *plot) {
 			p.twoNamespaces(func() { p.stalledUntil = p.now() + time.Second })
