@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"kubestow.io/kubestow/api/v1alpha1"
@@ -147,5 +148,21 @@ func TestEveryPersistentTypeHasAliases(t *testing.T) {
 		if source := "pv " + name + ": {}"; sameStorage(t, source, source) == local {
 			t.Errorf("two equal volumes of type %s: the same storage is %t", name, local)
 		}
+	}
+}
+
+// Nothing will bind such a claim, so its pod must not be told to wait for that.
+func TestAClaimThatCouldGetTakenStorageSaysSo(t *testing.T) {
+	w := newFakeStorage()
+	writer, waiting := w.user(t, "a", "nfs: {server: s, path: /p}"), w.user(t, "b", "free nfs: {server: s, path: /p}")
+	w.classes = append(w.classes, *parse[storagev1.StorageClass](t, "metadata: {name: b}, volumeBindingMode: WaitForFirstConsumer"))
+	writer.Namespace, writer.Name = "b", "writer"
+	waiting.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: v1alpha1.GateFencing}}
+	turns, err := fencing.Gate{Namespace: "b", Settings: &v1alpha1.Fencing{PodSelector: &v1alpha1.PodSelector{}}, Storage: w, Catalog: w}.Turns([]*corev1.Pod{writer, waiting})
+	if err != nil || len(turns) != 1 {
+		t.Fatalf("got %v, error %v", turns, err)
+	}
+	if why := turns[0].Why(); turns[0].Passes() || !strings.Contains(why, "taken by pod writer") || !strings.Contains(why, "volumeName") {
+		t.Errorf("passes: %t, as %s", turns[0].Passes(), why)
 	}
 }

@@ -58,7 +58,8 @@ type Blocker struct {
 	// Foreign is set for a pod of another namespace. The one that waits is told nothing about it.
 	Foreign bool
 
-	unbound bool
+	// unbound is set if the claim has no storage yet, and elsewhere if Pod has what it could get by another name.
+	unbound, elsewhere bool
 }
 
 // weight picks the blocker to tell of. One on a lost node takes a person.
@@ -153,6 +154,7 @@ func (g Gate) turn(pod *corev1.Pod, users map[Ref][]*corev1.Pod) (Turn, error) {
 				}
 				if b.weight() > turn.Blocker.weight() {
 					b.Volume, b.Identity, b.unbound = volume.Name, aliases[0].Identity, volume.Class != Unfenced
+					b.elsewhere = unbound && alias != aliases[0]
 					turn.Blocker = b
 				}
 			}
@@ -260,6 +262,9 @@ func (t Turn) Why() string {
 	case b.Foreign:
 		why = fmt.Sprintf("%s is storage that is in use in another namespace; this pod starts once it is free, and the manager's log tells an admin who has it. "+
 			"If the volume is made for many writers, name it in the annotation %s", volume, v1alpha1.AnnotationSharedVolumes)
+	case b.elsewhere:
+		why = fmt.Sprintf("%s is not bound, and could get a PersistentVolume whose storage is taken by %s, %s; this pod starts once that one has stopped. "+
+			"If the claim is meant for other storage, give it a volumeName", volume, writer, where)
 	case b.unbound:
 		why = fmt.Sprintf("%s may yet bind to storage that nothing fences, and %s has it first; this pod starts once the claim is bound. If that pod cannot be scheduled, delete it", volume, writer)
 	case b.Node == NodeLost:

@@ -149,7 +149,10 @@ func (m *machine) postStatus() {
 		if inUse = slices.Compact(inUse); readiness(node) == corev1.ConditionTrue && slices.Equal(inUse, node.Status.VolumesInUse) {
 			return
 		}
-		m.noteSign(true)
+		// The signs of life are the two Leases. A status counts only where it ends a loss.
+		if readiness(node) != corev1.ConditionTrue {
+			m.noteSign(true)
+		}
 		edit(m.store, node, func(node *corev1.Node) {
 			if node.Status.VolumesInUse = inUse; readiness(node) != corev1.ConditionTrue {
 				node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastTransitionTime: stamp(m.skew)}}

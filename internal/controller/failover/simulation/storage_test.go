@@ -13,6 +13,8 @@ const (
 	fencedDriver, plainDriver = "fenced.example.com", "plain.example.com"
 	// Both classes promise the fenced driver. The second binds a claim as its first pod is scheduled.
 	promptClass, waitingClass = "prompt", "waiting"
+	// exportClass waits too. In one class with the export, any claim could get that, and so is its rival.
+	exportClass = "waiting-export"
 
 	// Kubernetes' defaults.
 	forceDetachAfter = 6 * time.Minute
@@ -62,7 +64,7 @@ func (w *world) volume(name string) volume {
 func (w *world) bindClaims(pod *corev1.Pod) bool {
 	for i := range pod.Spec.Volumes {
 		if source := pod.Spec.Volumes[i].PersistentVolumeClaim; source != nil {
-			if claim := find[*corev1.PersistentVolumeClaim](w.store, pod.Namespace, source.ClaimName); claim.Spec.VolumeName == "" && *claim.Spec.StorageClassName == waitingClass {
+			if claim := find[*corev1.PersistentVolumeClaim](w.store, pod.Namespace, source.ClaimName); claim.Spec.VolumeName == "" && slices.Contains([]string{waitingClass, exportClass}, *claim.Spec.StorageClassName) {
 				w.bind(claim)
 			}
 		}

@@ -220,7 +220,7 @@ func (w *world) deployRivals(count int, span time.Duration) {
 			}
 		case 4:
 			// The gate has to open before such a claim binds, so it can only go by the volumes that it knows then.
-			w.offer(name, waitingClass, export)
+			w.offer(name, exportClass, export)
 			source = func() corev1.VolumeSource { return w.ask(namespace, name) }
 		}
 		w.after(time.Second/4+pick(w.loop, 0, w.between(0, span)), func() { w.deploy(namespace, name, false, source()).group = "export" })

@@ -67,6 +67,7 @@ func newWorld(seed uint64, replay bool) *world {
 		&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: ownNamespace, Name: failoverapi.HistoryName}},
 		&storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: promptClass}, Provisioner: fencedDriver},
 		&storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: waitingClass}, Provisioner: fencedDriver, VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer)},
+		&storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: exportClass}, Provisioner: fencedDriver, VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer)},
 	} {
 		check(w.create(object))
 	}
