@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// What a seed does changes with the product, so what seeds have found is kept as scripts.
+// What a seed does changes with the product, so what seeds have found, or seldom find, is kept as scripts.
 func TestRegressions(t *testing.T) {
 	for name, play := range map[string]func(*plot){
 		"a Safe pod is deleted by force from a lost node": func(p *plot) {
@@ -35,6 +35,39 @@ func TestRegressions(t *testing.T) {
 		"the removal of a gate arrives after it has timed out": func(p *plot) {
 			p.twoNamespaces(func() { p.stalledUntil = p.now() + time.Second })
 		},
+		"the removal of a gate arrives after its pod was replaced": func(p *plot) {
+			p.twoNamespaces(func() {
+				p.stalledUntil = p.now() + time.Second
+				p.run(time.Second)
+				p.deletePod()
+			})
+		},
+		"two namespaces reach the gate together": func(p *plot) {
+			p.twoNamespaces(func() {
+				p.lasts(latest, "the API server is slow", func() { p.slowness = time.Second / 2 }, func() { p.slowness = 0 })
+			})
+		},
+		"the leader has not heard of a second PersistentVolume": func(p *plot) {
+			p.turnFencingOn()
+			export := p.nfs("export")
+			p.deploy("shop", "shop", false, p.claim("shop", "shop", export)).group = "export"
+			p.expect(time.Minute, "the start", p.anyDown)
+			p.leader().staleUntil["PersistentVolume"] = p.now() + latest
+			p.deploy("lab", "lab", false, p.claim("lab", "lab", export)).group = "export"
+			p.run(2 * latest)
+		},
+		"a claim binds while the gate judges its rival": func(p *plot) {
+			p.turnFencingOn()
+			export := p.nfs("export")
+			p.offer("lab", exportClass, export)
+			first, second := p.ask("lab", "lab"), p.claim("shop", "shop", export)
+			p.run(5 * time.Second)
+			p.leader().staleUntil["PersistentVolume"] = p.now() + latest
+			p.deploy("lab", "lab", false, first).group = "export"
+			p.run(p.seconds(0, 0.3))
+			p.deploy("shop", "shop", false, second).group = "export"
+			p.run(2 * latest)
+		},
 		"the removal of a gate arrives after its leader has gone": func(p *plot) {
 			p.twoNamespaces(func() {
 				p.stalledUntil = p.now() + time.Second
@@ -47,8 +80,8 @@ func TestRegressions(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			for seed := range uint64(20) {
-				if script(t, seed, false, play).failure != "" {
-					t.Fatalf("seed %d:\n%s", seed, strings.Join(script(t, seed, true, play).history, "\n"))
+				if failure := script(t, seed, false, play).failure; failure != "" {
+					t.Fatalf("seed %d: scripted, %s\n%s", seed, failure, strings.Join(script(t, seed, true, play).history, "\n"))
 				}
 			}
 		})

@@ -146,7 +146,7 @@ func TestEachSafeguardIsNeeded(t *testing.T) {
 
 	failure := regexp.MustCompile(`seed \d+: .*`)
 	search := func(t *testing.T, off string, count uint64) []byte {
-		run := exec.CommandContext(t.Context(), binary, "-test.run=TestSchedules", "-test.timeout=1h", fmt.Sprint("-seed=", *firstSeed), fmt.Sprint("-schedules=", count))
+		run := exec.CommandContext(t.Context(), binary, "-test.run=TestRegressions|TestSchedules", "-test.failfast", "-test.timeout=1h", fmt.Sprint("-seed=", *firstSeed), fmt.Sprint("-schedules=", count))
 		run.Env = append(os.Environ(), "SAFEGUARD_OFF="+off)
 		output, err := run.CombinedOutput()
 		if err != nil && !failure.Match(output) {
