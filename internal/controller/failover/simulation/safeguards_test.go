@@ -89,7 +89,8 @@ var safeguards = []safeguard{
 	ahead("every wait starts anew after an outage", inNodeloss+"loss.go", "if settled := calm.Add(fresh);", "fresh = 0"),
 	ahead("the brake counts unreachable nodes", inNodeloss+"nodes.go", "func (s Status) Braked() bool {", "return false"),
 	unless("the brake counts silent nodes", inNodeloss+"signs.go", "node.inService() && (node.Unreachable() || !heard)"),
-	ahead("a failed read starts the waits anew", inFailover+"requests.go", "func (c *controllers) suspectOutage(ctx context.Context) {", "return"),
+	ahead("a failed read starts the waits anew", inFailover+"requests.go", "func (c *controllers) suspectOutage(ctx context.Context) {", "return").
+		isSpare("it is for an API server that hangs with its watches open, and in the model an outage breaks them, which starts the waits anew too"),
 
 	// Failing over.
 	ahead("the loss is confirmed before each deletion", inNodeloss+"loss.go", "func (s Status) StillHolds(current Status, now time.Time) bool {", "return true"),
