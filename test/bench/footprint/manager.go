@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubestow.io/kubestow/api/v1alpha1"
+	"kubestow.io/kubestow/internal/policy/fencing"
 	"kubestow.io/kubestow/test/cluster"
 	"kubestow.io/kubestow/test/cluster/controlplane"
 	"kubestow.io/kubestow/test/cluster/process"
@@ -184,15 +185,11 @@ func (r *managerRig) saveHeap(ctx context.Context, who string) error {
 // checkRound puts the cheap checks first. It also stands for Prometheus, whose scrapes cost the manager memory.
 func (r *managerRig) checkRound(ctx context.Context, since time.Time, passes int64) error {
 	p := r.population
-	metrics, err := r.Manager.Metrics(ctx)
-	if err != nil {
+	if _, err := r.Manager.Metrics(ctx); err != nil {
 		return err
 	}
 	started, asked := r.movers.counts(since)
 	if err := errors.Join(expect("mover pods", started, 2*p.syncs()), expect("movers asked for their progress", asked, p.syncs())); err != nil {
-		return err
-	}
-	if err := expect("pods found to lack their hold", int(sum(metrics, "kubestow_fencing_standing_decisions", `reason="HoldMissing"`)), p.unheld()); err != nil {
 		return err
 	}
 	// Namespace by namespace, so that a round that is not over costs one small list.
@@ -201,9 +198,21 @@ func (r *managerRig) checkRound(ctx context.Context, since time.Time, passes int
 		if err := r.Client.List(ctx, &syncs, client.InNamespace(namespaceName(n))); err != nil {
 			return err
 		}
-		if err := checkSyncs(syncs.Items, passes); err != nil {
+		if err := errors.Join(checkSyncs(syncs.Items, passes), r.checkHold(ctx, n)); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// checkHold looks at the nth namespace's writer of NFS, which only a survey of all selected pods finds.
+func (r *managerRig) checkHold(ctx context.Context, n int) error {
+	key, pod := client.ObjectKeyFromObject(r.population.pod(r.models, n, podsPerNamespace-1)), &corev1.Pod{}
+	if err := r.Client.Get(ctx, key, pod); err != nil {
+		return err
+	}
+	if held := fencing.HasHold(pod); held != optedIn(n) {
+		return fmt.Errorf("pod %s has the hold: %t, want %t", key, held, optedIn(n))
 	}
 	return nil
 }

@@ -40,9 +40,6 @@ func (p Population) nodes() int { return int(p) * nodesPerNamespace }
 // claims includes the Syncs' targets. Each has a volume and an attachment.
 func (p Population) claims() int { return int(p)*claimsPerNamespace + p.syncs() }
 
-// unheld counts the pods that only a survey of all selected pods finds: the opted-in writers of NFS.
-func (p Population) unheld() int { return (int(p) + 1) / 2 }
-
 func (p Population) String() string {
 	return fmt.Sprintf("%d pods, %d claims, %d Syncs and %d nodes", p.pods(), p.claims(), p.syncs(), p.nodes())
 }
