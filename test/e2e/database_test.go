@@ -23,8 +23,18 @@ import (
 	"kubestow.io/kubestow/test/e2e/rig"
 )
 
-// envTries is how often each database is synced. Four tries cover every variant.
+// envTries is how often a database is synced, or a node cut off. Four tries cover every variant of a sync.
 const envTries = "E2E_TRIES"
+
+// triesOr returns envTries, or the usual count if that is not set.
+func triesOr(s *rig.Scenario, usual int) int {
+	s.Helper()
+	tries, err := strconv.Atoi(cmp.Or(os.Getenv(envTries), strconv.Itoa(usual)))
+	if err != nil || tries < 1 {
+		s.Fatalf("%s is %q, want a number from 1", envTries, os.Getenv(envTries))
+	}
+	return tries
+}
 
 // database is an application that commits rows in /data until /tmp/stop exists.
 type database struct {
@@ -104,10 +114,7 @@ func TestSyncedPostgreSQLDatabaseOpens(t *testing.T) {
 }
 
 func syncDatabase(s *rig.Scenario, db database) {
-	tries, err := strconv.Atoi(cmp.Or(os.Getenv(envTries), "2"))
-	if err != nil || tries < 1 {
-		s.Fatalf("%s is %q, want a number from 1", envTries, os.Getenv(envTries))
-	}
+	tries := triesOr(s, 2)
 	// A try mostly waits, for the status.
 	lanes := make(chan struct{}, 4)
 	for try := range tries {

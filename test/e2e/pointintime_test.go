@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -93,10 +92,7 @@ func sqliteBank(image, journal string) *bank {
 // Kubernetes to notice the node.
 func TestDatabasesSurviveTheLossOfTheirNode(t *testing.T) {
 	s := rig.Exclusive(t)
-	tries, err := strconv.Atoi(cmp.Or(os.Getenv(envTries), "1"))
-	if err != nil || tries < 1 {
-		s.Fatalf("%s is %q, want a number from 1", envTries, os.Getenv(envTries))
-	}
+	tries := triesOr(s, 1)
 	const postgres, sqlite = "localhost/postgres-bank:e2e", "localhost/sqlite-bank:e2e"
 	addPostgresImage(s, postgres)
 	addProgramImage(s, sqlite, "/bin", []string{"sqlite3"})

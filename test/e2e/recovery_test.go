@@ -6,9 +6,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -41,13 +39,7 @@ func withStockTiming(t *testing.T) *rig.Scenario {
 // TestTimeToRecover measures whichever release is installed.
 func TestTimeToRecover(t *testing.T) {
 	s := withStockTiming(t)
-	namespace, cuts := fencedNamespace(s, false), 10
-	if text := os.Getenv(envTries); text != "" {
-		var err error
-		if cuts, err = strconv.Atoi(text); err != nil || cuts < 1 {
-			t.Fatalf("%s is %q, which is not a count", envTries, text)
-		}
-	}
+	namespace, cuts := fencedNamespace(s, false), triesOr(s, 10)
 	image, serial := s.Component("manager")[0].Spec.Containers[0].Image, 0
 	measure := func(what string, cuts int, victim func(*rig.Scenario) *rig.Node) {
 		var times []time.Duration
